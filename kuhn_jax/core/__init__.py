@@ -1,0 +1,1 @@
+"""Games, policies and their exact evaluation: what every other package builds on."""

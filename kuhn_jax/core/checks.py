@@ -1,0 +1,102 @@
+"""Checks of users' arguments. Values are checked only when concrete: a tracer passes."""
+
+import difflib
+import numbers
+from collections.abc import Iterable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+
+class ArgumentError(ValueError):
+    """A bad argument. It carries the name so that a config can point at the line."""
+
+    def __init__(self, message: str, argument: str = "") -> None:
+        super().__init__(message)
+        self.argument = argument
+
+
+def is_traced(tree: Any) -> bool:
+    """Whether any leaf is a tracer, so that its value cannot be read."""
+    return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(tree))
+
+
+def float_dtype() -> np.dtype:
+    """JAX's current precision: float64 under `jax_enable_x64`, else float32."""
+    return np.dtype(jax.dtypes.canonicalize_dtype(np.float64))
+
+
+def unknown(kind: str, name: object, known: Iterable[str]) -> str:
+    """The message for a name that is not among `known`, with the nearest one that is."""
+    known = list(known)
+    nearest = difflib.get_close_matches(str(name).lower(), known, n=1, cutoff=0.5)
+    hint = f"did you mean {nearest[0]!r}? " if nearest else ""
+    listed = ", ".join(known[:30]) + (", ..." if len(known) > 30 else "")
+    return f"unknown {kind} {name!r}; {hint}(known: {listed or 'none'})"
+
+
+def one_of(name: str, value: Any, allowed: Iterable[str]) -> Any:
+    """`value`, if it is among the allowed words."""
+    allowed = list(allowed)
+    if not isinstance(value, str) or value not in allowed:
+        raise ArgumentError(unknown(name, value, allowed), name)
+    return value
+
+
+def flag(name: str, value: Any) -> bool:
+    """`value`, if it is a boolean."""
+    if not isinstance(value, bool | np.bool_):
+        raise ArgumentError(f"{name} must be true or false, not {value!r}", name)
+    return bool(value)
+
+
+def count(name: str, value: Any, low: int, high: int = 2**31 - 1) -> int:
+    """`value` as a Python int in [low, high]. Counts decide shapes, so they are never batched."""
+    if isinstance(value, np.ndarray | jax.Array) and not is_traced(value) and value.ndim == 0:
+        value = value.item()
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral):
+        raise ArgumentError(f"{name} must be one whole number, not {value!r}", name)
+    if not low <= int(value) <= high:
+        bound = f"at least {low}" if int(value) < low else f"at most {high:,}"
+        raise ArgumentError(f"{name} must be {bound}, not {value}", name)
+    return int(value)
+
+
+def real(
+    name: str,
+    value: Any,
+    *,
+    above: float | None = None,
+    at_least: float | None = None,
+    at_most: float | None = None,
+    infinite: bool = False,
+) -> Any:
+    """`value` as an array of reals within the bounds.
+
+    Concrete values stay on the host in float64. They are rounded to JAX's precision only when a
+    program runs, so the linear programs see them whole.
+    """
+    if is_traced(value):
+        return jnp.asarray(value, float)
+    try:
+        array = np.asarray(value)
+        if array.dtype.kind not in "iufO" or value is None:
+            raise TypeError
+        array = array.astype(np.float64)
+    except (TypeError, ValueError, OverflowError):
+        raise ArgumentError(f"{name} must be a number or numbers, not {value!r}", name) from None
+    rules = [(~np.isnan(array) if infinite else np.isfinite(array), "a finite number")]
+    if above is not None:
+        rules.append((array > above, f"greater than {above:g}"))
+    if at_least is not None:
+        rules.append((array >= at_least, f"at least {at_least:g}"))
+    if at_most is not None:
+        rules.append((array <= at_most, f"at most {at_most:g}"))
+    for holds, rule in rules:
+        if not holds.all():
+            raise ArgumentError(f"{name} must be {rule}, not {array[~holds].flat[0]:g}", name)
+    return array

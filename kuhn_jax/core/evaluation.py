@@ -1,0 +1,125 @@
+"""Exact values, best responses and exploitability of any policy.
+
+The public functions broadcast a batch of games against a batch of policies. Those under
+"In blocks" serve solvers: they take a single run, or lanes that lie last.
+"""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+from jaxtyping import Float
+
+from kuhn_jax.core import checks, simplex
+from kuhn_jax.core.batch import map_runs, own_axes
+from kuhn_jax.core.game import Game, plans, prepared, treeplexes, utilities
+from kuhn_jax.core.policy import Policy, as_policy, from_blocks, to_blocks
+from kuhn_jax.core.rows import largest
+from kuhn_jax.core.treeplex import Backup, Blocks
+
+
+def expected_value(game: Game, policy: Sequence[Any]) -> Float[Array, "*batch player"]:
+    """Each player's expected payoff, in the game's own units."""
+    return _evaluate(_expected_value, game, as_policy(game, policy))
+
+
+def nash_conv(game: Game, policy: Sequence[Any]) -> Float[Array, "*batch"]:
+    """The sum over players of what each gains by switching to a best response.
+
+    >>> game = kj.games.kuhn()
+    >>> round(float(kj.nash_conv(game, kj.uniform_policy(game))) * 12, 4)
+    11.0
+    """
+    return _evaluate(_nash_conv, game, as_policy(game, policy))
+
+
+def exploitability(game: Game, policy: Sequence[Any]) -> Float[Array, "*batch"]:
+    """NashConv over the number of players, as in OpenSpiel. It is 0 exactly at an equilibrium."""
+    return nash_conv(game, policy) / game.players
+
+
+def best_response(game: Game, policy: Sequence[Any], player: int) -> Policy:
+    """`policy` with `player`'s part replaced by a best response. Exact ties are split evenly.
+
+    >>> game = kj.games.kuhn()
+    >>> response = kj.best_response(game, kj.uniform_policy(game), 0)
+    >>> round(float(kj.expected_value(game, response)[0]), 6)
+    0.5
+    """
+    player = checks.count("player", player, 0, game.players - 1)
+    return _evaluate(_best_response, game, as_policy(game, policy), (player,))
+
+
+def counterfactual_values(game: Game, policy: Sequence[Any]) -> Policy:
+    """Each action's expected payoff, times the probability that chance and the others reach it.
+
+    The result is laid out like a policy. It is what CFR and gradient play learn from.
+    """
+    return _evaluate(_counterfactual_values, game, as_policy(game, policy))
+
+
+@functools.partial(jax.jit, static_argnums=(0, 3))
+def _evaluate(function: Callable[..., Any], game: Game, policy: Policy, options: tuple = ()) -> Any:
+    def one(game: Game, policy: Policy) -> Any:
+        return function(prepared(game), to_blocks(game, policy), *options)
+
+    game = Game(game.shape, game.numbers)
+    return map_runs(one, (game, policy), (own_axes(game), own_axes(policy, 1)))
+
+
+def _expected_value(game: Game, policies: list[Blocks]) -> Array:
+    return jnp.stack([backup.value for backup in play_values(game, policies)])
+
+
+def _nash_conv(game: Game, policies: list[Blocks]) -> Array:
+    return measure(game, policies).nash_conv
+
+
+def _best_response(game: Game, policies: list[Blocks], player: int) -> Policy:
+    best = best_values(game, player, plans(game, policies))
+    policies[player] = tuple(map(simplex.greedy, best.actions))
+    return from_blocks(game, policies)
+
+
+def _counterfactual_values(game: Game, policies: list[Blocks]) -> Policy:
+    return from_blocks(game, [backup.actions for backup in play_values(game, policies)])
+
+
+# In blocks
+
+
+class Figures(NamedTuple):
+    """Player 0's expected payoff, and NashConv."""
+
+    value: Float[Array, "*lanes"]
+    nash_conv: Float[Array, "*lanes"]
+
+
+def own_values(game: Game, player: int, policy: Blocks, plans: Sequence[Blocks]) -> Backup:
+    """Counterfactual values when the player follows `policy` against the others' plans."""
+    earned = utilities(game, player, plans)
+    return treeplexes(game)[player].backup(earned, simplex.expectation, policy)
+
+
+def best_values(game: Game, player: int, plans: Sequence[Blocks]) -> Backup:
+    """Counterfactual values when the player best responds to the others' plans."""
+    return treeplexes(game)[player].backup(utilities(game, player, plans), largest)
+
+
+def play_values(game: Game, policies: Sequence[Blocks]) -> list[Backup]:
+    """Every player's counterfactual values under the profile."""
+    reach = plans(game, policies)
+    return [own_values(game, player, policy, reach) for player, policy in enumerate(policies)]
+
+
+def measure(game: Game, policies: Sequence[Blocks]) -> Figures:
+    reach = plans(game, policies)
+    best = sum(best_values(game, player, reach).value for player in range(game.players))
+    value = own_values(game, 0, policies[0], reach).value
+    if not game.shape.zero_sum:
+        others = (own_values(game, p, policies[p], reach).value for p in range(1, game.players))
+        best -= sum(others, value)
+    return Figures(value, jnp.maximum(best, 0))  # below 0 only by rounding

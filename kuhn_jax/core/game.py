@@ -1,0 +1,129 @@
+"""A game: a static shape and traced numbers."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from kuhn_jax.core import display
+from kuhn_jax.core.checks import is_traced
+from kuhn_jax.core.operators import PayoffOperator, static
+from kuhn_jax.core.shape import Shape
+from kuhn_jax.core.treeplex import Blocks, Treeplex, Utilities
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class Game:
+    """A game, or a batch of games of one shape. Build one with `kj.games` or `kj.load_game`.
+
+    A game is a pytree whose leaves are its `numbers` (stakes, card weights, payoffs), batch axes
+    first, so it passes through `jit`, `vmap` and `grad`.
+
+    >>> kj.games.kuhn(bet=[0.5, 1.0, 2.0]).batch_shape
+    (3,)
+    """
+
+    shape: Shape = static()
+    numbers: dict[str, Any]
+    _operator: PayoffOperator | None = None
+
+    @property
+    def name(self) -> str:
+        return self.shape.name
+
+    @property
+    def players(self) -> int:
+        """The number of players."""
+        return self.shape.players
+
+    @property
+    def batch_shape(self) -> tuple[int, ...]:
+        shapes = ((np.shape(x), self.shape.axes[name]) for name, x in self.numbers.items())
+        return np.broadcast_shapes(*(shape[: len(shape) - own] for shape, own in shapes))
+
+    @property
+    def payoff_range(self) -> Array:
+        """The widest gap between a player's highest and lowest payoff; 1 if there is none.
+
+        Divide by it to make a step size independent of the stakes. For a single run.
+        """
+        return operator(self).payoff_range
+
+    def __repr__(self) -> str:
+        return display.text(self.name, self._facts())
+
+    def _repr_html_(self) -> str:
+        return display.html(self.name, self._facts())
+
+    def _facts(self) -> list[tuple[str, str]]:
+        infosets = ", ".join(f"{len(t.actions) * t.hands:,}" for t in self.shape.treeplexes)
+        numbers = [(name, display.number(x)) for name, x in self.numbers.items()]
+        return [("players", str(self.players)), ("infosets", f"({infosets})"), *numbers]
+
+
+def make_game(shape: Shape, **numbers: Any) -> Game:
+    """A game whose numbers are broadcast to one batch shape. Those that are None are left out."""
+    numbers = {name: x for name, x in numbers.items() if x is not None}
+    try:
+        batch = Game(shape, numbers).batch_shape
+    except ValueError:
+        shapes = ", ".join(f"{name} {np.shape(x)}" for name, x in numbers.items())
+        raise ValueError(f"the batch axes of {shapes} do not broadcast together") from None
+    for name, x in numbers.items():
+        xp = jnp if is_traced(x) else np
+        numbers[name] = xp.broadcast_to(x, batch + x.shape[x.ndim - shape.axes[name] :])
+    return Game(shape, numbers)
+
+
+def operator(game: Game) -> PayoffOperator:
+    """The payoff operator of a single run, or of lanes that lie last."""
+    return game._operator or game.shape.operator(game.numbers)
+
+
+def lanes(game: Game) -> tuple[int, ...]:
+    """The lane axes of a game whose lanes lie last; none for a single run."""
+    return next((np.shape(x)[game.shape.axes[name] :] for name, x in game.numbers.items()), ())
+
+
+def prepared(game: Game) -> Game:
+    """The game with its payoff operator attached, so that a loop does not build it again."""
+    return dataclasses.replace(game, _operator=operator(game))
+
+
+def plans(game: Game, policies: Sequence[Blocks]) -> list[Blocks]:
+    """Every player's realization plan."""
+    return [treeplex.plan(policy) for treeplex, policy in zip(treeplexes(game), policies)]
+
+
+def treeplexes(game: Game) -> tuple[Treeplex, ...]:
+    return game.shape.treeplexes
+
+
+def utilities(
+    game: Game, player: int, plans: Sequence[Blocks], payee: int | None = None
+) -> Utilities:
+    """The gradient of `payee`'s expected payoff (the player's own by default) in the player's plan."""
+    return operator(game)(player, plans, player if payee is None else payee)
+
+
+def require_single(game: Game, purpose: str) -> None:
+    """Refuse a batch or a traced game where host code has to read the numbers."""
+    if is_traced(game):
+        raise ValueError(f"{purpose} runs on the host, so it cannot be traced by jit, vmap or grad")
+    if game.batch_shape:
+        raise ValueError(
+            f"{purpose} takes one game, not a batch of shape {game.batch_shape}; "
+            "pick one with jax.tree.map(lambda x: x[0], game)"
+        )
+
+
+def is_zero_sum(game: Game) -> bool | None:
+    """Whether two players' payoffs add up to a constant, throughout a batch; None if unknowable."""
+    if game.shape.zero_sum or game.players != 2:
+        return game.shape.zero_sum
+    return None if is_traced(game) else game.shape.constant_sum(game.numbers)

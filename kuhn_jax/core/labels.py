@@ -1,0 +1,52 @@
+"""The words for a game's infosets and actions. Labels are for people: they identify nothing."""
+
+import dataclasses
+import re
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Labels:
+    """One player's labels, by infoset. Games without cards have no hand, board or history."""
+
+    infosets: Sequence[str]
+    actions: Sequence[tuple[str, ...]]
+    hand: np.ndarray | None = None
+    board: np.ndarray | None = None  # -1 before the board card is dealt
+    history: Sequence[str] | None = None
+
+    @property
+    def row_infosets(self) -> np.ndarray:
+        """For each row of the policy table, its infoset."""
+        counts = np.fromiter(map(len, self.actions), np.int64, len(self.actions))
+        return np.repeat(np.arange(len(counts)), counts)
+
+    @property
+    def row_actions(self) -> list[str]:
+        """For each row of the policy table, its action."""
+        return [action for actions in self.actions for action in actions]
+
+
+def distinct(labels: Iterable[str], fallback: str) -> tuple[str, ...]:
+    """One-line labels that differ from each other. Empty ones become `fallback` and a number."""
+    cleaned = [" ".join(label.split()) or f"{fallback} {i + 1}" for i, label in enumerate(labels)]
+    if len(taken := set(cleaned)) == len(cleaned):
+        return tuple(cleaned)
+    copies: dict[str, int] = {}
+    for i, label in enumerate(cleaned):
+        copies[label] = copies.get(label, 0) + 1
+        if copies[label] > 1:
+            while (renamed := f"{label} #{copies[label]}") in taken:
+                copies[label] += 1
+            cleaned[i] = renamed
+            taken.add(renamed)
+    return tuple(cleaned)
+
+
+def printable(text: object) -> str:
+    """Text with control characters spelled out, so that it cannot steer a terminal."""
+    return _CONTROL.sub(lambda match: repr(match[0])[1:-1], str(text))

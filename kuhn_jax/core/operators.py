@@ -1,0 +1,140 @@
+"""Payoff operators: the other players' plans in, one utility per sequence out.
+
+Both kinds gather the others' reach at each terminal, weigh it, and sum by the player's own last
+sequence. *Sparse* does so for every terminal history. *By hands* does so for every terminal of
+the public tree, for all private hands at once.
+"""
+
+import dataclasses
+import functools
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+from jaxtyping import Float
+
+from kuhn_jax.core.rows import Gather, lift, take
+from kuhn_jax.core.treeplex import Blocks, Treeplex, Utilities
+
+
+def static(**kwargs: Any) -> Any:
+    """A dataclass field that is part of a pytree's structure rather than a leaf."""
+    return dataclasses.field(metadata={"static": True}, **kwargs)
+
+
+class Terminals:
+    """Links terminals to sequences, given each player's last sequence at each terminal."""
+
+    def __init__(self, treeplexes: Sequence[Treeplex], last: Sequence[np.ndarray]) -> None:
+        self.treeplexes = treeplexes
+        layouts = [treeplex.layout for treeplex in treeplexes]
+        rows = [layout.row[sequences] for layout, sequences in zip(layouts, last)]
+        self._gathers = [Gather(r, layout.sizes) for layout, r in zip(layouts, rows)]
+        self._sums = [layout.sums_by_piece(r, [len(r)]) for layout, r in zip(layouts, rows)]
+
+    def reach(self, player: int, plan: Blocks, lanes: tuple[int, ...]) -> Array:
+        """The player's own probability of each terminal: `[terminal, hand, *lanes]`."""
+        return self._gathers[player](self.treeplexes[player].sequences(plan, lanes))
+
+    def collect(self, player: int, values: Float[Array, "terminal hand *lanes"]) -> Utilities:
+        """Add each terminal's values to the player's last sequence."""
+
+        def piece(summed: Array | float, *rows: int) -> Array:
+            shape = (*rows, *values.shape[1:])
+            return jnp.zeros(shape) if isinstance(summed, float) else summed.reshape(shape)
+
+        root, *rest = (add([values]) for add in self._sums[player])
+        blocks = self.treeplexes[player].layout.blocks
+        return Utilities(piece(root), tuple(piece(s, b.actions, b.points) for s, b in zip(rest, blocks)))
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True)
+class Sparse:
+    """Any game, with any number of players."""
+
+    terminals: Terminals = static()
+    weighted_payoffs: tuple[Float[Array, "terminal 1 *lanes"], ...]  # times chance's reach
+    payoff_range: Float[Array, "*lanes"]
+
+    def __call__(self, player: int, plans: Sequence[Blocks], payee: int) -> Utilities:
+        lanes = self.payoff_range.shape
+        others = (self.terminals.reach(p, x, lanes) for p, x in enumerate(plans) if p != player)
+        return self.terminals.collect(player, math.prod(others, start=self.weighted_payoffs[payee]))
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True)
+class ByHands:
+    """Two-player zero-sum games in which everything but one private hand each is public.
+
+    At terminal t, with hands i and j, player 0's payoff times the deal's probability is
+    `stakes[t] * weights[i] * weights[j] * K[i, j]`, where K is the kernel of the terminal's kind.
+    """
+
+    terminals: Terminals = static()
+    kernels: "Matrices | Ranks"
+    stakes: Float[Array, "terminal 1 *lanes"]
+    weights: Float[Array, "1 hand *lanes"] | None
+    payoff_range: Float[Array, "*lanes"]
+
+    def __call__(self, player: int, plans: Sequence[Blocks], payee: int) -> Utilities:
+        reach = self.terminals.reach(1 - player, plans[1 - player], self.payoff_range.shape)
+        if self.weights is None:
+            values = self.kernels(reach, player)
+        else:
+            values = self.weights * self.kernels(self.weights * reach, player)
+        return self.terminals.collect(player, values * (-self.stakes if payee else self.stakes))
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Kinds:
+    """Each terminal's kind, hashed by identity so that it can be a static field."""
+
+    index: np.ndarray
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True)
+class Matrices:
+    """Kernels for few hands, as small matrices. Without lane axes they are shared by all lanes."""
+
+    kinds: Kinds = static()
+    matrices: Float[Array, "kind hand0 hand1 ..."]
+
+    def __call__(self, reach: Float[Array, "terminal hand *lanes"], player: int) -> Array:
+        # Multiply-adds rather than a matrix product: they fuse, and no GPU rounds them to TF32.
+        def term(hand: int) -> Array:
+            column = lax.index_in_dim(self.matrices, hand, axis=2 - player, keepdims=False)
+            column = lift(take(column, self.kinds.index), reach.ndim)
+            return column * lax.index_in_dim(reach, hand, axis=1)
+
+        return functools.reduce(lax.add, map(term, range(reach.shape[1])))
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True)
+class Ranks:
+    """Kernels for many hands ranked by strength, in time and memory linear in the hands.
+
+    A fold (kind 0) is a sum over the other's hands, less the share `blocked` of one's own rank.
+    A showdown (kind 1) is the weaker hands less the stronger ones: a prefix sum.
+    """
+
+    kinds: Kinds = static()
+    blocked: float = static()
+
+    def __call__(self, reach: Float[Array, "terminal hand *lanes"], player: int) -> Array:
+        up_to = jnp.cumsum(reach, axis=1)
+        everything = up_to[:, -1:]
+        fold = everything - self.blocked * reach
+        showdown = (up_to - reach) - (everything - up_to)
+        is_fold = lift(self.kinds.index == 0, reach.ndim)
+        return jnp.where(is_fold, fold, -showdown if player else showdown)
+
+
+PayoffOperator = Sparse | ByHands

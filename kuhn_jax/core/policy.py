@@ -1,0 +1,108 @@
+"""Policies: one flat array per player, in the order of the policy table's rows."""
+
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from kuhn_jax.core import display, simplex
+from kuhn_jax.core.batch import map_runs, own_axes
+from kuhn_jax.core.checks import float_dtype, is_traced
+from kuhn_jax.core.game import Game, lanes, treeplexes
+from kuhn_jax.core.shape import Shape
+from kuhn_jax.core.treeplex import Blocks
+
+_SHOWN_INFOSETS = 24
+
+
+@jax.tree_util.register_pytree_node_class
+class Policy(tuple):
+    """A tuple with one array `[*batch, row]` per player, which shows as a table in a notebook.
+
+    Logits and counterfactual values come in the same container, so `jax.tree.map` combines them.
+    Every function that takes a policy also takes a plain tuple or list of arrays.
+    """
+
+    _shape: Shape
+
+    def __new__(cls, arrays: Iterable[Any], shape: Shape) -> "Policy":
+        policy = super().__new__(cls, arrays)
+        policy._shape = shape
+        return policy
+
+    def __getnewargs__(self) -> tuple[Any, ...]:
+        return tuple(self), self._shape
+
+    def tree_flatten(self) -> tuple[tuple, Shape]:
+        return tuple(self), self._shape
+
+    @classmethod
+    def tree_unflatten(cls, shape: Shape, arrays: Iterable[Any]) -> "Policy":
+        return cls(arrays, shape)
+
+    def _repr_html_(self) -> str:
+        batch = np.shape(self[0])[:-1]
+        rows = list(itertools.islice(self._rows((0,) * len(batch)), _SHOWN_INFOSETS + 1))
+        rows[_SHOWN_INFOSETS:] = [("…", "", "see kj.policy_table")] * (len(rows) > _SHOWN_INFOSETS)
+        title = self._shape.name + (f", first of a batch of shape {batch}" if batch else "")
+        return display.html(title, rows, ("player", "infoset", "actions"))
+
+    def _rows(self, index: tuple[int, ...]) -> Iterator[tuple[str, str, str]]:
+        for player, (array, labels) in enumerate(zip(self, self._shape.labels)):
+            values = iter(np.asarray(array)[index])
+            for infoset, actions in zip(labels.infosets, labels.actions):
+                yield str(player), infoset, ", ".join(f"{a} {next(values):.3f}" for a in actions)
+
+
+def as_policy(game: Game, arrays: Sequence[Any], name: str = "policy") -> Policy:
+    """Arrays as a `Policy`, once their lengths are seen to fit the game."""
+    expected = [treeplex.size for treeplex in treeplexes(game)]
+    found: Any = type(arrays).__name__
+    if isinstance(arrays, tuple | list):
+        arrays = [x if is_traced(x) or isinstance(x, Array) else np.asarray(x, float) for x in arrays]
+        found = [np.shape(x)[-1] if np.ndim(x) else 0 for x in arrays]
+    if found != expected:
+        raise ValueError(
+            f"{name} must hold one array per player, of lengths {expected} for this game, not {found}"
+        )
+    return Policy(arrays, game.shape)
+
+
+def to_blocks(game: Game, policy: Sequence[Array]) -> list[Blocks]:
+    return [treeplex.split(array) for treeplex, array in zip(treeplexes(game), policy)]
+
+
+def from_blocks(game: Game, blocks: Sequence[Blocks]) -> Policy:
+    return Policy((t.join(b, lanes(game)) for t, b in zip(treeplexes(game), blocks)), game.shape)
+
+
+def uniform_policy(game: Game) -> Policy:
+    """Even play over the actions of every infoset, with the game's batch axes.
+
+    >>> float(kj.expected_value(game := kj.games.kuhn(), kj.uniform_policy(game))[0].round(6))
+    0.125
+    """
+    arrays = []
+    for treeplex in treeplexes(game):
+        row = np.repeat(1 / treeplex.actions, treeplex.actions * treeplex.hands)
+        arrays.append(np.broadcast_to(row.astype(float_dtype()), game.batch_shape + row.shape))
+    return Policy(map(jnp.asarray, arrays), game.shape)
+
+
+def policy_from_logits(game: Game, logits: Sequence[Any]) -> Policy:
+    """The softmax of `logits` within each infoset. Logits are laid out like a policy."""
+    return _softmax(as_policy(game, logits, "logits"))
+
+
+@jax.jit
+def _softmax(logits: Policy) -> Policy:
+    game = Game(logits._shape, {})
+
+    def one(logits: Policy) -> Policy:
+        return from_blocks(game, jax.tree.map(simplex.softmax, to_blocks(game, logits)))
+
+    return map_runs(one, (logits,), (own_axes(logits, 1),))

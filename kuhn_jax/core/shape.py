@@ -1,0 +1,104 @@
+"""The static half of a game: who decides what, after what."""
+
+import abc
+import functools
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jaxtyping import Float
+
+from kuhn_jax.core.labels import Labels
+from kuhn_jax.core.operators import PayoffOperator, Sparse, Terminals
+from kuhn_jax.core.rows import take
+from kuhn_jax.core.tree import CHANCE, HistoryTree, path_products
+from kuhn_jax.core.treeplex import Treeplex
+
+Numbers = Mapping[str, Any]
+
+
+class Shape(abc.ABC):
+    """Everything about a game but its numbers. Games of equal shape share compiled programs.
+
+    A subclass gives the history tree and the numbers on it, from which the sequence form is
+    derived here. One that knows a faster sequence form overrides `treeplexes` and `operator`.
+    Numbers arrive without batch axes, or with lanes last.
+
+    Attributes:
+        key: equal exactly for equal shapes, labels included.
+        axes: for each number, how many trailing axes are its own rather than the batch's.
+        zero_sum: true if the rules make it a two-player zero-sum game whatever the numbers.
+    """
+
+    name: str
+    players: int
+    key: Hashable
+    axes: Mapping[str, int]
+    zero_sum: bool = False
+
+    def __hash__(self) -> int:
+        return hash(self.key)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Shape) and self.key == other.key
+
+    def __repr__(self) -> str:
+        return f"Shape({self.name!r})"
+
+    @property
+    @abc.abstractmethod
+    def tree(self) -> HistoryTree: ...
+
+    @property
+    @abc.abstractmethod
+    def labels(self) -> tuple[Labels, ...]: ...
+
+    @abc.abstractmethod
+    def chance(self, numbers: Numbers, edges: Any) -> Float[Array, "edge *lanes"]:
+        """The probabilities of some of `tree.chance_edges`, by index."""
+
+    @abc.abstractmethod
+    def payoffs(self, numbers: Numbers, terminals: Any) -> Float[Array, "terminal player *lanes"]:
+        """The payoffs at some of `tree.terminals`, by index."""
+
+    def constant_sum(self, numbers: Numbers) -> bool:
+        """Whether concrete numbers, batch axes first, make the payoffs add up to a constant."""
+        return self.zero_sum
+
+    def all_chance(self, numbers: Numbers) -> Float[Array, "edge *lanes"]:
+        return self.chance(numbers, np.arange(len(self.tree.chance_edges)))
+
+    def all_payoffs(self, numbers: Numbers) -> Float[Array, "terminal player *lanes"]:
+        return self.payoffs(numbers, np.arange(len(self.tree.terminals)))
+
+    def chance_reach(self, numbers: Numbers) -> Float[Array, "terminal *lanes"]:
+        """Chance's probability of each terminal."""
+        tree, chance = self.tree, self.all_chance(numbers)
+        last = tree.last_move(CHANCE)
+        above = np.concatenate([[0], last[tree.parent[tree.chance_edges]]])
+        factors = jnp.concatenate([jnp.ones((1, *chance.shape[1:])), chance])
+        return take(path_products(factors, above), last[tree.terminals])
+
+    @functools.cached_property
+    def treeplexes(self) -> tuple[Treeplex, ...]:
+        tree = self.tree
+        return tuple(Treeplex(tree.parent_sequences(p), a) for p, a in enumerate(tree.actions))
+
+    @functools.cached_property
+    def terminals(self) -> Terminals:
+        last = [self.tree.last_move(p)[self.tree.terminals] for p in range(self.players)]
+        return Terminals(self.treeplexes, last)
+
+    @property
+    def work(self) -> int:
+        """Roughly how many numbers one iteration of one run touches."""
+        return sum(t.size for t in self.treeplexes) + len(self.tree.terminals) * self.players
+
+    def operator(self, numbers: Numbers) -> PayoffOperator:
+        payoffs = jnp.asarray(self.all_payoffs(numbers))
+        weighted = payoffs * self.chance_reach(numbers)[:, None]
+        spread = (payoffs.max(0) - payoffs.min(0)).max(0)
+        by_player = tuple(weighted[:, p : p + 1] for p in range(self.players))
+        return Sparse(self.terminals, by_player, jnp.where(spread == 0, 1, spread))

@@ -1,0 +1,71 @@
+"""Local rules: maps over the leading (action) axis, applied at every infoset at once."""
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+
+from kuhn_jax.core.rows import largest, lift, total
+
+
+def expectation(values: Array, policy: Array) -> Array:
+    """The mean of `values` under `policy`."""
+    return total(policy * values)
+
+
+@jax.custom_jvp
+def normalize(weights: Array) -> Array:
+    """Non-negative weights as probabilities; uniform where all are 0. NaN stays NaN."""
+    mass = total(weights)[None]
+    # XLA turns a division by a broadcast into a product with the reciprocal. A pure strategy would
+    # come out as 0.99999994, which breaks exact ties in CFR. The maximum hides the broadcast.
+    weights = jnp.where(mass == 0, 1, weights)
+    return weights / jnp.maximum(jnp.where(mass == 0, len(weights), mass), weights)
+
+
+@normalize.defjvp
+def _normalize_jvp(primals: tuple[Array], tangents: tuple[Array]) -> tuple[Array, Array]:
+    # The quotient rule squares the mass, which underflows at barely reached infosets.
+    (weights,), (tangent,) = primals, tangents
+    policy, mass = normalize(weights), total(weights)[None]
+    reached = mass > jnp.finfo(mass.dtype).tiny ** 0.5
+    scale = jnp.where(reached, 1 / jnp.where(reached, mass, 1), 0)
+    return policy, (tangent - policy * total(tangent)[None]) * scale
+
+
+def greedy(values: Array, slack: Array | float = 0.0) -> Array:
+    """Even play over the actions within `slack` of the best."""
+    return normalize((values >= (largest(values) - slack)[None]).astype(values.dtype))
+
+
+def logsumexp(logits: Array) -> Array:
+    """log Σ exp, without overflow."""
+    peak = lax.stop_gradient(largest(logits))
+    return peak + jnp.log(total(jnp.exp(logits - peak[None])))
+
+
+def softmax(logits: Array) -> Array:
+    """Probabilities in proportion to exp(logits)."""
+    if len(logits) == 2:  # one exponential in place of two
+        return lax.logistic(logits - logits[::-1])
+    weights = jnp.exp(logits - lax.stop_gradient(largest(logits))[None])
+    return weights / total(weights)[None]
+
+
+def project(point: Array) -> Array:
+    """The nearest point of the simplex: `max(point - shift, 0)` for the shift that sums to 1.
+
+    That shift is the largest of (sum of the k highest entries - 1) / k.
+    """
+    point = point - lax.stop_gradient(largest(point))[None]
+    if len(point) > 8:
+        sums = jnp.cumsum(-jnp.sort(-point, axis=0), axis=0)
+        counts = lift(jnp.arange(1, len(point) + 1, dtype=point.dtype), point.ndim)
+    else:  # comparing all pairs fuses into one kernel, which a sort does not
+        higher = (point[:, None] >= point[None]).astype(point.dtype)
+        sums, counts = total(higher * point[:, None]), total(higher)
+    return normalize(jnp.maximum(point - largest((sums - 1) / counts)[None], 0))
+
+
+def log_softmax(logits: Array) -> Array:
+    """The logarithm of `softmax`."""
+    return logits - logsumexp(logits)[None]

@@ -1,0 +1,155 @@
+"""The history tree as flat host arrays, in breadth-first order, and passes over it."""
+
+import dataclasses
+import functools
+import itertools
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+from jaxtyping import Float
+
+from kuhn_jax.core.rows import take
+
+CHANCE, TERMINAL = -1, -2
+MAX_HISTORIES = 10_000_000
+MAX_DEPTH = 2_000
+
+
+class TooLargeError(ValueError):
+    """A game past a stated limit."""
+
+
+def check_size(histories: float, depth: int = 0) -> None:
+    """Refuse a tree past the limits."""
+    if histories > MAX_HISTORIES:
+        raise TooLargeError(f"the game is too large: the limit is {MAX_HISTORIES:,} histories")
+    if depth > MAX_DEPTH:
+        raise TooLargeError(f"the game is too deep: the limit is {MAX_DEPTH:,} moves in one play")
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class HistoryTree:
+    """Who moves at each node. A node's children are adjacent, in the order of their actions.
+
+    Attributes:
+        parent: each node's parent; the root, node 0, is its own.
+        player: who moves there: a player, `CHANCE` or `TERMINAL`.
+        infoset: at a decision, the infoset's index among its player's.
+        actions: for each player, the number of actions of each infoset.
+        outcome: for a child of a chance node, its index in `outcome_names`.
+    """
+
+    parent: np.ndarray
+    player: np.ndarray
+    infoset: np.ndarray
+    actions: tuple[np.ndarray, ...]
+    outcome: np.ndarray
+    outcome_names: tuple[str, ...]
+
+    @functools.cached_property
+    def children(self) -> np.ndarray:
+        """How many children each node has."""
+        return np.bincount(self.parent[1:], minlength=len(self.parent))
+
+    @functools.cached_property
+    def first_child(self) -> np.ndarray:
+        return np.cumsum(self.children) - self.children + 1
+
+    @functools.cached_property
+    def levels(self) -> list[slice]:
+        """The nodes at each depth."""
+        edges = [0, 1]
+        while edges[-1] < len(self.parent):
+            edges.append(int(self.first_child[edges[-1] - 1] + self.children[edges[-1] - 1]))
+        return [slice(*pair) for pair in itertools.pairwise(edges)]
+
+    @functools.cached_property
+    def mover(self) -> np.ndarray:
+        """Who moved into each node; `TERMINAL` stands for nobody, at the root."""
+        return np.concatenate([[TERMINAL], self.player[self.parent[1:]]])
+
+    @functools.cached_property
+    def terminals(self) -> np.ndarray:
+        return np.flatnonzero(self.player == TERMINAL)
+
+    @functools.cached_property
+    def chance_edges(self) -> np.ndarray:
+        """The nodes that chance moves into."""
+        return np.flatnonzero(self.mover == CHANCE)
+
+    @functools.cached_property
+    def move(self) -> np.ndarray:
+        """The move into each node: a row of the mover's policy table, or a chance edge's index."""
+        move = np.zeros(len(self.parent), np.int64)
+        move[self.chance_edges] = np.arange(len(self.chance_edges))
+        for player, actions in enumerate(self.actions):
+            nodes = np.flatnonzero(self.mover == player)
+            parent = self.parent[nodes]
+            first_row = (np.cumsum(actions) - actions)[self.infoset[parent]]
+            move[nodes] = first_row + nodes - self.first_child[parent]
+        return move
+
+    def last_move(self, player: int) -> np.ndarray:
+        """For each node, 1 + the last `move` of `player` (or chance) on its path; 0 for none."""
+        last = np.where(self.mover == player, self.move + 1, 0)
+        for level in self.levels[1:]:
+            last[level] = np.where(last[level] > 0, last[level], last[self.parent[level]])
+        return last
+
+    def parent_sequences(self, player: int) -> np.ndarray:
+        """For each infoset of `player`, the own sequence that leads to it."""
+        nodes = np.flatnonzero(self.player == player)
+        parents = np.zeros(len(self.actions[player]), np.int64)
+        parents[self.infoset[nodes]] = self.last_move(player)[nodes]
+        return parents
+
+    def forgetful_node(self, player: int) -> int | None:
+        """A node whose infoset `player` also reaches by other own moves, if there is one."""
+        nodes = np.flatnonzero(self.player == player)
+        expected = self.parent_sequences(player)[self.infoset[nodes]]
+        wrong = nodes[self.last_move(player)[nodes] != expected]
+        return int(wrong[0]) if len(wrong) else None
+
+    def probabilities(self, chance: Any, policy: Any) -> Float[Array, " node"]:
+        """The probability of the move into each node, given chance's and each player's."""
+        pieces = [jnp.ones(1), chance, *policy]  # in the order TERMINAL, CHANCE, 0, 1, ...
+        starts = np.cumsum([0, *map(len, pieces)])
+        return take(jnp.concatenate(pieces), starts[self.mover - TERMINAL] + self.move)
+
+    def reach(self, probabilities: Float[Array, " node"]) -> Float[Array, " node"]:
+        """The product of the probabilities on each node's path."""
+        return path_products(probabilities, self.parent)
+
+    def over_children(self, values: Array, reduce: Callable[..., Array] = jax.ops.segment_sum) -> Array:
+        """For each node, the sum (or another segment reduction) of its children's values."""
+        return reduce(values[1:], self.parent[1:], len(self.parent), indices_are_sorted=True)
+
+    def backup(self, payoffs: Float[Array, " terminal"], rule: Callable[[Array], Array]) -> Array:
+        """Every node's value, where `rule` maps all values to those of their parents.
+
+        The rule is applied to the whole tree once per level, so the program's size is constant.
+        """
+        is_terminal = self.player == TERMINAL
+        leaves = jnp.where(is_terminal, take(payoffs, np.maximum(np.cumsum(is_terminal) - 1, 0)), 0)
+        return lax.fori_loop(
+            0, len(self.levels) - 1, lambda _, v: jnp.where(is_terminal, leaves, rule(v)), leaves
+        )
+
+
+def path_products(factors: Any, parent: np.ndarray) -> Any:
+    """Products from each entry up to entry 0, whose factor is 1, by pointer doubling."""
+    while parent.any():
+        factors, parent = factors * take(factors, parent), parent[parent]
+    return factors
+
+
+def breadth_first(parent: np.ndarray, depth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The order that sorts nodes by depth, and each sorted node's parent in the new numbering."""
+    order = np.argsort(depth, kind="stable")
+    position = np.empty(len(order), np.int32)
+    position[order] = np.arange(len(order))
+    return order, position[parent[order]]

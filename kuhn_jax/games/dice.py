@@ -1,0 +1,87 @@
+"""Liar's dice with one die each."""
+
+import functools
+from typing import Any
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.typing import ArrayLike
+
+from kuhn_jax.core import checks
+from kuhn_jax.core.game import Game, make_game
+from kuhn_jax.core.operators import ByHands, Kinds, Matrices
+from kuhn_jax.core.rows import lift, take
+from kuhn_jax.core.shape import Numbers
+from kuhn_jax.core.tree import TERMINAL
+from kuhn_jax.games.public import HandsShape, PublicTree, Turn
+
+MAX_SIDES = 9
+
+
+def liars_dice(sides: int = 6, stake: ArrayLike = 1.0) -> Game:
+    """Liar's dice with one die each, as in OpenSpiel: the highest face is wild.
+
+    The bid `2-3` claims at least two dice showing 3. Players bid ever higher until one says
+    `liar`; whoever is wrong then loses `stake`.
+
+    >>> kj.games.liars_dice(sides=3)
+    <liars_dice: players 2, infosets (96, 96), stake 1>
+    """
+    shape = _dice_shape(checks.count("sides", sides, 2, MAX_SIDES))
+    return make_game(shape, stake=checks.real("stake", stake, above=0))
+
+
+@functools.cache
+def _dice_shape(sides: int) -> "DiceShape":
+    return DiceShape(sides)
+
+
+class DiceShape(HandsShape):
+    """A public state is (who is next, the last bid, whether it was challenged)."""
+
+    def __init__(self, sides: int) -> None:
+        self.name, self.key = "liars_dice", ("liars_dice", sides)
+        self.players, self.zero_sum, self.axes = 2, True, {"stake": 0}
+        self.hand_names, self.copies = [str(face + 1) for face in range(sides)], None
+        self.public = PublicTree.grow((0, -1, False), self._turn, 2)
+
+        ends = np.array([self.public.states[node] for node in self.public.tree.terminals])
+        self._kinds, self._sign = Kinds(ends[:, 1]), np.where(ends[:, 0] == 0, 1.0, -1.0)
+        bid, die = np.arange(2 * sides)[:, None], np.arange(sides)
+        counts = ((die == bid % sides) | (die == sides - 1)).astype(int)
+        holds = counts[:, :, None] + counts[:, None, :] > bid[..., None] // sides
+        self._bidder_wins = np.where(holds, 1.0, -1.0)  # by bid and both dice
+
+    def _turn(self, state: tuple[int, int, bool]) -> Turn:
+        player, last, challenged = state
+        if challenged:
+            return Turn(TERMINAL, ())
+        sides = self.hands
+        bids = range(last + 1, 2 * sides)
+        moves = [(f"{b // sides + 1}-{b % sides + 1}", (1 - player, b, False)) for b in bids]
+        return Turn(player, moves + [("liar", (1 - player, last, True))] * (last >= 0))
+
+    def terminal_stakes(self, numbers: Numbers) -> Array:
+        stake = jnp.asarray(numbers["stake"])
+        return jnp.broadcast_to(stake, (len(self._sign), 2, *stake.shape))
+
+    def operator(self, numbers: Numbers) -> ByHands:
+        stake = jnp.asarray(numbers["stake"])
+        stakes = lift(self._sign, 2 + stake.ndim) * stake[None, None] / self.hands**2
+        kernels = Matrices(self._kinds, jnp.asarray(self._bidder_wins))
+        return ByHands(self.terminals, kernels, stakes, None, 2 * stake)
+
+    def chance(self, numbers: Numbers, edges: Any) -> Array:
+        return jnp.full((len(edges), *jnp.shape(numbers["stake"])), 1 / self.hands)
+
+    @functools.cached_property
+    def _results(self) -> np.ndarray:
+        cards, node = (array[self.tree.terminals] for array in self.dealt[1:])
+        ending = np.searchsorted(self.public.tree.terminals, node)
+        won = self._sign[ending] * self._bidder_wins[self._kinds.index[ending], *cards[:, :2].T]
+        return np.stack([won, -won], axis=1)
+
+    def payoffs(self, numbers: Numbers, terminals: Any) -> Array:
+        stake = jnp.asarray(numbers["stake"])
+        return lift(take(self._results, terminals), 2 + stake.ndim) * stake[None, None]

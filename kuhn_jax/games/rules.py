@@ -1,0 +1,109 @@
+"""Games described in plain Python."""
+
+import dataclasses
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from typing import Any
+
+from kuhn_jax.core import checks
+from kuhn_jax.core.game import Game
+from kuhn_jax.core.tree import TooLargeError
+from kuhn_jax.games.trees import MAX_PLAYERS, TreeBuilder
+from kuhn_jax.games.walk import refuse_if_huge
+
+
+@dataclasses.dataclass(frozen=True)
+class Chance:
+    """Chance picks an outcome: by a mapping to probabilities, or evenly from a list."""
+
+    outcomes: Mapping[Any, Any] | Sequence[Any]
+
+
+@dataclasses.dataclass(frozen=True)
+class Decision:
+    """`player` picks an action, knowing only `sees`: the whole history unless it is given.
+
+    Histories at which a player sees equal things form one infoset. So `sees` must include all
+    that the player saw and did before.
+    """
+
+    player: int
+    actions: Sequence[Any]
+    sees: Hashable = None
+
+
+@dataclasses.dataclass(frozen=True)
+class Terminal:
+    """The game ends, with one payoff per player."""
+
+    payoffs: Sequence[Any]
+
+
+Node = Chance | Decision | Terminal
+
+
+def from_rules(rules: Callable[[tuple], Node], players: int = 2, name: str = "game") -> Game:
+    """A game from a function that says what happens after each history.
+
+    `rules` takes the tuple of outcomes and actions so far and returns a `Chance`, a `Decision`
+    or a `Terminal`. Probabilities and payoffs may be arrays or tracers, so a game built inside a
+    function of its parameters batches and differentiates like the built-in ones.
+
+    >>> def pennies(prize=1.0):
+    ...     def rules(history):
+    ...         if len(history) < 2:
+    ...             return kj.games.Decision(len(history), ["heads", "tails"], sees="nothing")
+    ...         won = {("heads", "heads"): prize, ("tails", "tails"): 1.0}.get(history, -1.0)
+    ...         return kj.games.Terminal([won, -won])
+    ...     return kj.games.from_rules(rules, name="pennies")
+    >>> round(float(kj.solve_exact(pennies(prize=2.0)).value), 6)
+    0.2
+    """
+    if not callable(rules):
+        raise checks.ArgumentError(f"rules must be a function of the history, not {rules!r}", "rules")
+    builder = TreeBuilder(name, checks.count("players", players, 1, MAX_PLAYERS))
+    refuse_if_huge((), lambda history: _moves(rules(history)), lambda history, move: (*history, move))
+    pending: list[tuple] = [()]
+    while pending:
+        history = pending.pop()
+        node = rules(history)
+        try:
+            _add(builder, node, history)
+        except TooLargeError:
+            raise
+        except (ValueError, TypeError) as error:
+            raise ValueError(f"{name}, after the history {history!r}: {error}") from None
+        pending += [(*history, move) for move in reversed(_moves(node))]
+    return builder.build()
+
+
+def _moves(node: Node) -> list[Any]:
+    if isinstance(node, Chance):
+        return list(node.outcomes)
+    return list(node.actions) if isinstance(node, Decision) else []
+
+
+def _add(builder: TreeBuilder, node: Node, history: tuple) -> None:
+    names = [_words(move) for move in _moves(node)]
+    if isinstance(node, Terminal):
+        if not hasattr(node.payoffs, "__len__"):
+            raise ValueError("Terminal takes a list of payoffs, one per player")
+        builder.terminal(list(node.payoffs))
+    elif isinstance(node, Chance):
+        if not names:
+            raise ValueError("chance needs at least one outcome")
+        even = [1 / len(names)] * len(names)
+        builder.chance(names, list(node.outcomes.values()) if isinstance(node.outcomes, Mapping) else even)
+    elif isinstance(node, Decision):
+        player = checks.count("player", node.player, 0, builder.players - 1)
+        sees = _frozen(history if node.sees is None else node.sees)
+        builder.decision(player, sees, _words(sees) or "start", names)
+    else:
+        raise ValueError(f"rules must return a Chance, a Decision or a Terminal, not {node!r}")
+
+
+def _frozen(sees: Any) -> Hashable:
+    return tuple(map(_frozen, sees)) if isinstance(sees, list | tuple) else sees
+
+
+def _words(value: Any) -> str:
+    return " ".join(filter(None, map(_words, value))) if isinstance(value, tuple) else str(value)

@@ -1,0 +1,208 @@
+"""General games: a history tree with a number on every chance edge and terminal."""
+
+import array
+import functools
+import hashlib
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from kuhn_jax.core.checks import is_traced
+from kuhn_jax.core.game import Game, make_game
+from kuhn_jax.core.labels import Labels, distinct
+from kuhn_jax.core.rows import take
+from kuhn_jax.core.shape import Numbers, Shape
+from kuhn_jax.core.tree import CHANCE, TERMINAL, HistoryTree, breadth_first, check_size
+
+MAX_PLAYERS = 16
+PROBABILITY_TOLERANCE = 1e-4
+
+
+class TreeShape(Shape):
+    """Its numbers are `chance`, by chance edge, and `payoffs`, by terminal and player."""
+
+    def __init__(self, name: str, tree: HistoryTree, labels: Sequence[Labels]) -> None:
+        self.name, self.players, self.axes = name, len(labels), {"chance": 1, "payoffs": 2}
+        self._tree, self._labels = tree, tuple(labels)
+        digest = hashlib.sha256(repr((name, tree.outcome_names)).encode())
+        for part in (tree.parent, tree.player, tree.infoset, tree.outcome):
+            digest.update(part.astype(np.int32).tobytes())
+        for own in labels:
+            digest.update(repr((own.infosets, own.actions)).encode())
+        self.key = digest.hexdigest()
+
+    @property
+    def tree(self) -> HistoryTree:
+        return self._tree
+
+    @property
+    def labels(self) -> tuple[Labels, ...]:
+        return self._labels
+
+    def chance(self, numbers: Numbers, edges: Any) -> Array:
+        return take(numbers["chance"], edges)
+
+    def payoffs(self, numbers: Numbers, terminals: Any) -> Array:
+        return take(numbers["payoffs"], terminals)
+
+    def constant_sum(self, numbers: Numbers) -> bool:
+        return is_constant(np.asarray(numbers["payoffs"]))
+
+
+def is_constant(payoffs: np.ndarray) -> bool:
+    """Whether `[..., terminal, player]` payoffs have one sum, but for rounding."""
+    rounding = 8 * np.finfo(payoffs.dtype).eps * np.abs(payoffs).max((-2, -1))
+    slack = rounding + 1e-7 * np.ptp(payoffs, axis=-2).max(-1)  # float32 inputs are widened
+    return bool((np.ptp(payoffs.sum(-1), axis=-1) <= slack).all())
+
+
+@functools.lru_cache(maxsize=8)
+def _shared(shape: TreeShape) -> TreeShape:
+    """The first of equal shapes, so that games built in a loop share its bookkeeping."""
+    return shape
+
+
+class TreeBuilder:
+    """Takes a game's nodes in depth-first order, each before its children.
+
+    Numbers may be floats, arrays (a batch) or tracers. Errors name the cause; the caller knows
+    the place.
+    """
+
+    def __init__(self, name: str, players: int) -> None:
+        if not 1 <= players <= MAX_PLAYERS:
+            raise ValueError(f"a game needs from 1 to {MAX_PLAYERS} players, not {players}")
+        self.name, self.players = name, players
+        self._parent, self._depth, self._player, self._infoset, self._outcome = (
+            array.array("i") for _ in range(5)
+        )
+        self._chance, self._payoffs = _Numbers(), _Numbers()
+        self._infosets: list[dict[Hashable, int]] = [{} for _ in range(players)]
+        self._labels: list[list[str]] = [[] for _ in range(players)]
+        self._actions: list[list[tuple[str, ...]]] = [[] for _ in range(players)]
+        self._outcome_names: dict[str, int] = {}
+        self._open: list[tuple[int, int, int, Any]] = [(0, 0, 0, None)]  # edges awaiting a node
+
+    @property
+    def complete(self) -> bool:
+        return not self._open
+
+    def terminal(self, payoffs: Sequence[Any]) -> None:
+        if len(payoffs) != self.players:
+            raise ValueError(f"expected {self.players} payoffs, one per player, not {len(payoffs)}")
+        self._add(TERMINAL, 0)
+        self._payoffs.extend(payoffs)
+
+    def chance(self, names: Sequence[str], probabilities: Sequence[Any]) -> None:
+        probabilities = _normalized(probabilities)
+        node, depth = self._add(CHANCE, 0)
+        ids = [self._outcome_names.setdefault(name, len(self._outcome_names)) for name in names]
+        self._open += [(node, depth, *edge) for edge in zip(ids[::-1], probabilities[::-1])]
+
+    def decision(self, player: int, key: Hashable, label: str, actions: Sequence[str]) -> None:
+        """A move in the infoset that `key` identifies among the player's."""
+        if not actions:
+            raise ValueError("a decision needs at least one action")
+        known = self._infosets[player]
+        infoset = known.setdefault(key, len(known))
+        if infoset == len(self._labels[player]):
+            self._labels[player].append(label)
+            self._actions[player].append(_action_names(tuple(actions)))
+        elif _action_names(tuple(actions)) != (first := self._actions[player][infoset]):
+            raise ValueError(
+                f"player {player}'s infoset {self._labels[player][infoset]!r} has the actions "
+                f"{list(actions)} here but {list(first)} before"
+            )
+        node, depth = self._add(player, infoset)
+        self._open += [(node, depth, 0, None)] * len(actions)
+
+    def _add(self, player: int, infoset: int) -> tuple[int, int]:
+        parent, depth, outcome, probability = self._open.pop()
+        node = len(self._parent)
+        check_size(node + 1 + len(self._open), depth)
+        self._parent.append(parent)
+        self._depth.append(depth)
+        self._player.append(player)
+        self._infoset.append(infoset)
+        self._outcome.append(outcome)
+        if probability is not None:
+            self._chance.extend((probability,))
+        return node, depth + 1
+
+    def build(self) -> Game:
+        order, parent = breadth_first(np.asarray(self._parent), np.asarray(self._depth))
+        player, infoset, outcome = (np.asarray(a)[order] for a in (self._player, self._infoset, self._outcome))
+        counts = tuple(np.array([len(a) for a in own], np.int64) for own in self._actions)
+        tree = HistoryTree(parent, player, infoset, counts, outcome, tuple(self._outcome_names))
+        labels = [Labels(distinct(n, "infoset"), a) for n, a in zip(self._labels, self._actions)]
+        for p in range(self.players):
+            if (node := tree.forgetful_node(p)) is not None:
+                raise ValueError(
+                    f"the game lacks perfect recall: player {p} (counting from 0) reaches the "
+                    f"infoset {labels[p].infosets[infoset[node]]!r} after different own moves"
+                )
+
+        def rank(nodes: np.ndarray) -> np.ndarray:
+            return np.argsort(np.argsort(order[nodes]))  # from breadth-first to depth-first
+
+        by_player = rank(tree.terminals)[:, None] * self.players + np.arange(self.players)
+        shape = _shared(TreeShape(self.name, tree, labels))
+        chance, payoffs = self._chance.gather(rank(tree.chance_edges)), self._payoffs.gather(by_player)
+        if not is_traced(payoffs) and not np.isfinite(payoffs).all():
+            raise ValueError("payoffs must be finite numbers")
+        return make_game(shape, chance=chance, payoffs=payoffs)
+
+
+@functools.lru_cache(maxsize=4096)
+def _action_names(actions: tuple[str, ...]) -> tuple[str, ...]:
+    return distinct(actions, "action")
+
+
+def _normalized(probabilities: Sequence[Any]) -> list[Any]:
+    """Probabilities that sum to 1, given ones that do so up to rounding."""
+    mass = sum(probabilities)
+    if type(mass) is float and min(probabilities) >= 0 and abs(mass - 1) <= PROBABILITY_TOLERANCE:
+        return [p / mass for p in probabilities] if abs(mass - 1) > 1e-14 else list(probabilities)
+    if is_traced(mass):
+        return list(probabilities)
+    if any(np.any(np.asarray(p) < 0) for p in probabilities):
+        raise ValueError("chance probabilities must not be negative")
+    off = np.asarray(mass, float)[~(abs(np.asarray(mass, float) - 1) <= PROBABILITY_TOLERANCE)]
+    if off.size:
+        raise ValueError(f"chance probabilities sum to {off.flat[0]:.6g}, not 1")
+    return [p / mass for p in probabilities]
+
+
+class _Numbers:
+    """A long list of numbers, most of them plain floats and some arrays or tracers."""
+
+    def __init__(self) -> None:
+        self._plain = array.array("d")
+        self._arrays: dict[int, Any] = {}
+
+    def extend(self, values: Sequence[Any]) -> None:
+        for value in values:
+            if isinstance(value, jax.core.Tracer) or getattr(value, "ndim", 0):
+                self._arrays[len(self._plain)], value = value, 0.0
+            try:
+                self._plain.append(value)
+            except (TypeError, OverflowError):
+                raise ValueError(f"expected a number or an array, not {value!r}") from None
+
+    def gather(self, index: np.ndarray) -> Any:
+        """The numbers at `index`, after the batch axes."""
+        plain = np.asarray(self._plain)
+        if not self._arrays:
+            return plain[index]
+        unique = {id(value): value for value in self._arrays.values()}
+        xp = jnp if is_traced(list(unique.values())) else np
+        stacked = xp.stack(xp.broadcast_arrays(*(xp.asarray(v, float) for v in unique.values())), -1)
+        column = dict(zip(unique, range(len(unique))))
+        source = np.full(len(plain), -1)
+        source[list(self._arrays)] = [column[id(value)] for value in self._arrays.values()]
+        source = source[index]
+        return xp.where(source >= 0, stacked[..., np.maximum(source, 0)], plain[index])

@@ -1,0 +1,82 @@
+"""The protocol that every solver follows, and what the built-in ones share."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any, ClassVar, Protocol
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from kuhn_jax.core import checks, simplex
+from kuhn_jax.core.game import Game, treeplexes
+from kuhn_jax.core.operators import static
+from kuhn_jax.core.treeplex import Blocks
+
+Profile = list[Blocks]
+"""One number per action for every player, in blocks."""
+
+
+class Solver(Protocol):
+    """A frozen pytree whose leaves are scalar hyperparameters, written for a single run.
+
+    `solve` batches it over games, hyperparameters and seeds. The state is any pytree of arrays.
+    A method `last_policy(game, state)` and a state field `iteration` are used where they exist.
+    """
+
+    def init(self, game: Game, key: Array, horizon: int) -> Any:
+        """The state before the first iteration, for a run of `horizon` iterations."""
+
+    def step(self, game: Game, state: Any) -> Any:
+        """The state after one more iteration."""
+
+    def policy(self, game: Game, state: Any) -> Sequence[Array]:
+        """The policy that the method's guarantee is about."""
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class BuiltIn:
+    """What `solve` and a sweep may assume of a solver. User solvers get the cautious answers."""
+
+    start: str = static()
+
+    lanes_last: ClassVar[bool] = True  # `step` and `policy` also take lanes on the last axis
+    uses_horizon: ClassVar[bool] = False  # if not, a new horizon needs no new program
+
+    def __post_init__(self) -> None:
+        checks.one_of("init", self.start, ("uniform", "random"))
+
+    @property
+    def uses_seed(self) -> bool:
+        return self.start == "random"
+
+    @property
+    def caveat(self) -> str:
+        """Why the method may not converge even in a two-player zero-sum game."""
+        return ""
+
+    def first_policy(self, game: Game, key: Array) -> Profile:
+        """Uniform play, or a uniform draw from each simplex that no solver or precision changes."""
+        shapes = [[rows.shape for rows in t.layout.table_rows] for t in treeplexes(game)]
+        if self.start == "uniform":
+            return [tuple(jnp.full(shape, 1 / shape[0]) for shape in own) for own in shapes]
+        sizes = [int(np.prod(shape)) for own in shapes for shape in own]
+        uniform = jax.random.uniform(key, (sum(sizes),), jnp.float32, minval=2.0**-24)
+        draws = iter(jnp.split(-jnp.log(uniform.astype(float)), np.cumsum(sizes)[:-1]))
+        return [tuple(simplex.normalize(next(draws).reshape(s)) for s in own) for own in shapes]
+
+
+def zeros_like(profile: Profile) -> Profile:
+    return jax.tree.map(jnp.zeros_like, profile)
+
+
+def per_lane(number: Any) -> Array:
+    """A number per lane, shaped to broadcast against a block."""
+    return jnp.expand_dims(number, (0, 1, 2))
+
+
+def soft_maximum(values: Array, temperature: Array) -> Array:
+    """The local rule of a soft best response: the best value of payoff + temperature × entropy."""
+    temperature = per_lane(temperature)
+    return temperature[0] * simplex.logsumexp(values / temperature)

@@ -1,0 +1,71 @@
+"""Host-side tables for sampled traversals: what a node offers, and how wide a sample can get."""
+
+import dataclasses
+import functools
+from typing import Any
+
+import numpy as np
+
+from kuhn_jax.core.shape import Shape
+from kuhn_jax.core.tree import CHANCE, TERMINAL, HistoryTree
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Walk:
+    """Arrays are by node. `first_row` is in all players' rows end to end, or in chance's edges."""
+
+    sampling: str
+    mover: np.ndarray
+    children: np.ndarray
+    first_child: np.ndarray
+    first_row: np.ndarray
+    terminal: np.ndarray
+    depth: int
+    width: int
+    branching: int
+    actions: int  # the most that a player has; chance may branch more
+    has_chance: bool
+
+    def expands(self, mover: Any, traverser: int) -> Any:
+        return _expands(self.sampling, mover, traverser)
+
+
+def _expands(sampling: str, mover: Any, traverser: int) -> Any:
+    """Whether a traversal follows all of the mover's actions rather than sampling one."""
+    if sampling == "chance":
+        return mover >= 0
+    return (mover == traverser) & (sampling == "external")
+
+
+@functools.lru_cache(maxsize=16)
+def walk_for(shape: Shape, sampling: str) -> Walk:
+    tree = shape.tree
+    offsets = np.cumsum([0, *(actions.sum() for actions in tree.actions)])
+    first_child = np.where(tree.children > 0, tree.first_child, 0)
+    first_row = tree.move[first_child] + offsets[np.maximum(tree.player, 0)]
+    terminal = np.maximum(np.cumsum(tree.player == TERMINAL) - 1, 0)
+    arrays = (a.astype(np.int32) for a in (tree.player, tree.children, first_child, first_row, terminal))
+    width = max(_widest(tree, _expands(sampling, tree.player, p)) for p in range(shape.players))
+    return Walk(
+        sampling,
+        *arrays,
+        depth=len(tree.levels) - 1,
+        width=width,
+        branching=int(tree.children.max()),
+        actions=int(tree.children[tree.player >= 0].max()),
+        has_chance=bool((tree.player == CHANCE).any()),
+    )
+
+
+def _widest(tree: HistoryTree, expanded: np.ndarray) -> int:
+    """The most nodes that one sample can hold at one depth."""
+    below = np.ones((tree.levels[-1].stop - tree.levels[-1].start, 1), np.int32)
+    for level, following in zip(tree.levels[-2::-1], tree.levels[:0:-1]):
+        inner = np.flatnonzero(tree.children[level])
+        starts = tree.first_child[level][inner] - following.start
+        sums, peaks = np.add.reduceat(below, starts), np.maximum.reduceat(below, starts)
+        widths = np.zeros((level.stop - level.start, 1 + below.shape[1]), np.int32)
+        widths[:, 0] = 1
+        widths[inner, 1:] = np.where(expanded[level][inner, None], sums, peaks)
+        below = widths
+    return int(below.max())

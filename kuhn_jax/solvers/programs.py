@@ -1,0 +1,61 @@
+"""Compiled programs, shared by all threads and kept for reuse."""
+
+import functools
+import threading
+import time
+from collections.abc import Callable
+from typing import Any
+
+import jax
+
+_lookup = threading.Lock()
+_clock = threading.local()
+
+
+def compile_seconds() -> float:
+    """How long this thread has spent tracing and compiling, or waiting for another that does."""
+    return getattr(_clock, "seconds", 0.0)
+
+
+def default_device() -> jax.Device:
+    chosen = jax.config.jax_default_device
+    return chosen if isinstance(chosen, jax.Device) else jax.local_devices(backend=chosen)[0]
+
+
+def compiled(function: Callable[..., Any], device: jax.Device, *arguments: Any, **static: Any) -> Any:
+    """`function`, compiled for `device` and for arguments shaped like these."""
+    leaves, structure = jax.tree.flatten(arguments)
+    shapes = tuple((leaf.shape, leaf.dtype) for leaf in leaves)
+    with _lookup:
+        program = _program(function, device, structure, shapes, jax.config.jax_enable_x64, **static)
+    started = time.perf_counter()
+    try:
+        return program()
+    finally:
+        _clock.seconds = compile_seconds() + time.perf_counter() - started
+
+
+@functools.lru_cache(maxsize=256)
+def _program(
+    function: Callable[..., Any], device: jax.Device, structure: Any, shapes: tuple, x64: bool, **static: Any
+) -> Callable[[], Any]:
+    lock = threading.Lock()
+
+    @functools.cache
+    def build() -> Any:
+        place = jax.sharding.SingleDeviceSharding(device)
+        abstract = structure.unflatten(jax.ShapeDtypeStruct(*s, sharding=place) for s in shapes)
+        lowered = jax.jit(function, static_argnames=tuple(static)).lower(*abstract, **static)
+        if device.platform == "cpu":
+            try:  # XLA leaves half of an AVX-512 register idle unless asked
+                return lowered.compile({"xla_cpu_prefer_vector_width": 512})
+            except jax.errors.JaxRuntimeError as error:
+                if "compile option" not in str(error):
+                    raise
+        return lowered.compile()
+
+    def once() -> Any:
+        with lock:
+            return build()
+
+    return once

@@ -1,0 +1,119 @@
+"""Projected ascent on counterfactual values: against each other, or against best responses."""
+
+import dataclasses
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+from jax.typing import ArrayLike
+
+from kuhn_jax.core import checks, simplex
+from kuhn_jax.core.evaluation import best_values, measure, own_values, play_values
+from kuhn_jax.core.game import Game, plans
+from kuhn_jax.core.operators import static
+from kuhn_jax.core.policy import Policy, from_blocks
+from kuhn_jax.solvers.base import BuiltIn, Profile, per_lane, zeros_like
+
+
+def _ascend(policy: Profile, values: Profile, step: Array) -> Profile:
+    return jax.tree.map(lambda p, q: simplex.project(p + per_lane(step) * q), policy, values)
+
+
+class PlayState(NamedTuple):
+    iteration: Array
+    policy: Profile
+    last_values: Profile
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True, eq=False)
+class GradientPlay(BuiltIn):
+    learning_rate: Array
+    method: str = static()
+
+    @property
+    def caveat(self) -> str:
+        cycles = "Simultaneous gradient play has no guarantee of convergence: it usually cycles."
+        return cycles if self.method == "simultaneous" else ""
+
+    def init(self, game: Game, key: Array, horizon: int) -> PlayState:
+        policy = self.first_policy(game, key)
+        return PlayState(jnp.int32(0), policy, zeros_like(policy))
+
+    def step(self, game: Game, state: PlayState) -> PlayState:
+        def values_at(policy: Profile) -> Profile:
+            return [backup.actions for backup in play_values(game, policy)]
+
+        step, probe = self.learning_rate / game.payoff_range, state.policy
+        if self.method == "optimistic":
+            probe = _ascend(probe, state.last_values, step)
+        elif self.method == "extragradient":
+            probe = _ascend(probe, values_at(probe), step)
+        values = values_at(probe)
+        return PlayState(state.iteration + 1, _ascend(state.policy, values, step), values)
+
+    def policy(self, game: Game, state: PlayState) -> Policy:
+        return from_blocks(game, state.policy)
+
+
+def gradient_play(
+    method: str = "optimistic", learning_rate: ArrayLike = 1.0, *, init: str = "uniform"
+) -> GradientPlay:
+    """All players take a projected step along their own counterfactual values at once.
+
+    Args:
+        method: where the values are taken. "simultaneous": at the current policy, which cycles.
+            "extragradient": one step ahead. "optimistic": one step ahead by the last values.
+        learning_rate: the step, for payoffs divided by their range.
+        init: the first policy: "uniform" or "random".
+    """
+    method = checks.one_of("method", method, ("simultaneous", "optimistic", "extragradient"))
+    return GradientPlay(init, checks.real("learning_rate", learning_rate, above=0), method)
+
+
+class ExploitabilityDescentState(NamedTuple):
+    iteration: Array
+    policy: Profile
+    best_policy: Profile
+    best_nash_conv: Array
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True, eq=False)
+class ExploitabilityDescent(BuiltIn):
+    learning_rate: Array
+
+    def init(self, game: Game, key: Array, horizon: int) -> ExploitabilityDescentState:
+        policy = self.first_policy(game, key)
+        return ExploitabilityDescentState(jnp.int32(0), policy, policy, jnp.array(jnp.inf, float))
+
+    def step(self, game: Game, state: ExploitabilityDescentState) -> ExploitabilityDescentState:
+        t, reach = state.iteration + 1, plans(game, state.policy)
+        best = [best_values(game, player, reach).actions for player in range(game.players)]
+        responses = plans(game, jax.tree.map(simplex.greedy, best))
+        values = [own_values(game, p, own, responses).actions for p, own in enumerate(state.policy)]
+        step = self.learning_rate / (game.payoff_range * jnp.sqrt(t.astype(float)))
+
+        nash_conv = measure(game, state.policy).nash_conv
+        worse = per_lane(nash_conv >= state.best_nash_conv)  # false for NaN, which must show
+        best_policy = jax.tree.map(lambda a, b: jnp.where(worse, a, b), state.best_policy, state.policy)
+        lowest = jnp.minimum(nash_conv, state.best_nash_conv)
+        return ExploitabilityDescentState(t, _ascend(state.policy, values, step), best_policy, lowest)
+
+    def policy(self, game: Game, state: ExploitabilityDescentState) -> Policy:
+        return from_blocks(game, state.best_policy)
+
+    def last_policy(self, game: Game, state: ExploitabilityDescentState) -> Policy:
+        return from_blocks(game, state.policy)
+
+
+def exploitability_descent(
+    learning_rate: ArrayLike = 30.0, *, init: str = "uniform"
+) -> ExploitabilityDescent:
+    """Exploitability descent (Lockhart et al., 2019): projected steps against best responses.
+
+    Step t is `learning_rate`/√t, for payoffs divided by their range. The guarantee is about the
+    best iterate, so that is the solution's policy.
+    """
+    return ExploitabilityDescent(init, checks.real("learning_rate", learning_rate, above=0))
