@@ -50,9 +50,9 @@ class Game:
     def payoff_range(self) -> Array:
         """The widest gap between a player's highest and lowest payoff; 1 if there is none.
 
-        Divide by it to make a step size independent of the stakes. For a single run.
+        Divide by it to make a step size independent of the stakes.
         """
-        return operator(self).payoff_range
+        return _payoff_range(self) if self._operator is None else self._operator.payoff_range
 
     def __repr__(self) -> str:
         return display.text(self.name, self._facts())
@@ -64,6 +64,16 @@ class Game:
         infosets = ", ".join(f"{len(t.actions) * t.hands:,}" for t in self.shape.treeplexes)
         numbers = [(name, display.number(x)) for name, x in self.numbers.items()]
         return [("players", str(self.players)), ("infosets", f"({infosets})"), *numbers]
+
+
+@jax.jit
+def _payoff_range(game: Game) -> Array:
+    def one(*numbers: Array) -> Array:
+        return game.shape.operator(dict(zip(game.numbers, numbers))).payoff_range
+
+    own = (",".join(f"{name}{k}" for k in range(game.shape.axes[name])) for name in game.numbers)
+    signature = ",".join(f"({axes})" for axes in own) + "->()"
+    return jnp.vectorize(one, signature=signature)(*game.numbers.values())
 
 
 def make_game(shape: Shape, **numbers: Any) -> Game:
@@ -126,4 +136,4 @@ def is_zero_sum(game: Game) -> bool | None:
     """Whether two players' payoffs add up to a constant, throughout a batch; None if unknowable."""
     if game.shape.zero_sum or game.players != 2:
         return game.shape.zero_sum
-    return None if is_traced(game) else game.shape.constant_sum(game.numbers)
+    return None if is_traced(game) else bool(np.all(game.shape.constant_sum(game.numbers)))

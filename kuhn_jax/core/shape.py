@@ -2,7 +2,7 @@
 
 import abc
 import functools
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import jax.numpy as jnp
@@ -37,6 +37,7 @@ class Shape(abc.ABC):
     key: Hashable
     axes: Mapping[str, int]
     zero_sum: bool = False
+    player_names: Sequence[str] = ()
 
     def __hash__(self) -> int:
         return hash(self.key)
@@ -63,8 +64,8 @@ class Shape(abc.ABC):
     def payoffs(self, numbers: Numbers, terminals: Any) -> Float[Array, "terminal player *lanes"]:
         """The payoffs at some of `tree.terminals`, by index."""
 
-    def constant_sum(self, numbers: Numbers) -> bool:
-        """Whether concrete numbers, batch axes first, make the payoffs add up to a constant."""
+    def constant_sum(self, numbers: Numbers) -> Any:
+        """Whether the numbers, here with their batch axes first, make the payoffs add up to a constant."""
         return self.zero_sum
 
     def all_chance(self, numbers: Numbers) -> Float[Array, "edge *lanes"]:

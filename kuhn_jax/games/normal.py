@@ -39,9 +39,9 @@ def matrix(payoffs: Matrix, column_payoffs: Matrix | None = None) -> Game:
     return make_game(shape, payoffs=rows, column_payoffs=columns)
 
 
-def normal_form(name: str, strategies: Sequence[Sequence[str]], payoffs: np.ndarray) -> Game:
+def normal_form(name: str, players: Sequence[str], strategies: Sequence[Sequence[str]], payoffs: np.ndarray) -> Game:
     """A game from `payoffs[strategy of player 0, ..., strategy of the last, player]`."""
-    shape = TreeShape(name, *_tree(strategies))
+    shape = TreeShape(name, *_tree(strategies), players)
     return make_game(shape, chance=np.zeros(0), payoffs=payoffs.reshape(-1, len(strategies)))
 
 
@@ -78,6 +78,7 @@ class MatrixShape(TreeShape):
         both = jnp.stack([rows, numbers.get("column_payoffs", -rows)], axis=2)
         return take(both.reshape(-1, *both.shape[2:]), terminals)
 
-    def constant_sum(self, numbers: Numbers) -> bool:
-        both = np.stack([numbers["payoffs"], numbers["column_payoffs"]], axis=-1)
+    def constant_sum(self, numbers: Numbers) -> Any:
+        xp = jnp if checks.is_traced(numbers) else np
+        both = xp.stack([numbers["payoffs"], numbers.get("column_payoffs", -numbers["payoffs"])], -1)
         return is_constant(both.reshape(*both.shape[:-3], -1, 2))

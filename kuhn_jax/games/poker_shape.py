@@ -126,9 +126,13 @@ class PokerShape(HandsShape):
         return before, card, 1 - self._blocked * (before == card[:, None]).sum(1)
 
     def chance(self, numbers: Numbers, edges: Any) -> Array:
+        lanes = jnp.shape(numbers["ante"])
+        if "weights" not in numbers:
+            before, _, left = self._draws
+            even = take(left / (self.hands - self._blocked * (before >= 0).sum(1)), edges)
+            return jnp.broadcast_to(lift(even, 1 + len(lanes)), (len(edges), *lanes))
         before, card, left = (take(array, edges) for array in self._draws)
-        weights = jnp.asarray(self._weights(numbers))
-        weights = jnp.broadcast_to(weights, (self.hands, *jnp.shape(numbers["ante"])))
+        weights = self._weights(numbers)
         # So that whole deals follow the product rule, a card is drawn in proportion to its weight
         # times that of all ways to finish the deal, which power sums of the deck's weights give.
         gone = jnp.where(lift(before >= 0, 1 + weights.ndim), take(weights, abs(before)), 0)

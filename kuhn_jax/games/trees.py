@@ -25,10 +25,11 @@ PROBABILITY_TOLERANCE = 1e-4
 class TreeShape(Shape):
     """Its numbers are `chance`, by chance edge, and `payoffs`, by terminal and player."""
 
-    def __init__(self, name: str, tree: HistoryTree, labels: Sequence[Labels]) -> None:
+    def __init__(self, name: str, tree: HistoryTree, labels: Sequence[Labels], player_names: Sequence[str] = ()) -> None:
         self.name, self.players, self.axes = name, len(labels), {"chance": 1, "payoffs": 2}
         self._tree, self._labels = tree, tuple(labels)
-        digest = hashlib.sha256(repr((name, tree.outcome_names)).encode())
+        self.player_names = tuple(player_names)
+        digest = hashlib.sha256(repr((name, self.player_names, tree.outcome_names)).encode())
         for part in (tree.parent, tree.player, tree.infoset, tree.outcome):
             digest.update(part.astype(np.int32).tobytes())
         for own in labels:
@@ -49,15 +50,16 @@ class TreeShape(Shape):
     def payoffs(self, numbers: Numbers, terminals: Any) -> Array:
         return take(numbers["payoffs"], terminals)
 
-    def constant_sum(self, numbers: Numbers) -> bool:
-        return is_constant(np.asarray(numbers["payoffs"]))
+    def constant_sum(self, numbers: Numbers) -> Any:
+        return is_constant(numbers["payoffs"])
 
 
-def is_constant(payoffs: np.ndarray) -> bool:
+def is_constant(payoffs: Any) -> Any:
     """Whether `[..., terminal, player]` payoffs have one sum, but for rounding."""
-    rounding = 8 * np.finfo(payoffs.dtype).eps * np.abs(payoffs).max((-2, -1))
-    slack = rounding + 1e-7 * np.ptp(payoffs, axis=-2).max(-1)  # float32 inputs are widened
-    return bool((np.ptp(payoffs.sum(-1), axis=-1) <= slack).all())
+    xp = np if isinstance(payoffs, np.ndarray) else jnp
+    rounding = 8 * xp.finfo(payoffs.dtype).eps * abs(payoffs).max((-2, -1))
+    slack = rounding + 1e-6 * xp.ptp(payoffs, axis=-2).max(-1)  # inputs may have been float32
+    return xp.ptp(payoffs.sum(-1), axis=-1) <= slack
 
 
 @functools.lru_cache(maxsize=8)
@@ -133,7 +135,7 @@ class TreeBuilder:
             self._chance.extend((probability,))
         return node, depth + 1
 
-    def build(self) -> Game:
+    def build(self, player_names: Sequence[str] = ()) -> Game:
         order, parent = breadth_first(np.asarray(self._parent), np.asarray(self._depth))
         player, infoset, outcome = (np.asarray(a)[order] for a in (self._player, self._infoset, self._outcome))
         counts = tuple(np.array([len(a) for a in own], np.int64) for own in self._actions)
@@ -150,7 +152,7 @@ class TreeBuilder:
             return np.argsort(np.argsort(order[nodes]))  # from breadth-first to depth-first
 
         by_player = rank(tree.terminals)[:, None] * self.players + np.arange(self.players)
-        shape = _shared(TreeShape(self.name, tree, labels))
+        shape = _shared(TreeShape(self.name, tree, labels, player_names))
         chance, payoffs = self._chance.gather(rank(tree.chance_edges)), self._payoffs.gather(by_player)
         if not is_traced(payoffs) and not np.isfinite(payoffs).all():
             raise ValueError("payoffs must be finite numbers")

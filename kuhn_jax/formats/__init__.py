@@ -1,0 +1,1 @@
+"""Games and policies to and from files and other libraries."""

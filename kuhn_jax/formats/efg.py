@@ -1,0 +1,126 @@
+"""Gambit's extensive-form format."""
+
+import functools
+import operator
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+from kuhn_jax.core.exact_numbers import exact_numbers
+from kuhn_jax.core.game import Game
+from kuhn_jax.core.tree import CHANCE, TERMINAL, check_size
+from kuhn_jax.formats import gambit
+from kuhn_jax.games.trees import TreeBuilder
+
+
+def read(text: str, source: str) -> Game:
+    """The game in an .efg file's text. Errors name `source` and the line."""
+    tokens = gambit.Tokens(text)
+    try:
+        check_size(sum(text.count(f'{space}{kind} "') for space in "\n\t " for kind in "tpc"))
+        title, players = tokens.header("EFG", "2")
+        tokens.optional_string()
+        reader = _Reader(tokens, TreeBuilder(title, len(players)))
+        while reader.above:
+            reader.node()
+    except ValueError as error:
+        raise type(error)(f"{source}, line {tokens.line}: {error}") from None
+    if tokens.pop():
+        warnings.warn(f"{source}, line {tokens.line}: text after the tree is ignored", stacklevel=3)
+    try:
+        return reader.builder.build(players)
+    except ValueError as error:
+        raise ValueError(f"{source}: {error}") from None
+
+
+class _Reader:
+    """Infosets and outcomes are identified by number, and may be spelled out only once."""
+
+    def __init__(self, tokens: gambit.Tokens, builder: TreeBuilder) -> None:
+        self.tokens, self.builder = tokens, builder
+        self.nothing = (0.0,) * builder.players
+        self.above = [self.nothing]  # for each node still to come, the payoffs on its path
+        self.known: dict[tuple[str, int], Any] = {("outcome", 0): self.nothing}
+
+    def node(self) -> None:
+        tokens, players = self.tokens, self.builder.players
+        if tokens.next not in ("t", "p", "c"):
+            raise tokens.unexpected("a node: 'p', 'c' or 't'")
+        kind = tokens.pop()
+        tokens.string("the node's name")
+        moves: list[str] = []
+        if kind == "p":
+            player = tokens.integer("a player's number")
+            if not 1 <= player <= players:
+                raise ValueError(f"there is no player {player}: they count from 1 to {players}")
+            number, label = tokens.integer("an infoset's number"), tokens.optional_string()
+            given = tokens.strings("an action") if tokens.next == "{" else None
+            moves = self._recall(f"player {player}'s infoset", number, given)
+            self.builder.decision(player - 1, number, label.strip() or f"infoset {number}", moves)
+        elif kind == "c":
+            number = tokens.integer("an infoset's number")
+            tokens.optional_string()
+            moves, odds = self._recall("chance's infoset", number, self._lottery())
+            self.builder.chance(moves, odds)
+
+        paid = tuple(map(operator.add, self.above.pop(), self._outcome()))
+        self.above += [paid] * len(moves)
+        if kind == "t":
+            self.builder.terminal(paid)
+
+    def _lottery(self) -> tuple[list[str], list[float]] | None:
+        if not self.tokens.accept("{"):
+            return None
+        names, odds = [], []
+        while not self.tokens.accept("}"):
+            names.append(self.tokens.string("an outcome's name"))
+            odds.append(self.tokens.number("a probability"))
+        return names, odds
+
+    def _outcome(self) -> tuple[float, ...]:
+        number = self.tokens.integer("an outcome's number")
+        named = self.tokens.at_string and self.tokens.pop()
+        if named and self.tokens.next != "{" and ("outcome", number) not in self.known:
+            raise self.tokens.unexpected("the outcome's payoffs in braces")
+        given = self.tokens.payoffs(self.builder.players) if self.tokens.accept("{") else None
+        return self._recall("outcome", number, given)
+
+    def _recall(self, kind: str, number: int, given: Any) -> Any:
+        if given is None and (kind, number) not in self.known:
+            raise ValueError(f"{kind} {number} is used before it is defined")
+        first = self.known.setdefault((kind, number), given)
+        if given is not None and given != first:
+            raise ValueError(f"{kind} {number} is {list(given)} here but {list(first)} elsewhere")
+        return first
+
+
+def lines(game: Game) -> Iterator[str]:
+    """The game as an .efg file, with nothing left out that OpenSpiel's stricter reader needs."""
+    tree, numbers = game.shape.tree, exact_numbers(game)
+    infosets = [gambit.quoted(labels.infosets) for labels in game.shape.labels]
+    quoted = functools.cache(gambit.quoted)
+    probabilities = functools.cache(gambit.probabilities)
+    numbered: list[dict[int, int]] = [{} for _ in range(game.players)]
+    lotteries = 0
+    payoffs = dict(zip(tree.terminals.tolist(), range(len(tree.terminals))))
+
+    yield gambit.header("EFG 2", game)
+    pending = [0]
+    while pending:
+        node = pending.pop()
+        player, first = tree.player[node], tree.first_child[node]
+        children = range(first, first + tree.children[node])
+        pending += reversed(children)
+        if player == TERMINAL:
+            paid = ", ".join(map(gambit.decimal, numbers.payoffs[payoffs[node]]))
+            yield f't "" {payoffs[node] + 1} "" {{ {paid} }}'
+        elif player == CHANCE:
+            lotteries += 1
+            names = quoted(tuple(tree.outcome_names[k] for k in tree.outcome[children]))
+            odds = probabilities(tuple(numbers.chance[tree.move[children]].tolist()))
+            yield f'c "" {lotteries} "" {{ {" ".join(map(" ".join, zip(names, odds)))} }} 0'
+        else:
+            infoset = tree.infoset[node]
+            number = numbered[player].setdefault(infoset, len(numbered[player]) + 1)
+            actions = " ".join(quoted(game.shape.labels[player].actions[infoset]))
+            yield f'p "" {player + 1} {number} {infosets[player][infoset]} {{ {actions} }} 0'

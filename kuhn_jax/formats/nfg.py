@@ -1,0 +1,104 @@
+"""Gambit's normal-form format. Cells are listed with the first player's strategy changing fastest."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from kuhn_jax.core.exact_numbers import exact_numbers
+from kuhn_jax.core.game import Game
+from kuhn_jax.core.tree import HistoryTree, TooLargeError, check_size
+from kuhn_jax.formats import gambit
+from kuhn_jax.games.normal import normal_form
+from kuhn_jax.games.trees import MAX_PLAYERS
+
+MAX_CELLS = 10_000_000
+_MAX_PLAN_ENTRIES = 50_000_000
+
+
+def read(text: str, source: str) -> Game:
+    """The game in an .nfg file's text. Errors name `source` and the line."""
+    tokens = gambit.Tokens(text)
+    try:
+        title, players = tokens.header("NFG", "1")
+        strategies = _strategies(tokens, len(players))
+        tokens.optional_string()
+        counts = [len(names) for names in strategies]
+        cells = _cells(tokens, math.prod(counts), len(players))
+        if tokens.next:
+            raise tokens.unexpected(f"the end of the file after {len(cells)} cells")
+    except ValueError as error:
+        raise type(error)(f"{source}, line {tokens.line}: {error}") from None
+    return normal_form(title, players, strategies, cells.reshape((*counts, len(players)), order="F"))
+
+
+def _strategies(tokens: gambit.Tokens, players: int) -> list[list[str]]:
+    if not 1 <= players <= MAX_PLAYERS:
+        raise ValueError(f"a game needs from 1 to {MAX_PLAYERS} players, not {players}")
+    tokens.expect("{")
+    strategies: list[list[str]] = []
+    for _ in range(players):
+        names = tokens.strings("a strategy") if tokens.next == "{" else None
+        count = tokens.integer("a number of strategies") if names is None else len(names)
+        if count == 0:
+            raise ValueError("every player needs at least one strategy")
+        check_size(math.prod(map(len, strategies)) * count)
+        strategies.append(names or [""] * count)
+    tokens.expect("}")
+    return strategies
+
+
+def _cells(tokens: gambit.Tokens, cells: int, players: int) -> np.ndarray:
+    if not tokens.accept("{"):
+        payoffs = (tokens.number("a payoff") for _ in range(cells * players))
+        return np.fromiter(payoffs, float).reshape(cells, players)
+    outcomes = [(0.0,) * players]
+    while not tokens.accept("}"):
+        tokens.expect("{")
+        tokens.optional_string()
+        outcomes.append(tokens.payoffs(players))
+    chosen = []
+    for _ in range(cells):
+        chosen.append(tokens.integer("an outcome's number"))
+        if chosen[-1] >= len(outcomes):
+            raise ValueError(f"there is no outcome {chosen[-1]}: only {len(outcomes) - 1} are listed")
+    return np.array(outcomes)[chosen]
+
+
+def lines(game: Game) -> Iterator[str]:
+    """The game's reduced normal form, in the one layout that OpenSpiel reads: counts and payoffs."""
+    tree, numbers = game.shape.tree, exact_numbers(game)
+    plans = [_pure_plans(tree, player) for player in range(game.players)]
+    counts = [len(own) for own in plans]
+    if math.prod(counts) > MAX_CELLS:
+        raise _too_large()
+
+    cells = np.zeros((*counts, game.players))
+    last = np.stack([tree.last_move(p)[tree.terminals] for p in range(game.players)], axis=1)
+    playing = [[np.flatnonzero(column) for column in own.T] for own in plans]
+    for sequences, paid in zip(last, numbers.payoffs * numbers.chance_reach[:, None]):
+        cells[np.ix_(*(own[s] for own, s in zip(playing, sequences)))] += paid
+
+    yield f"{gambit.header('NFG 1', game)} {{ {' '.join(map(str, counts))} }}"
+    yield ""
+    for cell in cells.reshape((-1, game.players), order="F"):
+        yield " ".join(map(gambit.decimal, cell))
+
+
+def _pure_plans(tree: HistoryTree, player: int) -> np.ndarray:
+    """Which sequences each reduced pure strategy plays, in lexicographic order of its choices."""
+    actions = tree.actions[player]
+    first = np.cumsum(actions) - actions + 1
+    plans = np.arange(1 + actions.sum())[None] == 0
+    for parent, start, count in zip(tree.parent_sequences(player), first, actions):
+        copies = np.where(plans[:, parent], count, 1)
+        if copies.sum() * plans.shape[1] > _MAX_PLAN_ENTRIES:
+            raise _too_large()
+        plans = np.repeat(plans, copies, axis=0)
+        reached = np.flatnonzero(plans[:, parent])
+        plans[reached, start + np.arange(len(reached)) % count] = True
+    return plans
+
+
+def _too_large() -> TooLargeError:
+    return TooLargeError(f"the normal form is too large: the limit is {MAX_CELLS:,} cells; write an .efg file")

@@ -1,0 +1,105 @@
+"""The rows of a policy table, from a DataFrame or from a file as a spreadsheet saved it."""
+
+import csv
+import io
+import json
+import os
+import re
+from collections.abc import Iterable, Iterator
+from decimal import Decimal, InvalidOperation
+from pathlib import Path
+from typing import Any
+
+from kuhn_jax.formats.tables import records
+from kuhn_jax.formats.text import read_text
+
+Row = tuple[str, dict[str, Any]]
+"""Where a row stands, and its cells by lower-case column name."""
+
+_HEADER = {"action", "probability"}
+_HEADER_LINES = 100
+
+
+class Escaped(str):
+    """A cell of a CSV file, where a leading apostrophe most likely just keeps it as text."""
+
+
+def read_rows(source: Any) -> tuple[str, list[Row]]:
+    """A name for the source, and its rows."""
+    import pandas as pd
+
+    if isinstance(source, pd.DataFrame):
+        return "the table", _numbered("the table", records(source.reset_index() if any(source.index.names) else source))
+    if not isinstance(source, str | os.PathLike):
+        return "the table", _numbered("the table", source)
+    path = Path(source)
+    if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
+        raise ValueError(f"{path}: save the sheet as CSV first")
+    if path.suffix.lower() == ".parquet":
+        try:
+            return str(path), _numbered(str(path), records(pd.read_parquet(path)))
+        except (OSError, ValueError) as error:
+            raise ValueError(f"{path}: cannot be read as Parquet: {error}") from None
+    text = read_text(path)
+    return str(path), _json_rows(text, path) if path.suffix.lower() == ".json" else list(_csv_rows(text, path))
+
+
+def _column(name: Any) -> str:
+    return re.sub(r"[\s_-]+", "_", str(name).strip().lower())
+
+
+def _numbered(name: str, rows: Any) -> list[Row]:
+    if not isinstance(rows, list) or not all(isinstance(row, dict) for row in rows):
+        raise ValueError(f"{name}: expected a policy table, with one record per action")
+    filled = ((k, row) for k, row in enumerate(rows, 1) if any(v is not None for v in row.values()))
+    return [(f"{name}, row {k}", {_column(key): v for key, v in row.items()}) for k, row in filled]
+
+
+def _json_rows(text: str, path: Path) -> list[Row]:
+    try:
+        data = json.loads(text)
+    except json.JSONDecodeError as error:
+        raise ValueError(f"{path}, line {error.lineno}: not valid JSON: {error.msg}") from None
+    return _numbered(str(path), data.get("policy") if isinstance(data, dict) else data)
+
+
+def _csv_rows(text: str, path: Path) -> Iterable[Row]:
+    for delimiter in ",;\t|":
+        reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+        try:
+            for cells in reader:
+                if set(header := list(map(_column, cells))) >= _HEADER:
+                    return list(_body(reader, header, path))
+                if reader.line_num > _HEADER_LINES:
+                    break
+        except csv.Error as error:
+            raise ValueError(f"{path}, line {reader.line_num}: {error}") from None
+    raise ValueError(f"{path}: found no header with the columns player, infoset, action and probability")
+
+
+def _body(reader: Any, header: list[str], path: Path) -> Iterator[Row]:
+    named = [name for name in header if name]
+    if len(set(named)) < len(named):
+        twice = next(name for name in named if named.count(name) > 1)
+        raise ValueError(f"{path}, line {reader.line_num}: the column {twice!r} appears twice")
+    for cells in reader:
+        place, filled = f"{path}, line {reader.line_num}", [cell for cell in cells if cell.strip()]
+        if any(cell.strip() for cell in cells[len(header) :]):
+            raise ValueError(f"{place}: more cells than columns; put a decimal comma in quotes")
+        is_comment = len(filled) == 1 and filled[0].startswith("#")
+        if filled and not is_comment and list(map(_column, cells)) != header:
+            yield place, dict(zip(header, map(Escaped, cells)))
+
+
+def probability(cell: Any) -> tuple[float, int]:
+    """The number in `0.25`, `0,25`, `1/4` or `25%`, and how many decimals it was written with."""
+    text = re.sub(r"\s", "", str(cell)).removeprefix("'").replace(",", ".").replace("−", "-")
+    try:
+        top, slash, bottom = text.removesuffix("%").partition("/")
+        number = Decimal(top) / Decimal(bottom) if slash else Decimal(top)
+        number = number.scaleb(-2) if text.endswith("%") else number
+        if -1e-9 <= number <= 1 + 1e-6:
+            return max(float(number), 0.0), -int(number.as_tuple().exponent)
+    except (InvalidOperation, ArithmeticError):
+        pass
+    raise ValueError(f"expected a probability from 0 to 1, such as 0.25, 1/4 or 25%, not {cell!r}")
