@@ -16,7 +16,13 @@ if TYPE_CHECKING:
     from kuhn_jax.autodiff.regularized import regularized_equilibrium
     from kuhn_jax.autodiff.slopes import value_slopes
     from kuhn_jax.autodiff.value import game_value
-    from kuhn_jax.core.evaluation import best_response, counterfactual_values, expected_value, exploitability, nash_conv
+    from kuhn_jax.core.evaluation import (
+        best_response,
+        counterfactual_values,
+        expected_value,
+        exploitability,
+        nash_conv,
+    )
     from kuhn_jax.core.game import Game
     from kuhn_jax.core.policy import Policy, policy_from_logits, uniform_policy
     from kuhn_jax.formats.load import load_game, save_game
@@ -33,30 +39,69 @@ __version__ = "0.1.0"
 
 _PACKAGES = ("games", "plot", "solvers")
 _EXPORTS = {
-    'analysis.cutoffs': ['thresholds'],
-    'analysis.estimate': ['estimate_skill_luck'],
-    'analysis.explanation': ['explain'],
-    'analysis.matches': ['match'],
-    'analysis.skill': ['skill_luck'],
-    'autodiff.regularized': ['regularized_equilibrium'],
-    'autodiff.slopes': ['value_slopes'],
-    'autodiff.value': ['game_value'],
-    'core.evaluation': ['best_response', 'counterfactual_values', 'expected_value', 'exploitability', 'nash_conv'],
-    'core.game': ['Game'],
-    'core.policy': ['Policy', 'policy_from_logits', 'uniform_policy'],
-    'formats.load': ['load_game', 'save_game'],
-    'formats.openspiel': ['to_openspiel_policy'],
-    'formats.table_reader': ['policy_from_table'],
-    'formats.tables': ['policy_table', 'save_policy'],
-    'solvers.driver': ['solve'],
-    'solvers.exact': ['equilibrium_ranges', 'solve_exact'],
-    'solvers.solution': ['Solution'],
-    'sweep.results': ['load_results'],
-    'sweep.run': ['run_sweep'],
+    "analysis.cutoffs": ["thresholds"],
+    "analysis.estimate": ["estimate_skill_luck"],
+    "analysis.explanation": ["explain"],
+    "analysis.matches": ["match"],
+    "analysis.skill": ["skill_luck"],
+    "autodiff.regularized": ["regularized_equilibrium"],
+    "autodiff.slopes": ["value_slopes"],
+    "autodiff.value": ["game_value"],
+    "core.evaluation": [
+        "best_response",
+        "counterfactual_values",
+        "expected_value",
+        "exploitability",
+        "nash_conv",
+    ],
+    "core.game": ["Game"],
+    "core.policy": ["Policy", "policy_from_logits", "uniform_policy"],
+    "formats.load": ["load_game", "save_game"],
+    "formats.openspiel": ["to_openspiel_policy"],
+    "formats.table_reader": ["policy_from_table"],
+    "formats.tables": ["policy_table", "save_policy"],
+    "solvers.driver": ["solve"],
+    "solvers.exact": ["equilibrium_ranges", "solve_exact"],
+    "solvers.solution": ["Solution"],
+    "sweep.results": ["load_results"],
+    "sweep.run": ["run_sweep"],
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
 
-__all__ = ['Game', 'Policy', 'Solution', 'best_response', 'counterfactual_values', 'equilibrium_ranges', 'estimate_skill_luck', 'expected_value', 'explain', 'exploitability', 'game_value', 'games', 'load_game', 'load_results', 'match', 'nash_conv', 'plot', 'policy_from_logits', 'policy_from_table', 'policy_table', 'regularized_equilibrium', 'run_sweep', 'save_game', 'save_policy', 'skill_luck', 'solve', 'solve_exact', 'solvers', 'thresholds', 'to_openspiel_policy', 'uniform_policy', 'value_slopes']
+__all__ = [
+    "Game",
+    "Policy",
+    "Solution",
+    "best_response",
+    "counterfactual_values",
+    "equilibrium_ranges",
+    "estimate_skill_luck",
+    "expected_value",
+    "explain",
+    "exploitability",
+    "game_value",
+    "games",
+    "load_game",
+    "load_results",
+    "match",
+    "nash_conv",
+    "plot",
+    "policy_from_logits",
+    "policy_from_table",
+    "policy_table",
+    "regularized_equilibrium",
+    "run_sweep",
+    "save_game",
+    "save_policy",
+    "skill_luck",
+    "solve",
+    "solve_exact",
+    "solvers",
+    "thresholds",
+    "to_openspiel_policy",
+    "uniform_policy",
+    "value_slopes",
+]
 
 
 def __getattr__(name: str) -> Any:

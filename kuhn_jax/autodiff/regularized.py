@@ -103,7 +103,9 @@ def _equilibrium(game: Game, temperature: Array, iterations: Array) -> tuple[Pol
 def _log_soft_response(game: Game, logits: Profile, temperature: Array) -> Profile:
     reach = plans(game, jax.tree.map(simplex.softmax, logits))
     rule = functools.partial(soft_maximum, temperature=temperature)
-    values = [t.backup(utilities(game, p, reach), rule).actions for p, t in enumerate(treeplexes(game))]
+    values = [
+        t.backup(utilities(game, p, reach), rule).actions for p, t in enumerate(treeplexes(game))
+    ]
     return jax.tree.map(lambda q: simplex.log_softmax(q / temperature), values)
 
 
@@ -122,7 +124,9 @@ def _newton(function: Callable[[Array], Array], guess: Array, iterations: Array)
         direction, size = _solve_linear(jacobian, residual), jnp.linalg.norm(residual)
 
         def too_long(length: Array) -> Array:
-            shrinks = jnp.linalg.norm(function(point - length * direction)) < (1 - length / 4) * size
+            shrinks = (
+                jnp.linalg.norm(function(point - length * direction)) < (1 - length / 4) * size
+            )
             return ~shrinks & (length > 2.0**-_HALVINGS)
 
         length = lax.while_loop(too_long, lambda length: length / 2, jnp.ones(()))
@@ -140,6 +144,16 @@ def _solve_linear(matvec: Callable[[Array], Array], vector: Array) -> Array:
     def iterate(matvec: Callable[[Array], Array], vector: Array) -> Array:
         size = jnp.maximum(jnp.abs(vector).max(), jnp.finfo(vector.dtype).tiny)
         tolerance = float(jnp.finfo(vector.dtype).eps) ** 0.75
-        return size * gmres(matvec, vector / size, tol=tolerance, restart=100, maxiter=20, solve_method="incremental")[0]
+        return (
+            size
+            * gmres(
+                matvec,
+                vector / size,
+                tol=tolerance,
+                restart=100,
+                maxiter=20,
+                solve_method="incremental",
+            )[0]
+        )
 
     return lax.custom_linear_solve(matvec, vector, iterate, iterate)

@@ -30,7 +30,9 @@ def value_slopes(make_game: Callable[[Any], Game], at: float) -> Slopes:
     """
     point = checks.real("at", at)
     if checks.is_traced(point) or point.ndim:
-        raise checks.ArgumentError("at must be one concrete number: linear programs cannot be traced", "at")
+        raise checks.ArgumentError(
+            "at must be one concrete number: linear programs cannot be traced", "at"
+        )
 
     def weighted_payoffs(x: Array) -> Array:
         _, payoffs, reach = tree_numbers(make_game(x))

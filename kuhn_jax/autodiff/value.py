@@ -71,7 +71,9 @@ def _value(iterations: int, game: Game, solver: Solver, tolerance: Any) -> tuple
 def _danskin(iterations: int, primals: tuple, tangents: tuple) -> tuple[Any, Any]:
     value, info, policy = _equilibrium(iterations, *primals)
     slope = _slope(primals[0], tangents[0], policy, value)
-    still = jax.tree.map(lambda x: np.zeros(x.shape, x.dtype if x.dtype.kind == "f" else jax.dtypes.float0), info)
+    still = jax.tree.map(
+        lambda x: np.zeros(x.shape, x.dtype if x.dtype.kind == "f" else jax.dtypes.float0), info
+    )
     return (value, info), (slope, still)
 
 
@@ -82,7 +84,9 @@ def _slope(game: Game, tangent: Game, policy: Policy, value: Array) -> Array:
 
 
 @functools.partial(jax.custom_jvp, nondiff_argnums=(0,))
-def _equilibrium(iterations: int, game: Game, solver: Solver, tolerance: Any) -> tuple[Array, ValueInfo, Policy]:
+def _equilibrium(
+    iterations: int, game: Game, solver: Solver, tolerance: Any
+) -> tuple[Array, ValueInfo, Policy]:
     zero_sum = game.players == 1 or is_zero_sum(game)
     if zero_sum is False:
         raise ValueError(f"only a two-player zero-sum game has a value, and {game.name} is not one")
@@ -90,7 +94,9 @@ def _equilibrium(iterations: int, game: Game, solver: Solver, tolerance: Any) ->
         tolerance = RELATIVE_TOLERANCE * game.payoff_range
     # Fewer checkpoints early on keep a lucky dip in exploitability from ending the run.
     checkpoints = np.unique(np.geomspace(min(iterations, 200), iterations, 24).round().astype(int))
-    solution = solve(game, solver, iterations, checkpoints=checkpoints.tolist(), target_exploitability=tolerance)
+    solution = solve(
+        game, solver, iterations, checkpoints=checkpoints.tolist(), target_exploitability=tolerance
+    )
     value, converged = solution.value, solution.exploitability <= tolerance
     if zero_sum is None:
         value = jnp.where(game.shape.constant_sum(game.numbers), value, jnp.nan)
@@ -101,7 +107,11 @@ def _equilibrium(iterations: int, game: Game, solver: Solver, tolerance: Any) ->
             ConvergenceWarning,
             stacklevel=2,
         )
-    return value, ValueInfo(solution.exploitability, solution.nash_conv, solution.iterations, converged), solution.policy
+    return (
+        value,
+        ValueInfo(solution.exploitability, solution.nash_conv, solution.iterations, converged),
+        solution.policy,
+    )
 
 
 @_equilibrium.defjvp

@@ -12,7 +12,9 @@ from kuhn_jax.core.labels import printable
 
 def number(value: Any) -> str:
     """A scalar, a short list, or an array's shape and range."""
-    if isinstance(value, jax.core.Tracer) or not isinstance(value, np.ndarray | jax.Array | np.number):
+    if isinstance(value, jax.core.Tracer) or not isinstance(
+        value, np.ndarray | jax.Array | np.number
+    ):
         return str(value)
     array = np.asarray(value)
     if array.ndim == 0:

@@ -20,7 +20,11 @@ class TreeNumbers(NamedTuple):
 def tree_numbers(game: Game) -> tuple[Array, Array, Array]:
     """The fields of `TreeNumbers` for one game, traced."""
     shape, numbers = game.shape, game.numbers
-    return jnp.asarray(shape.all_chance(numbers)), jnp.asarray(shape.all_payoffs(numbers)), shape.chance_reach(numbers)
+    return (
+        jnp.asarray(shape.all_chance(numbers)),
+        jnp.asarray(shape.all_payoffs(numbers)),
+        shape.chance_reach(numbers),
+    )
 
 
 def in_float64(game: Game) -> Game:

@@ -49,7 +49,9 @@ class Terminals:
 
         root, *rest = (add([values]) for add in self._sums[player])
         blocks = self.treeplexes[player].layout.blocks
-        return Utilities(piece(root), tuple(piece(s, b.actions, b.points) for s, b in zip(rest, blocks)))
+        return Utilities(
+            piece(root), tuple(piece(s, b.actions, b.points) for s, b in zip(rest, blocks))
+        )
 
 
 @jax.tree_util.register_dataclass

@@ -63,7 +63,9 @@ def as_policy(game: Game, arrays: Sequence[Any], name: str = "policy") -> Policy
     expected = [treeplex.size for treeplex in treeplexes(game)]
     found: Any = type(arrays).__name__
     if isinstance(arrays, tuple | list):
-        arrays = [x if is_traced(x) or isinstance(x, Array) else np.asarray(x, float) for x in arrays]
+        arrays = [
+            x if is_traced(x) or isinstance(x, Array) else np.asarray(x, float) for x in arrays
+        ]
         found = [np.shape(x)[-1] if np.ndim(x) else 0 for x in arrays]
     if found != expected:
         raise ValueError(

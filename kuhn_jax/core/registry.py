@@ -1,6 +1,7 @@
 """Named factories of games and solvers. Configs and commands read them by their signatures."""
 
 import dataclasses
+import functools
 import inspect
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -29,6 +30,7 @@ class Parameter:
     own_axes: int
 
 
+@functools.lru_cache(maxsize=256)
 def parameters(factory: Callable[..., Any]) -> dict[str, Parameter]:
     """What a factory takes. Arrays are known by their annotation, else by a float default."""
     found = {}
@@ -46,19 +48,27 @@ def parameters(factory: Callable[..., Any]) -> dict[str, Parameter]:
     return found
 
 
+def defaults(factory: Callable[..., Any]) -> dict[str, Any]:
+    return {name: p.default for name, p in parameters(factory).items() if p.default is not REQUIRED}
+
+
 def _depth(value: Any) -> int:
     return 1 + _depth(value[0] if value else 0) if isinstance(value, tuple | list) else 0
 
 
+def check_name(name: str, factory: Callable[..., Any], key: str) -> None:
+    """Refuse a parameter that the factory does not take."""
+    if key not in (known := parameters(factory)):
+        signature = inspect.signature(factory).parameters.values()
+        if not any(parameter.kind == parameter.VAR_KEYWORD for parameter in signature):
+            raise ArgumentError(unknown(f"{name} parameter", key, known), key)
+
+
 def call(name: str, factory: Callable[..., Any], arguments: Mapping[str, Any]) -> Any:
     """`factory(**arguments)`, with a clear error for an unknown or a missing argument."""
-    known = parameters(factory)
-    signature = inspect.signature(factory).parameters.values()
-    if not any(parameter.kind == parameter.VAR_KEYWORD for parameter in signature):
-        for key in arguments:
-            if key not in known:
-                raise ArgumentError(unknown(f"{name} parameter", key, known), key)
-    for key, parameter in known.items():
+    for key in arguments:
+        check_name(name, factory, key)
+    for key, parameter in parameters(factory).items():
         if parameter.default is REQUIRED and key not in arguments:
             raise ArgumentError(f"{name} needs a value for {key}", key)
     return factory(**arguments)
@@ -91,3 +101,8 @@ class Registry(Mapping[str, Callable[..., Any]]):
         if spelling(name) not in self:
             raise ArgumentError(unknown(self.kind, name, self), "name")
         return spelling(name)
+
+
+def headline(factory: Callable[..., Any]) -> str:
+    """The first paragraph of a factory's docstring, on one line."""
+    return " ".join((factory.__doc__ or "").partition("\n\n")[0].replace("`", "").split())

@@ -49,6 +49,11 @@ class Shape(abc.ABC):
         return f"Shape({self.name!r})"
 
     @property
+    def fingerprint(self) -> str:
+        """The key as text. Stored run ids depend on it, so it must never change."""
+        return repr(self.key)
+
+    @property
     @abc.abstractmethod
     def tree(self) -> HistoryTree: ...
 

@@ -114,17 +114,31 @@ class HistoryTree:
         wrong = nodes[self.last_move(player)[nodes] != expected]
         return int(wrong[0]) if len(wrong) else None
 
+    def path(self, node: int) -> list[int]:
+        """The nodes from below the root down to `node`."""
+        path = []
+        while node:
+            path.append(node)
+            node = int(self.parent[node])
+        return path[::-1]
+
+    @property
+    def edge_index(self) -> np.ndarray:
+        """Where the move into each node lies in: a 1 for the root, chance's edges, each policy."""
+        starts = np.cumsum([0, 1, len(self.chance_edges), *(a.sum() for a in self.actions)])
+        return starts[self.mover - TERMINAL] + self.move
+
     def probabilities(self, chance: Any, policy: Any) -> Float[Array, " node"]:
         """The probability of the move into each node, given chance's and each player's."""
-        pieces = [jnp.ones(1), chance, *policy]  # in the order TERMINAL, CHANCE, 0, 1, ...
-        starts = np.cumsum([0, *map(len, pieces)])
-        return take(jnp.concatenate(pieces), starts[self.mover - TERMINAL] + self.move)
+        return take(jnp.concatenate([jnp.ones(1), chance, *policy]), self.edge_index)
 
     def reach(self, probabilities: Float[Array, " node"]) -> Float[Array, " node"]:
         """The product of the probabilities on each node's path."""
         return path_products(probabilities, self.parent)
 
-    def over_children(self, values: Array, reduce: Callable[..., Array] = jax.ops.segment_sum) -> Array:
+    def over_children(
+        self, values: Array, reduce: Callable[..., Array] = jax.ops.segment_sum
+    ) -> Array:
         """For each node, the sum (or another segment reduction) of its children's values."""
         return reduce(values[1:], self.parent[1:], len(self.parent), indices_are_sorted=True)
 

@@ -42,7 +42,9 @@ class Tokens:
     def unexpected(self, wanted: str) -> ValueError:
         found = self.pop()
         if found in ("", '"'):
-            return ValueError(f"the file ends {'inside a string' if found else 'early'}: expected {wanted}")
+            return ValueError(
+                f"the file ends {'inside a string' if found else 'early'}: expected {wanted}"
+            )
         return ValueError(f"expected {wanted}, not {found[:40]!r}")
 
     def expect(self, token: str) -> None:

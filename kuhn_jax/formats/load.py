@@ -20,20 +20,36 @@ from kuhn_jax.formats import efg, nfg, openspiel
 from kuhn_jax.formats.text import read_text, replacing
 
 _FORMATS = {".efg": efg, ".nfg": nfg}
-_CALL = re.compile(r"(?:(?P<home>[^(]+|.+\.py):)?(?P<name>[^():/\\]+?)\s*(?P<arguments>\(.*\))?", re.DOTALL)
-_WORDS = {"true": True, "false": False, "none": None, "null": None, "inf": float("inf"), "nan": float("nan")}
+_CALL = re.compile(
+    r"(?:(?P<home>[^(]+|.+\.py):)?(?P<name>[^():/\\]+?)\s*(?P<arguments>\(.*\))?", re.DOTALL
+)
+_WORDS = {
+    "true": True,
+    "false": False,
+    "none": None,
+    "null": None,
+    "inf": float("inf"),
+    "nan": float("nan"),
+}
 
 
 @dataclasses.dataclass(frozen=True)
-class GameSource:
-    """A factory of games, with the arguments that its name already gave."""
+class Source:
+    """A factory of games or solvers, with the arguments that its name already gave."""
 
     name: str
-    factory: Callable[..., Game]
+    factory: Callable[..., Any]
     arguments: Mapping[str, Any] = dataclasses.field(default_factory=dict)
     built_in: bool = False
 
-    def build(self, **arguments: Any) -> Game:
+    def defaults(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        """The value that each parameter takes when it is left out of `arguments`."""
+        defaults = registry.defaults(self.factory)
+        if self.factory is games.kuhn:
+            defaults["cards"] = arguments.get("players", 2) + 1
+        return defaults
+
+    def build(self, **arguments: Any) -> Any:
         try:
             game = registry.call(self.name, self.factory, {**self.arguments, **arguments})
         except ValueError:
@@ -42,8 +58,10 @@ class GameSource:
             if self.built_in:
                 raise
             raise ValueError(f"{self.name} failed: {_user_error(error)}") from error
-        if not isinstance(game, Game):
-            raise ValueError(f"{self.name} must return a game, as kj.games.from_rules does, not {game!r}")
+        if not (self.built_in or isinstance(game, Game)):
+            raise ValueError(
+                f"{self.name} must return a game, as kj.games.from_rules does, not {game!r}"
+            )
         return game
 
 
@@ -77,23 +95,28 @@ def save_game(game: Game, path: str | os.PathLike) -> None:
         file.writelines(line + "\n" for line in _FORMATS[path.suffix.lower()].lines(game))
 
 
-def find_game(text: str, folder: Path = Path()) -> GameSource:
+def find_game(text: str, folder: Path = Path()) -> Source:
     """What a name stands for. Paths and modules are looked for in `folder`."""
     text = text.strip()
     if text.lower().startswith(openspiel.PREFIX):
-        return GameSource(text, lambda: openspiel.read(text))
+        return Source(text, lambda: openspiel.read(text))
     call = _CALL.fullmatch(text)
-    is_file = Path(text).suffix.lower() in _FORMATS or not (call and (call["home"] or call["arguments"]))
+    is_file = Path(text).suffix.lower() in _FORMATS or not (
+        call and (call["home"] or call["arguments"])
+    )
     if is_file and (re.search(r"[./\\]", text) and "(" not in Path(text).suffix):
-        return GameSource(text, lambda: _read_file(folder / Path(text).expanduser()))
+        return Source(text, lambda: _read_file(folder / Path(text).expanduser()))
     if call is None:
         raise ArgumentError(f"cannot read {text!r}; a game looks like kuhn(cards=5, bet=2)", "name")
     if call["home"]:
-        name, factory = f"{call['home']}:{call['name']}", _user_function(call["home"], call["name"], folder)
+        name, factory = (
+            f"{call['home']}:{call['name']}",
+            _user_function(call["home"], call["name"], folder),
+        )
     else:
         name = games.REGISTRY.resolve(call["name"])
         factory = games.REGISTRY[name]
-    return GameSource(name, factory, parse_arguments(call["arguments"], factory), not call["home"])
+    return Source(name, factory, parse_arguments(call["arguments"], factory), not call["home"])
 
 
 def parse_arguments(text: str | None, factory: Callable[..., Any]) -> dict[str, Any]:
@@ -101,14 +124,20 @@ def parse_arguments(text: str | None, factory: Callable[..., Any]) -> dict[str, 
     try:
         call = ast.parse(f"f{text or '()'}", mode="eval").body
         names = list(registry.parameters(factory))
-        if not isinstance(call, ast.Call) or not isinstance(call.func, ast.Name) or len(call.args) > len(names):
+        if (
+            not isinstance(call, ast.Call)
+            or not isinstance(call.func, ast.Name)
+            or len(call.args) > len(names)
+        ):
             raise SyntaxError
         pairs = [*zip(names, call.args), *((str(k.arg), k.value) for k in call.keywords)]
         if len(dict(pairs)) < len(pairs):
             raise SyntaxError
         return {name: _literal(node) for name, node in pairs}
     except (SyntaxError, ValueError, TypeError, ZeroDivisionError, RecursionError):
-        raise ArgumentError(f"cannot read the arguments {text}; write them like (cards=5, bet=0.5)", "name") from None
+        raise ArgumentError(
+            f"cannot read the arguments {text}; write them like (cards=5, bet=0.5)", "name"
+        ) from None
 
 
 def _literal(node: ast.expr) -> Any:
@@ -133,19 +162,21 @@ def _read_file(path: Path) -> Game:
 
 def _user_function(home: str, name: str, folder: Path) -> Callable[..., Game]:
     path = (folder / Path(home).expanduser()).resolve()
+    alias = f"_kuhn_jax_game_{path.stem}"
     source = read_text(path) if home.endswith(".py") else None
     sys.path.insert(0, str(folder.resolve() if source is None else path.parent))
     try:
         if source is None:
             module = importlib.import_module(home)
         else:  # compiled afresh, since Python's bytecode cache can miss a quick edit
-            module = sys.modules[f"_kuhn_jax_game_{path.stem}"] = types.ModuleType(f"_kuhn_jax_game_{path.stem}")
+            module = sys.modules[alias] = types.ModuleType(alias)
             module.__file__ = str(path)
             exec(compile(source, str(path), "exec"), vars(module))
     except Exception as error:
         raise ArgumentError(f"cannot import {home}: {_user_error(error)}", "name") from error
     finally:
         sys.path.pop(0)
+        sys.modules.pop(alias, None)  # so that a cluster is sent the code, not the name
     functions = [key for key, value in vars(module).items() if callable(value)]
     if name not in functions:
         raise ArgumentError(f"{home}: " + unknown("function", name, functions), "name")
@@ -155,6 +186,8 @@ def _user_function(home: str, name: str, folder: Path) -> Callable[..., Game]:
 def _user_error(error: Exception) -> str:
     """An exception with the innermost place in the user's own code."""
     ours = (str(Path(__file__).parents[1]), "<frozen", sys.prefix, sys.base_prefix)
-    frames = [f for f in traceback.extract_tb(error.__traceback__) if not f.filename.startswith(ours)]
+    frames = [
+        f for f in traceback.extract_tb(error.__traceback__) if not f.filename.startswith(ours)
+    ]
     place = f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames else ""
     return f"{type(error).__name__}: {error}{place}"

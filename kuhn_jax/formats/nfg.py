@@ -29,7 +29,9 @@ def read(text: str, source: str) -> Game:
             raise tokens.unexpected(f"the end of the file after {len(cells)} cells")
     except ValueError as error:
         raise type(error)(f"{source}, line {tokens.line}: {error}") from None
-    return normal_form(title, players, strategies, cells.reshape((*counts, len(players)), order="F"))
+    return normal_form(
+        title, players, strategies, cells.reshape((*counts, len(players)), order="F")
+    )
 
 
 def _strategies(tokens: gambit.Tokens, players: int) -> list[list[str]]:
@@ -61,7 +63,9 @@ def _cells(tokens: gambit.Tokens, cells: int, players: int) -> np.ndarray:
     for _ in range(cells):
         chosen.append(tokens.integer("an outcome's number"))
         if chosen[-1] >= len(outcomes):
-            raise ValueError(f"there is no outcome {chosen[-1]}: only {len(outcomes) - 1} are listed")
+            raise ValueError(
+                f"there is no outcome {chosen[-1]}: only {len(outcomes) - 1} are listed"
+            )
     return np.array(outcomes)[chosen]
 
 
@@ -101,4 +105,6 @@ def _pure_plans(tree: HistoryTree, player: int) -> np.ndarray:
 
 
 def _too_large() -> TooLargeError:
-    return TooLargeError(f"the normal form is too large: the limit is {MAX_CELLS:,} cells; write an .efg file")
+    return TooLargeError(
+        f"the normal form is too large: the limit is {MAX_CELLS:,} cells; write an .efg file"
+    )

@@ -36,9 +36,16 @@ def turn_based(game: Any) -> Any:
         except (pyspiel.SpielError, IndexError) as error:
             raise ValueError(f"OpenSpiel cannot load {text!r}: {error}") from None
     kind = game.get_type()
-    if kind.dynamics == kind.Dynamics.MEAN_FIELD or kind.chance_mode == kind.ChanceMode.SAMPLED_STOCHASTIC:
-        raise ValueError(f"{game} has no explicit game tree: it is a mean-field game or hides its chance moves")
-    return pyspiel.convert_to_turn_based(game) if kind.dynamics == kind.Dynamics.SIMULTANEOUS else game
+    if (
+        kind.dynamics == kind.Dynamics.MEAN_FIELD
+        or kind.chance_mode == kind.ChanceMode.SAMPLED_STOCHASTIC
+    ):
+        raise ValueError(
+            f"{game} has no explicit game tree: it is a mean-field game or hides its chance moves"
+        )
+    return (
+        pyspiel.convert_to_turn_based(game) if kind.dynamics == kind.Dynamics.SIMULTANEOUS else game
+    )
 
 
 def read(source: Any) -> Game:
@@ -54,13 +61,19 @@ def read(source: Any) -> Game:
 
 def _walk(game: Any, name: str) -> Game:
     kind = game.get_type()
-    refuse_if_huge(game.new_initial_state(), lambda state: state.legal_actions(), lambda state, a: state.child(a))
+    refuse_if_huge(
+        game.new_initial_state(),
+        lambda state: state.legal_actions(),
+        lambda state, a: state.child(a),
+    )
     sees_all = kind.information == kind.Information.PERFECT_INFORMATION
     if not (kind.provides_information_state_string or sees_all):
         raise ValueError("OpenSpiel does not say what the players of this game know")
 
     builder = TreeBuilder(name, game.num_players())
-    names: list[dict[str, tuple[list[int], tuple[str, ...]]]] = [{} for _ in range(game.num_players())]
+    names: list[dict[str, tuple[list[int], tuple[str, ...]]]] = [
+        {} for _ in range(game.num_players())
+    ]
     shared: dict[tuple, tuple[list[int], tuple[str, ...]]] = {}
     pending = [game.new_initial_state()]
     while pending:
@@ -74,12 +87,18 @@ def _walk(game: Any, name: str) -> Game:
             builder.chance([state.action_to_string(player, a) for a in actions], odds)
         else:
             actions = state.legal_actions()
-            key = state.information_state_string() if kind.provides_information_state_string else state.history_str()
+            key = (
+                state.information_state_string()
+                if kind.provides_information_state_string
+                else state.history_str()
+            )
             if key not in names[player]:
                 words = tuple(state.action_to_string(player, a) for a in actions)
                 names[player][key] = shared.setdefault((*actions, *words), (actions, words))
             if names[player][key][0] != actions:
-                raise ValueError(f"the infoset {key!r} has different legal actions at different histories")
+                raise ValueError(
+                    f"the infoset {key!r} has different legal actions at different histories"
+                )
             builder.decision(player, key, key or "start", names[player][key][1])
         pending += [state.child(action) for action in reversed(actions)]
     return builder.build()
@@ -100,16 +119,31 @@ def to_openspiel_policy(game: Game, policy: Sequence[Any], openspiel_game: Any =
     if any(array.ndim != 1 for array in arrays):
         raise ValueError("to_openspiel_policy takes one policy, not a batch")
     if openspiel_game is None and not game.name.startswith(PREFIX):
-        raise ValueError(f"{game.name} was not loaded from OpenSpiel, so openspiel_game must name its twin")
-    twin, tree = turn_based(game.name if openspiel_game is None else openspiel_game), game.shape.tree
-    refuse_if_huge(twin.new_initial_state(), lambda state: state.legal_actions(), lambda state, a: state.child(a))
+        raise ValueError(
+            f"{game.name} was not loaded from OpenSpiel, so openspiel_game must name its twin"
+        )
+    twin, tree = (
+        turn_based(game.name if openspiel_game is None else openspiel_game),
+        game.shape.tree,
+    )
+    refuse_if_huge(
+        twin.new_initial_state(),
+        lambda state: state.legal_actions(),
+        lambda state, a: state.child(a),
+    )
     from open_spiel.python.policy import TabularPolicy
 
     table = TabularPolicy(twin)
     pending = [(0, twin.new_initial_state())]
     while pending:
         node, state = pending.pop()
-        mover = TERMINAL if state.is_terminal() else CHANCE if state.is_chance_node() else state.current_player()
+        mover = (
+            TERMINAL
+            if state.is_terminal()
+            else CHANCE
+            if state.is_chance_node()
+            else state.current_player()
+        )
         actions = state.legal_actions()
         if (mover, len(actions)) != (tree.player[node], tree.children[node]):
             raise ValueError(f"{twin} and {game.name} differ after the history {state.history()}")

@@ -29,7 +29,9 @@ def read_rows(source: Any) -> tuple[str, list[Row]]:
     import pandas as pd
 
     if isinstance(source, pd.DataFrame):
-        return "the table", _numbered("the table", records(source.reset_index() if any(source.index.names) else source))
+        return "the table", _numbered(
+            "the table", records(source.reset_index() if any(source.index.names) else source)
+        )
     if not isinstance(source, str | os.PathLike):
         return "the table", _numbered("the table", source)
     path = Path(source)
@@ -41,7 +43,9 @@ def read_rows(source: Any) -> tuple[str, list[Row]]:
         except (OSError, ValueError) as error:
             raise ValueError(f"{path}: cannot be read as Parquet: {error}") from None
     text = read_text(path)
-    return str(path), _json_rows(text, path) if path.suffix.lower() == ".json" else list(_csv_rows(text, path))
+    return str(path), _json_rows(text, path) if path.suffix.lower() == ".json" else list(
+        _csv_rows(text, path)
+    )
 
 
 def _column(name: Any) -> str:
@@ -74,7 +78,9 @@ def _csv_rows(text: str, path: Path) -> Iterable[Row]:
                     break
         except csv.Error as error:
             raise ValueError(f"{path}, line {reader.line_num}: {error}") from None
-    raise ValueError(f"{path}: found no header with the columns player, infoset, action and probability")
+    raise ValueError(
+        f"{path}: found no header with the columns player, infoset, action and probability"
+    )
 
 
 def _body(reader: Any, header: list[str], path: Path) -> Iterator[Row]:

@@ -33,9 +33,13 @@ def policy_from_table(game: Game, table_or_path: Any) -> Policy:
     finders = [_Finder(player, labels) for player, labels in enumerate(game.shape.labels)]
     members: dict[tuple[int, ...], list[Row]] = {}
     for place, cells in rows:
-        axes = itertools.takewhile(cells.__contains__, (f"{BATCH_PREFIX}{k}" for k in itertools.count()))
+        axes = itertools.takewhile(
+            cells.__contains__, (f"{BATCH_PREFIX}{k}" for k in itertools.count())
+        )
         try:
-            members.setdefault(tuple(_whole(axis, cells[axis]) for axis in axes), []).append((place, cells))
+            members.setdefault(tuple(_whole(axis, cells[axis]) for axis in axes), []).append(
+                (place, cells)
+            )
         except ValueError as error:
             raise ValueError(f"{place}: {error}") from None
     batch = tuple(max(axis) + 1 for axis in zip(*members))
@@ -54,10 +58,14 @@ def _one_policy(finders: list["_Finder"], rows: list[Row], source: str) -> list[
                     raise ValueError(f"the column {column!r} is missing")
             player = _whole("player", cells["player"])
             if player >= len(finders):
-                raise ValueError(f"there is no player {player}: they count from 0 to {len(finders) - 1}")
+                raise ValueError(
+                    f"there is no player {player}: they count from 0 to {len(finders) - 1}"
+                )
             infoset, row = finders[player].find(cells)
             if not np.isnan(values[player][row]):
-                raise ValueError(f"{finders[player].name(infoset)} has the action {cells['action']!r} twice")
+                raise ValueError(
+                    f"{finders[player].name(infoset)} has the action {cells['action']!r} twice"
+                )
             values[player][row], digits = probability(cells["probability"])
             decimals[player][infoset] = max(decimals[player][infoset], digits)
         except ValueError as error:
@@ -65,7 +73,9 @@ def _one_policy(finders: list["_Finder"], rows: list[Row], source: str) -> list[
     return [_normalized(*parts, source) for parts in zip(finders, values, decimals)]
 
 
-def _normalized(finder: "_Finder", values: np.ndarray, decimals: np.ndarray, source: str) -> np.ndarray:
+def _normalized(
+    finder: "_Finder", values: np.ndarray, decimals: np.ndarray, source: str
+) -> np.ndarray:
     infosets, count = finder.labels.row_infosets, len(decimals)
     given = np.bincount(infosets, ~np.isnan(values), count)
     if len(missing := np.flatnonzero(given == 0)):
@@ -75,7 +85,9 @@ def _normalized(finder: "_Finder", values: np.ndarray, decimals: np.ndarray, sou
     # Halves round up, so a sum can be over by the whole allowance but never under by it.
     allowed = given * np.maximum(0.5 * 10.0**-decimals, 1e-6) + np.where(sums > 1, 1e-12, -1e-12)
     if len(wrong := np.flatnonzero(abs(sums - 1) > allowed)):
-        raise ValueError(f"{source}: the probabilities of {finder.name(wrong[0])} sum to {sums[wrong[0]]:.6g}, not 1")
+        raise ValueError(
+            f"{source}: the probabilities of {finder.name(wrong[0])} sum to {sums[wrong[0]]:.6g}, not 1"
+        )
     return np.nan_to_num(values) / sums[infosets]
 
 
@@ -89,7 +101,9 @@ class _Finder:
         self._actions = {actions: _Index(actions) for actions in set(labels.actions)}
         self._by_cards: dict[Hashable, int] = {}
         if labels.hand is not None and labels.board is not None and labels.history is not None:
-            self._by_cards = {key: k for k, key in enumerate(zip(labels.hand, labels.board, labels.history))}
+            self._by_cards = {
+                key: k for k, key in enumerate(zip(labels.hand, labels.board, labels.history))
+            }
 
     def name(self, infoset: int) -> str:
         return f"player {self.player}'s infoset {self.labels.infosets[infoset]!r}"
@@ -99,10 +113,15 @@ class _Finder:
         if _text(cells.get("infoset")) or not (self._by_cards and "hand" in cells):
             infoset = self._infosets.find(cells.get("infoset"), f"infoset of player {self.player}")
         else:
-            hand, history = _whole("hand", cells["hand"]), _folded(_text(cells.get("history")).removeprefix("'"))
+            hand, history = (
+                _whole("hand", cells["hand"]),
+                _folded(_text(cells.get("history")).removeprefix("'")),
+            )
             board = _whole("board", cells["board"]) if _text(cells.get("board")) else -1
             if (hand, board, history) not in self._by_cards:
-                raise ValueError(f"player {self.player} has no infoset with hand {hand} after {history!r}")
+                raise ValueError(
+                    f"player {self.player} has no infoset with hand {hand} after {history!r}"
+                )
             infoset = self._by_cards[hand, board, history]
         actions = self._actions[self.labels.actions[infoset]]
         try:
@@ -122,7 +141,11 @@ class _Index:
 
     def find(self, cell: Any, kind: str) -> int:
         text = _text(cell)
-        spellings = [text.removeprefix("'"), text] if isinstance(cell, Escaped) else [text, text.removeprefix("'")]
+        spellings = (
+            [text.removeprefix("'"), text]
+            if isinstance(cell, Escaped)
+            else [text, text.removeprefix("'")]
+        )
         for spelling in spellings:
             if spelling in self._exact:
                 return self._exact[spelling]

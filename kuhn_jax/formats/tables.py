@@ -24,13 +24,16 @@ POLICY_FORMATS = (".csv", ".json", ".parquet")
 # What a spreadsheet would run as a formula, or turn into a number, a date or a boolean.
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _NOT_TEXT = re.compile(
-    rf"[=+\-@'\t].*|[$(.]*\d[\d\s.,:/%()e+-]*|true|false|{_MONTH}[ -]?\d+|\d+[ -]?{_MONTH}", re.IGNORECASE | re.DOTALL
+    rf"[=+\-@'\t].*|[$(.]*\d[\d\s.,:/%()e+-]*|true|false|{_MONTH}[ -]?\d+|\d+[ -]?{_MONTH}",
+    re.IGNORECASE | re.DOTALL,
 )
 
 
 def label_columns(shape: Shape) -> dict[str, list[Any]]:
     """The policy table without its probabilities. What a game lacks is None."""
-    columns: dict[str, list[Any]] = {k: [] for k in ("player", "infoset", "hand", "board", "history", "action")}
+    columns: dict[str, list[Any]] = {
+        k: [] for k in ("player", "infoset", "hand", "board", "history", "action")
+    }
     for player, labels in enumerate(shape.labels):
         rows = labels.row_infosets.tolist()
         columns["player"] += [player] * len(rows)
@@ -49,7 +52,9 @@ def action_table(game: Game, **values: Sequence[Any]) -> "pd.DataFrame":
 
     types = {"player": "int64", "hand": "Int64", "board": "Int64"}
     labels = label_columns(game.shape).items()
-    table = pd.DataFrame({name: pd.Series(column, dtype=types.get(name)) for name, column in labels})
+    table = pd.DataFrame(
+        {name: pd.Series(column, dtype=types.get(name)) for name, column in labels}
+    )
     batch = np.broadcast_shapes(*(np.shape(x)[:-1] for arrays in values.values() for x in arrays))
     rows, index = len(table), np.indices(batch).reshape(len(batch), -1 if batch else 1)
     table = table.iloc[np.tile(np.arange(rows), index.shape[1])].reset_index(drop=True)

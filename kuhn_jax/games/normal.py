@@ -30,16 +30,22 @@ def matrix(payoffs: Matrix, column_payoffs: Matrix | None = None) -> Game:
     """
     rows = checks.real("payoffs", payoffs)
     if rows.ndim < 2 or 0 in rows.shape[-2:]:
-        raise checks.ArgumentError(f"payoffs must be a matrix, not of shape {rows.shape}", "payoffs")
+        raise checks.ArgumentError(
+            f"payoffs must be a matrix, not of shape {rows.shape}", "payoffs"
+        )
     columns = None if column_payoffs is None else checks.real("column_payoffs", column_payoffs)
     if columns is not None and columns.shape[-2:] != rows.shape[-2:]:
-        message = f"column_payoffs must have shape {rows.shape[-2:]} like payoffs, not {columns.shape}"
+        message = (
+            f"column_payoffs must have shape {rows.shape[-2:]} like payoffs, not {columns.shape}"
+        )
         raise checks.ArgumentError(message, "column_payoffs")
     shape = _matrix_shape(*rows.shape[-2:], columns is None)
     return make_game(shape, payoffs=rows, column_payoffs=columns)
 
 
-def normal_form(name: str, players: Sequence[str], strategies: Sequence[Sequence[str]], payoffs: np.ndarray) -> Game:
+def normal_form(
+    name: str, players: Sequence[str], strategies: Sequence[Sequence[str]], payoffs: np.ndarray
+) -> Game:
     """A game from `payoffs[strategy of player 0, ..., strategy of the last, player]`."""
     shape = TreeShape(name, *_tree(strategies), players)
     return make_game(shape, chance=np.zeros(0), payoffs=payoffs.reshape(-1, len(strategies)))
@@ -65,7 +71,9 @@ class MatrixShape(TreeShape):
     """Its numbers are the matrices themselves, so a gradient comes back as a matrix."""
 
     def __init__(self, rows: int, columns: int, zero_sum: bool) -> None:
-        names = [[f"{word} {k}" for k in range(n)] for word, n in (("row", rows), ("column", columns))]
+        names = [
+            [f"{word} {k}" for k in range(n)] for word, n in (("row", rows), ("column", columns))
+        ]
         super().__init__("matrix", *_tree(names))
         self.key, self.zero_sum = ("matrix", rows, columns, zero_sum), zero_sum
         self.axes = {"payoffs": 2, "column_payoffs": 2}
@@ -80,5 +88,7 @@ class MatrixShape(TreeShape):
 
     def constant_sum(self, numbers: Numbers) -> Any:
         xp = jnp if checks.is_traced(numbers) else np
-        both = xp.stack([numbers["payoffs"], numbers.get("column_payoffs", -numbers["payoffs"])], -1)
+        both = xp.stack(
+            [numbers["payoffs"], numbers.get("column_payoffs", -numbers["payoffs"])], -1
+        )
         return is_constant(both.reshape(*both.shape[:-3], -1, 2))

@@ -40,7 +40,13 @@ class PokerShape(HandsShape):
 
     def __init__(self, rules: PokerRules) -> None:
         self.rules, self.name = rules, rules.name
-        self.key = (rules.name, len(rules.hand_names), rules.copies, rules.betting, rules.stakes)
+        self.key = (
+            rules.name,
+            len(rules.hand_names),
+            rules.copies,
+            rules.stakes,
+            *dataclasses.astuple(rules.betting)[:4],
+        )
         self.players, self.zero_sum = rules.betting.players, rules.betting.players == 2
         self.hand_names, self.copies = rules.hand_names, rules.copies
         self.axes = {"ante": 0, "weights": 1, **dict(rules.stakes)}
@@ -111,7 +117,9 @@ class PokerShape(HandsShape):
         fold = lift(pair * copies_left, ndim) * weights[b] / xp.where(deck_left > 0, deck_left, 1)
         showdown = fold * lift(np.sign(self._strength(i, b) - self._strength(j, b)), ndim)
         by_board = xp.stack([fold, showdown], axis=1).reshape(2 * self.hands, *fold.shape[1:])
-        return jnp.asarray(xp.concatenate([xp.broadcast_to(matrices, (2, *fold.shape[1:])), by_board]))
+        return jnp.asarray(
+            xp.concatenate([xp.broadcast_to(matrices, (2, *fold.shape[1:])), by_board])
+        )
 
     def _strength(self, hand: np.ndarray, board: np.ndarray) -> np.ndarray:
         return hand + self.hands * (hand == board)
@@ -151,7 +159,11 @@ class PokerShape(HandsShape):
         ways = [jnp.ones_like(power_sums[0])]
         for n in range(1, self.players + 1):
             factors = np.cumprod([1, *(-self._blocked * (n - k) for k in range(1, n))])
-            ways.append(jnp.asarray(sum(float(f) * power_sums[k] * ways[n - 1 - k] for k, f in enumerate(factors))))
+            ways.append(
+                jnp.asarray(
+                    sum(float(f) * power_sums[k] * ways[n - 1 - k] for k, f in enumerate(factors))
+                )
+            )
         return total(jnp.stack([jnp.where(cards == n, w, 0) for n, w in enumerate(ways)]))
 
     @functools.cached_property

@@ -95,7 +95,9 @@ def akq(cards: int = 3, ante: ArrayLike = 10.0, bet: ArrayLike = 10.0) -> Game:
 def von_neumann(cards: int = 100, ante: ArrayLike = 10.0, bet: ArrayLike = 10.0) -> Game:
     """Von Neumann's poker: the AKQ betting, with two draws from `cards` equal cells of [0, 1]."""
     stakes = {"bet": bet}
-    return _build("von_neumann", ("cards", cards), ante, stakes, check_ends_round=True, replacement=True)
+    return _build(
+        "von_neumann", ("cards", cards), ante, stakes, check_ends_round=True, replacement=True
+    )
 
 
 def leduc(
@@ -147,9 +149,13 @@ def _build(
         check_ends_round,
         names if has_board else (),
     )
-    rules = PokerRules(name, names, None if replacement else suits, betting, tuple((k, own) for k in stakes))
+    rules = PokerRules(
+        name, names, None if replacement else suits, betting, tuple((k, own) for k in stakes)
+    )
     ante = checks.real("ante", ante, above=0)
-    return make_game(poker_shape(rules), ante=ante, **stakes, weights=_weights(weights, ranks, needed))
+    return make_game(
+        poker_shape(rules), ante=ante, **stakes, weights=_weights(weights, ranks, needed)
+    )
 
 
 def _weights(weights: Any, ranks: int, needed: int) -> Any:
@@ -157,7 +163,9 @@ def _weights(weights: Any, ranks: int, needed: int) -> Any:
         return None
     weights = checks.real("weights", weights, at_least=0)
     if weights.shape[-1:] != (ranks,):
-        message = f"weights must hold one number for each of the {ranks} ranks, not shape {weights.shape}"
+        message = (
+            f"weights must hold one number for each of the {ranks} ranks, not shape {weights.shape}"
+        )
         raise checks.ArgumentError(message, "weights")
     if not checks.is_traced(weights) and np.any((weights > 0).sum(-1) < needed):
         message = f"weights must be positive for at least {needed} ranks, to deal a hand"

@@ -62,16 +62,10 @@ class PublicTree:
                 )
         counts = tuple(np.array(a, np.int64) for a in actions)
         boards = np.array(board)
-        tree = HistoryTree(np.array(parent), np.array(player), np.array(infoset), counts, boards, ())
+        tree = HistoryTree(
+            np.array(parent), np.array(player), np.array(infoset), counts, boards, ()
+        )
         return cls(tree, states, names, boards)
-
-    def path(self, node: int) -> list[int]:
-        """The nodes from below the root down to `node`."""
-        path = []
-        while node:
-            path.append(node)
-            node = int(self.tree.parent[node])
-        return path[::-1]
 
 
 class Dealt(NamedTuple):
@@ -102,7 +96,9 @@ class HandsShape(Shape):
         if self.players != 2:
             return super().treeplexes
         tree = self.public.tree
-        return tuple(Treeplex(tree.parent_sequences(p), tree.actions[p], self.hands) for p in (0, 1))
+        return tuple(
+            Treeplex(tree.parent_sequences(p), tree.actions[p], self.hands) for p in (0, 1)
+        )
 
     @functools.cached_property
     def terminals(self) -> Terminals:
@@ -126,7 +122,7 @@ class HandsShape(Shape):
         nodes = np.flatnonzero(tree.player == player)
         infosets, actions, history = [], [], []
         for node in nodes:
-            path = [(public.move_names[n], tree.mover[n] == CHANCE) for n in public.path(node)]
+            path = [(public.move_names[n], tree.mover[n] == CHANCE) for n in tree.path(node)]
             shown = " ".join(f"[{name}]" if dealt else name for name, dealt in path)
             first = tree.first_child[node]
             infosets += [f"{hand}: {shown}" if shown else hand for hand in self.hand_names]
@@ -163,7 +159,9 @@ class HandsShape(Shape):
         above = np.arange(len(node)) - node + public.parent[node]
         parent = (dealing + np.cumsum(kept) - 1)[above]
         parent[node == 0] = deal_parents
-        public_depth = np.concatenate([np.full(s.stop - s.start, d) for d, s in enumerate(public.levels)])
+        public_depth = np.concatenate(
+            [np.full(s.stop - s.start, d) for d, s in enumerate(public.levels)]
+        )
         depth = [np.full(len(level), d) for d, level in enumerate(levels)]
 
         order, parent = breadth_first(

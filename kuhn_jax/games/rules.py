@@ -59,9 +59,13 @@ def from_rules(rules: Callable[[tuple], Node], players: int = 2, name: str = "ga
     0.2
     """
     if not callable(rules):
-        raise checks.ArgumentError(f"rules must be a function of the history, not {rules!r}", "rules")
+        raise checks.ArgumentError(
+            f"rules must be a function of the history, not {rules!r}", "rules"
+        )
     builder = TreeBuilder(name, checks.count("players", players, 1, MAX_PLAYERS))
-    refuse_if_huge((), lambda history: _moves(rules(history)), lambda history, move: (*history, move))
+    refuse_if_huge(
+        (), lambda history: _moves(rules(history)), lambda history, move: (*history, move)
+    )
     pending: list[tuple] = [()]
     while pending:
         history = pending.pop()
@@ -92,7 +96,9 @@ def _add(builder: TreeBuilder, node: Node, history: tuple) -> None:
         if not names:
             raise ValueError("chance needs at least one outcome")
         even = [1 / len(names)] * len(names)
-        builder.chance(names, list(node.outcomes.values()) if isinstance(node.outcomes, Mapping) else even)
+        builder.chance(
+            names, list(node.outcomes.values()) if isinstance(node.outcomes, Mapping) else even
+        )
     elif isinstance(node, Decision):
         player = checks.count("player", node.player, 0, builder.players - 1)
         sees = _frozen(history if node.sees is None else node.sees)

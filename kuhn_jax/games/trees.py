@@ -25,7 +25,13 @@ PROBABILITY_TOLERANCE = 1e-4
 class TreeShape(Shape):
     """Its numbers are `chance`, by chance edge, and `payoffs`, by terminal and player."""
 
-    def __init__(self, name: str, tree: HistoryTree, labels: Sequence[Labels], player_names: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        name: str,
+        tree: HistoryTree,
+        labels: Sequence[Labels],
+        player_names: Sequence[str] = (),
+    ) -> None:
         self.name, self.players, self.axes = name, len(labels), {"chance": 1, "payoffs": 2}
         self._tree, self._labels = tree, tuple(labels)
         self.player_names = tuple(player_names)
@@ -137,7 +143,9 @@ class TreeBuilder:
 
     def build(self, player_names: Sequence[str] = ()) -> Game:
         order, parent = breadth_first(np.asarray(self._parent), np.asarray(self._depth))
-        player, infoset, outcome = (np.asarray(a)[order] for a in (self._player, self._infoset, self._outcome))
+        player, infoset, outcome = (
+            np.asarray(a)[order] for a in (self._player, self._infoset, self._outcome)
+        )
         counts = tuple(np.array([len(a) for a in own], np.int64) for own in self._actions)
         tree = HistoryTree(parent, player, infoset, counts, outcome, tuple(self._outcome_names))
         labels = [Labels(distinct(n, "infoset"), a) for n, a in zip(self._labels, self._actions)]
@@ -153,7 +161,10 @@ class TreeBuilder:
 
         by_player = rank(tree.terminals)[:, None] * self.players + np.arange(self.players)
         shape = _shared(TreeShape(self.name, tree, labels, player_names))
-        chance, payoffs = self._chance.gather(rank(tree.chance_edges)), self._payoffs.gather(by_player)
+        chance, payoffs = (
+            self._chance.gather(rank(tree.chance_edges)),
+            self._payoffs.gather(by_player),
+        )
         if not is_traced(payoffs) and not np.isfinite(payoffs).all():
             raise ValueError("payoffs must be finite numbers")
         return make_game(shape, chance=chance, payoffs=payoffs)
@@ -202,7 +213,9 @@ class _Numbers:
             return plain[index]
         unique = {id(value): value for value in self._arrays.values()}
         xp = jnp if is_traced(list(unique.values())) else np
-        stacked = xp.stack(xp.broadcast_arrays(*(xp.asarray(v, float) for v in unique.values())), -1)
+        stacked = xp.stack(
+            xp.broadcast_arrays(*(xp.asarray(v, float) for v in unique.values())), -1
+        )
         column = dict(zip(unique, range(len(unique))))
         source = np.full(len(plain), -1)
         source[list(self._arrays)] = [column[id(value)] for value in self._arrays.values()]

@@ -12,7 +12,9 @@ _FIRST_PROBES = 64
 _PROBE_SECONDS = 2.0
 
 
-def refuse_if_huge(root: Any, moves: Callable[[Any], Sequence[Any]], play: Callable[[Any, Any], Any]) -> None:
+def refuse_if_huge(
+    root: Any, moves: Callable[[Any], Sequence[Any]], play: Callable[[Any, Any], Any]
+) -> None:
     """Estimate the tree's size from random plays (Knuth, 1975), and refuse one clearly too large.
 
     A play that meets b₁, b₂, ... moves estimates 1 + b₁ + b₁b₂ + ... nodes without bias. A game

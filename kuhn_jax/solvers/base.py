@@ -67,6 +67,11 @@ class BuiltIn:
         return [tuple(simplex.normalize(next(draws).reshape(s)) for s in own) for own in shapes]
 
 
+def planned_horizon(solver: Solver, horizon: int) -> int:
+    """The horizon to compile for: 0 for a solver that ignores it, so that programs are shared."""
+    return horizon if getattr(solver, "uses_horizon", True) else 0
+
+
 def zeros_like(profile: Profile) -> Profile:
     return jax.tree.map(jnp.zeros_like, profile)
 

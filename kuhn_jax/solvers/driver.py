@@ -13,7 +13,7 @@ from jax.typing import ArrayLike
 from kuhn_jax.core import batch, checks
 from kuhn_jax.core.game import Game
 from kuhn_jax.solvers import loop
-from kuhn_jax.solvers.base import Solver
+from kuhn_jax.solvers.base import Solver, planned_horizon
 from kuhn_jax.solvers.regret import cfr_plus
 from kuhn_jax.solvers.schedule import checkpoint_iterations, legs_through
 from kuhn_jax.solvers.solution import History, Solution, convergence_note, from_history
@@ -56,7 +56,7 @@ def solve(
     _check_types(game, solver)
     iterations = checks.count("iterations", iterations, 0)
     horizon = iterations if horizon is None else checks.count("horizon", horizon, 1)
-    horizon = horizon if getattr(solver, "uses_horizon", True) else 0
+    horizon = planned_horizon(solver, horizon)
     stops = checkpoint_iterations(iterations, checkpoints)
     target = target_exploitability
     if target is not None:
@@ -79,7 +79,9 @@ def solve(
         steps = steps + runs.state.iteration[:, None]
     history = History(steps, value, nash_conv / game.players, nash_conv)
     solution = from_history(history, outcome.policy, outcome.last_policy, outcome.state, "")
-    solution = batch.unflatten(dataclasses.replace(solution, note=convergence_note(game, solver)), shape)
+    solution = batch.unflatten(
+        dataclasses.replace(solution, note=convergence_note(game, solver)), shape
+    )
     return jax.device_put(solution) if eager else solution
 
 
@@ -93,13 +95,17 @@ def seeds(seed: Any) -> Any:
     except (TypeError, ValueError):
         valid = False
     if not valid:
-        raise checks.ArgumentError(f"seed must be whole numbers from 0 to 2**32 - 1, not {seed!r}", "seed")
+        raise checks.ArgumentError(
+            f"seed must be whole numbers from 0 to 2**32 - 1, not {seed!r}", "seed"
+        )
     return array.astype(np.uint32)
 
 
 def _check_types(game: Any, solver: Any) -> None:
     if not isinstance(game, Game):
-        raise ValueError(f"game must be a game, such as kj.games.kuhn() or kj.load_game(...), not {game!r}")
+        raise ValueError(
+            f"game must be a game, such as kj.games.kuhn() or kj.load_game(...), not {game!r}"
+        )
     if not all(callable(getattr(solver, name, None)) for name in ("init", "step", "policy")):
         raise ValueError(f"solver must be a solver, such as kj.solvers.cfr_plus(), not {solver!r}")
     if any(leaf is solver for leaf in jax.tree.leaves(solver)):
@@ -112,8 +118,14 @@ def _check_types(game: Any, solver: Any) -> None:
 def _state_axes(runs: Runs, axes: Runs, horizon: int) -> Any:
     """The own axes of a given state, learnt from the shape of a fresh one."""
     inputs, own = runs[:3], axes[:3]
-    one = jax.tree.map(lambda x, n: jax.ShapeDtypeStruct((*np.shape(x)[np.ndim(x) - n :], 1), jnp.result_type(x)), inputs, own)
-    fresh = jax.tree.leaves(jax.eval_shape(lambda *xs: loop.start(*xs, horizon=max(horizon, 1)), *one))
+    one = jax.tree.map(
+        lambda x, n: jax.ShapeDtypeStruct((*np.shape(x)[np.ndim(x) - n :], 1), jnp.result_type(x)),
+        inputs,
+        own,
+    )
+    fresh = jax.tree.leaves(
+        jax.eval_shape(lambda *xs: loop.start(*xs, horizon=max(horizon, 1)), *one)
+    )
     shapes = [x.shape[:-1] if loop.state_axis(runs.solver) else x.shape[1:] for x in fresh]
     leaves, structure = jax.tree.flatten(runs.state)
     tails = [np.shape(x)[max(np.ndim(x) - len(s), 0) :] for x, s in zip(leaves, shapes)]
@@ -135,8 +147,12 @@ def _solve_traced(runs: Runs, checkpoints: np.ndarray, horizon: int) -> Outcome:
     else:
         state = move_lanes(runs.state, 0, axis, jnp)
     longest = max(math.isqrt(int(checkpoints[-1])), 1)
-    legs = legs_through(np.union1d(checkpoints, np.arange(longest, checkpoints[-1], longest)), checkpoints, 0)
+    legs = legs_through(
+        np.union1d(checkpoints, np.arange(longest, checkpoints[-1], longest)), checkpoints, 0
+    )
     progress = loop.Progress(state, jnp.zeros(count, np.int32), jnp.zeros(count, bool))
     progress, record, *policies = _advance(game, solver, progress, legs, target, longest=longest)
     record = jax.tree.map(lambda x: x[np.flatnonzero(legs.measured)], record)
-    return Outcome(move_lanes(progress.state, axis, 0, jnp), *move_lanes((record, *policies), -1, 0, jnp))
+    return Outcome(
+        move_lanes(progress.state, axis, 0, jnp), *move_lanes((record, *policies), -1, 0, jnp)
+    )

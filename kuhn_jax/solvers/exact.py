@@ -35,8 +35,14 @@ def solve_exact(game: Game) -> Solution:
     value, arrays = _each_game(game, "solve_exact", _equilibrium)
     with jax.enable_x64(True):
         exact = in_float64(game)
-        filled = [np.where(np.isnan(x), 1 / np.repeat(t.actions, t.actions * t.hands), x) for x, t in zip(arrays, game.shape.treeplexes)]
-        filled = [np.where(np.isnan(x), best_response(exact, filled, p)[p], x) for p, x in enumerate(arrays)]
+        filled = [
+            np.where(np.isnan(x), 1 / np.repeat(t.actions, t.actions * t.hands), x)
+            for x, t in zip(arrays, game.shape.treeplexes)
+        ]
+        filled = [
+            np.where(np.isnan(x), best_response(exact, filled, p)[p], x)
+            for p, x in enumerate(arrays)
+        ]
         gap = np.asarray(nash_conv(exact, filled))
     figures = (np.asarray(x, float_dtype())[..., None] for x in (value, gap / game.players, gap))
     history = History(np.zeros((*gap.shape, 1), np.int32), *figures)  # type: ignore[arg-type]
@@ -55,7 +61,9 @@ def equilibrium_ranges(game: Game) -> "pd.DataFrame":
     ['J', 'bet', np.float64(0.0), np.float64(0.3333333333)]
     """
     if sum(treeplex.size for treeplex in game.shape.treeplexes) > MAX_RANGE_ACTIONS:
-        raise TooLargeError(f"{game.name} is too large for equilibrium_ranges: the limit is {MAX_RANGE_ACTIONS:,} actions")
+        raise TooLargeError(
+            f"{game.name} is too large for equilibrium_ranges: the limit is {MAX_RANGE_ACTIONS:,} actions"
+        )
     ranges = _each_game(game, "equilibrium_ranges", _ranges)
     return action_table(game, low=[r[..., 0] for r in ranges], high=[r[..., 1] for r in ranges])
 
@@ -81,6 +89,8 @@ def _equilibrium(game: Game) -> tuple[float, list[np.ndarray]]:
 def _ranges(game: Game) -> list[np.ndarray]:
     program = SequenceForm(game)
     return [
-        np.concatenate([np.zeros((0, 2)), *(program.action_ranges(p, i) for i in range(len(actions)))])
+        np.concatenate(
+            [np.zeros((0, 2)), *(program.action_ranges(p, i) for i in range(len(actions)))]
+        )
         for p, actions in enumerate(game.shape.tree.actions)
     ]

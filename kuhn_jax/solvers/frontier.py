@@ -44,7 +44,9 @@ def walk_for(shape: Shape, sampling: str) -> Walk:
     first_child = np.where(tree.children > 0, tree.first_child, 0)
     first_row = tree.move[first_child] + offsets[np.maximum(tree.player, 0)]
     terminal = np.maximum(np.cumsum(tree.player == TERMINAL) - 1, 0)
-    arrays = (a.astype(np.int32) for a in (tree.player, tree.children, first_child, first_row, terminal))
+    arrays = (
+        a.astype(np.int32) for a in (tree.player, tree.children, first_child, first_row, terminal)
+    )
     width = max(_widest(tree, _expands(sampling, tree.player, p)) for p in range(shape.players))
     return Walk(
         sampling,

@@ -89,7 +89,9 @@ def exploitability_gradient(game: Game, policy: Profile, temperature: Array | No
         deviations = ((p, [*reach[:p], responses[p], *reach[p + 1 :]]) for p in players)
         terms = [utilities(game, player, deviated, p) for p, deviated in deviations if p != player]
         if not game.shape.zero_sum:
-            terms += [jax.tree.map(jnp.negative, utilities(game, player, reach, p)) for p in players]
+            terms += [
+                jax.tree.map(jnp.negative, utilities(game, player, reach, p)) for p in players
+            ]
         slope = jax.tree.map(lambda first, *rest: sum(rest, first), *terms)
         values = treeplex.backup(slope, simplex.expectation, policy[player])
         parts = zip(reach[player], values.actions, values.infosets)

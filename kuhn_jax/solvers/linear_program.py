@@ -26,7 +26,9 @@ def check_solvable(game: Game) -> None:
         kind = f"has {game.players} players" if game.players > 2 else "is not constant-sum"
         raise ValueError(f"exact answers need a two-player zero-sum game, and {game.name} {kind}")
     if len(game.shape.tree.terminals) > MAX_TERMINALS:
-        raise TooLargeError(f"{game.name} is too large for the linear program: the limit is {MAX_TERMINALS:,} terminal histories")
+        raise TooLargeError(
+            f"{game.name} is too large for the linear program: the limit is {MAX_TERMINALS:,} terminal histories"
+        )
 
 
 class SequenceForm:
@@ -80,8 +82,14 @@ class SequenceForm:
         """The cone of multiples of equilibrium plans: rows that are ≤ 0, rows that are 0, bounds."""
         plans, guarantee, bounds = self._program(player)
         value = self._solved.fun if player else -self._solved.fun
-        optimal = value * _unit(len(bounds), 0) - _unit(len(bounds), self.constraints[player].shape[1])
-        return sparse.vstack([guarantee, sparse.csr_array(optimal[None])], format="csr"), plans[1:], bounds
+        optimal = value * _unit(len(bounds), 0) - _unit(
+            len(bounds), self.constraints[player].shape[1]
+        )
+        return (
+            sparse.vstack([guarantee, sparse.csr_array(optimal[None])], format="csr"),
+            plans[1:],
+            bounds,
+        )
 
     def action_ranges(self, player: int, infoset: int) -> np.ndarray:
         """`[low, high]` for each action, over the equilibria whose own play reaches the infoset.
@@ -93,7 +101,11 @@ class SequenceForm:
         size, zeros = len(bounds), np.zeros(equal.shape[0])
         if count == 1:
             return np.ones((1, 2))
-        if parent and -_minimize(-_unit(size, parent), upper, equal, zeros, [(1, 1), *bounds[1:]]).fun < _LEAST_REACH:
+        if (
+            parent
+            and -_minimize(-_unit(size, parent), upper, equal, zeros, [(1, 1), *bounds[1:]]).fun
+            < _LEAST_REACH
+        ):
             return np.tile([0.0, 1.0], (count, 1))
 
         bounds[0], bounds[parent] = (0, 1 / _LEAST_REACH), (1, 1)
@@ -102,9 +114,13 @@ class SequenceForm:
         for action in range(1 if count == 2 else count):  # of two, one decides the other
             for side, sign in enumerate((1, -1)):
                 if ranges[action, side] != side:  # else an earlier plan has reached 0 or 1
-                    plan = _minimize(sign * _unit(size, first + action), upper, equal, zeros, bounds).x
+                    plan = _minimize(
+                        sign * _unit(size, first + action), upper, equal, zeros, bounds
+                    ).x
                     seen = plan[first : first + count].round(10).clip(0, 1) + 0.0
-                    ranges = np.stack([np.minimum(ranges[:, 0], seen), np.maximum(ranges[:, 1], seen)], 1)
+                    ranges = np.stack(
+                        [np.minimum(ranges[:, 0], seen), np.maximum(ranges[:, 1], seen)], 1
+                    )
         return ranges
 
     def slope(self, change: np.ndarray) -> float:
@@ -120,12 +136,29 @@ class SequenceForm:
         upper = sparse.block_array(
             [
                 [upper, None, None],
-                [sparse.hstack([-self.matrix(change / unit).T, sparse.csr_array((other.shape[1], other.shape[0]))]), other.T, -self._payoffs.T],
+                [
+                    sparse.hstack(
+                        [
+                            -self.matrix(change / unit).T,
+                            sparse.csr_array((other.shape[1], other.shape[0])),
+                        ]
+                    ),
+                    other.T,
+                    -self._payoffs.T,
+                ],
             ]
         )
         equal = sparse.block_diag([equal, sparse.csr_array((0, other.shape[0])), own[1:]])
-        cost = np.concatenate([np.zeros(len(bounds)), -_unit(other.shape[0], 0), -self._solved.fun * _unit(own.shape[1], 0)])
-        bounds = [(1, 1), *bounds[1:]] + [(None, None)] * other.shape[0] + [(0, None)] * own.shape[1]
+        cost = np.concatenate(
+            [
+                np.zeros(len(bounds)),
+                -_unit(other.shape[0], 0),
+                -self._solved.fun * _unit(own.shape[1], 0),
+            ]
+        )
+        bounds = (
+            [(1, 1), *bounds[1:]] + [(None, None)] * other.shape[0] + [(0, None)] * own.shape[1]
+        )
         return float(-_minimize(cost, upper, equal, np.zeros(equal.shape[0]), bounds).fun * unit)
 
 
@@ -142,10 +175,17 @@ def _unit(size: int, index: int) -> np.ndarray:
     return (np.arange(size) == index).astype(float)
 
 
-def _minimize(cost: np.ndarray, upper: Any, equal: Any, right: np.ndarray, bounds: list[tuple]) -> Any:
+def _minimize(
+    cost: np.ndarray, upper: Any, equal: Any, right: np.ndarray, bounds: list[tuple]
+) -> Any:
     """Minimize `cost` subject to `upper` ≤ 0 and `equal` = `right`."""
-    for options in (_TOLERANCES, {"presolve": False}):  # optimal faces are thin enough to fool presolve
-        result = optimize.linprog(cost, upper, np.zeros(upper.shape[0]), equal, right, bounds, options=options)
+    for options in (
+        _TOLERANCES,
+        {"presolve": False},
+    ):  # optimal faces are thin enough to fool presolve
+        result = optimize.linprog(
+            cost, upper, np.zeros(upper.shape[0]), equal, right, bounds, options=options
+        )
         if result.success:
             return result
     raise ValueError(f"HiGHS could not solve the linear program: {result.message}")

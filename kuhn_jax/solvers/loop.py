@@ -58,7 +58,13 @@ def start(game: Game, solver: Solver, seed: Array, *, horizon: int) -> Any:
 
 
 def advance(
-    game: Game, solver: Solver, progress: Progress, legs: Legs, target: Array | None, *, longest: int = 0
+    game: Game,
+    solver: Solver,
+    progress: Progress,
+    legs: Legs,
+    target: Array | None,
+    *,
+    longest: int = 0,
 ) -> tuple[Progress, Record, Policy, Policy]:
     """Run the legs; return the progress, the record, and the solver's policy and last policy.
 
@@ -125,6 +131,8 @@ def _repeat_jvp(longest: int, primals: tuple, tangents: tuple) -> tuple[Any, Any
 
     def bounded(game: Game, solver: Solver, state: Any) -> Any:
         step = _method("step", game, solver, 0)
-        return lax.fori_loop(0, longest, lambda i, s: lax.cond(i < primals[3], step, lambda s: s, s), state)
+        return lax.fori_loop(
+            0, longest, lambda i, s: lax.cond(i < primals[3], step, lambda s: s, s), state
+        )
 
     return jax.jvp(bounded, primals[:3], tangents[:3])

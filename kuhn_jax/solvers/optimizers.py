@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import importlib
 import inspect
 from collections.abc import Callable
 from typing import Any
@@ -9,6 +10,10 @@ from typing import Any
 from kuhn_jax.core import checks
 
 Factory = Callable[..., Any]
+
+
+def _optax() -> Any:
+    return importlib.import_module("optax")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -33,22 +38,23 @@ def optimizer_factory(optimizer: str | Factory) -> Factory:
 def schedule_factory(schedule: str | Factory) -> Factory:
     if callable(schedule):
         return schedule
-    return _schedules()[checks.one_of("schedule", schedule, _schedules())]
+    return _SCHEDULES[checks.one_of("schedule", schedule, _SCHEDULES)]
 
 
 def apply(optimizer: Any, state: Any, params: Any, gradient: Any, loss: Factory) -> tuple[Any, Any]:
     """One update. Optimizers with a line search also use the loss; for others it is never run."""
-    import optax
-
+    optax = _optax()
     extras = {"value": loss(params), "grad": gradient, "value_fn": loss}
-    updates, state = optax.with_extra_args_support(optimizer).update(gradient, state, params, **extras)
+    updates, state = optax.with_extra_args_support(optimizer).update(
+        gradient, state, params, **extras
+    )
     return optax.apply_updates(params, updates), state
 
 
 @functools.cache
 def _optimizers() -> dict[str, Factory]:
     """Every optax optimizer that needs nothing but a learning rate."""
-    import optax
+    optax = _optax()
 
     def takes_rate(function: Factory) -> bool:
         first, *rest = [*inspect.signature(function).parameters.values(), None]
@@ -59,13 +65,25 @@ def _optimizers() -> dict[str, Factory]:
     return {name: f for name, f in functions if not name.startswith("scale_") and takes_rate(f)}
 
 
-@functools.cache
-def _schedules() -> dict[str, Factory]:
-    import optax
+def _cosine(rate: Any, horizon: int) -> Any:
+    return _optax().cosine_decay_schedule(rate, horizon)
 
-    return {
-        "cosine": optax.cosine_decay_schedule,
-        "linear": lambda rate, horizon: optax.linear_schedule(rate, 0.0, horizon),
-        "exponential": lambda rate, horizon: optax.exponential_decay(rate, horizon, 1e-3),
-        "constant": lambda rate, horizon: optax.constant_schedule(rate),
-    }
+
+def _linear(rate: Any, horizon: int) -> Any:
+    return _optax().linear_schedule(rate, 0.0, horizon)
+
+
+def _exponential(rate: Any, horizon: int) -> Any:
+    return _optax().exponential_decay(rate, horizon, 1e-3)
+
+
+def _constant(rate: Any, horizon: int) -> Any:
+    return _optax().constant_schedule(rate)
+
+
+_SCHEDULES = {
+    "cosine": _cosine,
+    "linear": _linear,
+    "exponential": _exponential,
+    "constant": _constant,
+}

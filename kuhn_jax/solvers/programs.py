@@ -22,7 +22,9 @@ def default_device() -> jax.Device:
     return chosen if isinstance(chosen, jax.Device) else jax.local_devices(backend=chosen)[0]
 
 
-def compiled(function: Callable[..., Any], device: jax.Device, *arguments: Any, **static: Any) -> Any:
+def compiled(
+    function: Callable[..., Any], device: jax.Device, *arguments: Any, **static: Any
+) -> Any:
     """`function`, compiled for `device` and for arguments shaped like these."""
     leaves, structure = jax.tree.flatten(arguments)
     shapes = tuple((leaf.shape, leaf.dtype) for leaf in leaves)
@@ -37,7 +39,12 @@ def compiled(function: Callable[..., Any], device: jax.Device, *arguments: Any, 
 
 @functools.lru_cache(maxsize=256)
 def _program(
-    function: Callable[..., Any], device: jax.Device, structure: Any, shapes: tuple, x64: bool, **static: Any
+    function: Callable[..., Any],
+    device: jax.Device,
+    structure: Any,
+    shapes: tuple,
+    x64: bool,
+    **static: Any,
 ) -> Callable[[], Any]:
     lock = threading.Lock()
 

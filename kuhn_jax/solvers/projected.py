@@ -73,7 +73,9 @@ def _safe_step(game: Game) -> Array:
     makes matching pennies diverge.
     """
     game = prepared(game)
-    even = [tuple(jnp.full(r.shape, 1 / len(r)) for r in t.layout.table_rows) for t in treeplexes(game)]
+    even = [
+        tuple(jnp.full(r.shape, 1 / len(r)) for r in t.layout.table_rows) for t in treeplexes(game)
+    ]
     point, unravel = ravel_pytree(even)
 
     def centred(profile: Profile) -> Profile:
@@ -89,7 +91,9 @@ def _safe_step(game: Game) -> Array:
     def power_step(_: int, vector: Array) -> Array:
         return transposed(jacobian(vector / jnp.maximum(jnp.linalg.norm(vector), 1e-12)))[0]
 
-    vector = jax.lax.fori_loop(0, 20, power_step, jnp.sin(jnp.arange(len(point), dtype=float) ** 2 + 1))
+    vector = jax.lax.fori_loop(
+        0, 20, power_step, jnp.sin(jnp.arange(len(point), dtype=float) ** 2 + 1)
+    )
     return _STEP_SHARE / (game.payoff_range * jnp.sqrt(jnp.maximum(jnp.linalg.norm(vector), 1e-12)))
 
 
@@ -135,9 +139,13 @@ class ExploitabilityDescent(BuiltIn):
 
         nash_conv = measure(game, state.policy).nash_conv
         worse = per_lane(nash_conv >= state.best_nash_conv)  # false for NaN, which must show
-        best_policy = jax.tree.map(lambda a, b: jnp.where(worse, a, b), state.best_policy, state.policy)
+        best_policy = jax.tree.map(
+            lambda a, b: jnp.where(worse, a, b), state.best_policy, state.policy
+        )
         lowest = jnp.minimum(nash_conv, state.best_nash_conv)
-        return ExploitabilityDescentState(t, _ascend(state.policy, values, step), best_policy, lowest)
+        return ExploitabilityDescentState(
+            t, _ascend(state.policy, values, step), best_policy, lowest
+        )
 
     def policy(self, game: Game, state: ExploitabilityDescentState) -> Policy:
         return from_blocks(game, state.best_policy)

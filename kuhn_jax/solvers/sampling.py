@@ -68,7 +68,9 @@ class MCCFR(BuiltIn):
     def init(self, game: Game, key: Array, horizon: int) -> SamplingState:
         first = jnp.concatenate(from_blocks(game, self.first_policy(game, key)))
         key = jax.random.key_data(jax.random.fold_in(key, 1))
-        return SamplingState(jnp.int32(0), key, first * _UNTOUCHED * game.payoff_range, first * _UNTOUCHED)
+        return SamplingState(
+            jnp.int32(0), key, first * _UNTOUCHED * game.payoff_range, first * _UNTOUCHED
+        )
 
     def step(self, game: Game, state: SamplingState) -> SamplingState:
         regrets, sums = state.regrets, state.policy_sums
@@ -146,7 +148,9 @@ class MCCFR(BuiltIn):
         number = jnp.where(expand, count, jnp.minimum(count, 1))
         ends = jnp.cumsum(number)
         method = "compare_all" if walk.width <= 32 else "scan"
-        source = jnp.minimum(jnp.searchsorted(ends, slots, side="right", method=method), walk.width - 1)
+        source = jnp.minimum(
+            jnp.searchsorted(ends, slots, side="right", method=method), walk.width - 1
+        )
         taken = jnp.where(expand[source], slots - (ends - number)[source], drawn[source])
         filled, actor = slots < ends[-1], mover[source]
         chosen, boost = policy[taken, source], weight[taken, source]
@@ -159,7 +163,9 @@ class MCCFR(BuiltIn):
         )
         child_slot = (ends - number)[None] + jnp.where(expand[None], action, 0)
         rows = jnp.where(decides, rows, len(regrets))
-        return following, _Visit(frontier, mover, rows, policy, jnp.where(followed, child_slot, 0), weight)
+        return following, _Visit(
+            frontier, mover, rows, policy, jnp.where(followed, child_slot, 0), weight
+        )
 
     def policy(self, game: Game, state: SamplingState) -> Policy:
         return _normalized(game, state.policy_sums)

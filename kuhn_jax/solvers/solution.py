@@ -75,7 +75,9 @@ class Solution:
         return display.html("Solution", self._facts()) + self.policy._repr_html_()
 
 
-def from_history(history: History, policy: Policy, last_policy: Policy, state: Any, note: str) -> Solution:
+def from_history(
+    history: History, policy: Policy, last_policy: Policy, state: Any, note: str
+) -> Solution:
     """The solution whose figures are those of the last checkpoint."""
     last = History(*(x[..., -1] for x in history))
     ok = (abs(last.value) < np.inf) & (last.nash_conv < np.inf)

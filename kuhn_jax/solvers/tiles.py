@@ -49,7 +49,11 @@ class Outcome(NamedTuple):
 
 
 def move_lanes(tree: Any, source: int, destination: int, xp: Any = np) -> Any:
-    return tree if source == destination else jax.tree.map(lambda x: xp.moveaxis(x, source, destination), tree)
+    return (
+        tree
+        if source == destination
+        else jax.tree.map(lambda x: xp.moveaxis(x, source, destination), tree)
+    )
 
 
 def cores() -> int:
@@ -80,14 +84,18 @@ def tile_lanes(shape: Shape, runs: int, device: jax.Device, workers: int = 1) ->
 class Tile:
     """Some runs on their way through the checkpoints, padded to `lanes`."""
 
-    def __init__(self, runs: Runs, lanes: int, checkpoints: np.ndarray, horizon: int, device: jax.Device) -> None:
+    def __init__(
+        self, runs: Runs, lanes: int, checkpoints: np.ndarray, horizon: int, device: jax.Device
+    ) -> None:
         self.runs, self.checkpoints, self.device = len(runs.seed), checkpoints, device
         self.done = 0
         self.records: list[loop.Record] = []
 
-        padded = np.minimum(np.arange(lanes), self.runs - 1)
-        runs = jax.tree.map(lambda x: x[padded], runs)
-        self._game, self._solver, self._target = move_lanes((runs.game, runs.solver, runs.target), 0, -1)
+        self._padded = np.minimum(np.arange(lanes), self.runs - 1)
+        runs = jax.tree.map(lambda x: x[self._padded], runs)
+        self._game, self._solver, self._target = move_lanes(
+            (runs.game, runs.solver, runs.target), 0, -1
+        )
         self._axis = loop.state_axis(runs.solver)
         if runs.state is None:
             inputs = (self._game, self._solver, runs.seed)
@@ -109,7 +117,9 @@ class Tile:
         """Advance by about a second's work, or to the end."""
         ahead = self.checkpoints[self._measured :][:_LEGS_PER_LAUNCH]
         until = min(self.done + self._stride, int(ahead[-1]))
-        legs = legs_through(np.union1d(ahead[ahead <= until], [until]), ahead, self.done, _LEGS_PER_LAUNCH)
+        legs = legs_through(
+            np.union1d(ahead[ahead <= until], [until]), ahead, self.done, _LEGS_PER_LAUNCH
+        )
         inputs = (self._game, self._solver, self.progress, legs, self._target)
         program = programs.compiled(loop.advance, self.device, *inputs)
 
@@ -119,11 +129,33 @@ class Tile:
         rate = (until - self.done + 1) / (time.perf_counter() - started)
         self.done, self._stride = until, max(int(rate * _LAUNCH_SECONDS), 1)
 
+    def snapshot(self) -> list[np.ndarray]:
+        """Everything that `restore` needs, without the padding."""
+        record = loop.Record(*(np.concatenate(x).T for x in zip(*self.records)))
+        progress = jax.tree.map(np.asarray, self.progress)
+        progress = progress._replace(state=move_lanes(progress.state, self._axis, 0))
+        return [np.array(self.done), *(x[: self.runs] for x in jax.tree.leaves((progress, record)))]
+
+    def restore(self, snapshot: list[np.ndarray]) -> None:
+        """Go on from a snapshot of the same runs."""
+        structure = jax.tree.structure((self.progress, loop.Record(*snapshot[:3])))
+        progress, record = structure.unflatten(x[self._padded] for x in snapshot[1:])
+        progress = progress._replace(state=move_lanes(progress.state, 0, self._axis))
+        if jax.tree.map(np.shape, progress) != jax.tree.map(np.shape, self.progress):
+            raise ValueError("the snapshot comes from other runs")
+        self.done, self.progress, self.records = (
+            int(snapshot[0]),
+            progress,
+            [move_lanes(record, 0, -1)],
+        )
+
     def outcome(self, with_state: bool = True) -> Outcome:
         record = loop.Record(*map(np.concatenate, zip(*self.records)))
         results = move_lanes(jax.tree.map(np.asarray, (record, *self._policies)), -1, 0)
         state = jax.tree.map(_to_host, self.progress.state) if with_state else None
-        return jax.tree.map(lambda x: x[: self.runs], Outcome(move_lanes(state, self._axis, 0), *results))
+        return jax.tree.map(
+            lambda x: x[: self.runs], Outcome(move_lanes(state, self._axis, 0), *results)
+        )
 
 
 def _to_host(leaf: Any) -> Any:
@@ -139,7 +171,13 @@ def solve_in_tiles(runs: Runs, checkpoints: np.ndarray, horizon: int) -> Outcome
 
     def solve_tile(first: int) -> Outcome | None:
         with jax.enable_x64(x64):  # the setting is per thread
-            tile = Tile(jax.tree.map(lambda x: x[first : first + lanes], runs), lanes, checkpoints, horizon, device)
+            tile = Tile(
+                jax.tree.map(lambda x: x[first : first + lanes], runs),
+                lanes,
+                checkpoints,
+                horizon,
+                device,
+            )
             while not (tile.finished or interrupted.is_set()):
                 tile.launch()
             return tile.outcome() if tile.finished else None

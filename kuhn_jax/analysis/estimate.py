@@ -1,0 +1,162 @@
+"""Skill and luck by search and sampling, for OpenSpiel games too large to walk."""
+
+import dataclasses
+import random
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from kuhn_jax.analysis.search import Search, random_move
+from kuhn_jax.analysis.skill import OUTCOMES
+from kuhn_jax.core import checks, display
+from kuhn_jax.formats.openspiel import require_pyspiel, turn_based
+
+_RESAMPLES = 2000
+_RANDOM_GAMES_PER_GAME = 20  # random play is cheap, so its mean can be far more precise
+
+
+class Estimate(NamedTuple):
+    """A point estimate and its 95% bootstrap interval."""
+
+    value: float
+    low: float
+    high: float
+
+    def __str__(self) -> str:
+        return f"{self.value:.3f} [{self.low:.3f}, {self.high:.3f}]"
+
+
+@dataclasses.dataclass(frozen=True, repr=False)
+class SkillLuckEstimate:
+    """Estimates of the fields of `kj.skill_luck`, and the budget behind them.
+
+    Search is weaker than perfect play, so `skill` and `luck` estimate lower bounds, and `index`
+    is no bound at all. `volatility` values positions by random playouts. The intervals cover
+    sampling error only.
+    """
+
+    skill: Estimate
+    luck: Estimate
+    index: Estimate
+    volatility: Estimate
+    games: int
+    simulations: int
+
+    def _facts(self) -> list[tuple[str, str]]:
+        return [(name, str(value)) for name, value in vars(self).items()]
+
+    def __repr__(self) -> str:
+        return display.text("Estimate", self._facts())
+
+    def _repr_html_(self) -> str:
+        return display.html("Estimates, with 95% intervals", self._facts())
+
+
+def estimate_skill_luck(
+    game: Any,
+    outcome: str = "payoff",
+    player: int = 0,
+    *,
+    games: int = 50,
+    simulations: int = 32,
+    seed: int = 0,
+) -> SkillLuckEstimate:
+    """Estimate skill and luck by pitting a searching player, then a searching Nature, against
+    random play.
+
+    The player searches from histories redrawn from what it knows, so it never sees hidden cards.
+    A game with hidden information for which OpenSpiel cannot redraw them is refused.
+
+    Args:
+        game: "openspiel:NAME", or an OpenSpiel game.
+        outcome: as in `kj.skill_luck`. Payoffs are rescaled by the bounds that OpenSpiel states.
+        player: the seat that is measured.
+        games: how many games each searcher plays.
+        simulations: playouts for each move that is searched. The time is in proportion to both.
+        seed: the same seed gives the same result.
+
+    >>> kj.estimate_skill_luck("openspiel:tic_tac_toe", games=10).index.value
+    1.0
+    """
+    if not (isinstance(game, str) or hasattr(game, "new_initial_state")):
+        raise ValueError(
+            'estimate_skill_luck takes "openspiel:NAME" or an OpenSpiel game; use skill_luck for others'
+        )
+    game, outcome = turn_based(game), checks.one_of("outcome", outcome, OUTCOMES)
+    player = checks.count("player", player, 0, game.num_players() - 1)
+    games, simulations = (
+        checks.count("games", games, 2),
+        checks.count("simulations", simulations, 1),
+    )
+    generator = random.Random(seed := checks.count("seed", seed, 0, 2**32 - 1))
+    low, spread = game.min_utility(), game.max_utility() - game.min_utility()
+
+    def score(returns: list[float]) -> float:
+        gain = returns[player]
+        return (np.sign(gain) + 1) / 2 if outcome == "win" else (gain - low) / (spread or 1)
+
+    def searcher(mover: int, goal: Callable[[list[float]], float]) -> Search:
+        return Search(game, mover, goal, simulations, generator)
+
+    nature = int(require_pyspiel().PlayerId.CHANCE)
+    skilled = searcher(player, score)
+    played = [_play(game, skilled, generator) for _ in range(games)]
+    samples = {
+        "skilled": [score(states[-1].returns()) for states in played],
+        "swings": [_swings(states, skilled, generator) for states in played],
+        "random": [
+            skilled.playout(game.new_initial_state()) for _ in range(games * _RANDOM_GAMES_PER_GAME)
+        ],
+    }
+    for name, goal in (("kind", score), ("cruel", lambda returns: 1 - score(returns))):
+        samples[name] = [0.0]
+        if game.get_type().chance_mode != game.get_type().ChanceMode.DETERMINISTIC:
+            search = searcher(nature, goal)
+            samples[name] = [
+                score(_play(game, search, generator)[-1].returns()) for _ in range(games)
+            ]
+    return SkillLuckEstimate(*_bootstrap(samples, seed), games, simulations)  # type: ignore[call-arg]
+
+
+def _play(game: Any, search: Search, generator: random.Random) -> list[Any]:
+    """The states of one game in which only the searcher tries."""
+    states = [game.new_initial_state()]
+    while not (state := states[-1]).is_terminal():
+        searching = state.current_player() == search.mover
+        states.append(
+            state.child(search.choose(state) if searching else random_move(state, generator))
+        )
+    return states
+
+
+def _swings(states: list[Any], search: Search, generator: random.Random) -> float:
+    """The variance of the children's values, summed over chance nodes after the first decision.
+
+    Two independent measures of the gap between two outcomes have a product whose mean is twice
+    that variance, free of the playouts' own noise.
+    """
+    playouts, swings, decided = max(search.simulations // 4, 1), 0.0, False
+    for state in states[:-1]:
+        decided = decided or not state.is_chance_node()
+        if decided and state.is_chance_node():
+            one, other = (state.child(random_move(state, generator)) for _ in range(2))
+            gaps = [
+                [search.playout(one) - search.playout(other) for _ in range(playouts)]
+                for _ in range(2)
+            ]
+            swings += float(np.mean(gaps, axis=1).prod()) / 2
+    return swings
+
+
+def _bootstrap(samples: dict[str, list[float]], seed: int) -> list[Estimate]:
+    generator, means = np.random.default_rng(seed), {}
+    for name, values in samples.items():
+        distinct, counts = np.unique(values, return_counts=True)
+        resampled = generator.multinomial(len(values), counts / len(values), _RESAMPLES)
+        means[name] = np.vstack([counts, resampled]) @ distinct / len(values)  # the sample first
+    skill = np.maximum(means["skilled"] - means["random"], 0)
+    luck = np.maximum(means["kind"] - means["cruel"], 0)
+    index = (skill - luck) / np.where(skill + luck > 0, skill + luck, 1)
+    figures = (skill, luck, index, means["swings"].clip(0, 0.25))
+    return [Estimate(float(x[0]), *np.quantile(x[1:], [0.025, 0.975]).tolist()) for x in figures]

@@ -1,0 +1,186 @@
+"""Matches between two policies: how many hands it takes for skill to show."""
+
+import dataclasses
+import math
+import os
+import statistics
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from kuhn_jax.analysis.playout import Playout, host_policy
+from kuhn_jax.core import checks, display
+from kuhn_jax.core.evaluation import best_response
+from kuhn_jax.core.game import Game, is_zero_sum, require_single
+from kuhn_jax.core.policy import Policy, uniform_policy
+from kuhn_jax.core.registry import spelling
+from kuhn_jax.formats.table_reader import policy_from_table
+from kuhn_jax.solvers import dcfr
+from kuhn_jax.solvers.driver import solve
+from kuhn_jax.solvers.exact import solve_exact
+
+MAX_SIMULATED_HANDS = 20_000_000
+_NAMES = ("equilibrium", "random", "uniform", "best_response")
+_MAX_LATTICE = 2**24
+_EXACT_WORK = 3_000  # of `Shape.work`: up to here the linear program is quick
+
+
+@dataclasses.dataclass(frozen=True, repr=False)
+class Match:
+    """A match from the first policy's side. It takes seat 0 in the first hand.
+
+    Winnings are half the gap between the two payoffs, which in a zero-sum game is the first's own.
+
+    Attributes:
+        hands: the length of the match.
+        edge: the exact mean winnings per hand, over both seats.
+        deviation: their exact standard deviation per hand.
+        chance_ahead: the probability of being strictly ahead at the end.
+        exact: whether that came from the exact distribution. It does unless the payoffs share no
+            common unit or the match is very long; it is then the normal approximation.
+        hands_for_95: (1.645 × deviation/edge)², after which the better side leads 95% of the
+            time by the normal approximation; infinite without an edge.
+        bankrolls: simulated running totals, `[simulation, hand]`.
+    """
+
+    hands: int
+    edge: float
+    deviation: float
+    chance_ahead: float
+    exact: bool
+    hands_for_95: float
+    bankrolls: np.ndarray
+
+    def _facts(self) -> list[tuple[str, str]]:
+        names = ("hands", "edge", "deviation", "chance_ahead", "hands_for_95")
+        return [(name, f"{getattr(self, name):.6g}") for name in names]
+
+    def __repr__(self) -> str:
+        return display.text("Match", self._facts())
+
+    def _repr_html_(self) -> str:
+        return display.html("Match", self._facts())
+
+
+def match(
+    game: Game,
+    first: Any = "equilibrium",
+    second: Any = "random",
+    hands: int = 1000,
+    *,
+    simulations: int | None = None,
+    seed: int = 0,
+) -> Match:
+    """Play two policies against each other, changing seats after every hand.
+
+    Args:
+        first: a policy, a policy table or its path, "equilibrium", "random", or "best_response"
+            to the other.
+        second: the same.
+        hands: the length of the match.
+        simulations: how many matches to simulate; by default 200, or fewer for a long one.
+        seed: for the simulation.
+
+    >>> round(kj.match(kj.games.kuhn(), "best_response", "random").edge * 24, 6)
+    11.0
+    """
+    require_single(game, "match")
+    if game.players != 2:
+        raise ValueError(
+            f"a match needs a game for two players, and {game.name} has {game.players}"
+        )
+    hands = checks.count("hands", hands, 1, 10**12)
+    most = MAX_SIMULATED_HANDS // hands
+    simulations = (
+        min(most, 200) if simulations is None else checks.count("simulations", simulations, 0, most)
+    )
+    generator = np.random.default_rng(checks.count("seed", seed, 0, 2**32 - 1))
+    ours, theirs = _contestants(game, first, second)
+
+    winnings, laws = np.zeros((simulations, hands if simulations else 0)), []
+    for seat, policy in enumerate(([ours[0], theirs[1]], [theirs[0], ours[1]])):
+        playout = Playout(game, policy)
+        won = (playout.values[:, seat] - playout.values[:, 1 - seat]) / 2
+        amounts, which = np.unique(won[playout.tree.terminals], return_inverse=True)
+        laws.append((amounts, np.bincount(which, playout.reach()[playout.tree.terminals])))
+        played = winnings[:, seat::2]
+        played[:] = won[playout.sample(played.size, generator)].reshape(played.shape)
+
+    means = np.array([amounts @ odds for amounts, odds in laws])
+    variances = np.array(
+        [(amounts - mean) ** 2 @ odds for (amounts, odds), mean in zip(laws, means)]
+    )
+    edge, deviation, turns = (
+        float(means.mean()),
+        math.sqrt(variances.mean()),
+        [(hands + 1) // 2, hands // 2],
+    )
+    chance = _exact_chance_ahead(laws, turns)
+    normal = statistics.NormalDist(means @ turns, math.sqrt(variances @ turns) or 1e-300)
+    z = statistics.NormalDist().inv_cdf(0.95)
+    needed = (
+        max(math.ceil((z * deviation / edge) ** 2), 1) if abs(edge) > 1e-6 * deviation else math.inf
+    )
+    ahead = 1 - normal.cdf(0) if chance is None else chance
+    return Match(
+        hands, edge, deviation, ahead, chance is not None, needed, np.cumsum(winnings, axis=1)
+    )
+
+
+def equilibrium(game: Game) -> Policy:
+    """An exact equilibrium where that is quick, else discounted CFR's close approach to one."""
+    if (
+        is_zero_sum(game)
+        and game.shape.work <= _EXACT_WORK
+        and game.shape.treeplexes[0].hands <= 100
+    ):
+        return solve_exact(game).policy
+    return solve(game, dcfr(), 5000, target_exploitability=1e-6 * game.payoff_range).policy
+
+
+def _contestants(game: Game, *choices: Any) -> list[list[np.ndarray]]:
+    fixed = [_fixed_policy(game, choice) for choice in choices]
+    policies = []
+    for policy, other in zip(fixed, fixed[::-1]):
+        if policy is None:
+            if other is None:
+                raise ValueError("only one side can be the best response to the other")
+            policy = [best_response(game, other, seat)[seat] for seat in (0, 1)]
+        policies.append(host_policy(game, policy, "match"))
+    return policies
+
+
+def _fixed_policy(game: Game, choice: Any) -> Any:
+    """The policy that `choice` stands for; None for a best response."""
+    if isinstance(choice, str) and "." not in choice and not os.path.exists(choice):
+        name = checks.one_of("policy", spelling(choice), _NAMES)
+        return (
+            None
+            if name == "best_response"
+            else equilibrium(game)
+            if name == "equilibrium"
+            else uniform_policy(game)
+        )
+    return choice if isinstance(choice, tuple | list) else policy_from_table(game, choice)
+
+
+def _exact_chance_ahead(
+    laws: list[tuple[np.ndarray, np.ndarray]], turns: list[int]
+) -> float | None:
+    """P(total > 0) by convolution, if all winnings are multiples of one unit and few enough."""
+    amounts = np.unique(np.concatenate([amounts for amounts, _ in laws]))
+    largest = np.abs(amounts).max() or 1.0
+    units = 1
+    for amount in amounts / largest:
+        units = math.lcm(units, Fraction(amount).limit_denominator(10_000).denominator)
+        if (size := 2 * units * sum(turns) + 1) > _MAX_LATTICE or abs(
+            amount * units - round(amount * units)
+        ) > 1e-6:
+            return None
+    size = 1 << size.bit_length()
+    spectrum = np.ones(size // 2 + 1, complex)
+    for (amounts, odds), count in zip(laws, turns):
+        steps = np.round(amounts / largest * units).astype(int) % size  # losses wrap around
+        spectrum *= np.fft.rfft(np.bincount(steps, odds, size)) ** count
+    return float(np.clip(np.fft.irfft(spectrum, size)[1 : size // 2].sum(), 0, 1))

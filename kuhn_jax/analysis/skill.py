@@ -1,0 +1,123 @@
+"""Skill and luck leverage (Silver, arXiv 2511.11611), computed exactly on the history tree."""
+
+import functools
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+from jaxtyping import Float
+
+from kuhn_jax.core import checks, simplex
+from kuhn_jax.core.batch import map_runs, own_axes
+from kuhn_jax.core.game import Game, treeplexes
+from kuhn_jax.core.policy import uniform_policy
+from kuhn_jax.core.rows import largest, take
+from kuhn_jax.core.tree import CHANCE, HistoryTree
+from kuhn_jax.core.treeplex import Utilities
+
+OUTCOMES = ("payoff", "win")
+_ROUNDING = 32  # units in the last place within which two values tie
+
+
+class SkillLuck(NamedTuple):
+    """All on a scale where the measured player's outcome lies in [0, 1].
+
+    Attributes:
+        skill: K, what a best response gains over random play, against random play.
+        luck: L, the gap between the kindest and the cruellest chance, under random play.
+        index: S = (K − L)/(K + L), from −1 for pure chance to 1 for pure skill.
+        volatility: Σ, the outcome's variance that is due to chance after the first decision.
+        deal_variance: the part due to chance before any decision.
+        decision_variance: the part due to the players' randomness.
+    """
+
+    skill: Float[Array, "*batch"]
+    luck: Float[Array, "*batch"]
+    index: Float[Array, "*batch"]  # type: ignore[assignment]
+    volatility: Float[Array, "*batch"]
+    deal_variance: Float[Array, "*batch"]
+    decision_variance: Float[Array, "*batch"]
+
+
+def skill_luck(game: Game, outcome: str = "payoff", player: int = 0) -> SkillLuck:
+    """How much of a game is skill. It batches over the game's numbers and is differentiable.
+
+    Args:
+        outcome: "payoff" rescales the player's payoffs from their lowest to their highest; "win"
+            counts 1, 1/2 and 0 for a gain, a tie and a loss.
+        player: the seat that is measured. All others play at random.
+
+    >>> round(float(kj.skill_luck(kj.games.kuhn()).index) * 19, 4)
+    -13.0
+    """
+    outcome = checks.one_of("outcome", outcome, OUTCOMES)
+    return _batched(game, outcome, checks.count("player", player, 0, game.players - 1))
+
+
+@functools.partial(jax.jit, static_argnums=(1, 2))
+def _batched(game: Game, outcome: str, player: int) -> SkillLuck:
+    return map_runs(lambda game: _skill_luck(game, outcome, player), (game,), (own_axes(game),))
+
+
+def _skill_luck(game: Game, outcome: str, player: int) -> SkillLuck:
+    tree, payoffs = game.shape.tree, jnp.asarray(game.shape.all_payoffs(game.numbers))[:, player]
+    spread = payoffs.max() - payoffs.min()
+    score = (payoffs - payoffs.min()) / jnp.where(spread > 0, spread, 1)
+    if outcome == "win":
+        score = (jnp.sign(payoffs) + 1) / 2
+    # The barrier keeps XLA from folding passes over a large constant tree at compile time.
+    chance, policy = lax.optimization_barrier(
+        (game.shape.all_chance(game.numbers), list(uniform_policy(game)))
+    )
+    random = tree.probabilities(chance, policy)
+    policy[player] = _best_response(game, player, random, score)
+    skilled = tree.probabilities(chance, policy)
+
+    values = _values(tree, skilled, score)
+    skill = _above_rounding(values[0] - _values(tree, random, score)[0])
+    luck = _above_rounding(_kindest(tree, random, score) + _kindest(tree, random, -score))
+    index = (skill - luck) / jnp.where(skill + luck > 0, skill + luck, 1)
+
+    # Each move adds its probability times its squared surprise to the outcome's variance.
+    surprise = tree.reach(skilled) * (values - take(values, tree.parent)) ** 2
+    decided = np.any([tree.last_move(p) > 0 for p in range(game.players)], axis=0)
+    causes = ((tree.mover == CHANCE) & decided, (tree.mover == CHANCE) & ~decided, tree.mover >= 0)
+    return SkillLuck(skill, luck, index, *(jnp.where(cause, surprise, 0).sum() for cause in causes))
+
+
+def _above_rounding(x: Array) -> Array:
+    return jnp.where(x <= _ROUNDING / 4 * jnp.finfo(x.dtype).eps, 0, x)
+
+
+def _values(tree: HistoryTree, probabilities: Array, score: Array) -> Array:
+    return tree.backup(score, lambda values: tree.over_children(probabilities * values))
+
+
+def _kindest(tree: HistoryTree, probabilities: Array, score: Array) -> Array:
+    """The root's value when chance always picks the best outcome that is possible at all."""
+
+    def rule(values: Array) -> Array:
+        best = tree.over_children(jnp.where(probabilities > 0, values, -2), jax.ops.segment_max)
+        return jnp.where(tree.player == CHANCE, best, tree.over_children(probabilities * values))
+
+    return tree.backup(score, rule)[0]
+
+
+def _best_response(game: Game, player: int, probabilities: Array, score: Array) -> Array:
+    """The player's best response for `score`, with ties up to rounding split evenly."""
+    tree, treeplex = game.shape.tree, treeplexes(game)[player]
+    others = take(tree.reach(jnp.where(tree.mover == player, 1, probabilities)), tree.terminals)
+
+    def action_values(by_terminal: Array) -> tuple[Array, ...]:
+        last = tree.last_move(player)[tree.terminals]
+        by_row = jax.ops.segment_sum(lax.stop_gradient(by_terminal), last, 1 + treeplex.size)[1:]
+        return treeplex.backup(
+            Utilities(jnp.zeros(treeplex.hands), treeplex.split(by_row)), largest
+        ).actions
+
+    slack = (
+        _ROUNDING * jnp.finfo(score.dtype).eps * largest(mass) for mass in action_values(others)
+    )
+    return treeplex.join(tuple(map(simplex.greedy, action_values(others * score), slack)))

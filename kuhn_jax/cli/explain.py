@@ -1,0 +1,31 @@
+"""`kuhn-jax explain`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from kuhn_jax.cli.options import AsJson, Dtype, GameName, PlotFile, start_jax
+
+
+def explain(
+    game: GameName,
+    policy: Annotated[
+        Path | None, typer.Option(help="A policy table to examine, in place of the solved policy.")
+    ] = None,
+    tolerance: Annotated[
+        float | None, typer.Option(help="In payoff units; a thousandth of their range by default.")
+    ] = None,
+    plot: PlotFile = None,
+    dtype: Dtype = "float64",
+    as_json: AsJson = False,
+) -> None:
+    """Show the beliefs and values behind a strategy.
+
+    Says whether it is a perfect Bayesian equilibrium, and lists a flawed policy's leaks. A
+    one-round game with more than 20 cards is told as cut-offs, with a plot (strategy.png).
+    """
+    start_jax(dtype)
+    from kuhn_jax.cli.explanation import show_explanation
+
+    show_explanation(game, policy, tolerance, plot, as_json)

@@ -1,0 +1,176 @@
+"""`kuhn-jax skill-luck` and `kuhn-jax match`."""
+
+import dataclasses
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from kuhn_jax.cli import terminal
+from kuhn_jax.cli.options import AsJson, Dtype, GameName, PlotFile, Seed, start_jax
+
+_POLICY = "equilibrium, random, best_response, or a policy table's path."
+
+
+def skill_luck(
+    games: Annotated[list[str], typer.Argument(metavar="GAME...", help="The games to measure.")],
+    outcome: Annotated[
+        str, typer.Option(help="payoff, or win to count only wins, ties and losses.")
+    ] = "payoff",
+    player: Annotated[int, typer.Option(help="The seat that is measured.")] = 0,
+    estimate: Annotated[
+        bool,
+        typer.Option(
+            "--estimate", help="Estimate by search even where the exact answer is in reach."
+        ),
+    ] = False,
+    plays: Annotated[
+        int, typer.Option("--games", help="For estimates: games for each searcher.")
+    ] = 50,
+    simulations: Annotated[int, typer.Option(help="For estimates: playouts for each move.")] = 32,
+    seed: Seed = 0,
+    plot: PlotFile = None,
+    dtype: Dtype = "float64",
+    as_json: AsJson = False,
+) -> None:
+    """Measure skill against luck, and draw the map.
+
+    OpenSpiel games too large to walk are estimated by search. The map goes to skill-luck.png.
+    """
+    start_jax(dtype)
+    import kuhn_jax as kj
+    from kuhn_jax.analysis.estimate import SkillLuckEstimate
+    from kuhn_jax.core.tree import TooLargeError
+    from kuhn_jax.formats.openspiel import PREFIX
+
+    def load(name: str) -> Any:
+        is_openspiel = name.lower().startswith(PREFIX)
+        if estimate and not is_openspiel:
+            raise ValueError(f"--estimate works on OpenSpiel games only, not on {name}")
+        try:
+            return name if estimate else kj.load_game(name)
+        except TooLargeError:
+            if not is_openspiel:
+                raise
+            return name
+
+    results: dict[str, Any] = {}
+    for name, game in {name: load(name) for name in games}.items():
+        if isinstance(game, str):
+            terminal.complain(f"Estimating {name}: {plays} games, {simulations} playouts a move...")
+            results[name] = kj.estimate_skill_luck(
+                game, outcome, player, games=plays, simulations=simulations, seed=seed
+            )
+        elif game.batch_shape:
+            raise ValueError(f"{name} is a batch; name each game, or use a sweep")
+        else:
+            results[name] = kj.skill_luck(game, outcome, player)
+
+    estimated = {name for name, result in results.items() if isinstance(result, SkillLuckEstimate)}
+    if as_json:
+        fields = (
+            {
+                k: getattr(v, "_asdict", lambda v=v: v)()
+                for k, v in (vars(r) if n in estimated else r._asdict()).items()
+            }
+            for n, r in results.items()
+        )
+        terminal.print_json(
+            [
+                {"game": name, "estimated": name in estimated, **own}
+                for name, own in zip(results, fields)
+            ]
+        )
+    else:
+        rows = (
+            [f"{name} (estimate)", r.skill, r.luck, r.index, r.volatility, "", ""]
+            if name in estimated
+            else [name, *(f"{float(x):.4f}" for x in r)]
+            for name, r in results.items()
+        )
+        terminal.table(
+            ["game", "skill K", "luck L", "index S", "volatility", "deal var.", "decision var."],
+            rows,
+            limit=None,
+        )
+        terminal.say(
+            f"For player {player}, with outcomes counted by {outcome}. S runs from -1 (pure chance) to 1 (pure skill)."
+        )
+        if estimated:
+            terminal.say(
+                "Estimates have 95% intervals. Search understates K and L, so their S is not a bound."
+            )
+    if plot is not None or not as_json:
+        from kuhn_jax.plot import style
+
+        figure = style.figure(8.5, 5.2)
+        kj.plot.skill_map(results, figure.add_subplot())
+        terminal.save_figure(figure, plot or Path("skill-luck.png"), quiet=as_json)
+
+
+def match(
+    game: GameName,
+    first: Annotated[str, typer.Argument(help=_POLICY)] = "equilibrium",
+    second: Annotated[str, typer.Argument(help=_POLICY)] = "random",
+    hands: Annotated[int, typer.Option(help="The length of the match. Seats alternate.")] = 1000,
+    simulations: Annotated[
+        int | None, typer.Option(help="How many matches to simulate; up to 200 by default.")
+    ] = None,
+    seed: Seed = 0,
+    plot: PlotFile = None,
+    dtype: Dtype = "float64",
+    as_json: AsJson = False,
+) -> None:
+    """Play two policies against each other.
+
+    Prints the exact edge and how many hands it needs to show. Bankrolls go to match.png.
+    """
+    start_jax(dtype)
+    import kuhn_jax as kj
+
+    result = kj.match(kj.load_game(game), first, second, hands, simulations=simulations, seed=seed)
+    totals = result.bankrolls[:, -1:].ravel()
+    simulated = {"simulations": len(totals), "simulated_edge": None, "simulated_ahead": None}
+    if len(totals):
+        simulated.update(
+            simulated_edge=totals.mean() / hands,
+            simulated_ahead=(totals > 1e-9 * result.deviation).mean(),
+        )
+    if as_json:
+        figures = {
+            f.name: getattr(result, f.name)
+            for f in dataclasses.fields(result)
+            if f.name != "bankrolls"
+        }
+        terminal.print_json(
+            {"game": game, "first": first, "second": second, **figures, **simulated}
+        )
+    else:
+        terminal.say(f"{game}: {first} against {second}, over {hands:,} hands", "bold")
+        terminal.say()
+        edge, ahead = simulated["simulated_edge"], simulated["simulated_ahead"]
+        rows = [
+            ("edge per hand", f"{result.edge:+.5g}", "" if edge is None else f"{edge:+.5g}"),
+            ("deviation per hand", f"{result.deviation:.5g}", ""),
+            (
+                "ahead at the end",
+                "about " * (not result.exact) + terminal.percent(result.chance_ahead),
+                "" if ahead is None else terminal.percent(ahead),
+            ),
+            (
+                "hands until the better side leads 95%",
+                "never"
+                if result.hands_for_95 == float("inf")
+                else f"about {result.hands_for_95:,}",
+                "",
+            ),
+        ]
+        terminal.table(["", "exact", f"{len(totals)} simulations"], rows)
+    if plot is not None or not as_json:
+        from kuhn_jax.plot import style
+
+        figure = style.figure()
+        kj.plot.bankrolls(result, figure.add_subplot()).set_title(
+            style.text(f"{game}: {first} against {second}")
+        )
+        terminal.save_figure(figure, plot or Path("match.png"), quiet=as_json)

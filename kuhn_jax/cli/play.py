@@ -1,0 +1,30 @@
+"""`kuhn-jax play`."""
+
+from typing import Annotated
+
+import typer
+
+from kuhn_jax.cli.options import GameName, start_jax
+
+
+def play(
+    game: GameName,
+    hands: Annotated[
+        int | None, typer.Option(min=1, help="Stop after so many; by default, when you quit.")
+    ] = None,
+    seat: Annotated[
+        int | None, typer.Option(help="Keep this seat; by default, seats rotate.")
+    ] = None,
+    seed: Annotated[
+        int | None, typer.Option(min=0, help="The same seed deals the same hands.")
+    ] = None,
+) -> None:
+    """Play hands against the solved strategy.
+
+    After each decision you see what it cost in expectation. Type an action, its first letters or
+    its number; q, Ctrl-C or the end of input quits.
+    """
+    start_jax("float64")
+    from kuhn_jax.cli.table import play_hands
+
+    play_hands(game, hands, seat, seed)

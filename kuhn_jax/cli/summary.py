@@ -1,0 +1,169 @@
+"""What `kuhn-jax sweep` prints before, while and after it solves."""
+
+import contextlib
+import dataclasses
+import time
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any
+
+import jax
+from rich import progress
+from rich.console import Console
+
+from kuhn_jax.cli import terminal
+from kuhn_jax.formats.tables import records
+from kuhn_jax.solvers.tiles import lane_bytes
+from kuhn_jax.sweep.local import Local
+from kuhn_jax.sweep.run import Sweep
+
+if TYPE_CHECKING:
+    from kuhn_jax.sweep.digest import Digest
+
+_LOG_SECONDS = 30
+_BASE_BYTES = 600e6  # Python, JAX and Arrow
+_PROGRAM_BYTES = 25e6
+_RUN_BYTES = 700  # ids, and the runs table when the report reads it
+
+
+def show_plan(job: Sweep, device: str | None, as_json: bool) -> None:
+    local, groups = (
+        Local(job.store, job.config.settings, device),
+        [g for g in job.plan.groups if not g.games.error],
+    )
+    shapes = [(group.games.example.shape, group.solves) for group in groups]
+    with jax.enable_x64(job.config.settings.dtype == "float64"):
+        tile = max(local.lanes(shape, solves) * lane_bytes(shape) for shape, solves in shapes)
+    plan = {
+        "runs": job.plan.runs,
+        "in_shard": len(job.ids),
+        "done": len(job.done),
+        "solves": job.plan.solves,
+        "compilations": len(groups),
+        "device": local.description,
+        "device_bytes": tile,
+        "host_bytes": int(
+            _BASE_BYTES + _PROGRAM_BYTES * min(len(groups), 128) + _RUN_BYTES * job.plan.runs
+        ),
+        "notes": job.plan.notes,
+    }
+    if as_json:
+        return terminal.print_json(plan)
+    share = f", {len(job.ids):,} in this shard" * (job.shard.total > 1)
+    terminal.say(f"runs          {job.plan.runs:,}{share}, {len(job.done):,} done already")
+    terminal.say(f"compilations  {len(groups):,}")
+    terminal.say(
+        f"memory        about {plan['host_bytes'] / 1e9:.1f} GB on the host, and {tile / 1e6:,.1f} MB for each worker's tile"
+    )  # type: ignore[operator]
+    terminal.say(f"device        {local.description}")
+    for note in job.plan.notes:
+        terminal.say(note)
+
+
+@contextlib.contextmanager
+def progress_bar(job: Sweep) -> Iterator[Callable[[float], None]]:
+    """A bar in a terminal; in a log, a line now and then."""
+    console = Console(stderr=True)
+    columns = (
+        progress.BarColumn(),
+        progress.TextColumn("{task.completed:,.0f}/{task.total:,.0f} runs"),
+        progress.TimeElapsedColumn(),
+    )
+    with progress.Progress(
+        *columns,
+        console=console,
+        transient=True,
+        disable=not console.is_terminal,
+        refresh_per_second=4,
+    ) as bar:
+        task, logged = (
+            bar.add_task("", total=len(job.ids), completed=len(job.done)),
+            time.monotonic(),
+        )
+
+        def advance(runs: float) -> None:
+            nonlocal logged
+            bar.advance(task, runs)
+            if not console.is_terminal and time.monotonic() - logged > _LOG_SECONDS:
+                logged = time.monotonic()
+                terminal.complain(f"{bar.tasks[0].completed:,.0f}/{len(job.ids):,} runs")
+
+        yield advance
+
+
+def show_outcome(job: Sweep, report: bool, started: float, as_json: bool) -> int:
+    """Print the summary, and return the exit status."""
+    whole = job.shard.total == 1 and job.stopped_by is None
+    digest = job.digest(report) if whole else None
+    unfinished = job.unfinished() if digest is None else len(job.ids) - len(digest.ok)
+    solved, url = len(job.ids) - len(job.done) - unfinished, job.store.url
+    seconds = {
+        "total": time.perf_counter() - started,
+        **job.seconds,
+        "workers": dataclasses.asdict(job.timing),
+    }
+    if as_json:
+        counts = {
+            "runs": len(job.ids),
+            "solved": solved,
+            "skipped": len(job.done),
+            "unfinished": unfinished,
+        }
+        terminal.print_json(
+            {
+                "output": url,
+                **counts,
+                "seconds": seconds,
+                **({} if digest is None else facts(digest)),
+            }
+        )
+    else:
+        if digest is not None:
+            show_digest(digest)
+        left = f", {unfinished:,} {'failed' if job.stopped_by is None else 'left'}" * bool(
+            unfinished
+        )
+        spent = ", ".join(
+            f"{value:.1f} s {name}"
+            for name, value in dataclasses.asdict(job.timing).items()
+            if value >= 0.05 or name in ("compiling", "solving")
+        )
+        terminal.say(f"Runs: {solved:,} solved, {len(job.done):,} done already{left}.")
+        terminal.say(f"Time: {seconds['total']:.1f} s. Summed over workers: {spent}.")
+        if job.stopped_by is not None:
+            terminal.say(
+                f"Stopped. What is finished is in {url}; the same command goes on from here."
+            )
+        elif not whole:
+            terminal.say(f"Once all shards have ended, gather them with: kuhn-jax report {url}")
+        else:
+            terminal.say(
+                f"Results: {url} ({', '.join(n for n in job.store.list() if not n.startswith('_'))})"
+            )
+    return int(unfinished > 0) if job.stopped_by is None else 128 + job.stopped_by
+
+
+def facts(digest: "Digest") -> dict[str, Any]:
+    return {
+        "summary": records(digest.summary),
+        "failures": records(digest.failures),
+        "notes": digest.notes,
+    }
+
+
+def show_digest(digest: "Digest") -> None:
+    rows = (
+        (
+            r.game,
+            r.solver,
+            f"{r.runs:,}" + f" ({r.failed:,} failed)" * bool(r.failed),
+            *("" if r.runs == r.failed else f"{x:.1e}" for x in (r.median, r.worst)),
+        )
+        for r in digest.summary.itertuples()
+    )
+    terminal.table(["game", "solver", "runs", "median exploitability", "worst"], rows, 2)
+    for failure in digest.failures.head(5).itertuples():
+        terminal.say(
+            f"Failed ({failure.runs:,}): {failure.game}, {failure.setting}: {failure.status}"
+        )
+    for note in digest.notes:
+        terminal.say(note)

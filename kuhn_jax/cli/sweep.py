@@ -1,0 +1,108 @@
+"""`kuhn-jax sweep`, `report`, `init` and `schema`."""
+
+import importlib.resources
+import time
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from kuhn_jax.cli import terminal
+from kuhn_jax.cli.options import AsJson, start_jax
+
+
+def sweep(
+    config: Annotated[Path, typer.Option(help="The YAML file that describes the sweep.")],
+    output: Annotated[
+        str | None,
+        typer.Option(help="A folder or a URL such as s3://bucket/study, in place of the config's."),
+    ] = None,
+    overrides: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--set",
+            metavar="KEY=VALUE",
+            help="Override the config, as in iterations=5000 or games.kuhn.bet=2.",
+        ),
+    ] = None,
+    device: Annotated[
+        str | None, typer.Option(help="cpu or gpu; by default a GPU if there is one.")
+    ] = None,
+    shard: Annotated[
+        str | None, typer.Option(metavar="I/N", help="Solve only share I of N, counting from 0.")
+    ] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Solve on this Dask cluster.")
+    ] = None,
+    dry_run: Annotated[
+        bool,
+        typer.Option("--dry-run", help="Only print the runs, compilations and memory to expect."),
+    ] = False,
+    report: Annotated[bool, typer.Option(help="Write report.html and the plots.")] = True,
+    as_json: AsJson = False,
+) -> None:
+    """Solve a grid of games, solvers and seeds.
+
+    Runs that the output already holds are skipped, so the same command resumes. The exit status
+    is 1 if a run failed, and 2 for a bad config.
+    """
+    started = time.perf_counter()
+    start_jax()
+    from kuhn_jax.cli import summary
+    from kuhn_jax.sweep.config import load_config
+    from kuhn_jax.sweep.run import Sweep, parse_shard
+
+    job = Sweep(load_config(config, output, overrides or ()), parse_shard(shard))
+    if dry_run:
+        return summary.show_plan(job, device, as_json)
+    for message in job.damage:
+        terminal.complain(f"warning: {message}")
+    with summary.progress_bar(job) as advance:
+        job.run(device, scheduler, advance)
+    raise typer.Exit(summary.show_outcome(job, report, started, as_json))
+
+
+def report(
+    folder: Annotated[str, typer.Argument(help="A sweep's output folder or URL.")],
+    as_json: AsJson = False,
+) -> None:
+    """Gather a sweep's results and write its report."""
+    from kuhn_jax.cli import summary
+    from kuhn_jax.sweep.digest import Digest
+    from kuhn_jax.sweep.gather import gather
+    from kuhn_jax.sweep.reader import Reader
+    from kuhn_jax.sweep.report import write_report
+    from kuhn_jax.sweep.store import Store
+
+    gather(store := Store(folder))
+    address = write_report(digest := Digest(Reader(store)))
+    missing = digest.reader.manifest["runs"] - len(digest.runs)
+    if as_json:
+        return terminal.print_json({"report": address, "missing": missing, **summary.facts(digest)})
+    summary.show_digest(digest)
+    if missing:
+        terminal.say(f"Not solved yet: {missing:,} of {digest.reader.manifest['runs']:,} runs.")
+    terminal.say(f"Report: {address}")
+
+
+def init(
+    path: Annotated[Path, typer.Argument(help="Where to write it.")] = Path("sweep.yaml"),
+) -> None:
+    """Write a commented starter config."""
+    from kuhn_jax.formats.text import replacing
+
+    path = path / "sweep.yaml" if path.is_dir() else path
+    if path.exists():
+        raise ValueError(f"{path} exists already and is left as it is; give another name")
+    with replacing(path) as temporary:
+        temporary.write_bytes(
+            (importlib.resources.files("kuhn_jax.cli") / "starter.yaml").read_bytes()
+        )
+    terminal.say(f"Wrote {path}. Run it with: kuhn-jax sweep --config {path}")
+
+
+def schema() -> None:
+    """Print the JSON Schema of configs, for editors."""
+    from kuhn_jax.sweep.schema import config_schema
+
+    terminal.print_json(config_schema())

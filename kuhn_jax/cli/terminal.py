@@ -1,0 +1,87 @@
+"""Printing. Users' text goes out as plain text: never as markup or control characters."""
+
+import json
+import math
+import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+MAX_ROWS = 60
+
+
+def _text(value: object, style: str = "") -> Text:
+    from kuhn_jax.core.labels import printable
+
+    encoding = sys.stdout.encoding or "utf-8"
+    return Text(printable(value).encode(encoding, "replace").decode(encoding), style)
+
+
+def _console() -> Console:
+    return Console(highlight=False, width=None if sys.stdout.isatty() else 200)
+
+
+def say(message: str = "", style: str = "") -> None:
+    _console().print(_text(message, style), soft_wrap=True)
+
+
+def complain(message: str) -> None:
+    Console(stderr=True, highlight=False).print(_text(message), soft_wrap=True)
+
+
+def table(
+    header: Sequence[str],
+    rows: Iterable[Sequence[object]],
+    left: int = 1,
+    limit: int | None = MAX_ROWS,
+    hint: str = "",
+) -> None:
+    """Print rows, the first `left` columns aligned left and the others right."""
+    grid, rows = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False), list(rows)
+    for k, name in enumerate(header):
+        grid.add_column(_text(name), justify="left" if k < left else "right", overflow="fold")
+    for row in rows[:limit]:
+        grid.add_row(*map(_text, row))
+    _console().print(grid)
+    if limit is not None and len(rows) > limit:
+        say(f"... and {len(rows) - limit:,} more rows{hint}")
+    say()
+
+
+def percent(probability: float) -> str:
+    return f"{100 * probability:.1f}%"
+
+
+def signed(value: float, digits: int = 3) -> str:
+    return f"{round(value, digits) + 0.0:+.{digits}f}"
+
+
+def print_json(result: Any) -> None:
+    """Strict JSON, with null for what is not a finite number."""
+
+    def plain(value: Any) -> Any:
+        value = value.tolist() if hasattr(value, "tolist") else value
+        if isinstance(value, dict):
+            return {key: plain(item) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return list(map(plain, value))
+        return None if isinstance(value, float) and not math.isfinite(value) else value
+
+    print(json.dumps(plain(result), indent=1))
+
+
+def save_figure(figure: "Figure", path: Path, quiet: bool = False) -> None:
+    from kuhn_jax.formats.text import replacing
+
+    with replacing(path) as temporary:
+        figure.savefig(temporary, format=path.suffix[1:].lower() or "png")
+    if not quiet:
+        say(f"Plot: {path}")

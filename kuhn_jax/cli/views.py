@@ -1,0 +1,86 @@
+"""Policies and betting trees as a poker player would read them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from kuhn_jax.analysis.playout import Playout
+from kuhn_jax.cli import terminal
+from kuhn_jax.core.game import Game
+from kuhn_jax.core.tree import TERMINAL
+from kuhn_jax.games.poker_shape import PokerShape
+
+_SMALL_TREE = 60
+
+
+def show_policy(
+    game: Game, policy: Sequence[Any], players: Sequence[int] | None = None, hint: str = ""
+) -> None:
+    """One row for each infoset, with a column for each action where there are few."""
+    rows = []
+    for player in range(game.players) if players is None else players:
+        labels, values = game.shape.labels[player], iter(np.asarray(policy[player]).tolist())
+        for infoset, actions in zip(labels.infosets, labels.actions):
+            hand, _, history = infoset.partition(": ")
+            place = (history or "(opening)", hand) if labels.history else (infoset,)
+            rows.append(((player, *place), {action: next(values) for action in actions}))
+    if not rows:
+        return terminal.say("Nobody has a decision to make.")
+    header = ["player", *(("after", "hand") if len(rows[0][0]) == 3 else ("infoset",))]
+    names = list(dict.fromkeys(action for _, play in rows for action in play))
+    if len(names) <= 7:
+        cells = (
+            [*place, *(terminal.percent(play[a]) if a in play else "" for a in names)]
+            for place, play in rows
+        )
+        terminal.table(header + names, cells, len(header), hint=hint)
+    else:
+        cells = (
+            [*place, ", ".join(f"{a} {terminal.percent(p)}" for a, p in play.items() if p >= 5e-4)]
+            for place, play in rows
+        )
+        terminal.table([*header, "plays"], cells, len(header) + 1, hint=hint)
+
+
+def show_tree(playout: Playout) -> None:
+    """The betting tree with its payoffs, or a general game's whole tree, if it is small."""
+    shape = playout.game.shape
+    tree = shape.public.tree if isinstance(shape, PokerShape) else playout.tree
+    if len(tree.parent) > _SMALL_TREE:
+        return
+    paid = (
+        np.asarray(shape.terminal_stakes(playout.game.numbers))
+        if isinstance(shape, PokerShape)
+        else playout.numbers.payoffs
+    )
+
+    def describe(node: int) -> str:
+        if tree.player[node] != TERMINAL:
+            return f"player {tree.player[node]}" if tree.player[node] >= 0 else "chance"
+        amounts = paid[np.searchsorted(tree.terminals, node)]
+        if not isinstance(shape, PokerShape):
+            return "pays " + ", ".join(f"{amount:g}" for amount in amounts)
+        active = shape.public.states[node].active
+        won = amounts.sum() - amounts[active[0]]
+        return (
+            f"player {active[0]} wins {won:g}"
+            if len(active) == 1
+            else f"showdown, the best hand wins {won:g}"
+        )
+
+    def draw(node: int, indent: str) -> None:
+        children = range(tree.first_child[node], tree.first_child[node] + tree.children[node])
+        for child in children:
+            name = (
+                shape.public.move_names[child]
+                if isinstance(shape, PokerShape)
+                else playout.move_name(child)
+            )
+            last = child == children[-1]
+            terminal.say(f"{indent}{'└─' if last else '├─'} {name}: {describe(child)}")
+            draw(child, indent + ("   " if last else "│  "))
+
+    terminal.say(describe(0))
+    draw(0, "")
+    terminal.say()

@@ -1,0 +1,7 @@
+"""Figures. Each function draws on the matplotlib axes `ax`, or on new ones, and returns them."""
+
+from kuhn_jax.plot.learning import convergence, path
+from kuhn_jax.plot.luck import bankrolls, skill_map
+from kuhn_jax.plot.strategies import strategy
+
+__all__ = ["bankrolls", "convergence", "path", "skill_map", "strategy"]

@@ -1,0 +1,51 @@
+"""What all figures share."""
+
+import textwrap
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from kuhn_jax.core.labels import printable
+
+# Okabe and Ito's palette, which colour-blind readers can tell apart, and then three more.
+COLORS = (
+    "#0072B2",
+    "#D55E00",
+    "#009E73",
+    "#CC79A7",
+    "#E69F00",
+    "#56B4E9",
+    "#000000",
+    "#8C6D31",
+    "#7F7F7F",
+    "#6A3D9A",
+)
+
+
+def axes(ax: Axes | None, size: tuple[float, float] = (6.4, 4.0)) -> Axes:
+    if ax is None:
+        import matplotlib.pyplot as plt
+
+        ax = plt.subplots(figsize=size, layout="constrained")[1]
+    ax.spines[["top", "right"]].set_visible(False)
+    return ax
+
+
+def figure(width: float = 7.0, height: float = 4.4) -> Figure:
+    """A figure for a file. It needs no screen and leaves pyplot's state alone."""
+    return Figure(figsize=(width, height), dpi=120, layout="constrained")
+
+
+def color(index: int) -> str:
+    return COLORS[index % len(COLORS)]
+
+
+def text(label: object, width: int = 60) -> str:
+    """A user's label as plain text: no mathematics, and not hidden from a legend."""
+    label = printable(label)
+    label = (
+        "\n".join(textwrap.wrap(label, width, max_lines=2, placeholder="…"))
+        if len(label) > width
+        else label
+    )
+    return ("\u200b" if label.startswith("_") else "") + label.replace("$", r"\$")

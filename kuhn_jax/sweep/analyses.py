@@ -1,0 +1,108 @@
+"""Figures that belong to a game rather than to a run, computed once for each game."""
+
+import threading
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import numpy as np
+import pyarrow as pa
+
+from kuhn_jax.core import registry
+from kuhn_jax.core.game import Game
+from kuhn_jax.games.poker_shape import PokerShape
+from kuhn_jax.sweep.variants import Family
+
+Columns = dict[str, np.ndarray]
+_REMEMBERED = 200_000
+
+
+def _exact(family: Family, index: np.ndarray) -> Columns:
+    from kuhn_jax.solvers.linear_program import SequenceForm
+
+    def one(game: Game) -> list[float]:
+        program = SequenceForm(game)
+        check = (
+            program.action_ranges(0, 0)[0] if isinstance(game.shape, PokerShape) else [np.nan] * 2
+        )
+        return [program.value, 1 - check[1], 1 - check[0]]
+
+    games = family.build(index)
+    rows = [one(jax.tree.map(lambda x, k=k: x[k], games)) for k in range(len(index))]
+    return dict(zip(("exact_value", "bluff_low", "bluff_high"), np.transpose(rows)))
+
+
+def _gradient(family: Family, index: np.ndarray) -> Columns:
+    from kuhn_jax.autodiff.value import game_value
+
+    known = family.defaults | family.fixed
+    continuous = [
+        p.name for p in registry.parameters(family.source.factory).values() if p.continuous
+    ]
+    at = {
+        name: np.asarray(known[name], float) for name in continuous if known.get(name) is not None
+    }
+    if family.source.built_in:
+        at = {
+            name: np.broadcast_to(x, (len(index), *x.shape)) for name, x in at.items()
+        } | family.traced(index)
+    if not at:
+        return {}
+    slopes = jax.grad(lambda at: game_value(family.source.build(**(family.fixed | at))).sum())(at)
+    return {
+        f"dvalue_d{name}": np.asarray(x if family.source.built_in else x[None])
+        for name, x in slopes.items()
+    }
+
+
+def _skill_luck(family: Family, index: np.ndarray) -> Columns:
+    from kuhn_jax.analysis.skill import skill_luck
+
+    size = int(np.clip(2**22 // len(family.example.shape.tree.parent), 1, 256))
+    size = min(size, 1 << (len(index) - 1).bit_length())
+    padded = np.resize(index, -(-len(index) // size) * size).reshape(
+        -1, size
+    )  # one program for all
+    results = [skill_luck(family.build(batch)) for batch in padded]
+    return {
+        name: np.concatenate(parts)[: len(index)]
+        for name, parts in zip(results[0]._fields, zip(*results))
+    }
+
+
+_ANALYSES: dict[str, Callable[[Family, np.ndarray], Columns]] = {
+    "exact": _exact,
+    "gradient": _gradient,
+    "skill_luck": _skill_luck,
+}
+_results: dict[tuple, dict[str, Any]] = {}
+_lock = threading.Lock()
+
+
+def analyse(
+    name: str, families: list[tuple[Family, np.ndarray]]
+) -> tuple[pa.Table | None, list[str]]:
+    """One row for each game, and notes on the games that the analysis does not apply to."""
+    rows, notes = [], []
+    with _lock:  # a second worker with the same games waits for them rather than repeating them
+        if len(_results) > _REMEMBERED:
+            _results.clear()
+        for family, index in families:
+            keys = [
+                (name, jax.config.jax_enable_x64, game) for game in family.hashes(index).tolist()
+            ]
+            new = [k for k, key in enumerate(keys) if key not in _results]
+            try:
+                columns = _ANALYSES[name](family, index[new]) if new else {}
+                _results.update(
+                    {
+                        keys[k]: {c: x[j].tolist() for c, x in columns.items()}
+                        for j, k in enumerate(new)
+                    }
+                )
+            except ValueError as error:
+                notes.append(f"No {name} analysis of {family.source.name}: {error}.")
+            rows += [_results.get(key, {}) for key in keys]
+    names = dict.fromkeys(column for row in rows for column in row)
+    table = pa.table({c: pa.array([row.get(c) for row in rows], from_pandas=True) for c in names})
+    return (table if names else None), notes

@@ -1,0 +1,98 @@
+"""Running chunks on a Dask cluster. Workers write to the results folder themselves."""
+
+import itertools
+import threading
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from kuhn_jax.core.shape import Shape
+from kuhn_jax.sweep.config import Settings
+from kuhn_jax.sweep.local import find_devices, lanes_on
+from kuhn_jax.sweep.plan import Chunk
+from kuhn_jax.sweep.store import Store, StoreError
+from kuhn_jax.sweep.worker import Timing, Worker
+
+RETRIES = 2
+_CONNECT_SECONDS = 10
+_WORKER_SECONDS = 600
+
+
+class Cluster:
+    def __init__(self, store: Store, settings: Settings, kind: str | None, address: str) -> None:
+        try:
+            import distributed
+        except ImportError:
+            raise ValueError('--scheduler needs Dask: pip install "dask[distributed]"') from None
+        self.store, self.settings, self.kind, self._distributed = store, settings, kind, distributed
+        try:
+            self.client = distributed.Client(
+                address, timeout=_CONNECT_SECONDS, set_as_default=False
+            )
+        except (OSError, ValueError) as error:
+            raise ValueError(f"cannot reach the Dask scheduler at {address}: {error}") from None
+        try:
+            self.client.wait_for_workers(1, timeout=_WORKER_SECONDS)
+            self.description = f"Dask workers on {self._ask(_device_name, kind)}"
+        except BaseException:
+            self.close()
+            raise
+
+    def _ask(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        return self.client.submit(
+            function, *arguments, pure=False, retries=RETRIES, priority=1
+        ).result()
+
+    def lanes(self, shape: Shape, solves: int) -> int:
+        return self._ask(lanes_on, self.kind, self.settings.dtype, shape, solves)
+
+    def run(
+        self, groups: list[Iterator[Chunk]], stop: threading.Event, advance: Callable[[float], None]
+    ) -> Timing:
+        """Keep a few chunks queued for each worker. Dask moves a dead worker's chunks to others."""
+        chunks, timing = itertools.chain(*groups), Timing()
+        url = self.store.root if self.store.is_local else self.store.url
+        running: dict[Any, Chunk] = {}
+        while not stop.is_set():
+            room = 2 * max(sum(self.client.nthreads().values()), 1) - len(running)
+            for chunk in itertools.islice(chunks, max(room, 0)):
+                running[
+                    self.client.submit(
+                        _solve, url, self.settings, self.kind, chunk, pure=False, retries=RETRIES
+                    )
+                ] = chunk
+            if not running:
+                break
+            try:
+                finished = self._distributed.wait(
+                    list(running), timeout=0.5, return_when="FIRST_COMPLETED"
+                ).done
+            except TimeoutError:
+                continue
+            for future in finished:
+                chunk = running.pop(future)
+                try:
+                    timing += future.result()
+                    advance(len(chunk.ids))
+                except StoreError:
+                    raise
+                except Exception as error:
+                    Worker(self.store, self.settings, None, advance=advance).fail(
+                        chunk, f"{type(error).__name__}: {error}"
+                    )
+        return timing
+
+    def close(self) -> None:
+        self.client.close()
+
+
+def _device_name(kind: str | None) -> str:
+    return find_devices(kind)[0].device_kind
+
+
+def _solve(url: str, settings: Settings, kind: str | None, chunk: Chunk) -> Timing:
+    store = Store(url)
+    if store.manifest() is None:
+        raise StoreError(f"a worker cannot see {url}; use a shared disk or a bucket as the output")
+    worker = Worker(store, settings, find_devices(kind)[0])
+    worker.run(chunk)
+    return worker.timing

@@ -1,0 +1,84 @@
+"""Run ids: 64-bit hashes of what decides a run's result, computed for many runs at once.
+
+A parameter at its default adds nothing to the hash, so that one added in a later release leaves
+old ids as they are. Changing anything here would orphan every stored result.
+"""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from kuhn_jax.core.game import Game
+from kuhn_jax.sweep.axes import canonical
+
+
+def mix(x: Any) -> np.ndarray:
+    """SplitMix64's finalizer: a bijection that spreads each bit over all."""
+    x = np.array(x, np.uint64, ndmin=1)
+    x = (x ^ (x >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
+    x = (x ^ (x >> 27)) * np.uint64(0x94D049BB133111EB)
+    return x ^ (x >> 31)
+
+
+def of_value(*parts: Any) -> np.ndarray:
+    digest = hashlib.sha256(json.dumps(canonical(parts)).encode()).digest()
+    return np.frombuffer(digest[:8], "<u8").astype(np.uint64)
+
+
+def of_content(game: Game) -> str:
+    """A game that is not built in, by its tree, labels and numbers."""
+    digest = hashlib.sha256(game.shape.fingerprint.encode())
+    for name in sorted(game.numbers):
+        digest.update(name.encode() + (np.asarray(game.numbers[name], "<f8") + 0.0).tobytes())
+    return digest.hexdigest()
+
+
+def of_variants(
+    name: str,
+    fixed: Mapping[str, Any],
+    traced: Mapping[str, np.ndarray],
+    defaults: Mapping[str, Any],
+) -> np.ndarray:
+    """One hash for each variant of a game or solver, along the first axis of `traced`."""
+    hashes = of_value(name)
+    for key, value in fixed.items():
+        if key not in defaults or canonical(value) != canonical(defaults[key]):
+            hashes = hashes + of_value(key, value)
+    for key, values in traced.items():
+        term, flat = of_value(key, values.shape[1:]), values.reshape(len(values), -1)
+        for column in flat.T:
+            term = mix(term ^ np.ascontiguousarray(column).view(np.uint64))
+        default = defaults.get(key)
+        if default is not None and np.shape(default) == values.shape[1:]:
+            term = np.where((flat == np.ravel(default)).all(1), np.uint64(0), term)
+        hashes = hashes + term
+    return hashes
+
+
+def of_runs(settings: np.ndarray, games: np.ndarray, solvers: np.ndarray, seeds: Any) -> np.ndarray:
+    return mix(mix(mix(settings ^ games) ^ solvers) ^ np.asarray(seeds, np.uint64))
+
+
+def to_text(ids: np.ndarray) -> pa.Array:
+    """Ids as 16 hexadecimal digits."""
+    offsets = np.arange(len(ids) + 1, dtype=np.int32) * 16
+    digits = ids.astype(">u8").tobytes().hex().encode()
+    return pa.StringArray.from_buffers(len(ids), pa.py_buffer(offsets), pa.py_buffer(digits))
+
+
+def from_text(column: pa.ChunkedArray) -> np.ndarray:
+    digits = column.cast(pa.binary(16)).combine_chunks().buffers()[1]
+    return np.frombuffer(
+        bytes.fromhex(digits.to_pybytes()[: 16 * len(column)].decode()), ">u8"
+    ).astype(np.uint64)
+
+
+def contains(sorted_ids: np.ndarray, ids: np.ndarray) -> np.ndarray:
+    """Which of `ids` are among `sorted_ids`."""
+    if not len(sorted_ids):
+        return np.zeros(len(ids), bool)
+    return sorted_ids[np.minimum(np.searchsorted(sorted_ids, ids), len(sorted_ids) - 1)] == ids

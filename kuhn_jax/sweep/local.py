@@ -1,0 +1,98 @@
+"""Running chunks on this machine: a thread for each core, or for each accelerator."""
+
+import collections
+import contextlib
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from typing import Any
+
+import jax
+
+from kuhn_jax.core import checks
+from kuhn_jax.core.shape import Shape
+from kuhn_jax.solvers.tiles import cores, tile_lanes
+from kuhn_jax.sweep.config import Settings
+from kuhn_jax.sweep.plan import Chunk
+from kuhn_jax.sweep.store import Store
+from kuhn_jax.sweep.worker import Timing, Worker
+
+
+def find_devices(kind: str | None) -> list[Any]:
+    """All local devices of a kind: "cpu", "gpu", or None for JAX's default."""
+    if kind is not None:
+        checks.one_of("device", kind, ("cpu", "gpu"))
+    try:
+        return jax.local_devices(backend=kind)
+    except RuntimeError:
+        raise ValueError(
+            "no GPU was found. With an NVIDIA card and its driver, install JAX's CUDA support: "
+            'pip install "jax[cuda12]". Otherwise use --device cpu.'
+        ) from None
+
+
+def lanes_on(kind: str | None, dtype: str, shape: Shape, solves: int) -> int:
+    """Lanes per tile. On a CPU they depend on the config alone, so results do not vary by a bit."""
+    devices = find_devices(kind)
+    with jax.enable_x64(dtype == "float64"):
+        return tile_lanes(
+            shape, solves, devices[0], 1 if devices[0].platform == "cpu" else len(devices)
+        )
+
+
+class Local:
+    def __init__(self, store: Store, settings: Settings, kind: str | None) -> None:
+        self.store, self.settings, self.kind = store, settings, kind
+        devices = find_devices(kind)
+        threads = max(cores(), len(devices)) if devices[0].platform == "cpu" else len(devices)
+        self.devices = [devices[k % len(devices)] for k in range(threads)]
+        self.description = (
+            f"{len(devices)} × {devices[0].device_kind}, {threads} threads".removeprefix("1 × ")
+        )
+
+    def lanes(self, shape: Shape, solves: int) -> int:
+        return lanes_on(self.kind, self.settings.dtype, shape, solves)
+
+    def run(
+        self, groups: list[Iterator[Chunk]], stop: threading.Event, advance: Callable[[float], None]
+    ) -> Timing:
+        """Each thread opens a group of its own, so they compile side by side; then it helps out."""
+        unopened, opened, lock = (
+            collections.deque(groups),
+            collections.deque[Iterator[Chunk]](),
+            threading.Lock(),
+        )
+
+        def work(worker: Worker) -> Timing:
+            while not stop.is_set():
+                with lock:
+                    if unopened:
+                        opened.append(unopened.popleft())
+                    if not opened:
+                        break
+                    group = opened[-1]
+                while not stop.is_set():
+                    with lock:
+                        if (chunk := next(group, None)) is None:
+                            with contextlib.suppress(ValueError):
+                                opened.remove(group)
+                            break
+                    worker.run(chunk)
+            return worker.timing
+
+        with ThreadPoolExecutor(len(self.devices)) as pool:
+            futures = [
+                pool.submit(work, Worker(self.store, self.settings, d, stop, advance))
+                for d in self.devices
+            ]
+            try:
+                while wait(futures, 0.2, FIRST_EXCEPTION).not_done and not any(
+                    f.done() and f.exception() for f in futures
+                ):
+                    pass  # short waits let the main thread handle signals
+            finally:
+                stop.set()
+        return sum((future.result() for future in futures), Timing())
+
+    def close(self) -> None:
+        """Nothing is held between runs."""

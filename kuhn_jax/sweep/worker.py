@@ -1,0 +1,215 @@
+"""Solving one chunk on one device, and saving what is finished as it comes."""
+
+import contextlib
+import dataclasses
+import threading
+import time
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import numpy as np
+import pyarrow as pa
+
+from kuhn_jax.core.checks import float_dtype
+from kuhn_jax.games.poker_shape import PokerShape
+from kuhn_jax.solvers import programs
+from kuhn_jax.solvers.base import planned_horizon
+from kuhn_jax.solvers.schedule import checkpoint_iterations
+from kuhn_jax.solvers.solution import NOT_FINITE
+from kuhn_jax.solvers.tiles import Outcome, Runs, Tile
+from kuhn_jax.sweep import identity, parts, tables
+from kuhn_jax.sweep.analyses import analyse
+from kuhn_jax.sweep.config import Settings
+from kuhn_jax.sweep.plan import Chunk
+from kuhn_jax.sweep.store import CHECKPOINTS, Store, StoreError
+
+SAVE_SECONDS = 20.0  # a kill loses at most two of these: finished tiles, and the current one
+
+
+@dataclasses.dataclass
+class Timing:
+    """Seconds spent, summed over workers."""
+
+    compiling: float = 0.0
+    solving: float = 0.0
+    analysing: float = 0.0
+    writing: float = 0.0
+
+    def __add__(self, other: "Timing") -> "Timing":
+        return Timing(*np.add(dataclasses.astuple(self), dataclasses.astuple(other)).tolist())
+
+
+@dataclasses.dataclass
+class Worker:
+    """`advance` is told of runs as they progress, in fractions where a run is long."""
+
+    store: Store
+    settings: Settings
+    device: Any
+    stop: threading.Event = dataclasses.field(default_factory=threading.Event)
+    advance: Callable[[float], None] = lambda runs: None
+    timing: Timing = dataclasses.field(default_factory=Timing)
+    _lane_limits: dict[Any, int] = dataclasses.field(default_factory=dict)
+
+    def run(self, chunk: Chunk) -> None:
+        """Solve and save the chunk. Trouble with the runs becomes their status."""
+        if chunk.runs is None:
+            return self.fail(chunk, chunk.families[0][0].error)
+        with jax.enable_x64(self.settings.dtype == "float64"), jax.default_device(self.device):
+            self._run(
+                chunk,
+                jax.tree.map(
+                    lambda x: x.astype(float_dtype()) if x.dtype.kind == "f" else x, chunk.runs
+                ),
+            )
+
+    def _run(self, chunk: Chunk, runs: Runs) -> None:
+        saved, solved, saved_at = 0, 0, time.monotonic()
+        finished: list[Outcome] = []
+        checkpoints: list[str] = []
+        total, shape = len(runs.seed), runs.game.shape
+        try:
+            while solved < total and not self.stop.is_set():
+                lanes = (
+                    max(chunk.lanes, 1 << (total - 1).bit_length())
+                    if chunk.checkpoint
+                    else chunk.lanes
+                )
+                lanes = min(lanes, self._lane_limits.get(shape, lanes))
+                try:
+                    outcome = self._solve_tile(
+                        chunk, runs, slice(solved, min(solved + lanes, total)), lanes, checkpoints
+                    )
+                except (MemoryError, jax.errors.JaxRuntimeError) as error:
+                    if lanes == 1 or not (
+                        isinstance(error, MemoryError) or "RESOURCE_EXHAUSTED" in str(error)
+                    ):
+                        raise
+                    self._lane_limits[shape] = lanes // 2
+                    continue
+                if outcome is not None:
+                    finished.append(outcome)
+                    solved = min(solved + lanes, total)
+                if finished and (
+                    solved == total
+                    or self.stop.is_set()
+                    or time.monotonic() - saved_at > SAVE_SECONDS / 2
+                ):
+                    self._save(
+                        chunk,
+                        slice(saved, solved),
+                        jax.tree.map(lambda *xs: np.concatenate(xs), *finished),
+                    )
+                    for name in checkpoints:
+                        self.store.remove(name)
+                    saved, saved_at, finished, checkpoints = solved, time.monotonic(), [], []
+        except StoreError:
+            raise
+        except Exception as error:
+            self.fail(chunk, f"{type(error).__name__}: {error}", slice(saved, total))
+
+    def _solve_tile(
+        self, chunk: Chunk, runs: Runs, solves: slice, lanes: int, checkpoints: list[str]
+    ) -> Outcome | None:
+        """The tile's results, or None if it was stopped. A checkpoint that it has is noted."""
+        started, compiling = time.perf_counter(), programs.compile_seconds()
+        iterations, ids = self.settings.iterations, chunk.ids[_rows(chunk, solves)]
+        horizon = planned_horizon(runs.solver, iterations)
+        tile = Tile(
+            jax.tree.map(lambda x: x[solves], runs),
+            lanes,
+            checkpoint_iterations(iterations),
+            horizon,
+            self.device,
+        )
+        name = f"{CHECKPOINTS}/{ids[0]:016x}-{len(ids)}.npz"
+        snapshot = self.store.read_arrays(name) if name == chunk.checkpoint else None
+        if has_checkpoint := snapshot is not None:
+            with contextlib.suppress(ValueError):  # a state that does not fit starts afresh
+                tile.restore(snapshot[1:])
+
+        reported, saved_at = 0, time.monotonic()
+        while not tile.finished and not (self.stop.is_set() and reported):
+            tile.launch()
+            self.advance(len(ids) * (tile.done - reported) / iterations)
+            reported = tile.done
+            if not tile.finished and (
+                self.stop.is_set() or time.monotonic() - saved_at > SAVE_SECONDS
+            ):
+                self.store.write_arrays(name, ids, *tile.snapshot())
+                has_checkpoint, saved_at = True, time.monotonic()
+        outcome = tile.outcome(with_state=False) if tile.finished else None
+        checkpoints += [name] * (has_checkpoint and tile.finished)
+
+        compiling = programs.compile_seconds() - compiling
+        self.timing += Timing(compiling, time.perf_counter() - started - compiling)
+        return outcome
+
+    def _save(self, chunk: Chunk, solves: slice, outcome: Outcome) -> None:
+        started, rows, shape = time.perf_counter(), _rows(chunk, solves), outcome.policy._shape
+        analysed = [analyse(name, chunk.families) for name in self.settings.analyses]
+        by_game = [
+            table.take(chunk.game_of_row[rows]) for table, _ in analysed if table is not None
+        ]
+        analysed_at = time.perf_counter()
+
+        ids, solve = identity.to_text(chunk.ids[rows]), chunk.solve_of_row[rows] - solves.start
+        iteration, value, nash_conv = (x[solve] for x in outcome.record)
+        exploitability, target = nash_conv / shape.players, self.settings.target_exploitability
+        ok = np.isfinite(value[:, -1] + nash_conv[:, -1])
+        columns = {
+            "status": pa.array([NOT_FINITE, "ok"]).take(ok.astype(np.int8)),
+            "value": value[:, -1],
+            "exploitability": exploitability[:, -1],
+            "nash_conv": nash_conv[:, -1],
+        }
+        if isinstance(shape, PokerShape):
+            columns["bluff_frequency"] = outcome.policy[0][
+                solve, 1 : shape.treeplexes[0].actions[0]
+            ].sum(1)
+        if target is not None:
+            columns["stopped_at"] = pa.array(
+                iteration[:, -1], mask=~(exploitability[:, -1] <= target)
+            )
+        data_sets = {"runs": tables.beside(self._run_table(chunk, rows, columns), *by_game)}
+        if "curves" in self.settings.save:
+            data_sets["curves"] = tables.curves(ids, iteration, value, exploitability)
+        if "policies" in self.settings.save:
+            data_sets["policies"] = tables.policies(
+                ids, shape, np.concatenate(outcome.policy, axis=1)[solve]
+            )
+        parts.write(
+            self.store,
+            data_sets,
+            self.settings.asked,
+            [note for _, notes in analysed for note in notes],
+        )
+        self.timing += Timing(
+            analysing=analysed_at - started, writing=time.perf_counter() - analysed_at
+        )
+
+    def fail(self, chunk: Chunk, cause: str, solves: slice | None = None) -> None:
+        """Save runs as failed."""
+        rows = slice(0, len(chunk.ids)) if solves is None else _rows(chunk, solves)
+        status = pa.repeat(" ".join(cause.split())[:500], rows.stop - rows.start)
+        parts.write(
+            self.store,
+            {"runs": self._run_table(chunk, rows, {"status": status})},
+            self.settings.asked,
+            [],
+        )
+        self.advance(len(status))
+
+    def _run_table(self, chunk: Chunk, rows: slice, columns: dict[str, Any]) -> pa.Table:
+        ids = identity.to_text(chunk.ids[rows])
+        for name in ("iterations", "dtype", "target_exploitability"):
+            columns[name] = pa.repeat(getattr(self.settings, name), len(ids))
+        table = tables.beside(pa.table({"run_id": ids, **columns}), chunk.labels[rows])
+        return tables.conform(
+            table, tables.common_schema([tables.empty("runs").schema, table.schema])
+        )
+
+
+def _rows(chunk: Chunk, solves: slice) -> slice:
+    return slice(*np.searchsorted(chunk.solve_of_row, [solves.start, solves.stop]).tolist())
