@@ -95,24 +95,30 @@ class ByHands:
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Kinds:
-    """Each terminal's kind, hashed by identity so that it can be a static field."""
+    """Each terminal's kind, and the kinds' matrices if no number changes them.
+
+    It is hashed by identity, so that it can be a static field.
+    """
 
     index: np.ndarray
+    matrices: Float[np.ndarray, "kind hand0 hand1"] | None = None
 
 
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True)
 class Matrices:
-    """Kernels for few hands, as small matrices. Without lane axes they are shared by all lanes."""
+    """Kernels for few hands, as small matrices: each lane's own, or else the constant ones."""
 
     kinds: Kinds = static()
-    matrices: Float[Array, "kind hand0 hand1 ..."]
+    matrices: Float[Array, "kind hand0 hand1 *lanes"] | None = None
 
     def __call__(self, reach: Float[Array, "terminal hand *lanes"], player: int) -> Array:
+        matrices: Any = self.kinds.matrices if self.matrices is None else self.matrices
+
         # Multiply-adds rather than a matrix product: they fuse, and no GPU rounds them to TF32.
         def term(hand: int) -> Array:
-            column = lax.index_in_dim(self.matrices, hand, axis=2 - player, keepdims=False)
-            column = lift(take(column, self.kinds.index), reach.ndim)
+            column = matrices[:, hand] if player else matrices[:, :, hand]
+            column = lift(take(column, self.kinds.index), reach.ndim).astype(reach.dtype)
             return column * lax.index_in_dim(reach, hand, axis=1)
 
         return functools.reduce(lax.add, map(term, range(reach.shape[1])))
@@ -131,12 +137,27 @@ class Ranks:
     blocked: float = static()
 
     def __call__(self, reach: Float[Array, "terminal hand *lanes"], player: int) -> Array:
-        up_to = jnp.cumsum(reach, axis=1)
+        up_to = _prefix_sums(reach)
         everything = up_to[:, -1:]
         fold = everything - self.blocked * reach
         showdown = (up_to - reach) - (everything - up_to)
         is_fold = lift(self.kinds.index == 0, reach.ndim)
         return jnp.where(is_fold, fold, -showdown if player else showdown)
+
+
+def _prefix_sums(x: Float[Array, "terminal hand *lanes"], width: int = 16) -> Array:
+    """`cumsum` over hands, in blocks by a triangular matrix. XLA's own is not vectorized."""
+    (terminals, hands), lanes = x.shape[:2], x.shape[2:]
+    width, blocks = min(width, hands), -(-hands // width)
+    padding = [(0, 0), (0, blocks * width - hands), *((0, 0) for _ in lanes)]
+    grouped = jnp.pad(x, padding).reshape(terminals, blocks, width, *lanes)
+    sums = jnp.einsum(
+        "ij,tbj...->tbi...", np.tri(width, dtype=x.dtype), grouped, precision="highest"
+    )
+    if blocks > 1:
+        totals = sums[:, :, -1]
+        sums += (_prefix_sums(totals) - totals)[:, :, None]
+    return sums.reshape(terminals, -1, *lanes)[:, :hands]
 
 
 PayoffOperator = Sparse | ByHands

@@ -98,5 +98,11 @@ class Treeplex:
         """From blocks to the order of the policy table's rows."""
         if not blocks:
             return jnp.zeros((0, *lanes))
-        order = np.argsort(np.concatenate([rows.ravel() for rows in self.layout.table_rows]))
-        return take(lax.concatenate([lax.collapse(b, 0, 3) for b in blocks], 0), order)
+        xp: Any = np if isinstance(blocks[0], np.ndarray) else jnp
+        return take(
+            xp.concatenate([b.reshape(-1, *b.shape[3:]) for b in blocks]), self._table_order
+        )
+
+    @functools.cached_property
+    def _table_order(self) -> np.ndarray:
+        return np.argsort(np.concatenate([rows.ravel() for rows in self.layout.table_rows]))

@@ -47,11 +47,12 @@ class DiceShape(HandsShape):
         self.public = PublicTree.grow((0, -1, False), self._turn, 2)
 
         ends = np.array([self.public.states[node] for node in self.public.tree.terminals])
-        self._kinds, self._sign = Kinds(ends[:, 1]), np.where(ends[:, 0] == 0, 1.0, -1.0)
+        self._sign = np.where(ends[:, 0] == 0, 1.0, -1.0)
         bid, die = np.arange(2 * sides)[:, None], np.arange(sides)
         counts = ((die == bid % sides) | (die == sides - 1)).astype(int)
         holds = counts[:, :, None] + counts[:, None, :] > bid[..., None] // sides
         self._bidder_wins = np.where(holds, 1.0, -1.0)  # by bid and both dice
+        self._kinds = Kinds(ends[:, 1], self._bidder_wins)
 
     def _turn(self, state: tuple[int, int, bool]) -> Turn:
         player, last, challenged = state
@@ -69,7 +70,7 @@ class DiceShape(HandsShape):
     def operator(self, numbers: Numbers) -> ByHands:
         stake = jnp.asarray(numbers["stake"])
         stakes = lift(self._sign, 2 + stake.ndim) * stake[None, None] / self.hands**2
-        kernels = Matrices(self._kinds, jnp.asarray(self._bidder_wins))
+        kernels = Matrices(self._kinds)
         return ByHands(self.terminals, kernels, stakes, None, 2 * stake)
 
     def chance(self, numbers: Numbers, edges: Any) -> Array:

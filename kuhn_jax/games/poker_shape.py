@@ -59,7 +59,9 @@ class PokerShape(HandsShape):
         self._active = np.array([[p in t.active for p in range(self.players)] for t in ends])
         # Kinds of terminal: a fold, or a showdown, for no board and then for each board card.
         board = self.public.board[self.public.tree.terminals]
-        self._kinds = Kinds(2 * (board + 1) + self._active.all(1))
+        few = self.players == 2 and (self.rounds == 2 or self.hands <= _MATRIX_RANKS)
+        even = self._matrices(np.full(self.hands, 1 / self.hands)) if few else None
+        self._kinds = Kinds(2 * (board + 1) + self._active.all(1), even)
 
     def _sizes(self, numbers: Numbers) -> list[Any]:
         sizes = [numbers["ante"]]
@@ -98,28 +100,27 @@ class PokerShape(HandsShape):
         stakes /= (1 - self._blocked * (weights * weights).sum(0))[None]
 
         kernels: Matrices | Ranks = Ranks(self._kinds, self._blocked)
-        if self.rounds == 2 or self.hands <= _MATRIX_RANKS:
-            kernels = Matrices(self._kinds, self._matrices(weights))
+        if self._kinds.matrices is not None:  # only the board's odds need matrices per lane
+            own = self.rounds == 2 and "weights" in numbers
+            kernels = Matrices(self._kinds, self._matrices(weights) if own else None)
         if "weights" in numbers:
             return ByHands(self.terminals, kernels, stakes[:, None], weights[None], spread)
         return ByHands(self.terminals, kernels, stakes[:, None] / self.hands**2, None, spread)
 
-    def _matrices(self, weights: Any) -> Array:
+    def _matrices(self, weights: Any) -> Any:
         rank, ndim = np.arange(self.hands), 2 + weights.ndim
         b, i, j = rank[:, None, None], rank[None, :, None], rank[None, None, :]
         pair = 1 - self._blocked * (i == j)
         matrices = lift(np.concatenate([pair, pair * np.sign(i - j)]), ndim)
         if self.rounds == 1:
-            return jnp.asarray(matrices)
+            return matrices
         xp = np if isinstance(weights, np.ndarray) else jnp
         copies_left = np.maximum(1 - self._blocked * ((b == i) * 1.0 + (b == j)), 0)
         deck_left = 1 - self._blocked * (weights[i] + weights[j])
         fold = lift(pair * copies_left, ndim) * weights[b] / xp.where(deck_left > 0, deck_left, 1)
         showdown = fold * lift(np.sign(self._strength(i, b) - self._strength(j, b)), ndim)
         by_board = xp.stack([fold, showdown], axis=1).reshape(2 * self.hands, *fold.shape[1:])
-        return jnp.asarray(
-            xp.concatenate([xp.broadcast_to(matrices, (2, *fold.shape[1:])), by_board])
-        )
+        return xp.concatenate([xp.broadcast_to(matrices, (2, *fold.shape[1:])), by_board])
 
     def _strength(self, hand: np.ndarray, board: np.ndarray) -> np.ndarray:
         return hand + self.hands * (hand == board)

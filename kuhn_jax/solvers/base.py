@@ -12,6 +12,7 @@ from jax import Array
 from kuhn_jax.core import checks, simplex
 from kuhn_jax.core.game import Game, treeplexes
 from kuhn_jax.core.operators import static
+from kuhn_jax.core.policy import Policy, from_blocks
 from kuhn_jax.core.treeplex import Blocks
 
 Profile = list[Blocks]
@@ -56,15 +57,51 @@ class BuiltIn:
         """Why the method may not converge even in a two-player zero-sum game."""
         return ""
 
+    def profile(self, game: Game, state: Any) -> Profile:
+        """`policy`, in blocks."""
+        raise NotImplementedError
+
+    def last_profile(self, game: Game, state: Any) -> Profile:
+        """`last_policy`, in blocks."""
+        return self.profile(game, state)
+
+    def policy(self, game: Game, state: Any) -> Policy:
+        return from_blocks(game, self.profile(game, state))
+
+    def last_policy(self, game: Game, state: Any) -> Policy:
+        return from_blocks(game, self.last_profile(game, state))
+
     def first_policy(self, game: Game, key: Array) -> Profile:
         """Uniform play, or a uniform draw from each simplex that no solver or precision changes."""
-        shapes = [[rows.shape for rows in t.layout.table_rows] for t in treeplexes(game)]
+        rows = [treeplex.layout.table_rows for treeplex in treeplexes(game)]
         if self.start == "uniform":
-            return [tuple(jnp.full(shape, 1 / shape[0]) for shape in own) for own in shapes]
-        sizes = [int(np.prod(shape)) for own in shapes for shape in own]
-        uniform = jax.random.uniform(key, (sum(sizes),), jnp.float32, minval=2.0**-24)
-        draws = iter(jnp.split(-jnp.log(uniform.astype(float)), np.cumsum(sizes)[:-1]))
-        return [tuple(simplex.normalize(next(draws).reshape(s)) for s in own) for own in shapes]
+            return jax.tree.map(lambda r: jnp.full(r.shape, 1 / len(r)), [*map(tuple, rows)])
+        return [
+            tuple(simplex.normalize(-jnp.log(uniform(key, player, block))) for block in own)
+            for player, own in enumerate(rows)
+        ]
+
+
+def uniform(key: Array, stream: Any, counter: Any) -> Array:
+    """A number in (0, 1) for each counter: a hash of the key, the stream and the counter.
+
+    `jax.random` would do, but on a CPU its loop costs more to compile than a CFR step and more to
+    run than a sampled traversal. This also keeps a seed's meaning from changing with JAX.
+    """
+
+    def mix(x: Array) -> Array:  # the finalizer of MurmurHash3
+        x = (x ^ (x >> 16)) * np.uint32(0x85EBCA6B)
+        x = (x ^ (x >> 13)) * np.uint32(0xC2B2AE35)
+        return x ^ (x >> 16)
+
+    words, golden = (
+        key if key.dtype == np.uint32 else jax.random.key_data(key),
+        np.uint32(0x9E3779B9),
+    )
+    seed = mix(mix(words[0] + golden) ^ words[1])
+    inner = mix(seed + golden * (jnp.asarray(stream, np.uint32) + 1))
+    bits = mix(mix(inner + golden * counter.astype(np.uint32)) ^ seed)
+    return ((bits >> 9).astype(float) + 0.5) * 2.0**-23
 
 
 def planned_horizon(solver: Solver, horizon: int) -> int:

@@ -12,6 +12,7 @@ from jax.typing import ArrayLike
 
 from kuhn_jax.core import batch, checks
 from kuhn_jax.core.game import Game
+from kuhn_jax.core.policy import from_blocks
 from kuhn_jax.solvers import loop
 from kuhn_jax.solvers.base import Solver, planned_horizon
 from kuhn_jax.solvers.regret import cfr_plus
@@ -151,7 +152,8 @@ def _solve_traced(runs: Runs, checkpoints: np.ndarray, horizon: int) -> Outcome:
         np.union1d(checkpoints, np.arange(longest, checkpoints[-1], longest)), checkpoints, 0
     )
     progress = loop.Progress(state, jnp.zeros(count, np.int32), jnp.zeros(count, bool))
-    progress, record, *policies = _advance(game, solver, progress, legs, target, longest=longest)
+    progress, record, *profiles = _advance(game, solver, progress, legs, target, longest=longest)
+    policies = (from_blocks(game, profile) for profile in profiles)
     record = jax.tree.map(lambda x: x[np.flatnonzero(legs.measured)], record)
     return Outcome(
         move_lanes(progress.state, axis, 0, jnp), *move_lanes((record, *policies), -1, 0, jnp)

@@ -10,7 +10,6 @@ from jax import Array
 from kuhn_jax.core import simplex
 from kuhn_jax.core.evaluation import best_values
 from kuhn_jax.core.game import Game, plans
-from kuhn_jax.core.policy import Policy, from_blocks
 from kuhn_jax.solvers.base import BuiltIn, Profile, per_lane
 
 
@@ -36,11 +35,11 @@ class FictitiousPlay(BuiltIn):
         )
         return FictitiousState(state.iteration + 1, mean_plan, response)
 
-    def policy(self, game: Game, state: FictitiousState) -> Policy:
-        return from_blocks(game, jax.tree.map(simplex.normalize, state.mean_plan))
+    def profile(self, game: Game, state: FictitiousState) -> Profile:
+        return jax.tree.map(simplex.normalize, state.mean_plan)
 
-    def last_policy(self, game: Game, state: FictitiousState) -> Policy:
-        return from_blocks(game, state.response)
+    def last_profile(self, game: Game, state: FictitiousState) -> Profile:
+        return state.response
 
 
 def fictitious_play(*, init: str = "uniform") -> FictitiousPlay:

@@ -14,7 +14,6 @@ from kuhn_jax.core import checks, simplex
 from kuhn_jax.core.evaluation import measure
 from kuhn_jax.core.game import Game, lanes, plans, treeplexes, utilities
 from kuhn_jax.core.operators import static
-from kuhn_jax.core.policy import Policy, from_blocks
 from kuhn_jax.core.rows import largest
 from kuhn_jax.core.treeplex import Blocks
 from kuhn_jax.solvers import optimizers
@@ -27,6 +26,7 @@ class DescentState:
     iteration: Array
     logits: Profile
     optimizer: Any
+    rate: Array  # of the next step; kept here so that XLA computes it once, not once per logit
     horizon: int = static()  # optax's schedules need it as a Python number
 
 
@@ -44,7 +44,11 @@ class GradientDescent(BuiltIn):
     def init(self, game: Game, key: Array, horizon: int) -> DescentState:
         logits = jax.tree.map(jnp.log, self.first_policy(game, key))
         optimizer = self.optimizer(self.learning_rate).init(logits)
-        return DescentState(jnp.int32(0), logits, optimizer, max(horizon, 1))
+        iteration, horizon = jnp.int32(0), max(horizon, 1)
+        return DescentState(iteration, logits, optimizer, self._rate(iteration, horizon), horizon)
+
+    def _rate(self, iteration: Array, horizon: int) -> Array:
+        return jnp.asarray(self.schedule(self.learning_rate, horizon)(iteration), float)
 
     def step(self, game: Game, state: DescentState) -> DescentState:
         temperature = self.temperature
@@ -62,13 +66,12 @@ class GradientDescent(BuiltIn):
         def loss(logits: Profile) -> Array:
             return measure(game, _softmax(logits)).nash_conv / (game.players * game.payoff_range)
 
-        rate = self.schedule(self.learning_rate, state.horizon)(state.iteration)
-        optimizer = self.optimizer(jnp.asarray(rate, float))
+        optimizer, t = self.optimizer(state.rate), state.iteration + 1
         logits, inner = optimizers.apply(optimizer, state.optimizer, state.logits, gradient, loss)
-        return DescentState(state.iteration + 1, logits, inner, state.horizon)
+        return DescentState(t, logits, inner, self._rate(t, state.horizon), state.horizon)
 
-    def policy(self, game: Game, state: DescentState) -> Policy:
-        return from_blocks(game, _softmax(state.logits))
+    def profile(self, game: Game, state: DescentState) -> Profile:
+        return _softmax(state.logits)
 
 
 def _softmax(logits: Profile) -> Profile:
@@ -108,8 +111,8 @@ def _response_plan(game: Game, player: int, reach: Profile, temperature: Array |
 
 
 def gradient_descent(
-    learning_rate: ArrayLike | Callable[..., Any] = 0.1,
-    optimizer: str | Callable[..., Any] = "adam",
+    learning_rate: ArrayLike | Callable[..., Any] = 0.05,
+    optimizer: str | Callable[..., Any] = "short_adam",
     *,
     schedule: str | Callable[..., Any] = "cosine",
     temperature: ArrayLike | None = None,
@@ -122,7 +125,7 @@ def gradient_descent(
         learning_rate: the peak rate, for payoffs divided by their range; or a ready optax
             schedule, which then replaces `schedule`.
         optimizer: the name of an optax optimizer, or a factory such as `optax.adam`, which is
-            called with the traced rate.
+            called with the traced rate. The default is Adam with `b2=0.99`.
         schedule: "cosine", "linear", "exponential" or "constant"; or a factory such as
             `optax.cosine_decay_schedule`, which is called with the rate and the horizon.
         temperature: if given, descend against soft best responses at this temperature, in

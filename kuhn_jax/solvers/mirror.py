@@ -10,7 +10,6 @@ from jax.typing import ArrayLike
 
 from kuhn_jax.core import checks, simplex
 from kuhn_jax.core.game import Game, plans, treeplexes, utilities
-from kuhn_jax.core.policy import Policy, from_blocks
 from kuhn_jax.solvers.base import BuiltIn, Profile, per_lane
 
 
@@ -49,8 +48,8 @@ class MMD(BuiltIn):
             reach[player] = treeplex.plan(tuple(map(jnp.exp, log_policy[player])))
         return MirrorState(state.iteration + 1, log_policy)
 
-    def policy(self, game: Game, state: MirrorState) -> Policy:
-        return from_blocks(game, jax.tree.map(simplex.softmax, state.log_policy))
+    def profile(self, game: Game, state: MirrorState) -> Profile:
+        return jax.tree.map(simplex.softmax, state.log_policy)
 
 
 def mmd(

@@ -5,6 +5,7 @@ import functools
 import importlib
 import inspect
 from collections.abc import Callable
+from types import FunctionType
 from typing import Any
 
 from kuhn_jax.core import checks
@@ -61,8 +62,14 @@ def _optimizers() -> dict[str, Factory]:
         optional = all(p.default is not p.empty for p in rest if p)
         return bool(first and first.name.endswith("learning_rate") and optional)
 
-    functions = inspect.getmembers(optax, inspect.isfunction)
-    return {name: f for name, f in functions if not name.startswith("scale_") and takes_rate(f)}
+    members = inspect.getmembers(optax, lambda x: isinstance(x, FunctionType | functools.partial))
+    named = {name: f for name, f in members if not name.startswith("scale_") and takes_rate(f)}
+    return {"short_adam": _short_adam, **named}
+
+
+def _short_adam(rate: Any) -> Any:
+    """Adam that forgets old gradients sooner, so that it can leave a saturated softmax."""
+    return _optax().adam(rate, b2=0.99)
 
 
 def _cosine(rate: Any, horizon: int) -> Any:

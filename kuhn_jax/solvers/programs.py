@@ -1,5 +1,6 @@
 """Compiled programs, shared by all threads and kept for reuse."""
 
+import contextlib
 import functools
 import threading
 import time
@@ -7,6 +8,9 @@ from collections.abc import Callable
 from typing import Any
 
 import jax
+
+# XLA leaves half of an AVX-512 register idle unless asked.
+_CPU_OPTIONS: dict[str, Any] = {"xla_cpu_prefer_vector_width": 512}
 
 _lookup = threading.Lock()
 _clock = threading.local()
@@ -52,14 +56,12 @@ def _program(
     def build() -> Any:
         place = jax.sharding.SingleDeviceSharding(device)
         abstract = structure.unflatten(jax.ShapeDtypeStruct(*s, sharding=place) for s in shapes)
-        lowered = jax.jit(function, static_argnames=tuple(static)).lower(*abstract, **static)
+        jitted = jax.jit(function, static_argnames=tuple(static))
         if device.platform == "cpu":
-            try:  # XLA leaves half of an AVX-512 register idle unless asked
-                return lowered.compile({"xla_cpu_prefer_vector_width": 512})
-            except jax.errors.JaxRuntimeError as error:
-                if "compile option" not in str(error):
-                    raise
-        return lowered.compile()
+            with contextlib.suppress(jax.errors.JaxRuntimeError):  # XLA may drop either hint
+                return jitted.lower(*abstract, **static).compile(_CPU_OPTIONS)
+        plain = {name: value for name, value in static.items() if name != "one_kernel"}
+        return jitted.lower(*abstract, **plain).compile()
 
     def once() -> Any:
         with lock:

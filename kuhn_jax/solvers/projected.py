@@ -13,7 +13,6 @@ from kuhn_jax.core import checks, simplex
 from kuhn_jax.core.evaluation import best_values, measure, own_values, play_values
 from kuhn_jax.core.game import Game, plans, prepared, treeplexes
 from kuhn_jax.core.operators import static
-from kuhn_jax.core.policy import Policy, from_blocks
 from kuhn_jax.solvers.base import BuiltIn, Profile, per_lane, zeros_like
 
 _STEP_SHARE = 0.4  # of 1/L; optimistic steps diverge above 0.58 on a matrix game
@@ -58,8 +57,8 @@ class GradientPlay(BuiltIn):
         policy = _ascend(state.policy, values, step)
         return PlayState(state.iteration + 1, policy, values, state.safe_step)
 
-    def policy(self, game: Game, state: PlayState) -> Policy:
-        return from_blocks(game, state.policy)
+    def profile(self, game: Game, state: PlayState) -> Profile:
+        return state.policy
 
 
 def _values(game: Game, policy: Profile) -> Profile:
@@ -147,15 +146,15 @@ class ExploitabilityDescent(BuiltIn):
             t, _ascend(state.policy, values, step), best_policy, lowest
         )
 
-    def policy(self, game: Game, state: ExploitabilityDescentState) -> Policy:
-        return from_blocks(game, state.best_policy)
+    def profile(self, game: Game, state: ExploitabilityDescentState) -> Profile:
+        return state.best_policy
 
-    def last_policy(self, game: Game, state: ExploitabilityDescentState) -> Policy:
-        return from_blocks(game, state.policy)
+    def last_profile(self, game: Game, state: ExploitabilityDescentState) -> Profile:
+        return state.policy
 
 
 def exploitability_descent(
-    learning_rate: ArrayLike = 30.0, *, init: str = "uniform"
+    learning_rate: ArrayLike = 12.0, *, init: str = "uniform"
 ) -> ExploitabilityDescent:
     """Exploitability descent (Lockhart et al., 2019): projected steps against best responses.
 

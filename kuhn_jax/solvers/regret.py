@@ -17,7 +17,6 @@ from kuhn_jax.core import checks, simplex
 from kuhn_jax.core.evaluation import own_values
 from kuhn_jax.core.game import Game, plans, treeplexes
 from kuhn_jax.core.operators import static
-from kuhn_jax.core.policy import Policy, from_blocks
 from kuhn_jax.solvers.base import BuiltIn, Profile, per_lane, zeros_like
 
 
@@ -61,14 +60,14 @@ class CFR(BuiltIn):
             gamma = jnp.maximum(gamma + state.gamma_slope * t, jnp.minimum(gamma, self.final_gamma))
             gamma = jnp.minimum(gamma, jnp.maximum(self.gamma, self.final_gamma))
         # Weights tᵞ would overflow, so the running sum shrinks by ((t - 1)/t)ᵞ instead.
-        kept = per_lane(jnp.exp(gamma * jnp.log1p(-1 / jnp.maximum(t, 2))))
+        kept = per_lane(jnp.exp(gamma * jnp.log(jnp.maximum(t - 1, 1) / t)))
 
         def update(regret: Array, action_values: Array, value: Array) -> tuple[Array, Array]:
             instant = action_values - value[None]
             regret = regret + instant
             regret *= jnp.where(regret > 0, positive, negative)
             forecast = regret + instant if self.predictive else regret
-            return regret, simplex.normalize(jnp.maximum(forecast, 0))
+            return regret, simplex.normalize(jnp.where(forecast <= 0, 0, forecast))
 
         regrets, policy, reach = list(state.regrets), list(state.policy), plans(game, state.policy)
         plan_sums = jax.tree.map(lambda past, plan: past * kept + plan, state.plan_sums, reach)
@@ -80,14 +79,14 @@ class CFR(BuiltIn):
                 reach[player] = treeplex.plan(policy[player])
         return CFRState(state.iteration + 1, regrets, policy, plan_sums, state.gamma_slope)
 
-    def policy(self, game: Game, state: CFRState) -> Policy:
+    def profile(self, game: Game, state: CFRState) -> Profile:
         def average(plan_sum: Array, first: Array) -> Array:
             return simplex.normalize(jnp.where(per_lane(state.iteration) == 0, first, plan_sum))
 
-        return from_blocks(game, jax.tree.map(average, state.plan_sums, state.policy))
+        return jax.tree.map(average, state.plan_sums, state.policy)
 
-    def last_policy(self, game: Game, state: CFRState) -> Policy:
-        return from_blocks(game, state.policy)
+    def last_profile(self, game: Game, state: CFRState) -> Profile:
+        return state.policy
 
 
 def _discount(exponent: Array, t: Array) -> Array:

@@ -18,10 +18,10 @@ from jax.typing import ArrayLike
 from kuhn_jax.core import checks, simplex
 from kuhn_jax.core.game import Game
 from kuhn_jax.core.operators import static
-from kuhn_jax.core.policy import Policy, from_blocks, to_blocks
+from kuhn_jax.core.policy import from_blocks, to_blocks
 from kuhn_jax.core.rows import take
 from kuhn_jax.core.tree import CHANCE, TERMINAL
-from kuhn_jax.solvers.base import BuiltIn
+from kuhn_jax.solvers.base import BuiltIn, Profile, uniform
 from kuhn_jax.solvers.frontier import Walk, walk_for
 
 _UNTOUCHED = 2.0**-60  # of the payoff range: regrets that carry the first policy, yet round to 0
@@ -67,7 +67,7 @@ class MCCFR(BuiltIn):
 
     def init(self, game: Game, key: Array, horizon: int) -> SamplingState:
         first = jnp.concatenate(from_blocks(game, self.first_policy(game, key)))
-        key = jax.random.key_data(jax.random.fold_in(key, 1))
+        key = jax.random.key_data(key)
         return SamplingState(
             jnp.int32(0), key, first * _UNTOUCHED * game.payoff_range, first * _UNTOUCHED
         )
@@ -76,8 +76,10 @@ class MCCFR(BuiltIn):
         regrets, sums = state.regrets, state.policy_sums
         if len(regrets):
             walk = walk_for(game.shape, self.sampling)
-            key = jax.random.fold_in(jax.random.wrap_key_data(state.key), state.iteration)
-            draws = jax.random.uniform(key, (game.players, walk.depth, walk.width), jnp.float32)
+            counter = np.arange(game.players * walk.depth * walk.width)
+            # Streams below the number of players belong to the first policy.
+            draws = uniform(state.key, game.players + state.iteration, counter)
+            draws = draws.reshape(game.players, walk.depth, walk.width)
             for player in range(game.players):
                 regrets, sums = self._traverse(game, walk, player, draws[player], regrets, sums)
         return SamplingState(state.iteration + 1, state.key, regrets, sums)
@@ -167,17 +169,17 @@ class MCCFR(BuiltIn):
             frontier, mover, rows, policy, jnp.where(followed, child_slot, 0), weight
         )
 
-    def policy(self, game: Game, state: SamplingState) -> Policy:
+    def profile(self, game: Game, state: SamplingState) -> Profile:
         return _normalized(game, state.policy_sums)
 
-    def last_policy(self, game: Game, state: SamplingState) -> Policy:
+    def last_profile(self, game: Game, state: SamplingState) -> Profile:
         return _normalized(game, jnp.maximum(state.regrets, 0))
 
 
-def _normalized(game: Game, table: Array) -> Policy:
+def _normalized(game: Game, table: Array) -> Profile:
     ends = np.cumsum([treeplex.size for treeplex in game.shape.treeplexes])
     blocks = to_blocks(game, jnp.split(table, ends[:-1]))
-    return from_blocks(game, jax.tree.map(simplex.normalize, blocks))
+    return jax.tree.map(simplex.normalize, blocks)
 
 
 def mccfr(

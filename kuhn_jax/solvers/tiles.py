@@ -16,7 +16,7 @@ import numpy as np
 from kuhn_jax.core.batch import is_key
 from kuhn_jax.core.checks import float_dtype
 from kuhn_jax.core.game import Game
-from kuhn_jax.core.policy import Policy
+from kuhn_jax.core.policy import Policy, from_blocks
 from kuhn_jax.core.shape import Shape
 from kuhn_jax.solvers import loop, programs
 from kuhn_jax.solvers.base import Solver
@@ -24,8 +24,10 @@ from kuhn_jax.solvers.schedule import legs_through
 
 _LEGS_PER_LAUNCH = 24
 _LAUNCH_SECONDS = 1.0
-_CACHE_BYTES = 96_000  # of `Shape.work` per tile; the working set is several times that
+_CACHE_BYTES = 300_000  # of `Shape.work` per tile; the working set is several times that
 _VECTOR_LANES = 16
+_MOST_CPU_LANES = 256
+_ONE_KERNEL_WORK = 4_000  # past this, calls cost little and one kernel is slow to compile
 _COPIES_PER_LANE = 48  # of `Shape.work`, with room for an optimizer's state and the results
 
 
@@ -73,7 +75,7 @@ def tile_lanes(shape: Shape, runs: int, device: jax.Device, workers: int = 1) ->
     """
     if device.platform == "cpu":
         fits = _CACHE_BYTES * _COPIES_PER_LANE // lane_bytes(shape)
-        fits = min(max(fits, _VECTOR_LANES), 512, 2**28 // lane_bytes(shape))
+        fits = min(max(fits, _VECTOR_LANES), _MOST_CPU_LANES, 2**28 // lane_bytes(shape))
     else:
         memory = (device.memory_stats() or {}).get("bytes_limit", 2**33)
         fits = min(memory // 2 // lane_bytes(shape), 2**18)
@@ -103,6 +105,7 @@ class Tile:
         else:
             state = move_lanes(runs.state, 0, self._axis)
         self.progress = loop.Progress(state, np.zeros(lanes, np.int32), np.zeros(lanes, bool))  # type: ignore[arg-type]
+        self._one_kernel = device.platform == "cpu" and runs.game.shape.work <= _ONE_KERNEL_WORK
         self._stride = max(int(2e8 / (runs.game.shape.work * lanes + 2000)), 1)
 
     @property
@@ -121,10 +124,10 @@ class Tile:
             np.union1d(ahead[ahead <= until], [until]), ahead, self.done, _LEGS_PER_LAUNCH
         )
         inputs = (self._game, self._solver, self.progress, legs, self._target)
-        program = programs.compiled(loop.advance, self.device, *inputs)
+        program = programs.compiled(loop.advance, self.device, *inputs, one_kernel=self._one_kernel)
 
         started = time.perf_counter()
-        self.progress, record, *self._policies = program(*inputs)
+        self.progress, record, *self._profiles = program(*inputs)
         self.records.append(loop.Record(*(np.asarray(x)[legs.measured] for x in record)))
         rate = (until - self.done + 1) / (time.perf_counter() - started)
         self.done, self._stride = until, max(int(rate * _LAUNCH_SECONDS), 1)
@@ -151,7 +154,8 @@ class Tile:
 
     def outcome(self, with_state: bool = True) -> Outcome:
         record = loop.Record(*map(np.concatenate, zip(*self.records)))
-        results = move_lanes(jax.tree.map(np.asarray, (record, *self._policies)), -1, 0)
+        policies = (from_blocks(self._game, jax.tree.map(np.asarray, p)) for p in self._profiles)
+        results = move_lanes((record, *policies), -1, 0)
         state = jax.tree.map(_to_host, self.progress.state) if with_state else None
         return jax.tree.map(
             lambda x: x[: self.runs], Outcome(move_lanes(state, self._axis, 0), *results)

@@ -1,0 +1,115 @@
+"""One measurement of kuhn_jax, through its public functions. It prints a line of JSON."""
+
+import json
+import platform
+import re
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+
+import kuhn_jax as kj
+from kuhn_jax.sweep.local import find_devices
+
+_SECONDS = 3.0
+
+
+def race(*functions: Callable[[], Any]) -> tuple[float, list[float]]:
+    """The time of the first calls, and each one's best time since. They take turns, against noise."""
+
+    def timed(function: Callable[[], Any]) -> float:
+        started = time.perf_counter()
+        jax.block_until_ready(function())
+        return time.perf_counter() - started
+
+    first, rounds = sum(map(timed, functions)), []
+    while len(rounds) < 3 or np.sum(rounds) < _SECONDS * len(functions):
+        rounds.append(list(map(timed, functions)))
+    return first, np.min(rounds, axis=0).tolist()
+
+
+def variants(name: str, runs: int) -> kj.Game:
+    """The standard game first, then others with different stakes."""
+    scale = np.linspace(1, 2, runs) if runs > 1 else 1.0
+    if name == "liars_dice":
+        return kj.games.liars_dice(stake=scale)
+    return kj.games.kuhn(bet=scale) if name == "kuhn" else kj.games.leduc(bet1=2 * scale)
+
+
+def machine() -> dict[str, Any]:
+    info = Path("/proc/cpuinfo")
+    model = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
+    device = jax.config.jax_default_device
+    name = (
+        device.device_kind
+        if device.platform != "cpu"
+        else model[1]
+        if model
+        else platform.processor()
+    )
+    return {"description": f"{name}; Python {platform.python_version()}; jax {jax.__version__}"}
+
+
+def solve(
+    name: str, runs: int, iterations: int, x64: bool = False, plain_vmap: bool = False
+) -> dict[str, Any]:
+    jax.config.update("jax_enable_x64", x64)
+    games, solver = variants(name, runs), kj.solvers.cfr_plus()
+
+    def plain(game: kj.Game) -> jax.Array:
+        state = solver.init(game, jax.random.key(0), iterations)
+        state = jax.lax.fori_loop(0, iterations, lambda _, state: solver.step(game, state), state)
+        return kj.exploitability(game, solver.policy(game, state))
+
+    run = (
+        jax.jit(jax.vmap(plain))
+        if plain_vmap
+        else lambda games: kj.solve(games, solver, iterations).exploitability
+    )
+    first, (best,) = race(lambda: run(games))
+    result = {
+        "setup": first - best,
+        "iteration": best / (runs * iterations),
+        "exploitability": float(run(games).ravel()[0]),
+    }
+    return result | {
+        "early_values": np.ravel(kj.solve(games, solver, 10).value)[:: -(-runs // 64)].tolist()
+    }
+
+
+def ratio(kind: str) -> dict[str, Any]:
+    """The second of two similar jobs over the first."""
+    kuhn, bets = variants("kuhn", 4096), np.linspace(0.1, 3, 1024, dtype=np.float32)
+
+    def total_value(bet: Any) -> jax.Array:
+        return kj.game_value(kj.games.kuhn(bet=bet)).sum()
+
+    def solving(game: kj.Game, solver: Any, iterations: int = 1000) -> Callable[[], Any]:
+        return lambda: kj.solve(game, solver, iterations).value
+
+    jobs = {
+        "cards": lambda: [
+            solving(kj.games.von_neumann(n), kj.solvers.cfr_plus()) for n in (1000, 10_000)
+        ],
+        "descent": lambda: [
+            solving(kuhn, s) for s in (kj.solvers.cfr_plus(), kj.solvers.gradient_descent())
+        ],
+        "gradient": lambda: [
+            lambda: total_value(bets),
+            lambda: jax.value_and_grad(total_value)(bets),
+        ],
+        "sampling": lambda: [
+            solving(kj.games.liars_dice(n), kj.solvers.mccfr("outcome"), 20_000) for n in (4, 6)
+        ],
+    }
+    return {"seconds": race(*jobs[kind]())[1]}
+
+
+if __name__ == "__main__":
+    jax.config.update("jax_default_device", find_devices(sys.argv[2])[0])
+    measurement = {"machine": machine, "solve": solve, "ratio": ratio}[sys.argv[1]]
+    print(json.dumps(measurement(**json.loads(sys.argv[3]))))

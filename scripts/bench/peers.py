@@ -1,0 +1,112 @@
+"""One peer's CFR+ on one game. It runs in the peer's environment and prints a line of JSON."""
+
+import json
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import pyspiel
+
+Prepared = tuple[Callable[[int], Any], Callable[[], float]]
+"""A function that runs so many iterations, and one that gives the exploitability."""
+
+_SECONDS = 3.0
+
+
+def lite_efg(game: Any) -> Prepared:
+    import LiteEFG
+    from LiteEFG.baselines import CFRplus
+
+    environment, graph = LiteEFG.OpenSpielEnv(game, regenerate=True), CFRplus.graph()
+    environment.set_graph(graph)
+
+    def run(iterations: int) -> None:
+        for _ in range(iterations):
+            graph.update_graph(environment)
+            environment.update_strategy(graph.current_strategy())
+
+    return (
+        run,
+        lambda: sum(environment.exploitability(graph.current_strategy(), "linear-avg-iterate")) / 2,
+    )
+
+
+def open_spiel_cpp(game: Any) -> Prepared:
+    solver = pyspiel.CFRPlusSolver(game)
+
+    def run(iterations: int) -> None:
+        for _ in range(iterations):
+            solver.evaluate_and_update_policy()
+
+    return run, lambda: pyspiel.exploitability(game, solver.average_policy())
+
+
+def open_spiel_jax(game: Any) -> Prepared:
+    import jax
+    from open_spiel.python.algorithms.exploitability import exploitability
+    from open_spiel.python.jax.cfr.jax_cfr import JaxCFR
+
+    jax.config.update("jax_enable_x64", True)
+    solver = JaxCFR(game)
+    solver.step()  # compiles
+
+    def run(iterations: int) -> None:
+        solver.multiple_steps(iterations)
+        jax.block_until_ready(solver.regrets)
+
+    return run, lambda: exploitability(game, solver.average_policy())
+
+
+def no_regret(game: Any) -> Prepared:
+    import noregret
+
+    kernel = noregret.FPKer()
+    form = noregret.to_efg(kernel, noregret.OpenSpielGame(kernel, str(game)))
+    polytopes = (form.row_sequence_form_polytope, form.column_sequence_form_polytope)
+    players = [noregret.CFR_plus(kernel, polytope) for polytope in polytopes]
+    plans = [player.output() for player in players]
+
+    def run(iterations: int) -> None:
+        for _ in range(iterations):
+            for seat, player in enumerate(players):
+                player.observe(form.utility(seat, plans[1 - seat]))
+                plans[seat] = player.output()
+
+    return run, lambda: float(form.exploitability(*(player.average_strategy for player in players)))
+
+
+PEERS = {
+    "LiteEFG": lite_efg,
+    "OpenSpiel C++": open_spiel_cpp,
+    "OpenSpiel JAX": open_spiel_jax,
+    "NoRegret": no_regret,
+}
+
+
+def main(name: str, source: str, iterations: int) -> None:
+    started = time.perf_counter()
+    game = (
+        pyspiel.load_efg_game(Path(source).read_text())
+        if source.endswith(".efg")
+        else pyspiel.load_game(source)
+    )
+    run, exploitability = PEERS[name](game)
+    setup, times = time.perf_counter() - started, []
+
+    def timed() -> None:
+        started = time.perf_counter()
+        run(iterations // 10)
+        times.append((time.perf_counter() - started) / (iterations // 10))
+
+    for _ in range(10):
+        timed()
+    reached = exploitability()
+    while sum(times) * (iterations // 10) < _SECONDS:  # the best stretch counts, as it does for us
+        timed()
+    print(json.dumps({"setup": setup, "iteration": min(times), "exploitability": reached}))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1], sys.argv[2], int(sys.argv[3]))
