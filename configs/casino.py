@@ -1,0 +1,76 @@
+"""Games of chance for one player, written with `from_rules`. landscape.yaml uses them."""
+
+import kuhn_jax as kj
+from kuhn_jax.games import Chance, Decision, Terminal
+
+Node = Chance | Decision | Terminal
+TWO_DICE = {total: (6 - abs(total - 7)) / 36 for total in range(2, 13)}
+
+
+def coin_toss(heads: float = 0.5) -> kj.Game:
+    def rules(history: tuple) -> Node:
+        if not history:
+            return Chance({"heads": heads, "tails": 1 - heads})
+        return Terminal([1 if history[0] == "heads" else -1])
+
+    return kj.games.from_rules(rules, players=1, name="coin toss")
+
+
+def roulette() -> kj.Game:
+    """One chip on a wheel with a single zero. Every bet has the same house edge."""
+    covers = {"number": 1, "dozen": 12, "colour": 18}
+
+    def rules(history: tuple) -> Node:
+        if not history:
+            return Decision(0, list(covers))
+        if len(history) == 1:
+            return Chance(range(37))
+        covered = covers[history[0]]
+        return Terminal([36 / covered - 1 if 1 <= history[1] <= covered else -1])
+
+    return kj.games.from_rules(rules, players=1, name="roulette")
+
+
+def craps() -> kj.Game:
+    """The pass line. However many rolls a point takes, one chance node settles it."""
+
+    def rules(history: tuple) -> Node:
+        if not history:
+            return Chance(TWO_DICE)
+        if history[-1] in (7, 11, "point"):
+            return Terminal([1])
+        if history[-1] in (2, 3, 12, "seven"):
+            return Terminal([-1])
+        made = TWO_DICE[history[0]] / (TWO_DICE[history[0]] + TWO_DICE[7])
+        return Chance({"point": made, "seven": 1 - made})
+
+    return kj.games.from_rules(rules, players=1, name="craps")
+
+
+def dice_blackjack(limit: int = 10) -> kj.Game:
+    """Roll a die as often as you dare, then beat the house's two dice without passing the limit."""
+
+    def rules(history: tuple) -> Node:
+        if "stand" in history[:-1]:
+            mine, house = sum(history[:-2:2]), history[-1]
+            return Terminal([1 if house > limit or mine > house else -(mine < house)])
+        if history[-1:] == ("stand",):
+            return Chance(TWO_DICE)
+        if len(history) % 2 == 0:
+            return Chance(range(1, 7))
+        return Terminal([-1]) if sum(history[::2]) > limit else Decision(0, ["roll", "stand"])
+
+    return kj.games.from_rules(rules, players=1, name="dice blackjack")
+
+
+def pig(rolls: int = 5) -> kj.Game:
+    """One turn of Pig: add up your rolls and hold when you like, but a 1 loses them all."""
+
+    def rules(history: tuple) -> Node:
+        if history[-1:] == (1,):
+            return Terminal([0])
+        if history[-1:] == ("hold",) or len(history) == 2 * rolls:
+            return Terminal([sum(history[1::2])])
+        return Chance(range(1, 7)) if len(history) % 2 else Decision(0, ["roll", "hold"])
+
+    return kj.games.from_rules(rules, players=1, name="pig")

@@ -1,0 +1,120 @@
+import io
+import json
+import subprocess
+import sys
+import warnings
+from pathlib import Path
+
+import jax
+import pytest
+
+import kuhn_jax as kj
+from kuhn_jax.cli import main
+from tests.helpers import ROOT, command, efg
+
+
+@pytest.fixture
+def run(capsys, monkeypatch):
+    """Run a command in this process, and return what it printed."""
+
+    def run(*arguments, status=0, typed=""):
+        monkeypatch.setattr(sys, "stdin", io.StringIO(typed))
+        with warnings.catch_warnings(), pytest.raises(SystemExit) as exit:
+            main(list(arguments))
+        printed = capsys.readouterr()
+        assert exit.value.code == status, printed.err
+        return json.loads(printed.out) if "--json" in arguments else printed.out + printed.err
+
+    yield run
+    jax.config.update("jax_enable_x64", False)
+
+
+def test_solve(run):
+    assert "1 bet Q 66.7% 33.3%" in " ".join(run("solve", "kuhn", "--solver", "exact").split())
+    result = run("solve", "kuhn(bet=0.5)", "--solver", "DCFR(gamma=3)", "--output", "p.csv", "--json")
+    assert result["value"] == pytest.approx(-1 / 60, abs=1e-4) and len(result["policy"]) == 24
+    assert run("explain", "kuhn(bet=0.5)", "--policy", "p.csv", "--tolerance", "0.02", "--json")["verdict"] == "pass"
+    assert run("solve", "matrix([[1, 0]], [[1, 0]])").count("no guarantee") == 1
+
+
+def test_labels_stay_text_in_the_terminal(run):
+    efg('p "" 1 1 "[red]x[/]" { "\x1b[2J" ":smile:" } 0 t "" 0 t "" 0')
+    printed = run("solve", "game.efg")
+    assert "[red]x[/]" in printed and ":smile:" in printed and "\x1b" not in printed
+
+
+def test_list_and_convert(run):
+    assert "dcfr(alpha=1.5, beta=0.0, gamma=2.0" in run("list")
+    assert run("list", "--json")["games"]["leduc"]["parameters"]["bet2"] == 4
+    run("convert", "akq", "akq.efg")
+    assert kj.solve_exact(kj.load_game("akq.efg")).value == pytest.approx(5 / 9)
+
+
+def test_explain(run):
+    printed = run("explain", "akq")
+    for expected in ("fold: player 0 wins 10", "Q 25%, A 75%", "exact 0.555556", "This is a perfect Bayesian"):
+        assert expected in printed
+    kj.save_policy(game := kj.games.akq(), kj.uniform_policy(game), "flawed.json")
+    printed = run("explain", "akq", "--policy", "flawed.json")
+    assert "not a perfect Bayesian" in printed and "cost per hand" in printed and "best response" in printed
+
+
+def test_explain_many_cards(run):
+    printed = run("explain", "von_neumann(cards=1000)")
+    assert all(cut in printed for cut in ("0.100", "0.700", "0.400")) and printed.count("\n") < 20
+    assert Path("strategy.png").stat().st_size > 1000
+
+
+def test_play(run):
+    typed = "what\n" + "2\n" * 12
+    printed = run("play", "kuhn", "--seed", "3", typed=typed)
+    assert printed == run("play", "kuhn", "--seed", "3", typed=typed)
+    assert "Type an action" in printed and "Hands played: 12." in printed
+    assert "That cost 3.000" in run("play", "akq(ante=1, bet=1)", "--seed", "0", "--seat", "1", typed="fold\n" * 30)
+
+
+def test_match_and_skill_luck(run):
+    assert run("match", "kuhn", "best_response", "random", "--json")["edge"] == pytest.approx(11 / 24)
+    assert "hands until" in run("match", "kuhn") and Path("match.png").exists()
+    assert run("skill-luck", "kuhn", "--json")[0]["index"] == pytest.approx(-13 / 19)
+    printed = run("skill-luck", "akq", "openspiel:connect_four", "--games", "4", "--simulations", "4")
+    assert "-0.7778" in printed and "connect_four (estimate)" in printed and Path("skill-luck.png").exists()
+
+
+def test_init_then_sweep(run):
+    run("init")
+    assert "exists already" in run("init", status=2)
+    arguments = ["sweep", "--config", "sweep.yaml", "--set", "games.kuhn.cards=3"]
+    assert run(*arguments, "--dry-run", "--json")["runs"] == 80 and not Path("results").exists()
+    printed = run(*arguments)
+    assert all(word in printed for word in ("median", "80 solved", "compiling", "convergence.png", "report.html"))
+    assert "80 done already" in run(*arguments, "--no-report")
+    assert "not finite" in run(*arguments, "--no-report", "--set", "games.0.bet=1e300", "--set", "analyses=[]", status=1)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["solve", "kuhn", "--solver", "cfr_pls"], "did you mean 'cfr_plus'"),
+        (["solve", "missing.efg"], "missing.efg: cannot be read"),
+        (["sweep", "--config", "missing.yaml"], "missing.yaml: cannot be read"),
+        (["sweep", "--config", str(ROOT / "configs/grid.yaml"), "--shard", "3/3"], "I from 0 to N - 1"),
+        (["report", "nowhere"], "holds no results"),
+        (["match", "kuhn(players=3)"], "two players"),
+    ],
+)
+def test_bad_input_exits_with_2(run, arguments, message):
+    assert message in run(*arguments, status=2)
+    assert not list(Path().iterdir())
+
+
+@pytest.mark.skipif(jax.default_backend() == "gpu", reason="there is a GPU")
+def test_a_missing_gpu_says_how_to_get_support(run):
+    assert "jax[cuda12]" in run("sweep", "--config", str(ROOT / "configs/grid.yaml"), "--device", "gpu", status=2)
+
+
+def test_the_script_refuses_a_bad_config_without_a_traceback():
+    Path("c.yaml").write_text("games:\n  - name: kuhn\n    bet: -1\n")
+    done = subprocess.run([sys.executable, ROOT / "scripts/sweep.py", "--config", "c.yaml"], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (2, "error: c.yaml, line 3: bet must be greater than 0, not -1\n")
+    assert "skill-luck" in command("--help").stdout

@@ -1,0 +1,203 @@
+import errno
+import json
+import os
+import shutil
+from pathlib import Path
+
+import jax
+import numpy as np
+import pandas as pd
+import pytest
+
+import kuhn_jax as kj
+from kuhn_jax.solvers import tiles
+from kuhn_jax.sweep import analyses
+from tests.helpers import DATA, kuhn_value
+
+SMALL = {"output": "out", "iterations": 100, "seeds": 2, "games": [{"name": "kuhn", "bet": [0.5, 1]}], "solvers": [{"name": "cfr_plus", "init": "random"}]}
+USER = """
+import kuhn_jax as kj
+
+def game(seed=1.0, gamma="x"):
+    if gamma == "bad":
+        raise KeyError("<b>broken</b>")
+    return kj.games.matrix([[seed, -1], [-1, PAYOFF]])
+"""
+
+
+def sweep(*overrides, **changes):
+    return kj.run_sweep(SMALL | changes, overrides=overrides, report=changes.pop("report", False))
+
+
+@pytest.fixture
+def solved(monkeypatch):
+    """The number of runs in each tile that was solved."""
+    counts, original = [], tiles.Tile.outcome
+    monkeypatch.setattr(tiles.Tile, "outcome", lambda tile, **k: (counts.append(tile.runs), original(tile, **k))[1])
+    return counts
+
+
+def contents(folder="out"):
+    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+
+
+def test_pandas_reads_all_columns_and_a_row_can_be_reproduced():
+    sweep(games=[*SMALL["games"], {"name": "matrix", "payoffs": [[2, -1], [-1, 1]]}], solvers=[*SMALL["solvers"], "dcfr"])
+    runs, curves, policies = (pd.read_parquet(f"out/{name}") for name in ("runs", "curves", "policies"))
+    assert len(runs) == runs.run_id.nunique() == 12
+    assert set(curves.run_id) == set(policies.run_id) == set(runs.run_id)
+    assert runs.bet.dtype == np.float64 and set(runs.alpha.dropna()) == {1.5} and set(runs.cards.dropna()) == {3}
+
+    row = runs.query("solver == 'cfr_plus' and bet == 0.5 and seed == 1").iloc[0]
+    alone = kj.solve(game := kj.games.kuhn(bet=0.5), kj.solvers.cfr_plus(init="random"), 100, seed=1)
+    assert (row.value, row.bluff_frequency) == pytest.approx((float(alone.value), float(alone.policy[0][1])), abs=1e-5)
+    np.testing.assert_allclose(curves[curves.run_id == row.run_id].exploitability, alone.history.exploitability, atol=1e-5)
+    stored = kj.policy_from_table(game, policies[policies.run_id == row.run_id])
+    assert kj.exploitability(game, stored) == pytest.approx(row.exploitability, abs=1e-6)
+
+
+def test_widening_solves_only_new_runs_and_narrowing_loses_none(solved):
+    sweep()
+    assert len(sweep("games.0.bet=[0.5, 1, 2]").runs) == 6
+    narrow = sweep("games.0.bet=1")
+    assert len(narrow.runs) == 2 and set(narrow.curves.run_id) == set(narrow.runs.run_id)
+    assert len(sweep("games.0.bet=[0.5, 1, 2]").runs) == 6
+    assert solved == [4, 2]
+
+
+def test_seeds_that_cannot_matter_are_solved_once(solved):
+    results = sweep(solvers=["cfr_plus"], seeds=50)
+    assert solved == [2] and len(results.runs) == 100
+    assert "solved once" in results.manifest["notes"][0]
+
+
+def test_asking_for_more_solves_again(solved):
+    assert sweep(save=[]).curves.empty
+    assert not sweep(save=["curves"]).curves.empty
+    assert sweep(save={"curves": False, "policies": False}).curves.empty
+    assert solved == [4, 4]
+
+
+def test_an_edited_game_solves_again_and_clashing_names_get_a_prefix():
+    values = []
+    for payoff in ("1", "3"):
+        Path("mine.py").write_text(USER.replace("PAYOFF", payoff))
+        runs = sweep(games=[{"name": "mine.py:game"}], solvers=["dcfr"], seeds=1, iterations=1000).runs
+        values += list(runs.value)
+    assert values == pytest.approx([0, 1 / 3], abs=1e-3)
+    assert {"seed", "game_seed", "game_gamma", "solver_gamma", "alpha"} <= set(runs)
+
+
+def test_failed_runs_are_rows_and_are_tried_again(solved):
+    Path("mine.py").write_text(USER.replace("PAYOFF", "1"))
+    games = [{"name": "kuhn", "bet": [1, 1e300]}, {"name": "mine.py:game", "gamma": ["x", "bad"]}]
+    with np.errstate(over="ignore"):
+        statuses = kj.run_sweep(SMALL | {"games": games, "seeds": 1}).runs.status
+        assert sorted(status[:22] for status in statuses) == ["mine.py:game failed: K", "not finite", "ok", "ok"]
+        solved.clear()
+        assert len(sweep(games=games, seeds=1).runs) == 4 and solved == [1]
+    page = Path("out/report.html").read_text()
+    assert "&lt;b&gt;broken" in page and "<b>" not in page and "http" not in page.split("<img")[0]
+
+
+def test_analyses_are_computed_once_per_game(monkeypatch):
+    calls, original = [], analyses._ANALYSES["exact"]
+    monkeypatch.setattr(analyses, "_results", {})
+    monkeypatch.setitem(analyses._ANALYSES, "exact", lambda f, i: (calls.append(len(i)), original(f, i))[1])
+    runs = sweep(analyses=["exact", "gradient", "skill_luck"], solvers=[*SMALL["solvers"], "cfr"]).runs
+    assert calls == [2]
+    np.testing.assert_allclose(runs.exact_value, kuhn_value(runs.bet), atol=1e-12)
+    half, whole = (runs[runs.bet == bet].iloc[0] for bet in (0.5, 1))
+    assert (half.bluff_low, half.bluff_high, whole.bluff_low, whole.bluff_high) == pytest.approx((0.2, 0.2, 0, 1 / 3))
+    assert (half.dvalue_dbet, whole["index"]) == pytest.approx((-0.06, -13 / 19), abs=1e-3)
+
+
+def test_an_analysis_that_does_not_apply_leaves_a_gap_and_a_users_game_has_a_gradient():
+    games = [{"name": "matrix", "payoffs": [[1, 0]], "column_payoffs": [[1, 0]]}, {"name": "tests.helpers:coin_game"}]
+    runs = sweep(games=games, seeds=1, analyses=["exact", "gradient"]).runs.set_index("game")
+    assert set(runs.status) == {"ok"} and np.isnan(runs.exact_value["matrix"])
+    slope = kj.value_slopes(lambda p: kj.load_game("tests.helpers:coin_game", prize=p), 1.0).right
+    assert runs.dvalue_dprize["tests.helpers:coin_game"] == pytest.approx(slope, abs=1e-3)
+
+
+def test_a_target_freezes_runs_and_records_when():
+    results = sweep(target_exploitability=5e-3, iterations=1000)
+    last = results.curves.groupby("run_id").tail(1).set_index("run_id")
+    assert last.iteration.to_dict() == results.runs.set_index("run_id").stopped_at.to_dict()
+    assert (results.curves.exploitability <= 5e-3).sum() == 4 and last.iteration.max() < 1000
+
+
+def test_loading_with_filters():
+    sweep()
+    some = kj.load_results("out", bet=1, seed=[0, 7])
+    assert len(some.runs) == 1 and len(some.policies) == 24 and set(some.curves.run_id) == set(some.runs.run_id)
+    assert kj.load_results("out", game="leduc").curves.empty
+    with pytest.raises(ValueError, match="did you mean 'bet'"):
+        kj.load_results("out", bets=1).runs  # noqa: B018
+
+
+@pytest.mark.parametrize("kind", ["runs", "curves"])
+def test_a_damaged_part_is_named_and_solved_again(kind):
+    before = sweep().curves
+    part = next(Path("out/_parts").glob(f"*.{kind}.parquet"))
+    data = bytearray(part.read_bytes())
+    data[100] ^= 1
+    part.write_bytes(data)
+    with pytest.warns(UserWarning, match=f"{part.name} is damaged"):
+        pd.testing.assert_frame_equal(sweep().curves, before)
+
+
+def test_a_full_disk_harms_nothing(monkeypatch):
+    sweep()
+    before = {path: data for path, data in contents().items() if path.suffix == ".parquet"}
+    calls = iter(range(10**6))
+
+    def fsync(descriptor):
+        if next(calls) >= 3:
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", fsync)
+        with pytest.raises(OSError, match="No space left on device. Finished runs are safe"):
+            sweep("seeds=4")
+    assert before.items() <= contents().items() and not list(Path("out").rglob(".*"))
+    assert len(sweep("seeds=4").runs) == 8
+
+
+def test_tiles_are_halved_when_memory_runs_out(monkeypatch, solved):
+    original = tiles.Tile.launch
+
+    def launch(tile):
+        if tile.runs > 1:
+            raise jax.errors.JaxRuntimeError("RESOURCE_EXHAUSTED: Out of memory")
+        original(tile)
+
+    monkeypatch.setattr(tiles.Tile, "launch", launch)
+    assert list(sweep().runs.status) == ["ok"] * 4 and solved == [1] * 4
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("thesis.tex", "", "not a kuhn_jax results folder"),
+        ("manifest.json", '{"name": "an app"}', "not a kuhn_jax results folder"),
+        ("manifest.json", json.dumps({"format": "kuhn_jax sweep", "format_version": 99}), "newer format version 99"),
+    ],
+)
+def test_other_folders_are_refused_and_left_alone(name, text, message):
+    Path("out").mkdir()
+    Path("out", name).write_text(text)
+    with pytest.raises(ValueError, match=message):
+        sweep()
+    assert contents() == {Path("out", name): text.encode()}
+
+
+def test_the_stored_format_1_folder_opens_and_resumes(solved):
+    """Every later version must pass this, with these files unchanged."""
+    shutil.copytree(DATA / "format_1", "stored")
+    results = kj.load_results("stored/results")
+    assert (len(results.runs), len(results.curves), len(results.policies)) == (12, 132, 208)
+    np.testing.assert_allclose(results.runs.query("bet == 1").exact_value, -1 / 18)
+    resumed = kj.run_sweep("stored/config.yaml", "stored/results", report=False)
+    pd.testing.assert_frame_equal(resumed.runs, results.runs)
+    assert solved == []
