@@ -20,6 +20,6 @@ games:
   - name: liars_dice
     sides: [2, 4, 6]
   - openspiel:kuhn_poker(players=3)
-  - openspiel:goofspiel(num_cards=4)
+  - openspiel:goofspiel(num_cards=4,imp_info=True)
   - openspiel:nim(pile_sizes=1;2;3)
   - openspiel:tic_tac_toe

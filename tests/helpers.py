@@ -18,7 +18,9 @@ COMMAND = [sys.executable, "-m", "kuhn_jax"]
 
 
 def command(*arguments, **options):
-    return subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, text=True, timeout=600, **options)
+    return subprocess.run(
+        [*COMMAND, *map(str, arguments)], capture_output=True, text=True, timeout=600, **options
+    )
 
 
 def efg(body, players='"A" "B"'):
@@ -34,7 +36,12 @@ def random_rules(seed, players=2, zero_sum=True, depth=4):
         generator = random.Random(f"{seed} {len(history)} {public}")
         mover = generator.randrange(-1, players)
         ends = len(history) == depth or (len(history) > 1 and generator.random() < 0.15)
-        return ends, mover, generator.choice(["hidden", "hidden", "shown"]), generator.choice([1, 2, 2, 3])
+        return (
+            ends,
+            mover,
+            generator.choice(["hidden", "hidden", "shown"]),
+            generator.choice([1, 2, 2, 3]),
+        )
 
     def rules(history):
         ends, mover, kind, count = shape(history)
@@ -46,7 +53,9 @@ def random_rules(seed, players=2, zero_sum=True, depth=4):
         if mover < 0:
             weights = [generator.random() for _ in moves]
             return Chance({move: weight / sum(weights) for move, weight in zip(moves, weights)})
-        return Decision(mover, moves, tuple(m if m[0] == "shown" or m[1] == mover else "?" for m in history))
+        return Decision(
+            mover, moves, tuple(m if m[0] == "shown" or m[1] == mover else "?" for m in history)
+        )
 
     return rules
 
@@ -76,7 +85,11 @@ def outcomes(rules, game, policy, history=(), reach=1.0):
         words = [" ".join(map(str, m)) if isinstance(m, tuple) else m for m in node.sees]
         rows = labels.row_infosets == labels.infosets.index(" ".join(words) or "start")
         moves = zip(node.actions, np.asarray(policy[node.player])[rows])
-    return [end for move, p in moves for end in outcomes(rules, game, policy, (*history, move), reach * p)]
+    return [
+        end
+        for move, p in moves
+        for end in outcomes(rules, game, policy, (*history, move), reach * p)
+    ]
 
 
 def kuhn_family(alpha):

@@ -18,7 +18,9 @@ BLOCK = re.compile(r"^```(\w+)([^\n]*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("page", [p for p in PAGES if re.search("```(python|bash)", p.read_text())], ids=lambda p: p.name)
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if re.search("```(python|bash)", p.read_text())], ids=lambda p: p.name
+)
 def test_examples(page):
     """Blocks run in order: `python` in one namespace, `bash` in a shell. A `title` saves a file.
 
@@ -26,7 +28,9 @@ def test_examples(page):
     """
     shutil.copytree(ROOT / "configs", "configs")
     namespace = {}
-    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    environment = os.environ | {
+        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    }
     for language, options, code in BLOCK.findall(page.read_text()):
         if title := re.search(r'title="(.*)"', options):
             Path(title[1]).write_text(code)
@@ -34,7 +38,9 @@ def test_examples(page):
             exec(compile(code, page.name, "exec"), namespace)
         elif language in ("bash", "sh"):
             shell = ["bash", "-ec" if language == "bash" else "-nc", code]
-            done = subprocess.run(shell, env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+            done = subprocess.run(
+                shell, env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True
+            )
             assert done.returncode == 0, f"{code}\n{done.stderr}"
 
 

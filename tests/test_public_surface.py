@@ -15,27 +15,52 @@ from kuhn_jax.solvers.solution import History
 from kuhn_jax.sweep import config
 from tests.helpers import DATA
 
-RESULTS = (kj.Solution, History, value.ValueInfo, slopes.Slopes, regularized.RegularizedInfo, skill.SkillLuck, estimate.SkillLuckEstimate, estimate.Estimate, explanation.Explanation, cutoffs.Thresholds, matches.Match)
+RESULTS = (
+    kj.Solution,
+    History,
+    value.ValueInfo,
+    slopes.Slopes,
+    regularized.RegularizedInfo,
+    skill.SkillLuck,
+    estimate.SkillLuckEstimate,
+    estimate.Estimate,
+    explanation.Explanation,
+    cutoffs.Thresholds,
+    matches.Match,
+)
 
 
 def surface():
-    for prefix, module in (("kj", kj), ("kj.games", kj.games), ("kj.solvers", kj.solvers), ("kj.plot", kj.plot)):
+    for prefix, module in (
+        ("kj", kj),
+        ("kj.games", kj.games),
+        ("kj.solvers", kj.solvers),
+        ("kj.plot", kj.plot),
+    ):
         for name in module.__all__:
             member = getattr(module, name)
             if inspect.isfunction(member) or (prefix == "kj.games" and inspect.isclass(member)):
-                parameters = [p.replace(annotation=p.empty) for p in inspect.signature(member).parameters.values()]
+                parameters = [
+                    p.replace(annotation=p.empty)
+                    for p in inspect.signature(member).parameters.values()
+                ]
                 yield f"{prefix}.{name}{inspect.Signature(parameters)}"
             else:
                 yield f"{prefix}.{name}"
     for result in RESULTS:
-        yield f"{result.__name__}: {', '.join(getattr(result, '_fields', None) or [f.name for f in dataclasses.fields(result)])}"
+        fields = getattr(result, "_fields", None) or [f.name for f in dataclasses.fields(result)]
+        yield f"{result.__name__}: {', '.join(fields)}"
     for name, command in typer.main.get_command(app).commands.items():
-        yield f"kuhn-jax {name} " + " ".join(flag for p in command.params for flag in (*p.opts, *p.secondary_opts))
+        yield f"kuhn-jax {name} " + " ".join(
+            flag for p in command.params for flag in (*p.opts, *p.secondary_opts)
+        )
     yield "config: " + ", ".join(config.KEYS)
 
 
 def test_the_public_surface_is_pinned():
-    assert [line.strip() for line in surface()] == (DATA / "public_surface.txt").read_text().splitlines()
+    assert [line.strip() for line in surface()] == (
+        DATA / "public_surface.txt"
+    ).read_text().splitlines()
 
 
 def test_importing_is_light_and_changes_nothing():
@@ -46,7 +71,7 @@ import jax
 before = dict(jax.config.values)
 kj.solve, kj.games.kuhn(), kj.solvers.cfr(), kj.load_game, kj.game_value, kj.skill_luck
 assert not {"pandas", "matplotlib", "optax"} & set(sys.modules)
-assert all(jax.config.values[key] == value for key, value in before.items()) and not jax.live_arrays()
+assert before.items() <= jax.config.values.items() and not jax.live_arrays()
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr

@@ -27,7 +27,7 @@ class BeliefSearch:
 
     @functools.cached_property
     def _sequences(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-        """Each node's last own sequence; each infoset's parent and first; each sequence's infoset."""
+        """Last own sequence by node; parent and first sequence by infoset; infoset by sequence."""
         tree = self.playout.tree
         actions = tree.actions[self.player]
         owner = np.repeat(np.arange(-1, len(actions)), [1, *actions])

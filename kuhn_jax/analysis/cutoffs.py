@@ -127,7 +127,8 @@ def _stretches(names: Sequence[str], played: np.ndarray) -> tuple[list[int], np.
         for group, mask in groups.items():
             if (mass := played[:, action] * mask).sum() > _DUST * played.sum():
                 found.append((group, mass @ hands / mass.sum(), action, mass.sum()))
-    actions, shares = [], []
+    actions: list[int] = []
+    shares: list[float] = []
     for _, _, action, mass in sorted(found):
         if action not in actions[-1:]:
             actions.append(action)

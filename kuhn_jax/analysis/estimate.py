@@ -81,7 +81,8 @@ def estimate_skill_luck(
     """
     if not (isinstance(game, str) or hasattr(game, "new_initial_state")):
         raise ValueError(
-            'estimate_skill_luck takes "openspiel:NAME" or an OpenSpiel game; use skill_luck for others'
+            'estimate_skill_luck takes "openspiel:NAME" or an OpenSpiel game; use skill_luck '
+            "for others"
         )
     game, outcome = turn_based(game), checks.one_of("outcome", outcome, OUTCOMES)
     player = checks.count("player", player, 0, game.num_players() - 1)
@@ -116,7 +117,8 @@ def estimate_skill_luck(
             samples[name] = [
                 score(_play(game, search, generator)[-1].returns()) for _ in range(games)
             ]
-    return SkillLuckEstimate(*_bootstrap(samples, seed), games, simulations)  # type: ignore[call-arg]
+    skill, luck, index, volatility = _bootstrap(samples, seed)
+    return SkillLuckEstimate(skill, luck, index, volatility, games, simulations)
 
 
 def _play(game: Any, search: Search, generator: random.Random) -> list[Any]:

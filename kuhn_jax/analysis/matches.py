@@ -18,7 +18,6 @@ from kuhn_jax.core.registry import spelling
 from kuhn_jax.formats.table_reader import policy_from_table
 from kuhn_jax.solvers import dcfr
 from kuhn_jax.solvers.driver import solve
-from kuhn_jax.solvers.exact import solve_exact
 
 MAX_SIMULATED_HANDS = 20_000_000
 _NAMES = ("equilibrium", "random", "uniform", "best_response")
@@ -135,6 +134,8 @@ def equilibrium(game: Game) -> Policy:
         and game.shape.work <= _EXACT_WORK
         and game.shape.treeplexes[0].hands <= 100
     ):
+        from kuhn_jax.solvers.exact import solve_exact  # SciPy is slow to import
+
         return solve_exact(game).policy
     return solve(game, dcfr(), 5000, target_exploitability=1e-6 * game.payoff_range).policy
 

@@ -65,7 +65,7 @@ def regularized_equilibrium(
     """
     temperature = checks.real("temperature", temperature, above=0)
     if tolerance is None:
-        tolerance = 1e-9 if checks.float_dtype().itemsize == 8 else 1e-4
+        tolerance = 1e-9 if checks.is_x64() else 1e-4
     tolerance = checks.real("tolerance", tolerance, at_least=0)
     policy, residual = _equilibria(game, temperature, checks.count("iterations", iterations, 0))
     info = RegularizedInfo(residual, residual <= tolerance)

@@ -17,7 +17,8 @@ from kuhn_jax.core.evaluation import expected_value
 from kuhn_jax.core.game import Game, is_zero_sum
 from kuhn_jax.core.policy import Policy
 from kuhn_jax.solvers import Solver, dcfr
-from kuhn_jax.solvers.driver import solve
+from kuhn_jax.solvers.driver import drive
+from kuhn_jax.solvers.tiles import Runs
 
 RELATIVE_TOLERANCE = 2e-6
 
@@ -94,8 +95,8 @@ def _equilibrium(
         tolerance = RELATIVE_TOLERANCE * game.payoff_range
     # Fewer checkpoints early on keep a lucky dip in exploitability from ending the run.
     checkpoints = np.unique(np.geomspace(min(iterations, 200), iterations, 24).round().astype(int))
-    solution = solve(
-        game, solver, iterations, checkpoints=checkpoints.tolist(), target_exploitability=tolerance
+    solution = drive(
+        Runs(game, solver, 0, tolerance), iterations, None, checkpoints.tolist(), reversible=False
     )
     value, converged = solution.value, solution.exploitability <= tolerance
     if zero_sum is None:

@@ -1,5 +1,7 @@
 """The `kuhn-jax` command. Commands import the library only once they run, so `--help` is quick."""
 
+import atexit
+import gc
 import os
 import sys
 import warnings
@@ -11,6 +13,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
     from kuhn_jax.cli.app import app
     from kuhn_jax.cli.terminal import complain
 
+    # Importing and tracing make many objects that live on, and scanning them is a fifth of a
+    # short command's time, the scan at exit included.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     warnings.showwarning = lambda message, *rest, **more: complain(f"warning: {message}")
     try:
         app(arguments, prog_name="kuhn-jax")

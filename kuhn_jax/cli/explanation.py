@@ -65,7 +65,8 @@ def _cut_offs(game: Game, result: dict[str, Any], quiet: bool) -> kj.Policy:
         say(f"value {found.value:.6g}, exploitability {found.exploitability:.2g}")
         if found.exploitability > 10 * found.original_exploitability + 1e-5 * game.payoff_range:
             say(
-                f"These cut-offs are not an equilibrium; the solved policy has {found.original_exploitability:.2g}."
+                "These cut-offs are not an equilibrium; the solved policy has "
+                f"{found.original_exploitability:.2g}."
             )
     return found.policy
 

@@ -94,11 +94,13 @@ def skill_luck(
             limit=None,
         )
         terminal.say(
-            f"For player {player}, with outcomes counted by {outcome}. S runs from -1 (pure chance) to 1 (pure skill)."
+            f"For player {player}, with outcomes counted by {outcome}. S runs from -1 (pure "
+            "chance) to 1 (pure skill)."
         )
         if estimated:
             terminal.say(
-                "Estimates have 95% intervals. Search understates K and L, so their S is not a bound."
+                "Estimates have 95% intervals. Search understates K and L, so their S is not "
+                "a bound."
             )
     if plot is not None or not as_json:
         from kuhn_jax.plot import style

@@ -11,7 +11,10 @@ GameName = Annotated[
     str,
     typer.Argument(
         metavar="GAME",
-        help='Such as kuhn, "kuhn(cards=5, bet=2)", game.efg, openspiel:leduc_poker or file.py:function.',
+        help=(
+            'Such as kuhn, "kuhn(cards=5, bet=2)", game.efg, openspiel:leduc_poker or '
+            "file.py:function."
+        ),
     ),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
@@ -29,7 +32,7 @@ def start_jax(dtype: str = "float32") -> None:
     from kuhn_jax.core.checks import one_of
 
     jax.config.update("jax_enable_x64", one_of("dtype", dtype, ("float32", "float64")) == "float64")
-    if jax.config.jax_compilation_cache_dir is None:
+    if jax.config.values["jax_compilation_cache_dir"] is None:
         folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "kuhn_jax"
         try:
             folder.mkdir(parents=True, exist_ok=True)

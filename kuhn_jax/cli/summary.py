@@ -33,7 +33,7 @@ def show_plan(job: Sweep, device: str | None, as_json: bool) -> None:
     shapes = [(group.games.example.shape, group.solves) for group in groups]
     with jax.enable_x64(job.config.settings.dtype == "float64"):
         tile = max(local.lanes(shape, solves) * lane_bytes(shape) for shape, solves in shapes)
-    plan = {
+    plan: dict[str, Any] = {
         "runs": job.plan.runs,
         "in_shard": len(job.ids),
         "done": len(job.done),
@@ -52,8 +52,9 @@ def show_plan(job: Sweep, device: str | None, as_json: bool) -> None:
     terminal.say(f"runs          {job.plan.runs:,}{share}, {len(job.done):,} done already")
     terminal.say(f"compilations  {len(groups):,}")
     terminal.say(
-        f"memory        about {plan['host_bytes'] / 1e9:.1f} GB on the host, and {tile / 1e6:,.1f} MB for each worker's tile"
-    )  # type: ignore[operator]
+        f"memory        about {plan['host_bytes'] / 1e9:.1f} GB on the host, and "
+        f"{tile / 1e6:,.1f} MB for each worker's tile"
+    )
     terminal.say(f"device        {local.description}")
     for note in job.plan.notes:
         terminal.say(note)
@@ -137,7 +138,8 @@ def show_outcome(job: Sweep, report: bool, started: float, as_json: bool) -> int
             terminal.say(f"Once all shards have ended, gather them with: kuhn-jax report {url}")
         else:
             terminal.say(
-                f"Results: {url} ({', '.join(n for n in job.store.list() if not n.startswith('_'))})"
+                f"Results: {url} "
+                f"({', '.join(n for n in job.store.list() if not n.startswith('_'))})"
             )
     return int(unfinished > 0) if job.stopped_by is None else 128 + job.stopped_by
 

@@ -31,7 +31,8 @@ def play_hands(name: str, hands: int | None, seat: int | None, seed: int | None)
             table.deal(movers[hand % len(movers)] if seat is None else seat)
     say()
     say(
-        f"Hands played: {table.hands}. Score: {table.score:+g}. Your decisions cost {table.cost:.3f} in expectation.",
+        f"Hands played: {table.hands}. Score: {table.score:+g}. Your decisions cost "
+        f"{table.cost:.3f} in expectation.",
         "bold",
     )
 

@@ -11,7 +11,7 @@ from jax import Array
 
 from kuhn_jax.core import display
 from kuhn_jax.core.checks import is_traced
-from kuhn_jax.core.operators import PayoffOperator, static
+from kuhn_jax.core.operators import STATIC, PayoffOperator
 from kuhn_jax.core.shape import Shape
 from kuhn_jax.core.treeplex import Blocks, Treeplex, Utilities
 
@@ -28,7 +28,7 @@ class Game:
     (3,)
     """
 
-    shape: Shape = static()
+    shape: Shape = dataclasses.field(metadata=STATIC)
     numbers: dict[str, Any]
     _operator: PayoffOperator | None = None
 
@@ -117,7 +117,7 @@ def treeplexes(game: Game) -> tuple[Treeplex, ...]:
 def utilities(
     game: Game, player: int, plans: Sequence[Blocks], payee: int | None = None
 ) -> Utilities:
-    """The gradient of `payee`'s expected payoff (the player's own by default) in the player's plan."""
+    """The gradient in the player's plan of `payee`'s expected payoff, by default their own."""
     return operator(game)(player, plans, player if payee is None else payee)
 
 

@@ -20,10 +20,8 @@ from jaxtyping import Float
 from kuhn_jax.core.rows import Gather, lift, take
 from kuhn_jax.core.treeplex import Blocks, Treeplex, Utilities
 
-
-def static(**kwargs: Any) -> Any:
-    """A dataclass field that is part of a pytree's structure rather than a leaf."""
-    return dataclasses.field(metadata={"static": True}, **kwargs)
+STATIC = {"static": True}
+"""Metadata for a dataclass field that is part of a pytree's structure rather than a leaf."""
 
 
 class Terminals:
@@ -59,7 +57,7 @@ class Terminals:
 class Sparse:
     """Any game, with any number of players."""
 
-    terminals: Terminals = static()
+    terminals: Terminals = dataclasses.field(metadata=STATIC)
     weighted_payoffs: tuple[Float[Array, "terminal 1 *lanes"], ...]  # times chance's reach
     payoff_range: Float[Array, "*lanes"]
 
@@ -78,7 +76,7 @@ class ByHands:
     `stakes[t] * weights[i] * weights[j] * K[i, j]`, where K is the kernel of the terminal's kind.
     """
 
-    terminals: Terminals = static()
+    terminals: Terminals = dataclasses.field(metadata=STATIC)
     kernels: "Matrices | Ranks"
     stakes: Float[Array, "terminal 1 *lanes"]
     weights: Float[Array, "1 hand *lanes"] | None
@@ -109,7 +107,7 @@ class Kinds:
 class Matrices:
     """Kernels for few hands, as small matrices: each lane's own, or else the constant ones."""
 
-    kinds: Kinds = static()
+    kinds: Kinds = dataclasses.field(metadata=STATIC)
     matrices: Float[Array, "kind hand0 hand1 *lanes"] | None = None
 
     def __call__(self, reach: Float[Array, "terminal hand *lanes"], player: int) -> Array:
@@ -133,8 +131,8 @@ class Ranks:
     A showdown (kind 1) is the weaker hands less the stronger ones: a prefix sum.
     """
 
-    kinds: Kinds = static()
-    blocked: float = static()
+    kinds: Kinds = dataclasses.field(metadata=STATIC)
+    blocked: float = dataclasses.field(metadata=STATIC)
 
     def __call__(self, reach: Float[Array, "terminal hand *lanes"], player: int) -> Array:
         up_to = _prefix_sums(reach)

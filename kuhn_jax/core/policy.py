@@ -69,7 +69,8 @@ def as_policy(game: Game, arrays: Sequence[Any], name: str = "policy") -> Policy
         found = [np.shape(x)[-1] if np.ndim(x) else 0 for x in arrays]
     if found != expected:
         raise ValueError(
-            f"{name} must hold one array per player, of lengths {expected} for this game, not {found}"
+            f"{name} must hold one array per player, of lengths {expected} for this game, not "
+            f"{found}"
         )
     return Policy(arrays, game.shape)
 

@@ -5,6 +5,7 @@ A scatter is slow on a CPU and adds in no fixed order on a GPU. Both classes her
 the leading axis only, so trailing hand and lane axes come along.
 """
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -34,18 +35,18 @@ def total(array: Array) -> Array:
     """The sum over the leading axis. Short ones are whole-array additions, which XLA fuses."""
     if not 0 < len(array) <= _UNROLLED_TERMS:
         return array.sum(0)
-    first, *rest = (lax.index_in_dim(array, i, keepdims=False) for i in range(len(array)))
-    return sum(rest, first)
+    return functools.reduce(lax.add, _rows(array))
 
 
 def largest(array: Array) -> Array:
     """The maximum over the leading axis, unrolled like `total`."""
     if len(array) > _UNROLLED_TERMS:
         return array.max(0)
-    best, *rest = (lax.index_in_dim(array, i, keepdims=False) for i in range(len(array)))
-    for row in rest:
-        best = lax.max(best, row)
-    return best
+    return functools.reduce(lax.max, _rows(array))
+
+
+def _rows(array: Array) -> list[Array]:
+    return [lax.index_in_dim(array, i, keepdims=False) for i in range(len(array))]
 
 
 def lift(array: Any, ndim: int) -> Any:
@@ -97,7 +98,8 @@ class SegmentSum:
         bucket = np.zeros(size) if even else np.ceil(np.log2(np.maximum(counts, 0.5)))
 
         self.buckets: list[tuple[int, Gather]] = []
-        place, lengths = np.full(size, -1), []
+        lengths: list[int] = []
+        place = np.full(size, -1)
         for power in np.unique(bucket[segments]):
             members, mine = np.flatnonzero(bucket == power), bucket[segments] == power
             table = np.full((counts[members].max(), len(members)), -1)

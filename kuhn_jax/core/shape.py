@@ -70,7 +70,7 @@ class Shape(abc.ABC):
         """The payoffs at some of `tree.terminals`, by index."""
 
     def constant_sum(self, numbers: Numbers) -> Any:
-        """Whether the numbers, here with their batch axes first, make the payoffs add up to a constant."""
+        """Whether the payoffs add up to a constant. Here the numbers have batch axes first."""
         return self.zero_sum
 
     def all_chance(self, numbers: Numbers) -> Float[Array, "edge *lanes"]:

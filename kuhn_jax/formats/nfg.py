@@ -1,4 +1,4 @@
-"""Gambit's normal-form format. Cells are listed with the first player's strategy changing fastest."""
+"""Gambit's normal-form format. The first player's strategy changes fastest from cell to cell."""
 
 import math
 from collections.abc import Iterator
@@ -70,7 +70,7 @@ def _cells(tokens: gambit.Tokens, cells: int, players: int) -> np.ndarray:
 
 
 def lines(game: Game) -> Iterator[str]:
-    """The game's reduced normal form, in the one layout that OpenSpiel reads: counts and payoffs."""
+    """The reduced normal form, in the one layout that OpenSpiel reads: counts and payoffs."""
     tree, numbers = game.shape.tree, exact_numbers(game)
     plans = [_pure_plans(tree, player) for player in range(game.players)]
     counts = [len(own) for own in plans]

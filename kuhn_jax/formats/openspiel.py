@@ -56,7 +56,7 @@ def read(source: Any) -> Game:
         return _walk(game, name)
     except (ValueError, require_pyspiel().SpielError) as error:
         kind = type(error) if isinstance(error, ValueError) else ValueError
-        raise kind(f"{name}: {error}") from None
+        raise kind(f"{source if isinstance(source, str) else name}: {error}") from None
 
 
 def _walk(game: Any, name: str) -> Game:

@@ -105,7 +105,7 @@ def probability(cell: Any) -> tuple[float, int]:
         number = Decimal(top) / Decimal(bottom) if slash else Decimal(top)
         number = number.scaleb(-2) if text.endswith("%") else number
         if -1e-9 <= number <= 1 + 1e-6:
-            return max(float(number), 0.0), -int(number.as_tuple().exponent)
+            return max(float(number), 0.0), 0 if slash else -int(number.as_tuple().exponent)
     except (InvalidOperation, ArithmeticError):
         pass
     raise ValueError(f"expected a probability from 0 to 1, such as 0.25, 1/4 or 25%, not {cell!r}")

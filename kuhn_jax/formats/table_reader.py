@@ -86,7 +86,8 @@ def _normalized(
     allowed = given * np.maximum(0.5 * 10.0**-decimals, 1e-6) + np.where(sums > 1, 1e-12, -1e-12)
     if len(wrong := np.flatnonzero(abs(sums - 1) > allowed)):
         raise ValueError(
-            f"{source}: the probabilities of {finder.name(wrong[0])} sum to {sums[wrong[0]]:.6g}, not 1"
+            f"{source}: the probabilities of {finder.name(wrong[0])} sum to "
+            f"{sums[wrong[0]]:.6g}, not 1"
         )
     return np.nan_to_num(values) / sums[infosets]
 

@@ -19,7 +19,7 @@ _MARKS = (
 
 
 def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
-    """The file's text with `\\n` for line ends: Unicode by its mark, else UTF-8, else Windows-1252."""
+    """The text, with one kind of line end: Unicode by its mark, else UTF-8, else Windows-1252."""
     try:
         if path.stat().st_size > limit:
             raise ValueError(f"{path}: the file is too large: the limit is {limit:,} bytes")

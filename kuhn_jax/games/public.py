@@ -121,7 +121,7 @@ class HandsShape(Shape):
         public, tree = self.public, self.public.tree
         nodes = np.flatnonzero(tree.player == player)
         infosets, actions, history = [], [], []
-        for node in nodes:
+        for node in nodes.tolist():
             path = [(public.move_names[n], tree.mover[n] == CHANCE) for n in tree.path(node)]
             shown = " ".join(f"[{name}]" if dealt else name for name, dealt in path)
             first = tree.first_child[node]
@@ -170,12 +170,12 @@ class HandsShape(Shape):
         )
         cards = np.concatenate([*levels, cards[kept]])[order]
         node = np.concatenate([np.full(dealing, -1), node[kept]])[order]
-        player = np.where(node < 0, CHANCE, public.player[node])
+        mover = np.where(node < 0, CHANCE, public.player[node])
         every = np.arange(len(node))
-        infoset = public.infoset[node] * self.hands + cards[every, np.maximum(player, 0)]
+        infoset = public.infoset[node] * self.hands + cards[every, np.maximum(mover, 0)]
         newest = cards[every, (cards >= 0).sum(1) - 1]
         actions = tuple(np.repeat(a, self.hands) for a in public.actions)
-        tree = HistoryTree(parent, player, infoset, actions, newest, tuple(self.hand_names))
+        tree = HistoryTree(parent, mover, infoset, actions, newest, tuple(self.hand_names))
         return Dealt(tree, cards, node)
 
     def _possible(self, cards: np.ndarray, column: int) -> np.ndarray:

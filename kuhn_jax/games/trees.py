@@ -199,7 +199,7 @@ class _Numbers:
 
     def extend(self, values: Sequence[Any]) -> None:
         for value in values:
-            if isinstance(value, jax.core.Tracer) or getattr(value, "ndim", 0):
+            if isinstance(value, jax.core.Tracer) or getattr(value, "shape", None):
                 self._arrays[len(self._plain)], value = value, 0.0
             try:
                 self._plain.append(value)

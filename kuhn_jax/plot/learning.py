@@ -44,6 +44,7 @@ def band(ax: Axes, iteration: Any, quantiles: Any, name: str, index: int) -> Non
     )
     ax.fill_between(iteration, low, high, color=style.color(index), alpha=0.15, linewidth=0)
     ax.set(xscale="log", yscale="log", xlabel="iteration", ylabel="exploitability")
+    style.plain_log_ticks(ax.xaxis, ax.yaxis)
     ax.grid(True, alpha=0.25)
 
 

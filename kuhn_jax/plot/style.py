@@ -3,7 +3,9 @@
 import textwrap
 
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.ticker import NullLocator
 
 from kuhn_jax.core.labels import printable
 
@@ -34,6 +36,15 @@ def axes(ax: Axes | None, size: tuple[float, float] = (6.4, 4.0)) -> Axes:
 def figure(width: float = 7.0, height: float = 4.4) -> Figure:
     """A figure for a file. It needs no screen and leaves pyplot's state alone."""
     return Figure(figsize=(width, height), dpi=120, layout="constrained")
+
+
+def plain_log_ticks(*axes: Axis) -> None:
+    """Label decades as 100 or 1e-05. Typesetting powers takes longer than the rest of a figure."""
+    for axis in axes:
+        axis.set_major_formatter("{x:g}")
+        low, high = axis.get_data_interval()
+        if high > 30 * low:
+            axis.set_minor_locator(NullLocator())
 
 
 def color(index: int) -> str:

@@ -11,9 +11,10 @@ from jax import Array
 
 from kuhn_jax.core import checks, simplex
 from kuhn_jax.core.game import Game, treeplexes
-from kuhn_jax.core.operators import static
+from kuhn_jax.core.operators import STATIC
 from kuhn_jax.core.policy import Policy, from_blocks
 from kuhn_jax.core.treeplex import Blocks
+from kuhn_jax.solvers.draws import key_words, uniform
 
 Profile = list[Blocks]
 """One number per action for every player, in blocks."""
@@ -40,9 +41,10 @@ class Solver(Protocol):
 class BuiltIn:
     """What `solve` and a sweep may assume of a solver. User solvers get the cautious answers."""
 
-    start: str = static()
+    start: str = dataclasses.field(metadata=STATIC)
 
     lanes_last: ClassVar[bool] = True  # `step` and `policy` also take lanes on the last axis
+    starts_on_host: ClassVar[bool] = False  # `init` also takes NumPy lanes, saving a program
     uses_horizon: ClassVar[bool] = False  # if not, a new horizon needs no new program
 
     def __post_init__(self) -> None:
@@ -71,37 +73,19 @@ class BuiltIn:
     def last_policy(self, game: Game, state: Any) -> Policy:
         return from_blocks(game, self.last_profile(game, state))
 
-    def first_policy(self, game: Game, key: Array) -> Profile:
-        """Uniform play, or a uniform draw from each simplex that no solver or precision changes."""
-        rows = [treeplex.layout.table_rows for treeplex in treeplexes(game)]
-        if self.start == "uniform":
-            return jax.tree.map(lambda r: jnp.full(r.shape, 1 / len(r)), [*map(tuple, rows)])
-        return [
-            tuple(simplex.normalize(-jnp.log(uniform(key, player, block))) for block in own)
-            for player, own in enumerate(rows)
-        ]
+    def first_policy(self, game: Game, key: Any) -> Profile:
+        """Uniform play, or a uniform draw from each simplex that is the same for every solver."""
+        words = key_words(key)
+        xp: Any = np if isinstance(words, np.ndarray) else jnp
 
+        def block(player: int, rows: np.ndarray) -> Array:
+            if self.start == "uniform":
+                return xp.full(rows.shape + words.shape[1:], 1 / len(rows), checks.float_dtype())
+            weights = -xp.log(uniform(words, player, rows))
+            return weights / weights.sum(0, keepdims=True)
 
-def uniform(key: Array, stream: Any, counter: Any) -> Array:
-    """A number in (0, 1) for each counter: a hash of the key, the stream and the counter.
-
-    `jax.random` would do, but on a CPU its loop costs more to compile than a CFR step and more to
-    run than a sampled traversal. This also keeps a seed's meaning from changing with JAX.
-    """
-
-    def mix(x: Array) -> Array:  # the finalizer of MurmurHash3
-        x = (x ^ (x >> 16)) * np.uint32(0x85EBCA6B)
-        x = (x ^ (x >> 13)) * np.uint32(0xC2B2AE35)
-        return x ^ (x >> 16)
-
-    words, golden = (
-        key if key.dtype == np.uint32 else jax.random.key_data(key),
-        np.uint32(0x9E3779B9),
-    )
-    seed = mix(mix(words[0] + golden) ^ words[1])
-    inner = mix(seed + golden * (jnp.asarray(stream, np.uint32) + 1))
-    bits = mix(mix(inner + golden * counter.astype(np.uint32)) ^ seed)
-    return ((bits >> 9).astype(float) + 0.5) * 2.0**-23
+        layouts = enumerate(treeplex.layout for treeplex in treeplexes(game))
+        return [tuple(block(p, rows) for rows in layout.table_rows) for p, layout in layouts]
 
 
 def planned_horizon(solver: Solver, horizon: int) -> int:
@@ -110,7 +94,7 @@ def planned_horizon(solver: Solver, horizon: int) -> int:
 
 
 def zeros_like(profile: Profile) -> Profile:
-    return jax.tree.map(jnp.zeros_like, profile)
+    return jax.tree.map(lambda x: 0 * x, profile)
 
 
 def per_lane(number: Any) -> Array:

@@ -54,12 +54,25 @@ def solve(
     (8, 5)
     """
     solver = cfr_plus() if solver is None else solver
+    return drive(
+        Runs(game, solver, seed, target_exploitability, state), iterations, horizon, checkpoints
+    )
+
+
+def drive(
+    inputs: Runs,
+    iterations: int,
+    horizon: int | None,
+    checkpoints: Sequence[int] | None,
+    reversible: bool = True,
+) -> Solution:
+    """`solve`. A caller that never differentiates through it saves memory with `reversible` off."""
+    game, solver, seed, target, state = inputs
     _check_types(game, solver)
     iterations = checks.count("iterations", iterations, 0)
     horizon = iterations if horizon is None else checks.count("horizon", horizon, 1)
     horizon = planned_horizon(solver, horizon)
     stops = checkpoint_iterations(iterations, checkpoints)
-    target = target_exploitability
     if target is not None:
         target = checks.real("target_exploitability", target, at_least=0)
 
@@ -71,9 +84,12 @@ def solve(
     if math.prod(shape) == 0:
         raise ValueError(f"there is nothing to solve: the batch has shape {shape}")
 
-    eager = batch.is_eager(runs) and not jax.config.jax_disable_jit
+    eager = batch.is_eager(runs) and not jax.config.values["jax_disable_jit"]
     runs = batch.flatten(runs, axes, shape, np if eager else jnp)
-    outcome = (solve_in_tiles if eager else _solve_traced)(runs, stops, horizon)
+    if eager:
+        outcome = solve_in_tiles(runs, stops, horizon)
+    else:
+        outcome = _solve_traced(runs, stops, horizon, math.isqrt(iterations) if reversible else 0)
 
     steps, value, nash_conv = outcome.record
     if hasattr(runs.state, "iteration"):
@@ -128,29 +144,27 @@ def _state_axes(runs: Runs, axes: Runs, horizon: int) -> Any:
         jax.eval_shape(lambda *xs: loop.start(*xs, horizon=max(horizon, 1)), *one)
     )
     shapes = [x.shape[:-1] if loop.state_axis(runs.solver) else x.shape[1:] for x in fresh]
-    leaves, structure = jax.tree.flatten(runs.state)
+    leaves = jax.tree.leaves(runs.state)
     tails = [np.shape(x)[max(np.ndim(x) - len(s), 0) :] for x, s in zip(leaves, shapes)]
     if len(leaves) != len(shapes) or tails != shapes:
         raise ValueError("state does not come from this solver on a game of this shape")
-    return structure.unflatten(map(len, shapes))
+    return jax.tree.unflatten(jax.tree.structure(runs.state), map(len, shapes))
 
 
 _start = jax.jit(loop.start, static_argnames="horizon")
 _advance = jax.jit(loop.advance, static_argnames="longest")
 
 
-def _solve_traced(runs: Runs, checkpoints: np.ndarray, horizon: int) -> Outcome:
-    """All runs as one tile, in legs short enough that a derivative wastes little on idle steps."""
+def _solve_traced(runs: Runs, checkpoints: np.ndarray, horizon: int, longest: int) -> Outcome:
+    """All runs as one tile, in legs of at most `longest` steps (if not 0) that a derivative redoes."""
     game, solver, target = move_lanes((runs.game, runs.solver, runs.target), 0, -1, jnp)
     axis, count = loop.state_axis(solver), len(runs.seed)
     if runs.state is None:
         state = _start(game, solver, runs.seed, horizon=horizon)
     else:
         state = move_lanes(runs.state, 0, axis, jnp)
-    longest = max(math.isqrt(int(checkpoints[-1])), 1)
-    legs = legs_through(
-        np.union1d(checkpoints, np.arange(longest, checkpoints[-1], longest)), checkpoints, 0
-    )
+    cuts = np.arange(longest, checkpoints[-1], longest) if longest else checkpoints
+    legs = legs_through(np.union1d(checkpoints, cuts), checkpoints, 0)
     progress = loop.Progress(state, jnp.zeros(count, np.int32), jnp.zeros(count, bool))
     progress, record, *profiles = _advance(game, solver, progress, legs, target, longest=longest)
     policies = (from_blocks(game, profile) for profile in profiles)

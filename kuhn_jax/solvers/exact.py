@@ -62,7 +62,8 @@ def equilibrium_ranges(game: Game) -> "pd.DataFrame":
     """
     if sum(treeplex.size for treeplex in game.shape.treeplexes) > MAX_RANGE_ACTIONS:
         raise TooLargeError(
-            f"{game.name} is too large for equilibrium_ranges: the limit is {MAX_RANGE_ACTIONS:,} actions"
+            f"{game.name} is too large for equilibrium_ranges: the limit is "
+            f"{MAX_RANGE_ACTIONS:,} actions"
         )
     ranges = _each_game(game, "equilibrium_ranges", _ranges)
     return action_table(game, low=[r[..., 0] for r in ranges], high=[r[..., 1] for r in ranges])

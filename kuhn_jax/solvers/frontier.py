@@ -44,13 +44,14 @@ def walk_for(shape: Shape, sampling: str) -> Walk:
     first_child = np.where(tree.children > 0, tree.first_child, 0)
     first_row = tree.move[first_child] + offsets[np.maximum(tree.player, 0)]
     terminal = np.maximum(np.cumsum(tree.player == TERMINAL) - 1, 0)
-    arrays = (
-        a.astype(np.int32) for a in (tree.player, tree.children, first_child, first_row, terminal)
-    )
     width = max(_widest(tree, _expands(sampling, tree.player, p)) for p in range(shape.players))
     return Walk(
         sampling,
-        *arrays,
+        mover=tree.player.astype(np.int32),
+        children=tree.children.astype(np.int32),
+        first_child=first_child.astype(np.int32),
+        first_row=first_row.astype(np.int32),
+        terminal=terminal.astype(np.int32),
         depth=len(tree.levels) - 1,
         width=width,
         branching=int(tree.children.max()),

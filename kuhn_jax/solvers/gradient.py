@@ -13,7 +13,7 @@ from jax.typing import ArrayLike
 from kuhn_jax.core import checks, simplex
 from kuhn_jax.core.evaluation import measure
 from kuhn_jax.core.game import Game, lanes, plans, treeplexes, utilities
-from kuhn_jax.core.operators import static
+from kuhn_jax.core.operators import STATIC
 from kuhn_jax.core.rows import largest
 from kuhn_jax.core.treeplex import Blocks
 from kuhn_jax.solvers import optimizers
@@ -27,7 +27,9 @@ class DescentState:
     logits: Profile
     optimizer: Any
     rate: Array  # of the next step; kept here so that XLA computes it once, not once per logit
-    horizon: int = static()  # optax's schedules need it as a Python number
+    horizon: int = dataclasses.field(
+        metadata=STATIC
+    )  # optax's schedules need it as a Python number
 
 
 @jax.tree_util.register_dataclass
@@ -36,8 +38,8 @@ class GradientDescent(BuiltIn):
     learning_rate: Array
     temperature: Array | None
     cooling: Array
-    optimizer: Callable[..., Any] = static()
-    schedule: Callable[..., Any] = static()
+    optimizer: Callable[..., Any] = dataclasses.field(metadata=STATIC)
+    schedule: Callable[..., Any] = dataclasses.field(metadata=STATIC)
 
     uses_horizon: ClassVar[bool] = True
 
@@ -138,7 +140,8 @@ def gradient_descent(
     True
     """
     if callable(learning_rate):
-        learning_rate, schedule = 1.0, optimizers.Ready(learning_rate)
+        schedule = optimizers.Ready(learning_rate)
+        learning_rate = 1.0
     return GradientDescent(
         init,
         checks.real("learning_rate", learning_rate, above=0),

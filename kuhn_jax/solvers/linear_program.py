@@ -27,7 +27,8 @@ def check_solvable(game: Game) -> None:
         raise ValueError(f"exact answers need a two-player zero-sum game, and {game.name} {kind}")
     if len(game.shape.tree.terminals) > MAX_TERMINALS:
         raise TooLargeError(
-            f"{game.name} is too large for the linear program: the limit is {MAX_TERMINALS:,} terminal histories"
+            f"{game.name} is too large for the linear program: the limit is {MAX_TERMINALS:,} "
+            "terminal histories"
         )
 
 
@@ -79,7 +80,7 @@ class SequenceForm:
         return plans, sparse.hstack([-earned, other.T], format="csr"), bounds
 
     def _equilibria(self, player: int) -> tuple[Any, Any, list[tuple]]:
-        """The cone of multiples of equilibrium plans: rows that are ≤ 0, rows that are 0, bounds."""
+        """The cone of equilibrium plans: rows that are ≤ 0, rows that are 0, bounds."""
         plans, guarantee, bounds = self._program(player)
         value = self._solved.fun if player else -self._solved.fun
         optimal = value * _unit(len(bounds), 0) - _unit(
@@ -124,7 +125,7 @@ class SequenceForm:
         return ranges
 
     def slope(self, change: np.ndarray) -> float:
-        """The value's one-sided derivative as chance-weighted payoffs move by `change`, by terminal.
+        """The value's one-sided derivative as the chance-weighted payoffs move by `change`.
 
         It is the max over player 0's equilibrium plans of the min over player 1's of xᵀ D y
         (Mills, 1956). The inner program is replaced by its dual, whose variables are r, for

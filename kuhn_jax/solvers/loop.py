@@ -25,23 +25,23 @@ class Progress(NamedTuple):
     """Where each lane stands. A lane that has met its target is `frozen`."""
 
     state: Any
-    iterations: Int[Array, " lane"]
-    frozen: Bool[Array, " lane"]
+    iterations: Int[Any, " lane"]
+    frozen: Bool[Any, " lane"]
 
 
 class Legs(NamedTuple):
     """A stretch of the run: each leg takes some steps, and then may measure the policy."""
 
-    steps: Int[Array, " leg"]
-    measured: Bool[Array, " leg"]
+    steps: Int[Any, " leg"]
+    measured: Bool[Any, " leg"]
 
 
 class Record(NamedTuple):
     """What was measured after each leg."""
 
-    iterations: Int[Array, "leg lane"]
-    value: Float[Array, "leg lane"]
-    nash_conv: Float[Array, "leg lane"]
+    iterations: Int[Any, "leg lane"]
+    value: Float[Any, "leg lane"]
+    nash_conv: Float[Any, "leg lane"]
 
 
 def state_axis(solver: Solver) -> int:

@@ -58,9 +58,9 @@ def _optimizers() -> dict[str, Factory]:
     optax = _optax()
 
     def takes_rate(function: Factory) -> bool:
-        first, *rest = [*inspect.signature(function).parameters.values(), None]
-        optional = all(p.default is not p.empty for p in rest if p)
-        return bool(first and first.name.endswith("learning_rate") and optional)
+        first, *rest = inspect.signature(function).parameters.items() or [("", None)]
+        optional = all(getattr(p, "default", None) is not inspect.Parameter.empty for _, p in rest)
+        return first[0].endswith("learning_rate") and optional
 
     members = inspect.getmembers(optax, lambda x: isinstance(x, FunctionType | functools.partial))
     named = {name: f for name, f in members if not name.startswith("scale_") and takes_rate(f)}

@@ -9,6 +9,8 @@ from typing import Any
 
 import jax
 
+from kuhn_jax.core.checks import is_x64
+
 # XLA leaves half of an AVX-512 register idle unless asked.
 _CPU_OPTIONS: dict[str, Any] = {"xla_cpu_prefer_vector_width": 512}
 
@@ -22,7 +24,7 @@ def compile_seconds() -> float:
 
 
 def default_device() -> jax.Device:
-    chosen = jax.config.jax_default_device
+    chosen = jax.config.values["jax_default_device"]
     return chosen if isinstance(chosen, jax.Device) else jax.local_devices(backend=chosen)[0]
 
 
@@ -33,7 +35,7 @@ def compiled(
     leaves, structure = jax.tree.flatten(arguments)
     shapes = tuple((leaf.shape, leaf.dtype) for leaf in leaves)
     with _lookup:
-        program = _program(function, device, structure, shapes, jax.config.jax_enable_x64, **static)
+        program = _program(function, device, structure, shapes, is_x64(), **static)
     started = time.perf_counter()
     try:
         return program()

@@ -12,7 +12,7 @@ from jax.typing import ArrayLike
 from kuhn_jax.core import checks, simplex
 from kuhn_jax.core.evaluation import best_values, measure, own_values, play_values
 from kuhn_jax.core.game import Game, plans, prepared, treeplexes
-from kuhn_jax.core.operators import static
+from kuhn_jax.core.operators import STATIC
 from kuhn_jax.solvers.base import BuiltIn, Profile, per_lane, zeros_like
 
 _STEP_SHARE = 0.4  # of 1/L; optimistic steps diverge above 0.58 on a matrix game
@@ -33,7 +33,7 @@ class PlayState(NamedTuple):
 @dataclasses.dataclass(frozen=True, eq=False)
 class GradientPlay(BuiltIn):
     learning_rate: Array | None
-    method: str = static()
+    method: str = dataclasses.field(metadata=STATIC)
 
     @property
     def caveat(self) -> str:

@@ -6,18 +6,20 @@ compiled program. Their iterates are OpenSpiel's.
 
 import dataclasses
 import math
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
 from kuhn_jax.core import checks, simplex
 from kuhn_jax.core.evaluation import own_values
 from kuhn_jax.core.game import Game, plans, treeplexes
-from kuhn_jax.core.operators import static
+from kuhn_jax.core.operators import STATIC
 from kuhn_jax.solvers.base import BuiltIn, Profile, per_lane, zeros_like
+from kuhn_jax.solvers.draws import key_words
 
 
 class CFRState(NamedTuple):
@@ -39,8 +41,10 @@ class CFR(BuiltIn):
     beta: Array
     gamma: Array
     final_gamma: Array | None
-    alternating: bool = static()
-    predictive: bool = static()
+    alternating: bool = dataclasses.field(metadata=STATIC)
+    predictive: bool = dataclasses.field(metadata=STATIC)
+
+    starts_on_host: ClassVar[bool] = True
 
     @property
     def uses_horizon(self) -> bool:  # type: ignore[override]
@@ -48,9 +52,10 @@ class CFR(BuiltIn):
 
     def init(self, game: Game, key: Array, horizon: int) -> CFRState:
         policy = self.first_policy(game, key)
-        fall = 0.0 if self.final_gamma is None else self.final_gamma - self.gamma
-        slope = jnp.asarray(fall / max(horizon, 1), float)
-        return CFRState(jnp.int32(0), zeros_like(policy), policy, zeros_like(policy), slope)
+        iteration = (0 * key_words(key)[0]).astype(np.int32)
+        change = 0 * self.gamma if self.final_gamma is None else self.final_gamma - self.gamma
+        slope = change / max(horizon, 1)
+        return CFRState(iteration, zeros_like(policy), policy, zeros_like(policy), slope)
 
     def step(self, game: Game, state: CFRState) -> CFRState:
         t = (state.iteration + 1).astype(float)

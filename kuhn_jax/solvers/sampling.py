@@ -17,11 +17,12 @@ from jax.typing import ArrayLike
 
 from kuhn_jax.core import checks, simplex
 from kuhn_jax.core.game import Game
-from kuhn_jax.core.operators import static
+from kuhn_jax.core.operators import STATIC
 from kuhn_jax.core.policy import from_blocks, to_blocks
 from kuhn_jax.core.rows import take
 from kuhn_jax.core.tree import CHANCE, TERMINAL
-from kuhn_jax.solvers.base import BuiltIn, Profile, uniform
+from kuhn_jax.solvers.base import BuiltIn, Profile
+from kuhn_jax.solvers.draws import key_words, uniform
 from kuhn_jax.solvers.frontier import Walk, walk_for
 
 _UNTOUCHED = 2.0**-60  # of the payoff range: regrets that carry the first policy, yet round to 0
@@ -57,7 +58,7 @@ class _Visit(NamedTuple):
 @dataclasses.dataclass(frozen=True, eq=False)
 class MCCFR(BuiltIn):
     exploration: Array
-    sampling: str = static()
+    sampling: str = dataclasses.field(metadata=STATIC)
 
     lanes_last: ClassVar[bool] = False
 
@@ -67,7 +68,7 @@ class MCCFR(BuiltIn):
 
     def init(self, game: Game, key: Array, horizon: int) -> SamplingState:
         first = jnp.concatenate(from_blocks(game, self.first_policy(game, key)))
-        key = jax.random.key_data(key)
+        key = key_words(key)
         return SamplingState(
             jnp.int32(0), key, first * _UNTOUCHED * game.payoff_range, first * _UNTOUCHED
         )

@@ -21,4 +21,4 @@ def legs_through(stops: np.ndarray, checkpoints: np.ndarray, done: int, slots: i
     """Legs from iteration `done` to each stop in turn, padded with idle ones to fill `slots`."""
     idle = (0, max(slots - len(stops), 0))
     steps = np.pad(np.diff(stops, prepend=done), idle).astype(np.int32)
-    return Legs(steps, np.pad(np.isin(stops, checkpoints), idle))  # type: ignore[arg-type]
+    return Legs(steps, np.pad(np.isin(stops, checkpoints), idle))

@@ -10,7 +10,7 @@ from jaxtyping import Bool, Float, Int
 
 from kuhn_jax.core import display
 from kuhn_jax.core.game import Game, is_zero_sum
-from kuhn_jax.core.operators import static
+from kuhn_jax.core.operators import STATIC
 from kuhn_jax.core.policy import Policy
 
 NOT_FINITE = "not finite"
@@ -52,7 +52,7 @@ class Solution:
     ok: Bool[Array, "*batch"]
     history: History
     state: Any
-    note: str = static(default="")
+    note: str = dataclasses.field(default="", metadata=STATIC)
 
     @property
     def status(self) -> Any:

@@ -14,11 +14,11 @@ import jax
 import numpy as np
 
 from kuhn_jax.core.batch import is_key
-from kuhn_jax.core.checks import float_dtype
+from kuhn_jax.core.checks import float_dtype, is_x64
 from kuhn_jax.core.game import Game
 from kuhn_jax.core.policy import Policy, from_blocks
 from kuhn_jax.core.shape import Shape
-from kuhn_jax.solvers import loop, programs
+from kuhn_jax.solvers import loop, one_kernel, programs
 from kuhn_jax.solvers.base import Solver
 from kuhn_jax.solvers.schedule import legs_through
 
@@ -27,7 +27,6 @@ _LAUNCH_SECONDS = 1.0
 _CACHE_BYTES = 300_000  # of `Shape.work` per tile; the working set is several times that
 _VECTOR_LANES = 16
 _MOST_CPU_LANES = 256
-_ONE_KERNEL_WORK = 4_000  # past this, calls cost little and one kernel is slow to compile
 _COPIES_PER_LANE = 48  # of `Shape.work`, with room for an optimizer's state and the results
 
 
@@ -99,13 +98,17 @@ class Tile:
             (runs.game, runs.solver, runs.target), 0, -1
         )
         self._axis = loop.state_axis(runs.solver)
-        if runs.state is None:
+        if runs.state is not None:
+            state = move_lanes(runs.state, 0, self._axis)
+        elif getattr(runs.solver, "starts_on_host", False):
+            state = self._solver.init(self._game, np.stack([0 * runs.seed, runs.seed]), horizon)
+        else:
             inputs = (self._game, self._solver, runs.seed)
             state = programs.compiled(loop.start, device, *inputs, horizon=horizon)(*inputs)
-        else:
-            state = move_lanes(runs.state, 0, self._axis)
-        self.progress = loop.Progress(state, np.zeros(lanes, np.int32), np.zeros(lanes, bool))  # type: ignore[arg-type]
-        self._one_kernel = device.platform == "cpu" and runs.game.shape.work <= _ONE_KERNEL_WORK
+        self.progress = loop.Progress(state, np.zeros(lanes, np.int32), np.zeros(lanes, bool))
+        self._one_kernel = device.platform == "cpu" and one_kernel.suits(
+            runs.game.shape, runs.solver, lanes
+        )
         self._stride = max(int(2e8 / (runs.game.shape.work * lanes + 2000)), 1)
 
     @property
@@ -141,7 +144,7 @@ class Tile:
 
     def restore(self, snapshot: list[np.ndarray]) -> None:
         """Go on from a snapshot of the same runs."""
-        structure = jax.tree.structure((self.progress, loop.Record(*snapshot[:3])))
+        structure: Any = jax.tree.structure((self.progress, loop.Record(*snapshot[:3])))
         progress, record = structure.unflatten(x[self._padded] for x in snapshot[1:])
         progress = progress._replace(state=move_lanes(progress.state, 0, self._axis))
         if jax.tree.map(np.shape, progress) != jax.tree.map(np.shape, self.progress):
@@ -171,7 +174,7 @@ def solve_in_tiles(runs: Runs, checkpoints: np.ndarray, horizon: int) -> Outcome
     device, total = programs.default_device(), len(runs.seed)
     workers = cores() if device.platform == "cpu" else 1
     lanes = tile_lanes(runs.game.shape, total, device, workers)
-    x64, interrupted = jax.config.jax_enable_x64, threading.Event()
+    x64, interrupted = is_x64(), threading.Event()
 
     def solve_tile(first: int) -> Outcome | None:
         with jax.enable_x64(x64):  # the setting is per thread

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from kuhn_jax.core import registry
+from kuhn_jax.core.checks import is_x64
 from kuhn_jax.core.game import Game
 from kuhn_jax.games.poker_shape import PokerShape
 from kuhn_jax.sweep.variants import Family
@@ -88,9 +89,7 @@ def analyse(
         if len(_results) > _REMEMBERED:
             _results.clear()
         for family, index in families:
-            keys = [
-                (name, jax.config.jax_enable_x64, game) for game in family.hashes(index).tolist()
-            ]
+            keys = [(name, is_x64(), game) for game in family.hashes(index).tolist()]
             new = [k for k, key in enumerate(keys) if key not in _results]
             try:
                 columns = _ANALYSES[name](family, index[new]) if new else {}

@@ -81,7 +81,8 @@ def load_config(source: Any, output: Any = None, overrides: Sequence[str] = ()) 
         value = [value] if isinstance(value, str | dict) else value
         if not isinstance(value, list) or not value:
             raise ValueError(
-                f"{key} must be a list with at least one entry, such as `- name: {'kuhn' if key == 'games' else 'cfr_plus'}`"
+                f"{key} must be a list with at least one entry, such as `- name: "
+                f"{'kuhn' if key == 'games' else 'cfr_plus'}`"
             )
         value = [{"name": entry} if isinstance(entry, str) else entry for entry in value]
         for k, entry in enumerate(value):

@@ -59,7 +59,7 @@ class Digest:
 
     @functools.cached_property
     def ranking(self) -> pd.DataFrame:
-        """Solver settings by their mean rank over the games, each ranked by median exploitability."""
+        """Solver settings by the mean over games of their rank in median exploitability."""
         medians = self.ok.groupby(["game", "setting"], observed=True).exploitability.median()
         ranks = (
             medians.groupby("game", observed=True).rank().groupby("setting", observed=True).mean()

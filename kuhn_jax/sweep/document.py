@@ -109,7 +109,8 @@ class Document:
                 else ""
             )
             raise ConfigError(
-                f"{at(mark.line if mark else 0)}: not valid YAML: {getattr(error, 'problem', error)}{since}"
+                f"{at(mark.line if mark else 0)}: not valid YAML: "
+                f"{getattr(error, 'problem', error)}{since}"
             ) from None
         except RecursionError:
             raise ConfigError(f"{at(0)}: the values are nested too deeply") from None
@@ -144,7 +145,8 @@ class Document:
                     continue
                 if word in own:
                     raise ConfigError(
-                        f"{line}: duplicate key {word!r}, first at {self.places[(*key, word)].rpartition(', ')[2]}"
+                        f"{line}: duplicate key {word!r}, first at "
+                        f"{self.places[(*key, word)].rpartition(', ')[2]}"
                     )
                 self.places[(*key, word)] = line
                 own[word] = convert(value, (*key, word))

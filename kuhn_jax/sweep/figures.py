@@ -41,7 +41,6 @@ def convergence(digest: Digest) -> Figure | None:
             if (game, line) in bands:
                 band(ax, *bands[game, line], line, index)
                 handles[line] = ax.lines[-1]
-        ax.minorticks_off()
     columns = 2 if max(map(len, lines)) > 20 or len(panels) == 1 else 4
     figure.legend(
         handles=list(handles.values()),

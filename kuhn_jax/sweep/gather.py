@@ -44,7 +44,8 @@ def gather(store: Store) -> dict[str, Any]:
         view, manifest, listed = _view(store)
         if (plan := store.read_arrays(manifest["plan"])) is None:
             raise ValueError(
-                f"{store.url}/{manifest['plan']} is missing or damaged; run the sweep again to restore it"
+                f"{store.url}/{manifest['plan']} is missing or damaged; run the sweep again "
+                "to restore it"
             )
         damaged: list[str] = []
         choice = _choose(

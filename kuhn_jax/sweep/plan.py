@@ -187,7 +187,8 @@ class Plan:
                 notes.append(note.replace("This game", group.games.families[0].source.name))
         if self.solves < self.runs:
             notes.append(
-                "Seeds cannot matter to a deterministic solver from the uniform start, so those were "
+                "Seeds cannot matter to a deterministic solver from the uniform start, so "
+                "those were "
                 f"solved once: {self.solves:,} solves serve {self.runs:,} runs."
             )
         return list(dict.fromkeys(notes))

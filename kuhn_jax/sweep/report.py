@@ -1,6 +1,7 @@
 """One self-contained HTML page about a sweep."""
 
 import base64
+import importlib.resources
 import io
 import json
 from collections.abc import Sequence
@@ -13,25 +14,20 @@ from kuhn_jax.sweep import figures
 from kuhn_jax.sweep.digest import Digest, short
 
 _MAX_ROWS = 60
-_STYLE = """
-body { font: 15px/1.5 system-ui, sans-serif; color: #1b1f24; background: #fff; max-width: 62rem; margin: 2rem auto; padding: 0 1rem }
-h1 { margin-bottom: 0 } h2 { margin-top: 2.2rem; border-bottom: 1px solid #d8dee4 } h1, h3, td { overflow-wrap: anywhere }
-p { color: #4b5560 } img { max-width: 100% } .warning { color: #a33a00 }
-table { border-collapse: collapse } th, td { padding: .2rem .8rem; text-align: left; border-bottom: 1px solid #eaeef2 }
-.number { text-align: right; font-variant-numeric: tabular-nums; white-space: nowrap }
-pre { background: #f6f8fa; padding: 1rem; overflow: auto; max-height: 24rem; white-space: pre-wrap }
-"""
 
 
 def write_report(digest: Digest) -> str:
     """Write `report.html` and the plots into the folder, and return the report's address."""
     store, manifest, runs = digest.reader.store, digest.reader.manifest, digest.runs
     failed, missing = len(runs) - len(digest.ok), manifest["runs"] - len(runs)
+    style = (importlib.resources.files(__package__) / "report.css").read_text()
     title = escape(store.url.rstrip("/").rpartition("/")[2])
     page = [
-        f'<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">'
-        f"<title>{title}</title><style>{_STYLE}</style><h1>{title}</h1>",
-        f"<p>Runs: {len(runs):,}. Games: {runs.game.nunique():,}. Solver settings: {runs.setting.nunique():,}.</p>",
+        '<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" '
+        'content="width=device-width">'
+        f"<title>{title}</title><style>{style}</style><h1>{title}</h1>",
+        f"<p>Runs: {len(runs):,}. Games: {runs.game.nunique():,}. "
+        f"Solver settings: {runs.setting.nunique():,}.</p>",
         f'<p class="warning">Failed runs: {failed:,}, listed below.</p>' * bool(failed),
         f'<p class="warning">Not solved yet: {missing:,} of {manifest["runs"]:,} runs.</p>'
         * bool(missing),
@@ -54,10 +50,14 @@ def write_report(digest: Digest) -> str:
             figures.landscape(digest),
             "landscape.png",
         )
-        caption = f"{spread} over seeds and variants (up to 500 runs a line, and {figures.MAX_GAMES} games)."
+        caption = (
+            f"{spread} over seeds and variants (up to 500 runs a line, and {figures.MAX_GAMES} "
+            "games)."
+        )
         section("Convergence", caption, figures.convergence(digest), "convergence.png")
         page += [
-            "<h2>Ranking of solvers</h2><p>By the mean over games of the rank of median exploitability.</p>"
+            "<h2>Ranking of solvers</h2><p>By the mean over games of the rank of median "
+            "exploitability.</p>"
         ]
         page += [
             _table(
@@ -104,7 +104,10 @@ def _png(figure: Figure) -> bytes:
 
 
 def _image(data: bytes, description: str) -> str:
-    return f'<img alt="{escape(description)}" src="data:image/png;base64,{base64.b64encode(data).decode()}">'
+    return (
+        f'<img alt="{escape(description)}" '
+        f'src="data:image/png;base64,{base64.b64encode(data).decode()}">'
+    )
 
 
 def _table(frame: pd.DataFrame, header: Sequence[str]) -> str:

@@ -170,12 +170,13 @@ class Sweep:
             name: importlib.metadata.version(name)
             for name in ("jax", "jaxlib", "optax", "numpy", "pyarrow")
         }
+        digest = hashlib.sha256(ids.astype("<u8").data).hexdigest()[:16]
         manifest = {
             "written": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
             "config": self.config.document.data,
             "runs": len(ids),
             "asked": self.config.settings.asked,
-            "plan": f"{parts.FOLDER}/plan-{hashlib.sha256(ids.astype('<u8').data).hexdigest()[:16]}.npz",
+            "plan": f"{parts.FOLDER}/plan-{digest}.npz",
             "notes": self.plan.notes,
             "device": device,
             "versions": {

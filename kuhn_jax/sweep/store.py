@@ -122,7 +122,8 @@ class Store:
             version = None
         if version is None:
             raise ValueError(
-                f"{self.url} is not a kuhn_jax results folder: it holds other files and no valid {MANIFEST}"
+                f"{self.url} is not a kuhn_jax results folder: it holds other files and no "
+                f"valid {MANIFEST}"
             )
         if version > FORMAT_VERSION:
             raise ValueError(

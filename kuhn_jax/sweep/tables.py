@@ -66,7 +66,7 @@ def curves(
 
 
 def policies(ids: pa.Array, shape: Shape, probability: np.ndarray) -> pa.Table:
-    """Rows from `[run, row]` probabilities. Labels are indices into dictionaries, so they are cheap."""
+    """Rows from `[run, row]` probabilities. Labels are cheap indices into dictionaries."""
     runs, rows = probability.shape
     run = pa.DictionaryArray.from_arrays(np.repeat(np.arange(runs, dtype=np.int32), rows), ids)
     labels = _labels(shape).take(np.tile(np.arange(rows, dtype=np.int32), runs))

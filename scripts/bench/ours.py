@@ -19,7 +19,7 @@ _SECONDS = 3.0
 
 
 def race(*functions: Callable[[], Any]) -> tuple[float, list[float]]:
-    """The time of the first calls, and each one's best time since. They take turns, against noise."""
+    """The time of the first calls, and each one's best since. They take turns, against noise."""
 
     def timed(function: Callable[[], Any]) -> float:
         started = time.perf_counter()

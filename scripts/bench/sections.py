@@ -149,7 +149,10 @@ def commands(bench: Bench) -> None:
     decks = list(range(3, 14))
     study = _kuhn_grid(30, ("cfr", "cfr_plus", "dcfr"), decks)
     bench.command("match", "kuhn")  # lets matplotlib list its fonts, as it does once per machine
-    cold = _sweep(bench, study, cache="study")
+    cold = min(
+        (_sweep(bench, study, cache=name) for name in ("a", "b", "study")),
+        key=lambda result: result["wall"],
+    )
     warm = min(
         (_sweep(bench, study, cache="study") for _ in range(3)), key=lambda result: result["wall"]
     )
@@ -173,9 +176,10 @@ def commands(bench: Bench) -> None:
         for name, result in (("cold cache", cold), ("warm cache", warm))
     ]
 
-    long = _kuhn_grid(2048, iterations=100_000)
+    long = _kuhn_grid(2048, iterations=150_000)
     _sweep(bench, {**long, "iterations": 1}, cache="long")
-    one, two = (_sweep(bench, long, cores, "long")["wall"] for cores in (1, 2))
+    walls = [_sweep(bench, long, cores, "long")["wall"] for cores in (1, 2, 1, 2)]
+    one, two = min(walls[::2]), min(walls[1::2])
     rows.append(
         ["A long sweep on two cores", _duration(two), f"{_times(one / two)} one core's {one:.1f} s"]
     )
@@ -199,7 +203,7 @@ def scale(bench: Bench) -> None:
     ):
         result = _sweep(bench, _kuhn_grid(bets, save=save))
         seconds, workers = result["seconds"], result["seconds"]["workers"]
-        # While the sweep runs, all that is not compiling or solving is making chunks or writing them.
+        # While it runs, whatever is not compiling or solving is making or writing chunks.
         busy = (workers["compiling"] + workers["solving"]) / 2
         overhead = seconds["planning"] + seconds["running"] - busy + seconds["gathering"]
         figures = (

@@ -17,25 +17,43 @@ def test_every_member_of_kuhns_family_passes(alpha):
     found = kj.explain(kj.games.kuhn(), kuhn_family(alpha), tolerance=1e-9)
     assert found.verdict == "pass" and found.leaks.empty
     if alpha:
-        assert at(found.beliefs, "Q: bet", "state", "probability") == pytest.approx({"J": 1 / 4, "K": 3 / 4})
-        assert at(found.actions, "Q: bet", "action", "value") == pytest.approx({"fold": -1, "call": -1})
+        assert at(found.beliefs, "Q: bet", "state", "probability") == pytest.approx(
+            {"J": 1 / 4, "K": 3 / 4}
+        )
+        assert at(found.actions, "Q: bet", "action", "value") == pytest.approx(
+            {"fold": -1, "call": -1}
+        )
         assert at(found.actions, "Q: bet", "action", "indifferent") == {"fold": True, "call": True}
-        assert at(found.actions, "K: bet", "action", "indifferent") == {"fold": False, "call": False}
+        assert at(found.actions, "K: bet", "action", "indifferent") == {
+            "fold": False,
+            "call": False,
+        }
 
 
 def test_the_akq_game():
     found = kj.explain(game := kj.games.akq(), kj.solve_exact(game).policy)
     assert found.verdict == "pass"
-    assert at(found.beliefs, "K: bet", "state", "probability") == pytest.approx({"Q": 1 / 4, "A": 3 / 4})
-    assert at(found.actions, "K: bet", "action", "value") == pytest.approx({"fold": -10, "call": -10})
+    assert at(found.beliefs, "K: bet", "state", "probability") == pytest.approx(
+        {"Q": 1 / 4, "A": 3 / 4}
+    )
+    assert at(found.actions, "K: bet", "action", "value") == pytest.approx(
+        {"fold": -10, "call": -10}
+    )
     assert at(found.actions, "Q", "action", "value") == pytest.approx({"check": -10, "bet": -10})
     assert at(found.infosets, "K: bet", "player", "reach") == pytest.approx({1: (1 + 1 / 3) / 6})
 
 
 def test_an_empty_threat_fails():
-    game = efg('p "" 1 1 "" { "out" "in" } 0 t "" 1 "" { 0 2 } p "" 2 1 "entry" { "fight" "share" } 0 t "" 2 "" { -1 -1 } t "" 3 "" { 1 1 }')
+    game = efg(
+        'p "" 1 1 "" { "out" "in" } 0 t "" 1 "" { 0 2 } p "" 2 1 "entry" { "fight" "share" } '
+        '0 t "" 2 "" { -1 -1 } t "" 3 "" { 1 1 }'
+    )
     threat = kj.explain(game, [[1, 0], [1, 0]])
-    assert (threat.exploitability, threat.verdict, list(threat.failures.infoset)) == (0, "fail", ["entry"])
+    assert (threat.exploitability, threat.verdict, list(threat.failures.infoset)) == (
+        0,
+        "fail",
+        ["entry"],
+    )
     assert kj.explain(game, [[0, 1], [0, 1]]).verdict == "pass"
 
 
@@ -46,10 +64,16 @@ def hedging_game(safe):
         if history == ("out",):
             return kj.games.Terminal([9, 0])
         if len(history) < 2:
-            return kj.games.Decision(1, ["safe", "guess"], "first") if history else kj.games.Decision(0, ["out", "l", "r"])
+            return (
+                kj.games.Decision(1, ["safe", "guess"], "first")
+                if history
+                else kj.games.Decision(0, ["out", "l", "r"])
+            )
         if history[1:] == ("guess",):
             return kj.games.Decision(1, ["l", "r"], "second")
-        return kj.games.Terminal([0, safe if history[1] == "safe" else float(history[0] == history[2])])
+        return kj.games.Terminal(
+            [0, safe if history[1] == "safe" else float(history[0] == history[2])]
+        )
 
     return kj.games.from_rules(rules), [[1, 0, 0], [1, 0, 1, 0]]
 
@@ -74,7 +98,11 @@ def test_leaks_add_up_to_nash_conv(make):
 def test_von_neumanns_thresholds(bet):
     found, d = kj.thresholds(kj.games.von_neumann(1000, 1, bet)), (bet + 1) * (bet + 4)
     assert list(found.table.action) == ["bet", "check", "bet", "fold", "call"]
-    np.testing.assert_allclose(found.table.high, [bet / d, (bet**2 + 4 * bet + 2) / d, 1, bet * (bet + 3) / d, 1], atol=1e-3)
+    np.testing.assert_allclose(
+        found.table.high,
+        [bet / d, (bet**2 + 4 * bet + 2) / d, 1, bet * (bet + 3) / d, 1],
+        atol=1e-3,
+    )
     assert found.exploitability < 1e-6
 
 

@@ -28,7 +28,10 @@ def lottery(p):
         ({(): lottery(0.5)}, (0, 1, -1, 0)),
         ({(): Chance(["win", "on"]), ("on",): CHOICE}, (1 / 4, 1 / 2, -1 / 3, 0)),
         ({(): Decision(0, ["win", "on"]), ("on",): CHOICE}, (1 / 4, 0, 1, 0)),
-        ({(): Decision(0, "ab"), ("a",): lottery(0.8), ("b",): lottery(0.2)}, (3 / 10, 1, -7 / 13, 4 / 25)),
+        (
+            {(): Decision(0, "ab"), ("a",): lottery(0.8), ("b",): lottery(0.2)},
+            (3 / 10, 1, -7 / 13, 4 / 25),
+        ),
         ({(): lottery(1.0)}, (0, 0, 0, 0)),
     ],
 )
@@ -45,11 +48,15 @@ def test_small_examples(nodes, expected):
         ("leduc", "payoff", (0.083293269, 0.174278846, -0.353243117, 0.012523114)),
         ("leduc", "win", (281 / 1152, 25 / 64, -169 / 731, 2 / 45)),
         ("liars_dice(4)", "payoff", (3133 / 8960, 3 / 32, 0.577145734, 0)),
-        pytest.param("openspiel:tic_tac_toe", "payoff", (0.348983135, 0, 1, 0), marks=pytest.mark.slow),
+        pytest.param(
+            "openspiel:tic_tac_toe", "payoff", (0.348983135, 0, 1, 0), marks=pytest.mark.slow
+        ),
     ],
 )
 def test_known_games(name, outcome, expected):
-    np.testing.assert_allclose(kj.skill_luck(kj.load_game(name), outcome)[: len(expected)], expected, atol=1e-8)
+    np.testing.assert_allclose(
+        kj.skill_luck(kj.load_game(name), outcome)[: len(expected)], expected, atol=1e-8
+    )
 
 
 @pytest.mark.parametrize(("seed", "player"), [(0, 0), (1, 1), (4, 0), (7, 1)])
@@ -58,12 +65,16 @@ def test_the_variances_add_up_on_random_trees(seed, player):
     plays = outcomes(rules, game, kj.best_response(game, kj.uniform_policy(game), player))
     odds, payoffs = np.array([(reach, paid[player]) for reach, paid in plays]).T
     scores = (payoffs - payoffs.min()) / np.ptp(payoffs)
-    assert sum(kj.skill_luck(game, player=player)[3:]) == pytest.approx(odds @ (scores - odds @ scores) ** 2)
+    assert sum(kj.skill_luck(game, player=player)[3:]) == pytest.approx(
+        odds @ (scores - odds @ scores) ** 2
+    )
 
 
 def test_it_batches_and_differentiates():
     def index(x):
-        return kj.skill_luck(kj.games.kuhn(bet=x, weights=jax.numpy.stack([x, x**0, x**0], -1))).index
+        return kj.skill_luck(
+            kj.games.kuhn(bet=x, weights=jax.numpy.stack([x, x**0, x**0], -1))
+        ).index
 
     ends = index(np.array([1.3 - 1e-6, 1.3 + 1e-6]))
     assert jax.grad(index)(1.3) == pytest.approx(float(ends[1] - ends[0]) / 2e-6, abs=1e-6)
@@ -83,12 +94,20 @@ def test_the_searching_player_does_not_see_hidden_cards():
     game, choices = pyspiel.load_game("kuhn_poker"), []
     for other in (0, 2):  # a Queen faces a bet from a Jack, then from a King
         state = game.new_initial_state().child(other).child(1).child(1)
-        choices.append([Search(game, 1, lambda r: r[1] / 4, 6, random.Random(s)).choose(state) for s in range(50)])
+        choices.append(
+            [
+                Search(game, 1, lambda r: r[1] / 4, 6, random.Random(s)).choose(state)
+                for s in range(50)
+            ]
+        )
     assert choices[0] == choices[1]
 
 
 def test_estimates_are_seeded_and_refuse_what_they_cannot_hide():
-    runs = [kj.estimate_skill_luck("openspiel:tic_tac_toe", games=10, simulations=5, seed=s) for s in (1, 1, 2)]
+    runs = [
+        kj.estimate_skill_luck("openspiel:tic_tac_toe", games=10, simulations=5, seed=s)
+        for s in (1, 1, 2)
+    ]
     assert runs[0] == runs[1] != runs[2]
     with pytest.raises(ValueError, match="hidden information"):
         kj.estimate_skill_luck("openspiel:liars_dice")
@@ -102,7 +121,9 @@ def test_simulated_matches_agree_with_the_exact_figures(bet, hands):
     assert abs(totals.mean() / hands - result.edge) < 3.5 * result.deviation / (4000 * hands) ** 0.5
     assert totals.std() / hands**0.5 == pytest.approx(result.deviation, rel=0.04)
     assert abs((totals > 0).mean() - result.chance_ahead) < 3.5 * 0.5 / 4000**0.5
-    assert result.hands_for_95 == pytest.approx((1.645 * result.deviation / result.edge) ** 2, rel=0.01)
+    assert result.hands_for_95 == pytest.approx(
+        (1.645 * result.deviation / result.edge) ** 2, rel=0.01
+    )
 
 
 def test_matches_with_known_answers():

@@ -16,7 +16,11 @@ GAMES = {
 
 def test_kuhns_table(x64):
     policy = kj.regularized_equilibrium(game := kj.games.kuhn(), [0.05, 0.1])
-    found = [kj.expected_value(game, policy)[:, 0], kj.exploitability(game, policy), policy[0][:, 1]]
+    found = [
+        kj.expected_value(game, policy)[:, 0],
+        kj.exploitability(game, policy),
+        policy[0][:, 1],
+    ]
     expected = [[-0.02871508, -0.00910015], [0.04622728, 0.10369406], [0.18680162, 0.24635769]]
     np.testing.assert_allclose(found, expected, atol=1e-8)
 
@@ -30,7 +34,13 @@ def test_a_matrix_game_gives_the_logit_quantal_response(x64):
 
 @pytest.mark.parametrize(
     ("name", "temperature"),
-    [("kuhn", 0.01), *(pytest.param(*case, marks=pytest.mark.slow) for case in (("user", 0.2), ("leduc", 0.01), ("many cards", 1e-3)))],
+    [
+        ("kuhn", 0.01),
+        *(
+            pytest.param(*case, marks=pytest.mark.slow)
+            for case in (("user", 0.2), ("leduc", 0.01), ("many cards", 1e-3))
+        ),
+    ],
 )
 def test_derivatives_match_finite_differences(name, temperature):
     def policy(point):
@@ -40,7 +50,9 @@ def test_derivatives_match_finite_differences(name, temperature):
     at = np.array([1.1, temperature])
     with jax.enable_x64(True):
         step = 1e-5 * temperature
-        expected = np.stack([(policy(at + h)[0] - policy(at - h)[0]) / (2 * step) for h in step * np.eye(2)], 1)
+        expected = np.stack(
+            [(policy(at + h)[0] - policy(at - h)[0]) / (2 * step) for h in step * np.eye(2)], 1
+        )
         reverse, converged = jax.jit(jax.jacrev(policy, has_aux=True))(at)
         assert converged
     forward, converged = jax.jit(jax.jacfwd(policy, has_aux=True))(at)
@@ -53,7 +65,9 @@ def test_derivatives_match_finite_differences(name, temperature):
 @pytest.mark.slow
 def test_second_derivatives_are_right(x64):
     slope = jax.jit(jax.grad(lambda b: kj.regularized_equilibrium(kj.games.kuhn(bet=b), 0.1)[0][1]))
-    assert jax.grad(slope)(1.0) == pytest.approx(float(slope(1 + 1e-5) - slope(1 - 1e-5)) / 2e-5, abs=1e-6)
+    assert jax.grad(slope)(1.0) == pytest.approx(
+        float(slope(1 + 1e-5) - slope(1 - 1e-5)) / 2e-5, abs=1e-6
+    )
 
 
 def test_stopping_short_gives_a_warning():

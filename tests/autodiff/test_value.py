@@ -21,22 +21,35 @@ BETS = np.array([0.1, 0.5, 0.9, 1.1, 1.5, 1.9])
 )
 def test_closed_forms(make, closed_form):
     slopes = jax.grad(lambda b: kj.game_value(make(b)).sum())(jnp.asarray(BETS))
-    np.testing.assert_allclose(slopes, (closed_form(BETS + 1e-6) - closed_form(BETS - 1e-6)) / 2e-6, atol=1e-3)
+    np.testing.assert_allclose(
+        slopes, (closed_form(BETS + 1e-6) - closed_form(BETS - 1e-6)) / 2e-6, atol=1e-3
+    )
 
 
 def test_leduc():
-    slopes = jax.grad(lambda b: kj.game_value(leduc(bet1=b[0], bet2=b[1])).sum())(jnp.array([[2, 2.3], [4, 3.7]]))
+    slopes = jax.grad(lambda b: kj.game_value(leduc(bet1=b[0], bet2=b[1])).sum())(
+        jnp.array([[2, 2.3], [4, 3.7]])
+    )
     np.testing.assert_allclose(slopes.T, [[0.00910, -0.01673], [0.02344, -0.00653]], atol=1e-3)
 
 
 @pytest.mark.parametrize(
     ("cards", "bet", "left", "right"),
-    [(3, 1, -5 / 54, 1 / 54), (3, 0.5, -0.06, -0.06), (4, 1, -1 / 48, -1 / 48), (13, 1, -0.06624, -0.02351)],
+    [
+        (3, 1, -5 / 54, 1 / 54),
+        (3, 0.5, -0.06, -0.06),
+        (4, 1, -1 / 48, -1 / 48),
+        (13, 1, -0.06624, -0.02351),
+    ],
 )
 def test_slopes_and_kinks(cards, bet, left, right):
     exact = kj.value_slopes(lambda b: kuhn(cards, bet=b), bet)
     assert exact == pytest.approx((left, right), abs=1e-5 if cards == 13 else 1e-10)
-    assert left - 1e-3 <= jax.grad(lambda b: kj.game_value(kuhn(cards, bet=b)))(float(bet)) <= right + 1e-3
+    assert (
+        left - 1e-3
+        <= jax.grad(lambda b: kj.game_value(kuhn(cards, bet=b)))(float(bet))
+        <= right + 1e-3
+    )
 
 
 def test_every_transform_and_every_number(x64):
@@ -44,7 +57,10 @@ def test_every_transform_and_every_number(x64):
         return kj.game_value(kuhn(bet=0.7, weights=weights))
 
     at = jnp.array([1.0, 2.0, 2.5])
-    exact = [kj.value_slopes(lambda x, e=e: kuhn(bet=0.7, weights=at + x * e), 0.0).right for e in np.eye(3)]
+    exact = [
+        kj.value_slopes(lambda x, e=e: kuhn(bet=0.7, weights=at + x * e), 0.0).right
+        for e in np.eye(3)
+    ]
     np.testing.assert_allclose(jax.jit(jax.jacfwd(value))(at), exact, atol=1e-3)
     np.testing.assert_allclose(jax.vmap(jax.jacrev(value))(at[None])[0], exact, atol=1e-3)
 
@@ -54,7 +70,10 @@ def test_a_matrix_games_gradient_is_the_outer_product_of_its_equilibrium():
     np.testing.assert_allclose(slope, np.outer([0.4, 0.6], [0.4, 0.6]), atol=1e-3)
 
 
-@pytest.mark.parametrize(("make", "best", "rate"), [(lambda b: akq(3, 1, b), 0.828427, 4), (lambda b: von_neumann(1000, 1, b), 2, 20)])
+@pytest.mark.parametrize(
+    ("make", "best", "rate"),
+    [(lambda b: akq(3, 1, b), 0.828427, 4), (lambda b: von_neumann(1000, 1, b), 2, 20)],
+)
 def test_ascent_finds_the_best_bet(make, best, rate):
     bet, optimizer = jnp.array(1.2), optax.sgd(rate)
     state, slope = optimizer.init(bet), jax.grad(lambda b: -kj.game_value(make(b)))
@@ -100,7 +119,9 @@ def test_a_general_sum_game_has_no_value():
         *(
             pytest.param(make, marks=pytest.mark.slow)
             for make in (
-                lambda x: kj.solvers.gradient_descent(0.05 * x, temperature=0.1, cooling=1, init="random"),
+                lambda x: kj.solvers.gradient_descent(
+                    0.05 * x, temperature=0.1, cooling=1, init="random"
+                ),
                 lambda x: kj.solvers.mmd(0.1 * x),
                 lambda x: kj.solvers.gradient_play(learning_rate=x, init="random"),
             )

@@ -31,9 +31,16 @@ def run(capsys, monkeypatch):
 
 def test_solve(run):
     assert "1 bet Q 66.7% 33.3%" in " ".join(run("solve", "kuhn", "--solver", "exact").split())
-    result = run("solve", "kuhn(bet=0.5)", "--solver", "DCFR(gamma=3)", "--output", "p.csv", "--json")
+    result = run(
+        "solve", "kuhn(bet=0.5)", "--solver", "DCFR(gamma=3)", "--output", "p.csv", "--json"
+    )
     assert result["value"] == pytest.approx(-1 / 60, abs=1e-4) and len(result["policy"]) == 24
-    assert run("explain", "kuhn(bet=0.5)", "--policy", "p.csv", "--tolerance", "0.02", "--json")["verdict"] == "pass"
+    assert (
+        run("explain", "kuhn(bet=0.5)", "--policy", "p.csv", "--tolerance", "0.02", "--json")[
+            "verdict"
+        ]
+        == "pass"
+    )
     assert run("solve", "matrix([[1, 0]], [[1, 0]])").count("no guarantee") == 1
 
 
@@ -52,11 +59,20 @@ def test_list_and_convert(run):
 
 def test_explain(run):
     printed = run("explain", "akq")
-    for expected in ("fold: player 0 wins 10", "Q 25%, A 75%", "exact 0.555556", "This is a perfect Bayesian"):
+    for expected in (
+        "fold: player 0 wins 10",
+        "Q 25%, A 75%",
+        "exact 0.555556",
+        "This is a perfect Bayesian",
+    ):
         assert expected in printed
     kj.save_policy(game := kj.games.akq(), kj.uniform_policy(game), "flawed.json")
     printed = run("explain", "akq", "--policy", "flawed.json")
-    assert "not a perfect Bayesian" in printed and "cost per hand" in printed and "best response" in printed
+    assert (
+        "not a perfect Bayesian" in printed
+        and "cost per hand" in printed
+        and "best response" in printed
+    )
 
 
 def test_explain_many_cards(run):
@@ -70,15 +86,25 @@ def test_play(run):
     printed = run("play", "kuhn", "--seed", "3", typed=typed)
     assert printed == run("play", "kuhn", "--seed", "3", typed=typed)
     assert "Type an action" in printed and "Hands played: 12." in printed
-    assert "That cost 3.000" in run("play", "akq(ante=1, bet=1)", "--seed", "0", "--seat", "1", typed="fold\n" * 30)
+    assert "That cost 3.000" in run(
+        "play", "akq(ante=1, bet=1)", "--seed", "0", "--seat", "1", typed="fold\n" * 30
+    )
 
 
 def test_match_and_skill_luck(run):
-    assert run("match", "kuhn", "best_response", "random", "--json")["edge"] == pytest.approx(11 / 24)
+    assert run("match", "kuhn", "best_response", "random", "--json")["edge"] == pytest.approx(
+        11 / 24
+    )
     assert "hands until" in run("match", "kuhn") and Path("match.png").exists()
     assert run("skill-luck", "kuhn", "--json")[0]["index"] == pytest.approx(-13 / 19)
-    printed = run("skill-luck", "akq", "openspiel:connect_four", "--games", "4", "--simulations", "4")
-    assert "-0.7778" in printed and "connect_four (estimate)" in printed and Path("skill-luck.png").exists()
+    printed = run(
+        "skill-luck", "akq", "openspiel:connect_four", "--games", "4", "--simulations", "4"
+    )
+    assert (
+        "-0.7778" in printed
+        and "connect_four (estimate)" in printed
+        and Path("skill-luck.png").exists()
+    )
 
 
 def test_init_then_sweep(run):
@@ -87,9 +113,14 @@ def test_init_then_sweep(run):
     arguments = ["sweep", "--config", "sweep.yaml", "--set", "games.kuhn.cards=3"]
     assert run(*arguments, "--dry-run", "--json")["runs"] == 80 and not Path("results").exists()
     printed = run(*arguments)
-    assert all(word in printed for word in ("median", "80 solved", "compiling", "convergence.png", "report.html"))
+    assert all(
+        word in printed
+        for word in ("median", "80 solved", "compiling", "convergence.png", "report.html")
+    )
     assert "80 done already" in run(*arguments, "--no-report")
-    assert "not finite" in run(*arguments, "--no-report", "--set", "games.0.bet=1e300", "--set", "analyses=[]", status=1)
+    assert "not finite" in run(
+        *arguments, "--no-report", "--set", "games.0.bet=1e300", "--set", "analyses=[]", status=1
+    )
 
 
 @pytest.mark.parametrize(
@@ -98,7 +129,10 @@ def test_init_then_sweep(run):
         (["solve", "kuhn", "--solver", "cfr_pls"], "did you mean 'cfr_plus'"),
         (["solve", "missing.efg"], "missing.efg: cannot be read"),
         (["sweep", "--config", "missing.yaml"], "missing.yaml: cannot be read"),
-        (["sweep", "--config", str(ROOT / "configs/grid.yaml"), "--shard", "3/3"], "I from 0 to N - 1"),
+        (
+            ["sweep", "--config", str(ROOT / "configs/grid.yaml"), "--shard", "3/3"],
+            "I from 0 to N - 1",
+        ),
         (["report", "nowhere"], "holds no results"),
         (["match", "kuhn(players=3)"], "two players"),
     ],
@@ -110,11 +144,20 @@ def test_bad_input_exits_with_2(run, arguments, message):
 
 @pytest.mark.skipif(jax.default_backend() == "gpu", reason="there is a GPU")
 def test_a_missing_gpu_says_how_to_get_support(run):
-    assert "jax[cuda12]" in run("sweep", "--config", str(ROOT / "configs/grid.yaml"), "--device", "gpu", status=2)
+    assert "jax[cuda12]" in run(
+        "sweep", "--config", str(ROOT / "configs/grid.yaml"), "--device", "gpu", status=2
+    )
 
 
 def test_the_script_refuses_a_bad_config_without_a_traceback():
     Path("c.yaml").write_text("games:\n  - name: kuhn\n    bet: -1\n")
-    done = subprocess.run([sys.executable, ROOT / "scripts/sweep.py", "--config", "c.yaml"], capture_output=True, text=True)
-    assert (done.returncode, done.stderr) == (2, "error: c.yaml, line 3: bet must be greater than 0, not -1\n")
+    done = subprocess.run(
+        [sys.executable, ROOT / "scripts/sweep.py", "--config", "c.yaml"],
+        capture_output=True,
+        text=True,
+    )
+    assert (done.returncode, done.stderr) == (
+        2,
+        "error: c.yaml, line 3: bet must be greater than 0, not -1\n",
+    )
     assert "skill-luck" in command("--help").stdout

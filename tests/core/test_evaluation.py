@@ -43,7 +43,7 @@ def test_values_and_best_responses_on_random_trees(seed, players):
         tried = [rivals[p] if p == player else np.tile(policy[p], (300, 1)) for p in range(players)]
         assert kj.expected_value(game, tried)[:, player].max() <= best + 1e-14
         gains += best - walked[player]
-    assert kj.nash_conv(game, policy) == pytest.approx(gains, abs=1e-13)
+    assert kj.nash_conv(game, policy) == pytest.approx(float(gains), abs=1e-13)
 
 
 def test_a_deep_game_compiles_as_a_loop():
@@ -72,7 +72,9 @@ def test_games_and_policies_broadcast():
 def test_gradients_are_finite_at_pure_strategies():
     game = kj.games.kuhn()
     logits = [1e4 * own for own in random_policy(game, 0, pure=True)]
-    slopes = jax.grad(lambda g, x: kj.nash_conv(g, kj.policy_from_logits(g, x)), (0, 1))(game, logits)
+    slopes = jax.grad(lambda g, x: kj.nash_conv(g, kj.policy_from_logits(g, x)), (0, 1))(
+        game, logits
+    )
     chex.assert_tree_all_finite(slopes)
 
 
@@ -100,7 +102,9 @@ def test_projection_is_the_nearest_point_of_the_simplex(actions):
 
 
 def test_notebook_views_escape_labels():
-    game = kj.games.from_rules(lambda h: Terminal([1]) if h else Decision(0, ["<b>"]), 1, "<script>")
+    game = kj.games.from_rules(
+        lambda h: Terminal([1]) if h else Decision(0, ["<b>"]), 1, "<script>"
+    )
     for shown in (game, kj.uniform_policy(game), kj.solve_exact(game)):
         assert "<table" in shown._repr_html_()
         assert "<script>" not in shown._repr_html_() and "<b>" not in shown._repr_html_()

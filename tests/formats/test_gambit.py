@@ -29,7 +29,15 @@ def uniform_value(game):
         ('t "" 1 "" { 5 -5 }', 5, 5),
         ('c "" 1 "" { "a" 1/2 "b" 1/2 } 0 t "" 0 c "" 1 0\n' + LEAVES, 1, 1),
         # One infoset at two depths, and an outcome and actions given only once.
-        (CHOICE + f'p "" 2 1 "" {{ "a" "b" }} 0 {LEAVES} c "" 1 "" {{ "x" 1 }} 0 p "" 2 1 0 t "" 2 t "" 1', 2, 2),
+        (
+            CHOICE
+            + (
+                f'p "" 2 1 "" {{ "a" "b" }} 0 {LEAVES} c "" 1 "" {{ "x" 1 }} 0 p "" 2 1 0 t "" 2 '
+                't "" 1'
+            ),
+            2,
+            2,
+        ),
     ],
 )
 def test_awkward_games(body, uniform, value):
@@ -37,7 +45,11 @@ def test_awkward_games(body, uniform, value):
     assert uniform_value(game)[0] == pytest.approx(uniform)
     assert kj.solve_exact(game).value == pytest.approx(value)
     assert kj.solve(game).value == pytest.approx(value, abs=1e-3)
-    assert not kj.policy_table(game, kj.uniform_policy(game)).duplicated(["player", "infoset", "action"]).any()
+    assert (
+        not kj.policy_table(game, kj.uniform_policy(game))
+        .duplicated(["player", "infoset", "action"])
+        .any()
+    )
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "latin-1", "utf-16"])
@@ -50,7 +62,10 @@ def test_encodings_and_line_ends(encoding):
 @pytest.mark.parametrize(
     ("body", "message"),
     [
-        (CHOICE + 'c "" 1 "" { "l" 0.5 "r" 0.4 } 0\n' + LEAVES, "line 3: chance probabilities sum to 0.9"),
+        (
+            CHOICE + 'c "" 1 "" { "l" 0.5 "r" 0.4 } 0\n' + LEAVES,
+            "line 3: chance probabilities sum to 0.9",
+        ),
         ('c "" 1 "" { "l" -1/2 "r" 3/2 } 0\n' + LEAVES, "line 2: .*negative"),
         (CHOICE + 't "" 1 "" { 1, -1 }', "line 3: the file ends early"),
         (CHOICE + 't "" 1 "" { 1, -1 }\nt "cut', "line 4: the file ends inside a string"),
@@ -76,7 +91,11 @@ def test_text_after_the_tree_gives_a_warning():
 
 @pytest.mark.parametrize(
     "body",
-    ["{ 3 2 } 1 0 2 0 3 0 4 0 5 0 6 9", '{ { "a" "b" "c" } { "" "" } } "note" { { "" 1, 0 } { "" 2 0 } { "" 3 0 } { "" 4 0 } { "" 5 0 } { "" 6 9 } } 1 2 3 4 5 6'],
+    [
+        "{ 3 2 } 1 0 2 0 3 0 4 0 5 0 6 9",
+        '{ { "a" "b" "c" } { "" "" } } "note" { { "" 1, 0 } { "" 2 0 } { "" 3 0 } { "" 4 0 } '
+        '{ "" 5 0 } { "" 6 9 } } 1 2 3 4 5 6',
+    ],
 )
 def test_the_first_players_strategy_changes_fastest(body):
     Path("g.nfg").write_text('NFG 1 R "g" { "A" "B" } ' + body)
@@ -85,7 +104,14 @@ def test_the_first_players_strategy_changes_fastest(body):
     assert uniform_value(game) == pytest.approx([3.5, 1.5])
 
 
-@pytest.mark.parametrize(("body", "message"), [("{ 2 1 } 1 -1 3", "ends early"), ("{ 1 1 } 1 1 1", "end of the file"), ("{ 99999 99999 }", "too large")])
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ("{ 2 1 } 1 -1 3", "ends early"),
+        ("{ 1 1 } 1 1 1", "end of the file"),
+        ("{ 99999 99999 }", "too large"),
+    ],
+)
 def test_bad_normal_forms(body, message):
     Path("g.nfg").write_text('NFG 1 R "g" { "A" "B" } ' + body)
     with pytest.raises(ValueError, match=message):
@@ -97,13 +123,17 @@ def test_random_trees_read_back_the_same(seed):
     kj.save_game(game := random_game(seed, 2 + seed % 2, zero_sum=False), "g.efg")
     back = kj.load_game("g.efg")
     for name in ("parent", "player", "move"):
-        np.testing.assert_array_equal(getattr(back.shape.tree, name), getattr(game.shape.tree, name))
+        np.testing.assert_array_equal(
+            getattr(back.shape.tree, name), getattr(game.shape.tree, name)
+        )
     np.testing.assert_array_equal(back.numbers["payoffs"], game.numbers["payoffs"])
     np.testing.assert_allclose(back.numbers["chance"], game.numbers["chance"], rtol=1e-14)
     assert [x.infosets for x in back.shape.labels] == [x.infosets for x in game.shape.labels]
 
 
-@pytest.mark.parametrize("name", ["kuhn(bet=0.3, weights=[1, 2.7182818, 3])", "leduc", "kuhn(players=3)"])
+@pytest.mark.parametrize(
+    "name", ["kuhn(bet=0.3, weights=[1, 2.7182818, 3])", "leduc", "kuhn(players=3)"]
+)
 def test_openspiel_reads_what_we_write(name):
     kj.save_game(game := kj.load_game(name), "g.efg")
     theirs = pyspiel.load_efg_game(Path("g.efg").read_text())
@@ -121,7 +151,9 @@ def test_the_reduced_normal_form_has_the_same_value():
 def test_written_numbers_and_labels_are_what_gambit_takes():
     assert gambit.decimal(1e20) == "1" + "0" * 20
     assert gambit.probabilities([1 / 3, 2 / 3]) == ["1/3", "2/3"]
-    assert sum(map(Fraction, gambit.probabilities(np.random.default_rng(0).dirichlet([1] * 7)))) == 1
+    assert (
+        sum(map(Fraction, gambit.probabilities(np.random.default_rng(0).dirichlet([1] * 7)))) == 1
+    )
     assert gambit.quoted([" é\\", "e/", "", '"']) == ['"e/"', '"e/ #2"', '"label 3"', '"\'"']
 
 

@@ -23,7 +23,9 @@ pytestmark = pytest.mark.usefixtures("x64")
 def test_openspiel_agrees_on_nash_conv(name, twin):
     policy = random_policy(game := kj.load_game(name), 1)
     table = kj.to_openspiel_policy(game, policy, twin)
-    assert nash_conv(table.game, table) == pytest.approx(float(kj.nash_conv(game, policy)), abs=1e-12)
+    assert nash_conv(table.game, table) == pytest.approx(
+        float(kj.nash_conv(game, policy)), abs=1e-12
+    )
 
 
 def test_cfr_plus_follows_openspiel_itself():
@@ -40,14 +42,24 @@ def test_simultaneous_updates_follow_openspiel_itself():
     from open_spiel.python.algorithms.cfr import _CFRSolver
 
     theirs = pyspiel.load_game("kuhn_poker")
-    solver = _CFRSolver(theirs, alternating_updates=False, linear_averaging=False, regret_matching_plus=False)
+    solver = _CFRSolver(
+        theirs, alternating_updates=False, linear_averaging=False, regret_matching_plus=False
+    )
     for _ in range(30):
         solver.evaluate_and_update_policy()
     ours = kj.solve(kj.games.kuhn(), kj.solvers.cfr(updates="simultaneous"), 30)
     assert ours.nash_conv == pytest.approx(nash_conv(theirs, solver.average_policy()), abs=1e-12)
 
 
-@pytest.mark.parametrize(("name", "message"), [("chess", "too large"), ("connect_four", "too large"), ("kuhn_pokr", "did you mean 'kuhn_poker'"), ("kuhn_poker(x=1)", "cannot load")])
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("chess", "too large"),
+        ("connect_four", "too large"),
+        ("kuhn_pokr", "did you mean 'kuhn_poker'"),
+        ("kuhn_poker(x=1)", "cannot load"),
+    ],
+)
 def test_refusals(name, message):
     with pytest.raises(ValueError, match=message):
         kj.load_game(f"openspiel:{name}")

@@ -9,20 +9,30 @@ from kuhn_jax.games import Decision, Terminal
 from tests.helpers import random_policy
 
 pytestmark = pytest.mark.usefixtures("x64")
-CLEAN = "player,infoset,action,probability\n0,start,row 0,0.25\n0,start,row 1,0.75\n1,start,column 0,1\n"
+CLEAN = (
+    "player,infoset,action,probability\n0,start,row 0,0.25\n0,start,row 1,0.75\n1,start,column "
+    "0,1\n"
+)
 
 
 def read(text, encoding="utf-8"):
     Path("policy.csv").write_bytes(text.encode(encoding))
-    return [own.tolist() for own in kj.policy_from_table(kj.games.matrix([[1, 2], [3, 4]]), "policy.csv")]
+    return [
+        own.tolist()
+        for own in kj.policy_from_table(kj.games.matrix([[1, 2], [3, 4]]), "policy.csv")
+    ]
 
 
 @pytest.mark.parametrize("suffix", ["csv", "json", "parquet"])
-@pytest.mark.parametrize(("name", "batch"), [("leduc", ()), ("liars_dice(2)", (2, 3)), ("von_neumann(5)", ())])
+@pytest.mark.parametrize(
+    ("name", "batch"), [("leduc", ()), ("liars_dice(2)", (2, 3)), ("von_neumann(5)", ())]
+)
 def test_round_trip(name, batch, suffix):
     policy = random_policy(game := kj.load_game(name), 0, batch)
     kj.save_policy(game, policy, f"policy.{suffix}")
-    chex.assert_trees_all_close(list(kj.policy_from_table(game, f"policy.{suffix}")), policy, atol=1e-15)
+    chex.assert_trees_all_close(
+        list(kj.policy_from_table(game, f"policy.{suffix}")), policy, atol=1e-15
+    )
 
 
 @pytest.mark.parametrize(
@@ -41,7 +51,9 @@ def test_spreadsheet_forms(text):
 
 
 def test_rounded_probabilities_are_rescaled():
-    assert read(CLEAN.replace("0.25", "33.3%").replace("0.75", "2/3"))[0] == pytest.approx([1 / 3, 2 / 3], abs=1e-3)
+    assert read(CLEAN.replace("0.25", "33.3%").replace("0.75", "2/3"))[0] == pytest.approx(
+        [1 / 3, 2 / 3], abs=1e-3
+    )
 
 
 def test_poker_rows_need_no_infoset_column():
@@ -53,7 +65,10 @@ def test_poker_rows_need_no_infoset_column():
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (CLEAN.replace("0.25", "0.5").replace("0.75", "0.4"), "player 0's infoset 'start' sum to 0.9"),
+        (
+            CLEAN.replace("0.25", "0.5").replace("0.75", "0.4"),
+            "player 0's infoset 'start' sum to 0.9",
+        ),
         (CLEAN.replace("1,start", "1,strat"), "line 4: unknown infoset of player 1 'strat'"),
         (CLEAN.rpartition("1,start")[0], "player 1's infoset 'start' is missing"),
         (CLEAN.replace("row 1", "row 0"), "line 3: .* twice"),

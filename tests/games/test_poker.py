@@ -6,7 +6,7 @@ import pytest
 
 import kuhn_jax as kj
 from kuhn_jax.analysis.playout import Playout
-from kuhn_jax.games import akq, kuhn, leduc, liars_dice, poker, von_neumann
+from kuhn_jax.games import akq, kuhn, liars_dice, poker, von_neumann
 from tests.helpers import kuhn_value, random_policy
 
 pytestmark = pytest.mark.usefixtures("x64")
@@ -68,13 +68,17 @@ def test_by_hands_agrees_with_the_history_tree(make):
     second = kj.counterfactual_values(game, policy)[1]
     moves = np.flatnonzero(playout.tree.mover == 1)
     walked = playout.reach(playout.tree.mover != 1)[moves] * playout.values[moves, 1]
-    np.testing.assert_allclose(second, np.bincount(playout.tree.move[moves], walked, len(second)), atol=1e-12)
+    np.testing.assert_allclose(
+        second, np.bincount(playout.tree.move[moves], walked, len(second)), atol=1e-12
+    )
 
 
 def test_a_deal_is_as_likely_as_the_product_of_its_weights():
     weights = np.array([1.0, 2, 3, 5])
     playout = Playout(game := kuhn(4, weights=weights, players=3), kj.uniform_policy(game))
-    products = np.array([weights[list(deal)].prod() for deal in itertools.permutations(range(4), 3)])
+    products = np.array(
+        [weights[list(deal)].prod() for deal in itertools.permutations(range(4), 3)]
+    )
     np.testing.assert_allclose(playout.reach()[playout.tree.levels[3]], products / products.sum())
 
 

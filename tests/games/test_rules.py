@@ -45,13 +45,19 @@ def test_equal_trees_with_other_labels_do_not_share_them():
 @pytest.mark.parametrize(
     ("rules", "message"),
     [
-        (lambda h: Terminal([1, 2]) if h else Chance({"a": 0.5, "b": 0.4}), r"history \(\).*sum to 0.9"),
+        (
+            lambda h: Terminal([1, 2]) if h else Chance({"a": 0.5, "b": 0.4}),
+            r"history \(\).*sum to 0.9",
+        ),
         (lambda h: Terminal([1]), "expected 2 payoffs"),
         (lambda h: Terminal([1, "x"]), "expected a number"),
         (lambda h: Terminal([1, np.nan]), "finite"),
         (lambda h: None, "must return a Chance"),
         (lambda h: Terminal([0, 0]) if h else Decision(2, ["a"]), "player must be at most 1"),
-        (lambda h: Terminal([0, 0]) if len(h) == 2 else Decision(0, "ab", sees="fog"), "perfect recall.*'fog'"),
+        (
+            lambda h: Terminal([0, 0]) if len(h) == 2 else Decision(0, "ab", sees="fog"),
+            "perfect recall.*'fog'",
+        ),
         (lambda h: Decision(0, ["on"]), "too deep"),
         (lambda h: Decision(0, range(10)) if len(h) < 12 else Terminal([0, 0]), "too large"),
     ],
@@ -63,7 +69,9 @@ def test_mistakes_are_named(rules, message):
 
 def test_functions_by_file_and_by_module():
     assert kj.load_game("tests.helpers:coin_game(prize=2)").numbers["payoffs"].max() == 2
-    Path("mine.py").write_text("import kuhn_jax as kj\n\ndef game(n=1):\n    return kj.games.kuhn(3 // n)\n")
+    Path("mine.py").write_text(
+        "import kuhn_jax as kj\n\ndef game(n=1):\n    return kj.games.kuhn(3 // n)\n"
+    )
     assert kj.load_game("mine.py:game").name == "kuhn"
     with pytest.raises(ValueError, match=r"ZeroDivisionError.*mine.py, line 4"):
         kj.load_game("mine.py:game", n=0)

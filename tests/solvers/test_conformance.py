@@ -26,24 +26,33 @@ KINDS = {
     "sparse": coin_game,
     "three players": lambda: random_game(3, 3, zero_sum=False),
     "one player": one_player,
-    "no decision": lambda: kj.games.from_rules(lambda h: Terminal([h[0], 0]) if h else Chance([1, 2])),
+    "no decision": lambda: kj.games.from_rules(
+        lambda h: Terminal([h[0], 0]) if h else Chance([1, 2])
+    ),
 }
 STAKES = ("ante", "bet", "payoffs")
 
 
 def scaled(game, factors):
     """A batch of the game with all stakes multiplied by each factor."""
-    numbers = {k: np.multiply.outer(factors if k in STAKES else np.ones(len(factors)), x) for k, x in game.numbers.items()}
+    numbers = {
+        k: np.multiply.outer(factors if k in STAKES else np.ones(len(factors)), x)
+        for k, x in game.numbers.items()
+    }
     return kj.Game(game.shape, numbers)
 
 
 def solver_for(name, factors):
     """A temperature is in payoff units, so it scales with the stakes."""
     temperature = registry.defaults(REGISTRY[name]).get("temperature")
-    return REGISTRY[name](init="random", **({"temperature": temperature * factors} if temperature else {}))
+    return REGISTRY[name](
+        init="random", **({"temperature": temperature * factors} if temperature else {})
+    )
 
 
-@pytest.mark.parametrize("kind", [pytest.param(k, marks=() if k == "by hands" else pytest.mark.slow) for k in KINDS])
+@pytest.mark.parametrize(
+    "kind", [pytest.param(k, marks=() if k == "by hands" else pytest.mark.slow) for k in KINDS]
+)
 @pytest.mark.parametrize("name", REGISTRY)
 def test_conformance(name, kind):
     game, factors = KINDS[kind](), np.array([1, 2.0**20, 2.0**-20, np.nan])
@@ -62,21 +71,34 @@ def test_conformance(name, kind):
 
     first = jax.tree.map(lambda x: x[0], solution)
     assert first.nash_conv == pytest.approx(float(kj.nash_conv(game, first.policy)), abs=1e-5)
-    assert first.exploitability <= 0.6 * first.history.exploitability[0] + 1e-5 or first.note or name == "mmd"
+    assert (
+        first.exploitability <= 0.6 * first.history.exploitability[0] + 1e-5
+        or first.note
+        or name == "mmd"
+    )
 
     # The same again, without the NaN beside it and in two stages.
     games = scaled(game, np.nan_to_num(factors, nan=3))
     half = kj.solve(games, solver, 100, seed=5, horizon=300)
     again = jax.tree.map(lambda x: x[0], kj.solve(games, solver, 200, state=half.state))
-    chex.assert_trees_all_equal((again.policy, again.value, again.iterations), (first.policy, first.value, first.iterations))
+    chex.assert_trees_all_equal(
+        (again.policy, again.value, again.iterations), (first.policy, first.value, first.iterations)
+    )
 
 
-@pytest.mark.parametrize("name", [pytest.param(n, marks=() if n == "cfr" else pytest.mark.slow) for n in REGISTRY])
+@pytest.mark.parametrize(
+    "name", [pytest.param(n, marks=() if n == "cfr" else pytest.mark.slow) for n in REGISTRY]
+)
 def test_a_lane_is_the_run_alone_and_starts_like_every_other_solver(name, x64):
     solver = REGISTRY[name](init="random")
     many = kj.solve(kj.games.kuhn(bet=np.linspace(0.5, 2, 7)), solver, 20, np.arange(3)[:, None])
     alone = kj.solve(kj.games.kuhn(bet=2), solver, 20, 1)
     assert alone.value.dtype == np.float64
-    chex.assert_trees_all_close(jax.tree.map(lambda x: x[1, -1], many.policy), alone.policy, atol=1e-9)
-    starts = (kj.solve(kj.games.kuhn(), s, 0, 1, horizon=20).policy for s in (solver, kj.solvers.dcfr(init="random")))
+    chex.assert_trees_all_close(
+        jax.tree.map(lambda x: x[1, -1], many.policy), alone.policy, atol=1e-9
+    )
+    starts = (
+        kj.solve(kj.games.kuhn(), s, 0, 1, horizon=20).policy
+        for s in (solver, kj.solvers.dcfr(init="random"))
+    )
     chex.assert_trees_all_close(*starts, atol=1e-12)

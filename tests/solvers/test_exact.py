@@ -15,17 +15,32 @@ def ranges(game):
 def test_kuhns_ranges():
     table = ranges(kj.games.kuhn()).iloc[1::2]
     third = 1 / 3
-    np.testing.assert_allclose(table.low, [0, 0, 0, 0, third, 1, third, 0, 1, 0, third, 1], atol=1e-8)
-    np.testing.assert_allclose(table.high, [third, 0, 1, 0, 2 * third, 1, third, 0, 1, 0, third, 1], atol=1e-8)
+    np.testing.assert_allclose(
+        table.low, [0, 0, 0, 0, third, 1, third, 0, 1, 0, third, 1], atol=1e-8
+    )
+    np.testing.assert_allclose(
+        table.high, [third, 0, 1, 0, 2 * third, 1, third, 0, 1, 0, third, 1], atol=1e-8
+    )
 
 
-@pytest.mark.parametrize(("name", "expected"), [("kuhn(bet=0.5)", [0.2, 0.2]), ("kuhn(4)", [0.25, 0.25]), ("kuhn(13)", [0, 1]), ("akq", [1 / 3, 1 / 3])])
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("kuhn(bet=0.5)", [0.2, 0.2]),
+        ("kuhn(4)", [0.25, 0.25]),
+        ("kuhn(13)", [0, 1]),
+        ("akq", [1 / 3, 1 / 3]),
+    ],
+)
 def test_the_opening_bluff(name, expected):
     np.testing.assert_allclose(ranges(kj.load_game(name)).iloc[1], expected, atol=1e-8)
 
 
 def test_an_infoset_that_no_equilibrium_reaches_has_the_whole_range():
-    game = efg('p "" 1 1 "" { "out" "in" } 0 t "" 1 "" { 5 -5 } p "" 1 2 "late" { "a" "b" } 0 t "" 2 "" { 1 -1 } t "" 0')
+    game = efg(
+        'p "" 1 1 "" { "out" "in" } 0 t "" 1 "" { 5 -5 } p "" 1 2 "late" { "a" "b" } 0 t "" '
+        '2 "" { 1 -1 } t "" 0'
+    )
     assert ranges(game).to_numpy().tolist() == [[1, 1], [0, 0], [0, 1], [0, 1]]
     assert kj.solve_exact(game).policy[0].tolist() == [1, 0, 1, 0]
 
@@ -39,7 +54,9 @@ def test_cfr_brackets_the_linear_program_on_random_trees(seed):
 
 @pytest.mark.parametrize("scale", [1e-12, 1e19])
 def test_any_scale_of_payoffs(scale):
-    assert kj.solve_exact(kj.games.kuhn(ante=scale, bet=scale)).value / scale == pytest.approx(-1 / 18)
+    assert kj.solve_exact(kj.games.kuhn(ante=scale, bet=scale)).value / scale == pytest.approx(
+        -1 / 18
+    )
 
 
 def test_refusals():

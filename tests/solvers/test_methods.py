@@ -20,7 +20,13 @@ ROWS = {
     "pcfr_plus": (s.pcfr_plus, 1000, 1, 2.4e-8, 7.1e-4),
     "falling gamma": (lambda: s.pcfr_plus(30, final_gamma=25), 1000, 1, 1e-12 / 3, 9.8e-4),
     "descent": (lambda: s.gradient_descent(init="random"), 2000, 16, 1.5e-4, 1.1e-2),
-    "soft descent": (lambda: s.gradient_descent(temperature=1e-2, init="random"), 2000, 16, 1.5e-4, 5.4e-3),
+    "soft descent": (
+        lambda: s.gradient_descent(temperature=1e-2, init="random"),
+        2000,
+        16,
+        1.5e-4,
+        5.4e-3,
+    ),
     "exploitability_descent": (s.exploitability_descent, 2000, 1, 1.1e-3, 2.2e-2),
     "optimistic": (s.gradient_play, 2000, 1, 1e-6 / 3, None),
     "extragradient": (lambda: s.gradient_play("extragradient"), 2000, 1, 1e-6 / 3, None),
@@ -30,7 +36,8 @@ ROWS = {
 
 @pytest.mark.parametrize(
     ("row", "name"),
-    [(row, "kuhn") for row in ROWS] + [pytest.param(row, "leduc", marks=pytest.mark.slow) for row in ROWS if ROWS[row][4]],
+    [(row, "kuhn") for row in ROWS]
+    + [pytest.param(row, "leduc", marks=pytest.mark.slow) for row in ROWS if ROWS[row][4]],
 )
 def test_exploitability_reached(row, name, x64):
     make, iterations, seeds, *figures = ROWS[row]
@@ -38,7 +45,9 @@ def test_exploitability_reached(row, name, x64):
     assert solution.exploitability.max() <= 3 * figures[name == "leduc"]
 
 
-@pytest.mark.parametrize(("sampling", "figure"), [("chance", 8.1e-3), ("external", 8.1e-3), ("outcome", 2.9e-2)])
+@pytest.mark.parametrize(
+    ("sampling", "figure"), [("chance", 8.1e-3), ("external", 8.1e-3), ("outcome", 2.9e-2)]
+)
 def test_sampling(sampling, figure):
     reached = kj.solve(kj.games.kuhn(), s.mccfr(sampling), 10_000, np.arange(32)).exploitability
     assert np.median(reached) <= 3 * figure
@@ -48,7 +57,9 @@ def test_sampling(sampling, figure):
 @pytest.mark.parametrize("sampling", ["chance", "external", "outcome"])
 def test_sampled_regrets_are_unbiased_and_sparse(sampling):
     game = kj.games.kuhn(weights=[1, 2, 4])
-    regrets = np.asarray(kj.solve(game, s.mccfr(sampling), 1, np.arange(20_000)).state.regrets)[:, :12]
+    regrets = np.asarray(kj.solve(game, s.mccfr(sampling), 1, np.arange(20_000)).state.regrets)[
+        :, :12
+    ]
     values = kj.counterfactual_values(game, kj.uniform_policy(game))[0].reshape(6, 2)
     expected = (values - values.mean(1, keepdims=True)).ravel()
     assert (abs(regrets.mean(0) - expected) <= 4.5 * regrets.std(0) / len(regrets) ** 0.5).all()
@@ -79,7 +90,9 @@ def test_random_starts_spread_over_kuhns_family():
 
 def test_simultaneous_play_cycles_where_optimistic_play_converges():
     for game in (kj.games.kuhn(), kj.games.matrix([[2, -1], [-1, 1]])):
-        cycling = kj.solve(game, s.gradient_play("simultaneous"), 2000, checkpoints=range(1000, 2000, 50))
+        cycling = kj.solve(
+            game, s.gradient_play("simultaneous"), 2000, checkpoints=range(1000, 2000, 50)
+        )
         assert cycling.history.exploitability.min() > 0.05
         assert np.ptp(cycling.history.value) > 0.05
         assert "no guarantee" in cycling.note
@@ -95,20 +108,27 @@ def test_mmd_finds_the_regularized_equilibrium(x64):
 
 @pytest.mark.parametrize("make", [kj.games.kuhn, lambda: random_game(2, 3, zero_sum=False)])
 def test_the_descent_direction_is_autodiffs(make, x64):
-    logits = [np.log(own) for own in random_policy(game := make(), 0)]
+    game = make()
+    logits = [np.log(own) for own in random_policy(game, 0)]
 
     def loss(logits):
         return kj.exploitability(game, kj.policy_from_logits(game, logits)) / game.payoff_range
 
     @jax.jit
     def by_hand(policy):
-        return from_blocks(game, exploitability_gradient(prepared(game), to_blocks(game, policy), None))
+        return from_blocks(
+            game, exploitability_gradient(prepared(game), to_blocks(game, policy), None)
+        )
 
-    chex.assert_trees_all_close(list(by_hand(kj.policy_from_logits(game, logits))), jax.jit(jax.grad(loss))(logits), atol=1e-12)
+    chex.assert_trees_all_close(
+        list(by_hand(kj.policy_from_logits(game, logits))),
+        jax.jit(jax.grad(loss))(logits),
+        atol=1e-12,
+    )
 
 
 def clipped(rate):
-    return optax.chain(optax.clip_by_global_norm(1e-3), optax.sgd(100 * rate))
+    return optax.chain(optax.clip_by_global_norm(1e-3), optax.sgd(2000 * rate))
 
 
 @pytest.mark.parametrize(
@@ -116,7 +136,10 @@ def clipped(rate):
     [
         {"optimizer": clipped, "schedule": optax.cosine_decay_schedule},
         {"optimizer": "nadam", "learning_rate": optax.exponential_decay(0.1, 100, 0.5)},
-        pytest.param({"optimizer": "lbfgs", "schedule": "constant", "learning_rate": 1}, marks=pytest.mark.slow),
+        pytest.param(
+            {"optimizer": "lbfgs", "schedule": "constant", "learning_rate": 1},
+            marks=pytest.mark.slow,
+        ),
     ],
 )
 def test_any_optax_optimizer_sees_one_lane_at_a_time(options, x64):

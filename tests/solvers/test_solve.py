@@ -31,7 +31,10 @@ class Hedge(NamedTuple):
 
 
 def test_games_hyperparameters_and_seeds_broadcast():
-    bets, solver = np.linspace(0.1, 3, 100), solvers.dcfr(np.array([1.5, 2])[:, None, None], init="random")
+    bets, solver = (
+        np.linspace(0.1, 3, 100),
+        solvers.dcfr(np.array([1.5, 2])[:, None, None], init="random"),
+    )
     solution = kj.solve(kj.games.kuhn(bet=bets), solver, 1000, np.arange(3)[:, None])
     chex.assert_shape(solution.history.value, (2, 3, 100, 16))
     assert (abs(solution.value - kuhn_value(bets)) <= solution.nash_conv + 1e-6).all()
@@ -69,8 +72,12 @@ def test_a_target_freezes_each_run_alone():
 def test_cutting_a_run_into_launches_changes_nothing(monkeypatch):
     whole = kj.solve(kj.games.kuhn(), iterations=400, checkpoints=range(0, 400, 7))
     original = tiles.Tile.launch
-    monkeypatch.setattr(tiles.Tile, "launch", lambda tile: (setattr(tile, "_stride", 5), original(tile)))
-    chex.assert_trees_all_equal(kj.solve(kj.games.kuhn(), iterations=400, checkpoints=range(0, 400, 7)), whole)
+    monkeypatch.setattr(
+        tiles.Tile, "launch", lambda tile: (setattr(tile, "_stride", 5), original(tile))
+    )
+    chex.assert_trees_all_equal(
+        kj.solve(kj.games.kuhn(), iterations=400, checkpoints=range(0, 400, 7)), whole
+    )
 
 
 def test_new_numbers_solvers_of_one_family_and_lengths_trace_once(monkeypatch):
@@ -82,9 +89,13 @@ def test_new_numbers_solvers_of_one_family_and_lengths_trace_once(monkeypatch):
 
 
 @pytest.mark.parametrize("name", solvers.REGISTRY)
-@pytest.mark.parametrize("make", [kj.games.leduc, lambda: kj.games.kuhn(40, weights=np.ones(40)), coin_game])
+@pytest.mark.parametrize(
+    "make", [kj.games.leduc, lambda: kj.games.kuhn(40, weights=np.ones(40)), coin_game]
+)
 def test_lowering_for_cuda(name, make):
-    game, solver = jax.tree.map(lambda x: np.stack([np.float32(x)] * 4, -1), (make(), solvers.REGISTRY[name]()))
+    game, solver = jax.tree.map(
+        lambda x: np.stack([np.float32(x)] * 4, -1), (make(), solvers.REGISTRY[name]())
+    )
     state = jax.eval_shape(lambda: loop.start(game, solver, np.zeros(4, np.uint32), horizon=10))
     progress = loop.Progress(state, np.zeros(4, np.int32), np.zeros(4, bool))
     inputs = (game, solver, progress, legs_through(np.array([10]), np.array([10]), 0), None)

@@ -7,29 +7,41 @@ import pytest
 import kuhn_jax as kj
 from tests.helpers import OPENSPIEL
 
-NATIVE = {"kuhn": "kuhn", "kuhn3p": "kuhn(players=3)", "leduc_iso": "leduc"} | {f"liars_dice{n}": f"liars_dice({n})" for n in (3, 4, 6)}
+NATIVE = {"kuhn": "kuhn", "kuhn3p": "kuhn(players=3)", "leduc_iso": "leduc"} | {
+    f"liars_dice{n}": f"liars_dice({n})" for n in (3, 4, 6)
+}
 QUICK = {"kuhn", "kuhn(players=3)", "leduc", "liars_dice(3)", "openspiel:kuhn_poker"}
-CASES = [*NATIVE.items(), *((key, "openspiel:" + facts["game"]) for key, facts in OPENSPIEL.items())]
+CASES = [
+    *NATIVE.items(),
+    *((key, "openspiel:" + facts["game"]) for key, facts in OPENSPIEL.items()),
+]
 
 
 def check_traces(game, traces, column):
     for solver, rows in traces.items():
         iterations, expected = np.array([row[:2] for row in rows]).T
-        history = kj.solve(game, getattr(kj.solvers, solver)(), int(iterations[-1]), checkpoints=iterations).history
+        history = kj.solve(
+            game, getattr(kj.solvers, solver)(), int(iterations[-1]), checkpoints=iterations
+        ).history
         for row, found in zip(rows, history.nash_conv.tolist(), strict=True):
             if row[column] is not None:
                 assert found == pytest.approx(row[1], abs=row[column]), (solver, row[0])
         assert history.nash_conv[-1] <= 3 * expected[-1] or rows[-1][2] is None
 
 
-@pytest.mark.parametrize(("key", "name"), [pytest.param(*c, marks=() if c[1] in QUICK else pytest.mark.slow) for c in CASES])
+@pytest.mark.parametrize(
+    ("key", "name"),
+    [pytest.param(*c, marks=() if c[1] in QUICK else pytest.mark.slow) for c in CASES],
+)
 def test_float64(key, name, x64):
     game, facts = kj.load_game(name), OPENSPIEL[key]
     tree = game.shape.tree
     assert (len(tree.parent), len(tree.terminals)) == (facts["histories"], facts["terminals"])
     assert [len(labels.infosets) for labels in game.shape.labels] == facts["infosets"]
     assert [len(own) + 1 for own in kj.uniform_policy(game)] == facts["sequences"]
-    assert kj.nash_conv(game, kj.uniform_policy(game)) == pytest.approx(facts["uniform_nash_conv"], abs=1e-12)
+    assert kj.nash_conv(game, kj.uniform_policy(game)) == pytest.approx(
+        facts["uniform_nash_conv"], abs=1e-12
+    )
     check_traces(game, facts["traces"], 2)
 
 

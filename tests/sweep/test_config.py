@@ -52,7 +52,17 @@ def test_spellings_of_the_same_runs(old, new):
     assert ids(CLEAN.replace(old, new)) == ids(CLEAN) == ids(CLEAN, encoding="utf-16")
 
 
-@pytest.mark.parametrize("change", ["iterations=1", "dtype=float64", "seeds=[1]", "target_exploitability=0.1", "games.kuhn.ante=2", "solvers.0.name=cfr"])
+@pytest.mark.parametrize(
+    "change",
+    [
+        "iterations=1",
+        "dtype=float64",
+        "seeds=[1]",
+        "target_exploitability=0.1",
+        "games.kuhn.ante=2",
+        "solvers.0.name=cfr",
+    ],
+)
 def test_what_decides_a_result_changes_its_id(change):
     assert not set(ids(CLEAN, change)) & set(ids(CLEAN))
 
@@ -62,7 +72,9 @@ def test_axes():
     assert plan(CLEAN, "games.0.weights=[1, 2, 3]").runs == 2
     assert plan(CLEAN, "games.0.weights=[[1, 2, 3], [1, 1, 2]]").runs == 4
     assert plan(CLEAN, "games.0.ante=[1, 2]", "games.0.paired=[ante, bet]").runs == 2
-    assert ids(CLEAN, "games.0.bet={from: 0.1, to: 0.5, steps: 5}") == ids(CLEAN, "games.0.bet=[0.1, 0.2, 0.3, 0.4, 0.5]")
+    assert ids(CLEAN, "games.0.bet={from: 0.1, to: 0.5, steps: 5}") == ids(
+        CLEAN, "games.0.bet=[0.1, 0.2, 0.3, 0.4, 0.5]"
+    )
     assert len(plan(CLEAN, "solvers=[cfr, cfr_plus, linear_cfr, dcfr]").groups) == 1
 
 
@@ -92,12 +104,24 @@ def test_shards_partition_the_runs_and_keep_shared_solves_whole():
         ("[0.001, 0.5]", "[1,5, 2,5]", "line 4: .*decimal point"),
         ("[0.001, 0.5]", "{from: 0,5, to: 2, steps: 3}", "line 4: .*decimal point"),
         ("[0.001, 0.5]", "{from: 1, to: 2}", "line 4: .*needs `steps`"),
-        ("[0.001, 0.5]", "[1, 2]\n    ante: 1\n    paired: [bet, ante]", "line 6: .*bet has 2, ante has 1"),
+        (
+            "[0.001, 0.5]",
+            "[1, 2]\n    ante: 1\n    paired: [bet, ante]",
+            "line 6: .*bet has 2, ante has 1",
+        ),
         ("    bet", "\tbet", "line 4: a tab"),
-        ("solvers:", "iterations: 5\nsolvers:", "line 5: duplicate key 'iterations', first at line 1"),
+        (
+            "solvers:",
+            "iterations: 5\nsolvers:",
+            "line 5: duplicate key 'iterations', first at line 1",
+        ),
         ("0.5]", "0.5", "line 5: not valid YAML"),
         ("[0.001, 0.5]", "&a [*a]", "contains itself"),
-        ("[0.001, 0.5]", "{from: 1, to: 2, steps: 1e5}\n    ante: {from: 1, to: 2, steps: 1e5}", "limit is 100,000,000"),
+        (
+            "[0.001, 0.5]",
+            "{from: 1, to: 2, steps: 1e5}\n    ante: {from: 1, to: 2, steps: 1e5}",
+            "limit is 100,000,000",
+        ),
     ],
 )
 def test_mistakes_name_the_file_the_line_and_the_cause(old, new, message):
@@ -105,13 +129,19 @@ def test_mistakes_name_the_file_the_line_and_the_cause(old, new, message):
         plan(CLEAN.replace(old, new))
 
 
-@pytest.mark.parametrize("override", ["iterations", "iterations=many", "games.leduc.bet=1", "games.0.bet=0"])
+@pytest.mark.parametrize(
+    "override", ["iterations", "iterations=many", "games.leduc.bet=1", "games.0.bet=0"]
+)
 def test_a_bad_override_is_named(override):
     with pytest.raises(ValueError, match=f"^--set {override}: "):
         plan(CLEAN, override)
 
 
-@pytest.mark.parametrize("path", [*sorted((ROOT / "configs").glob("*.yaml")), ROOT / "kuhn_jax/cli/starter.yaml"], ids=lambda p: p.name)
+@pytest.mark.parametrize(
+    "path",
+    [*sorted((ROOT / "configs").glob("*.yaml")), ROOT / "kuhn_jax/cli/starter.yaml"],
+    ids=lambda p: p.name,
+)
 def test_shipped_configs_are_valid(path):
     jsonschema.validate(YAML(typ="safe").load(path), config_schema())
     assert Plan(load_config(path)).runs >= {"grid": 5000, "landscape": 15}.get(path.stem, 1)

@@ -14,7 +14,13 @@ from kuhn_jax.solvers import tiles
 from kuhn_jax.sweep import analyses
 from tests.helpers import DATA, kuhn_value
 
-SMALL = {"output": "out", "iterations": 100, "seeds": 2, "games": [{"name": "kuhn", "bet": [0.5, 1]}], "solvers": [{"name": "cfr_plus", "init": "random"}]}
+SMALL = {
+    "output": "out",
+    "iterations": 100,
+    "seeds": 2,
+    "games": [{"name": "kuhn", "bet": [0.5, 1]}],
+    "solvers": [{"name": "cfr_plus", "init": "random"}],
+}
 USER = """
 import kuhn_jax as kj
 
@@ -33,7 +39,9 @@ def sweep(*overrides, **changes):
 def solved(monkeypatch):
     """The number of runs in each tile that was solved."""
     counts, original = [], tiles.Tile.outcome
-    monkeypatch.setattr(tiles.Tile, "outcome", lambda tile, **k: (counts.append(tile.runs), original(tile, **k))[1])
+    monkeypatch.setattr(
+        tiles.Tile, "outcome", lambda tile, **k: (counts.append(tile.runs), original(tile, **k))[1]
+    )
     return counts
 
 
@@ -42,16 +50,31 @@ def contents(folder="out"):
 
 
 def test_pandas_reads_all_columns_and_a_row_can_be_reproduced():
-    sweep(games=[*SMALL["games"], {"name": "matrix", "payoffs": [[2, -1], [-1, 1]]}], solvers=[*SMALL["solvers"], "dcfr"])
-    runs, curves, policies = (pd.read_parquet(f"out/{name}") for name in ("runs", "curves", "policies"))
+    sweep(
+        games=[*SMALL["games"], {"name": "matrix", "payoffs": [[2, -1], [-1, 1]]}],
+        solvers=[*SMALL["solvers"], "dcfr"],
+    )
+    runs, curves, policies = (
+        pd.read_parquet(f"out/{name}") for name in ("runs", "curves", "policies")
+    )
     assert len(runs) == runs.run_id.nunique() == 12
     assert set(curves.run_id) == set(policies.run_id) == set(runs.run_id)
-    assert runs.bet.dtype == np.float64 and set(runs.alpha.dropna()) == {1.5} and set(runs.cards.dropna()) == {3}
+    assert (
+        runs.bet.dtype == np.float64
+        and set(runs.alpha.dropna()) == {1.5}
+        and set(runs.cards.dropna()) == {3}
+    )
 
     row = runs.query("solver == 'cfr_plus' and bet == 0.5 and seed == 1").iloc[0]
-    alone = kj.solve(game := kj.games.kuhn(bet=0.5), kj.solvers.cfr_plus(init="random"), 100, seed=1)
-    assert (row.value, row.bluff_frequency) == pytest.approx((float(alone.value), float(alone.policy[0][1])), abs=1e-5)
-    np.testing.assert_allclose(curves[curves.run_id == row.run_id].exploitability, alone.history.exploitability, atol=1e-5)
+    alone = kj.solve(
+        game := kj.games.kuhn(bet=0.5), kj.solvers.cfr_plus(init="random"), 100, seed=1
+    )
+    assert (row.value, row.bluff_frequency) == pytest.approx(
+        (float(alone.value), float(alone.policy[0][1])), abs=1e-5
+    )
+    np.testing.assert_allclose(
+        curves[curves.run_id == row.run_id].exploitability, alone.history.exploitability, atol=1e-5
+    )
     stored = kj.policy_from_table(game, policies[policies.run_id == row.run_id])
     assert kj.exploitability(game, stored) == pytest.approx(row.exploitability, abs=1e-6)
 
@@ -82,7 +105,9 @@ def test_an_edited_game_solves_again_and_clashing_names_get_a_prefix():
     values = []
     for payoff in ("1", "3"):
         Path("mine.py").write_text(USER.replace("PAYOFF", payoff))
-        runs = sweep(games=[{"name": "mine.py:game"}], solvers=["dcfr"], seeds=1, iterations=1000).runs
+        runs = sweep(
+            games=[{"name": "mine.py:game"}], solvers=["dcfr"], seeds=1, iterations=1000
+        ).runs
         values += list(runs.value)
     assert values == pytest.approx([0, 1 / 3], abs=1e-3)
     assert {"seed", "game_seed", "game_gamma", "solver_gamma", "alpha"} <= set(runs)
@@ -93,7 +118,12 @@ def test_failed_runs_are_rows_and_are_tried_again(solved):
     games = [{"name": "kuhn", "bet": [1, 1e300]}, {"name": "mine.py:game", "gamma": ["x", "bad"]}]
     with np.errstate(over="ignore"):
         statuses = kj.run_sweep(SMALL | {"games": games, "seeds": 1}).runs.status
-        assert sorted(status[:22] for status in statuses) == ["mine.py:game failed: K", "not finite", "ok", "ok"]
+        assert sorted(status[:22] for status in statuses) == [
+            "mine.py:game failed: K",
+            "not finite",
+            "ok",
+            "ok",
+        ]
         solved.clear()
         assert len(sweep(games=games, seeds=1).runs) == 4 and solved == [1]
     page = Path("out/report.html").read_text()
@@ -103,17 +133,26 @@ def test_failed_runs_are_rows_and_are_tried_again(solved):
 def test_analyses_are_computed_once_per_game(monkeypatch):
     calls, original = [], analyses._ANALYSES["exact"]
     monkeypatch.setattr(analyses, "_results", {})
-    monkeypatch.setitem(analyses._ANALYSES, "exact", lambda f, i: (calls.append(len(i)), original(f, i))[1])
-    runs = sweep(analyses=["exact", "gradient", "skill_luck"], solvers=[*SMALL["solvers"], "cfr"]).runs
+    monkeypatch.setitem(
+        analyses._ANALYSES, "exact", lambda f, i: (calls.append(len(i)), original(f, i))[1]
+    )
+    runs = sweep(
+        analyses=["exact", "gradient", "skill_luck"], solvers=[*SMALL["solvers"], "cfr"]
+    ).runs
     assert calls == [2]
     np.testing.assert_allclose(runs.exact_value, kuhn_value(runs.bet), atol=1e-12)
     half, whole = (runs[runs.bet == bet].iloc[0] for bet in (0.5, 1))
-    assert (half.bluff_low, half.bluff_high, whole.bluff_low, whole.bluff_high) == pytest.approx((0.2, 0.2, 0, 1 / 3))
+    assert (half.bluff_low, half.bluff_high, whole.bluff_low, whole.bluff_high) == pytest.approx(
+        (0.2, 0.2, 0, 1 / 3)
+    )
     assert (half.dvalue_dbet, whole["index"]) == pytest.approx((-0.06, -13 / 19), abs=1e-3)
 
 
 def test_an_analysis_that_does_not_apply_leaves_a_gap_and_a_users_game_has_a_gradient():
-    games = [{"name": "matrix", "payoffs": [[1, 0]], "column_payoffs": [[1, 0]]}, {"name": "tests.helpers:coin_game"}]
+    games = [
+        {"name": "matrix", "payoffs": [[1, 0]], "column_payoffs": [[1, 0]]},
+        {"name": "tests.helpers:coin_game"},
+    ]
     runs = sweep(games=games, seeds=1, analyses=["exact", "gradient"]).runs.set_index("game")
     assert set(runs.status) == {"ok"} and np.isnan(runs.exact_value["matrix"])
     slope = kj.value_slopes(lambda p: kj.load_game("tests.helpers:coin_game", prize=p), 1.0).right
@@ -130,7 +169,11 @@ def test_a_target_freezes_runs_and_records_when():
 def test_loading_with_filters():
     sweep()
     some = kj.load_results("out", bet=1, seed=[0, 7])
-    assert len(some.runs) == 1 and len(some.policies) == 24 and set(some.curves.run_id) == set(some.runs.run_id)
+    assert (
+        len(some.runs) == 1
+        and len(some.policies) == 24
+        and set(some.curves.run_id) == set(some.runs.run_id)
+    )
     assert kj.load_results("out", game="leduc").curves.empty
     with pytest.raises(ValueError, match="did you mean 'bet'"):
         kj.load_results("out", bets=1).runs  # noqa: B018
@@ -181,7 +224,11 @@ def test_tiles_are_halved_when_memory_runs_out(monkeypatch, solved):
     [
         ("thesis.tex", "", "not a kuhn_jax results folder"),
         ("manifest.json", '{"name": "an app"}', "not a kuhn_jax results folder"),
-        ("manifest.json", json.dumps({"format": "kuhn_jax sweep", "format_version": 99}), "newer format version 99"),
+        (
+            "manifest.json",
+            json.dumps({"format": "kuhn_jax sweep", "format_version": 99}),
+            "newer format version 99",
+        ),
     ],
 )
 def test_other_folders_are_refused_and_left_alone(name, text, message):

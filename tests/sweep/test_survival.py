@@ -28,7 +28,10 @@ SWEEP = ["sweep", "--config", "c.yaml", "--output", "out", "--no-report"]
 def tables(folder, **options):
     keys = {"runs": [], "curves": ["iteration"], "policies": ["player", "infoset", "action"]}
     frames = {name: pd.read_parquet(f"{folder}/{name}", **options) for name in keys}
-    return [f.sort_values(["run_id", *keys[name]], ignore_index=True).sort_index(axis=1) for name, f in frames.items()]
+    return [
+        f.sort_values(["run_id", *keys[name]], ignore_index=True).sort_index(axis=1)
+        for name, f in frames.items()
+    ]
 
 
 @pytest.fixture(scope="module")
@@ -47,13 +50,17 @@ def start():
     processes = []
 
     def start(arguments, **options):
-        processes.append(subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **options))
+        processes.append(
+            subprocess.Popen(
+                arguments, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **options
+            )
+        )
         return processes[-1]
 
     yield start
     for process in processes:
-        process.kill()
-        process.communicate()
+        with process:
+            process.kill()
 
 
 def assert_same(found, plain):
@@ -112,17 +119,36 @@ def test_two_processes_on_one_folder(plain, start):
     assert_same(tables("out"), plain)
 
 
-@pytest.mark.parametrize("number", [signal.SIGTERM, *(pytest.param(n, marks=pytest.mark.slow) for n in (signal.SIGINT, signal.SIGKILL))])
+@pytest.mark.parametrize(
+    "number",
+    [
+        signal.SIGTERM,
+        *(pytest.param(n, marks=pytest.mark.slow) for n in (signal.SIGINT, signal.SIGKILL)),
+    ],
+)
 def test_a_long_run_goes_on_from_its_checkpoint(number, start, monkeypatch):
-    long = {**CONFIG, "iterations": 1_500_000, "seeds": 64, "games": ["kuhn"], "solvers": CONFIG["solvers"][:1]}
+    long = {
+        **CONFIG,
+        "iterations": 1_500_000,
+        "seeds": 64,
+        "games": ["kuhn"],
+        "solvers": CONFIG["solvers"][:1],
+    }
     Path("c.yaml").write_text(json.dumps(long))
-    eager = "import kuhn_jax.sweep.worker as w, kuhn_jax.solvers.tiles as t, kuhn_jax.cli as c; w.SAVE_SECONDS = t._LAUNCH_SECONDS = 0.1; c.main()"
-    process = start([sys.executable, "-c", eager, *SWEEP], preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+    eager = (
+        "import kuhn_jax.sweep.worker as w, kuhn_jax.solvers.tiles as t, kuhn_jax.cli as c; "
+        "w.SAVE_SECONDS = t._LAUNCH_SECONDS = 0.1; c.main()"
+    )
+    process = start([sys.executable, "-c", eager, *SWEEP])
     wait_for(lambda: list(Path("out/_checkpoints").glob("[!.]*")), process)
     process.send_signal(number)
     printed = process.communicate()[0]
     if number != signal.SIGKILL:
-        assert process.returncode == 128 + number and "Stopped" in printed and "Traceback" not in printed
+        assert (
+            process.returncode == 128 + number
+            and "Stopped" in printed
+            and "Traceback" not in printed
+        )
         assert pd.read_parquet("out/runs").empty
 
     from kuhn_jax.solvers.tiles import Tile
@@ -142,7 +168,9 @@ def test_a_dask_cluster_that_loses_a_worker(plain, start):
     address, dask = f"tcp://127.0.0.1:{free_port()}", [sys.executable, "-m", "dask"]
     quiet = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
     start([*dask, "scheduler", "--port", address.rpartition(":")[2], *quiet])
-    workers = [start([*dask, "worker", address, "--nthreads", "1", "--no-nanny", *quiet]) for _ in range(2)]
+    workers = [
+        start([*dask, "worker", address, "--nthreads", "1", "--no-nanny", *quiet]) for _ in range(2)
+    ]
     with Client(address, timeout=120, set_as_default=False) as client:
         client.wait_for_workers(2, timeout=120)
         process = start([*COMMAND, *SWEEP, "--scheduler", address])
@@ -158,7 +186,14 @@ def test_an_s3_bucket(plain, start):
     import s3fs
 
     endpoint = f"http://127.0.0.1:{(port := free_port())}"
-    server = start([sys.executable, "-c", f"import logging, moto.server as s; logging.disable(); s.main(['-H', '127.0.0.1', '-p', '{port}'])"])
+    server = start(
+        [
+            sys.executable,
+            "-c",
+            "import logging, moto.server as s; logging.disable(); s.main(['-H', '127.0.0.1', "
+            f"'-p', '{port}'])",
+        ]
+    )
 
     def listening():
         with socket.socket() as probe:
