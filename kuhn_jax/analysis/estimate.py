@@ -13,7 +13,7 @@ from kuhn_jax.core import checks, display
 from kuhn_jax.formats.openspiel import require_pyspiel, turn_based
 
 _RESAMPLES = 2000
-_RANDOM_GAMES_PER_GAME = 20  # random play is cheap, so its mean can be far more precise
+_RANDOM_PLAYS_PER_PLAY = 20  # random play is cheap, so its mean can be far more precise
 
 
 class Estimate(NamedTuple):
@@ -40,7 +40,7 @@ class SkillLuckEstimate:
     luck: Estimate
     index: Estimate
     volatility: Estimate
-    games: int
+    plays: int
     simulations: int
 
     def _facts(self) -> list[tuple[str, str]]:
@@ -58,7 +58,7 @@ def estimate_skill_luck(
     outcome: str = "payoff",
     player: int = 0,
     *,
-    games: int = 50,
+    plays: int = 50,
     simulations: int = 32,
     seed: int = 0,
 ) -> SkillLuckEstimate:
@@ -72,11 +72,11 @@ def estimate_skill_luck(
         game: "openspiel:NAME", or an OpenSpiel game.
         outcome: as in `kj.skill_luck`. Payoffs are rescaled by the bounds that OpenSpiel states.
         player: the seat that is measured.
-        games: how many games each searcher plays.
+        plays: how many games each searcher plays.
         simulations: playouts for each move that is searched. The time is in proportion to both.
         seed: the same seed gives the same result.
 
-    >>> kj.estimate_skill_luck("openspiel:tic_tac_toe", games=10).index.value
+    >>> kj.estimate_skill_luck("openspiel:tic_tac_toe", plays=10).index.value
     1.0
     """
     if not (isinstance(game, str) or hasattr(game, "new_initial_state")):
@@ -86,8 +86,8 @@ def estimate_skill_luck(
         )
     game, outcome = turn_based(game), checks.one_of("outcome", outcome, OUTCOMES)
     player = checks.count("player", player, 0, game.num_players() - 1)
-    games, simulations = (
-        checks.count("games", games, 2),
+    plays, simulations = (
+        checks.count("plays", plays, 2),
         checks.count("simulations", simulations, 1),
     )
     generator = random.Random(seed := checks.count("seed", seed, 0, 2**32 - 1))
@@ -102,12 +102,12 @@ def estimate_skill_luck(
 
     nature = int(require_pyspiel().PlayerId.CHANCE)
     skilled = searcher(player, score)
-    played = [_play(game, skilled, generator) for _ in range(games)]
+    played = [_play(game, skilled, generator) for _ in range(plays)]
     samples = {
         "skilled": [score(states[-1].returns()) for states in played],
         "swings": [_swings(states, skilled, generator) for states in played],
         "random": [
-            skilled.playout(game.new_initial_state()) for _ in range(games * _RANDOM_GAMES_PER_GAME)
+            skilled.playout(game.new_initial_state()) for _ in range(plays * _RANDOM_PLAYS_PER_PLAY)
         ],
     }
     for name, goal in (("kind", score), ("cruel", lambda returns: 1 - score(returns))):
@@ -115,10 +115,10 @@ def estimate_skill_luck(
         if game.get_type().chance_mode != game.get_type().ChanceMode.DETERMINISTIC:
             search = searcher(nature, goal)
             samples[name] = [
-                score(_play(game, search, generator)[-1].returns()) for _ in range(games)
+                score(_play(game, search, generator)[-1].returns()) for _ in range(plays)
             ]
     skill, luck, index, volatility = _bootstrap(samples, seed)
-    return SkillLuckEstimate(skill, luck, index, volatility, games, simulations)
+    return SkillLuckEstimate(skill, luck, index, volatility, plays, simulations)
 
 
 def _play(game: Any, search: Search, generator: random.Random) -> list[Any]:

@@ -45,8 +45,17 @@ def show_explanation(
 
 
 def _solved(game: Game) -> kj.Policy:
+    """CFR's policy. Where play never arrives its average is stale, so a best response stands in."""
     iterations = int(np.clip(2e9 / game.shape.work, 1000, 50_000))
-    return kj.solve(game, kj.solvers.dcfr(), iterations).policy
+    policy = kj.solve(game, kj.solvers.dcfr(), iterations).policy
+    found = kj.explain(game, policy)
+    stale = found.infosets.eval("verdict == 'fail' and not on_path")
+    table = found.actions.merge(found.infosets[["player", "infoset"]].assign(stale=stale))
+    mended = table.best_response.where(table.stale, table.probability)
+    candidate = kj.Policy(
+        (mended[table.player == p].to_numpy() for p in range(game.players)), game.shape
+    )
+    return candidate if kj.exploitability(game, candidate) <= 1.5 * found.exploitability else policy
 
 
 def _cut_offs(game: Game, result: dict[str, Any], quiet: bool) -> kj.Policy:

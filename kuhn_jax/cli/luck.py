@@ -24,9 +24,7 @@ def skill_luck(
             "--estimate", help="Estimate by search even where the exact answer is in reach."
         ),
     ] = False,
-    plays: Annotated[
-        int, typer.Option("--games", help="For estimates: games for each searcher.")
-    ] = 50,
+    plays: Annotated[int, typer.Option(help="For estimates: games for each searcher.")] = 50,
     simulations: Annotated[int, typer.Option(help="For estimates: playouts for each move.")] = 32,
     seed: Seed = 0,
     plot: PlotFile = None,
@@ -59,7 +57,7 @@ def skill_luck(
         if isinstance(game, str):
             terminal.complain(f"Estimating {name}: {plays} games, {simulations} playouts a move...")
             results[name] = kj.estimate_skill_luck(
-                game, outcome, player, games=plays, simulations=simulations, seed=seed
+                game, outcome, player, plays=plays, simulations=simulations, seed=seed
             )
         elif game.batch_shape:
             raise ValueError(f"{name} is a batch; name each game, or use a sweep")
@@ -152,10 +150,14 @@ def match(
         terminal.say()
         edge, ahead = simulated["simulated_edge"], simulated["simulated_ahead"]
         rows = [
-            ("edge per hand", f"{result.edge:+.5g}", "" if edge is None else f"{edge:+.5g}"),
+            (
+                f"edge of {first}, per hand",
+                f"{result.edge:+.5g}",
+                "" if edge is None else f"{edge:+.5g}",
+            ),
             ("deviation per hand", f"{result.deviation:.5g}", ""),
             (
-                "ahead at the end",
+                f"{first} is ahead at the end",
                 "about " * (not result.exact) + terminal.percent(result.chance_ahead),
                 "" if ahead is None else terminal.percent(ahead),
             ),

@@ -12,7 +12,7 @@ def play(
     hands: Annotated[
         int | None, typer.Option(min=1, help="Stop after so many; by default, when you quit.")
     ] = None,
-    seat: Annotated[
+    player: Annotated[
         int | None, typer.Option(help="Keep this seat; by default, seats rotate.")
     ] = None,
     seed: Annotated[
@@ -27,4 +27,4 @@ def play(
     start_jax("float64")
     from kuhn_jax.cli.table import play_hands
 
-    play_hands(game, hands, seat, seed)
+    play_hands(game, hands, player, seed)

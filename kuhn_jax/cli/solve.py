@@ -15,7 +15,7 @@ def solve(
         str,
         typer.Option(help='Such as dcfr, "pcfr_plus(gamma=5)", or exact for the linear program.'),
     ] = "cfr_plus",
-    iterations: Annotated[int, typer.Option(help="How many to run.")] = 2000,
+    iterations: Annotated[float, typer.Option(metavar="COUNT", help="How many to run.")] = 2000,
     seed: Seed = 0,
     dtype: Dtype = "float32",
     output: Annotated[
@@ -27,10 +27,12 @@ def solve(
     start_jax(dtype)
     import kuhn_jax as kj
     from kuhn_jax.cli.views import show_policy
+    from kuhn_jax.core.checks import count
     from kuhn_jax.core.game import require_single
     from kuhn_jax.formats.tables import policy_format, records
     from kuhn_jax.solvers.named import find_solver
 
+    iterations = count("iterations", iterations, 0)
     if output is not None:
         policy_format(output)
     method = None if solver.lower() == "exact" else find_solver(solver).build()
@@ -60,7 +62,10 @@ def solve(
         terminal.say()
         show_policy(loaded, solution.policy, hint="; --output saves them all")
         terminal.say(f"value           {float(solution.value):.6g}  (player 0's expected payoff)")
-        terminal.say(f"exploitability  {float(solution.exploitability):.2g}")
+        terminal.say(
+            f"exploitability  {float(solution.exploitability):.2g}  (NashConv "
+            f"{float(solution.nash_conv):.2g})"
+        )
         for line in filter(None, (solution.note, output and f"Policy: {output}")):
             terminal.say(str(line))
     if not solution.ok:

@@ -28,35 +28,35 @@ _RUN_BYTES = 700  # ids, and the runs table when the report reads it
 def show_plan(job: Sweep, device: str | None, as_json: bool) -> None:
     local, groups = (
         Local(job.store, job.config.settings, device),
-        [g for g in job.plan.groups if not g.games.error],
+        [g for g in job.grid.groups if not g.games.error],
     )
     shapes = [(group.games.example.shape, group.solves) for group in groups]
     with jax.enable_x64(job.config.settings.dtype == "float64"):
         tile = max(local.lanes(shape, solves) * lane_bytes(shape) for shape, solves in shapes)
     plan: dict[str, Any] = {
-        "runs": job.plan.runs,
+        "runs": job.grid.runs,
         "in_shard": len(job.ids),
         "done": len(job.done),
-        "solves": job.plan.solves,
+        "solves": job.grid.solves,
         "compilations": len(groups),
         "device": local.description,
         "device_bytes": tile,
         "host_bytes": int(
-            _BASE_BYTES + _PROGRAM_BYTES * min(len(groups), 128) + _RUN_BYTES * job.plan.runs
+            _BASE_BYTES + _PROGRAM_BYTES * min(len(groups), 128) + _RUN_BYTES * job.grid.runs
         ),
-        "notes": job.plan.notes,
+        "notes": job.grid.notes,
     }
     if as_json:
         return terminal.print_json(plan)
     share = f", {len(job.ids):,} in this shard" * (job.shard.total > 1)
-    terminal.say(f"runs          {job.plan.runs:,}{share}, {len(job.done):,} done already")
+    terminal.say(f"runs          {job.grid.runs:,}{share}, {len(job.done):,} done already")
     terminal.say(f"compilations  {len(groups):,}")
     terminal.say(
         f"memory        about {plan['host_bytes'] / 1e9:.1f} GB on the host, and "
-        f"{tile / 1e6:,.1f} MB for each worker's tile"
+        f"{max(tile / 1e6, 1):,.0f} MB for each worker's tile"
     )
     terminal.say(f"device        {local.description}")
-    for note in job.plan.notes:
+    for note in job.grid.notes:
         terminal.say(note)
 
 
@@ -139,7 +139,7 @@ def show_outcome(job: Sweep, report: bool, started: float, as_json: bool) -> int
         else:
             terminal.say(
                 f"Results: {url} "
-                f"({', '.join(n for n in job.store.list() if not n.startswith('_'))})"
+                f"({', '.join(n for n in job.store.names() if not n.startswith('_'))})"
             )
     return int(unfinished > 0) if job.stopped_by is None else 128 + job.stopped_by
 
@@ -153,16 +153,18 @@ def facts(digest: "Digest") -> dict[str, Any]:
 
 
 def show_digest(digest: "Digest") -> None:
-    rows = (
-        (
-            r.game,
-            r.solver,
-            f"{r.runs:,}" + f" ({r.failed:,} failed)" * bool(r.failed),
-            *("" if r.runs == r.failed else f"{x:.1e}" for x in (r.median, r.worst)),
-        )
-        for r in digest.summary.itertuples()
-    )
-    terminal.table(["game", "solver", "runs", "median exploitability", "worst"], rows, 2)
+    header, rows = ["game", "solver", "runs", "median exploitability", "worst"], []
+    for row in digest.summary.itertuples():
+        cells = [
+            row.game,
+            row.solver,
+            f"{row.runs:,}" + f" ({row.failed:,} failed)" * bool(row.failed),
+        ]
+        cells += ["" if row.runs == row.failed else f"{x:.1e}" for x in (row.median, row.worst)]
+        if digest.target >= 0:
+            cells += [f"{row.met:.0%}", f"{row.stopped_at:,.0f}" if row.met > 0.5 else ""]
+        rows.append(cells)
+    terminal.table(header + ["met target", "median at"] * bool(digest.target >= 0), rows, 2)
     for failure in digest.failures.head(5).itertuples():
         terminal.say(
             f"Failed ({failure.runs:,}): {failure.game}, {failure.setting}: {failure.status}"

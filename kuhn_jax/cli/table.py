@@ -20,7 +20,7 @@ from kuhn_jax.games.public import HandsShape
 def play_hands(name: str, hands: int | None, seat: int | None, seed: int | None) -> None:
     require_single(game := kj.load_game(name), "play")
     if seat is not None:
-        checks.count("seat", seat, 0, game.players - 1)
+        checks.count("player", seat, 0, game.players - 1)
     movers = [p for p in range(game.players) if len(game.shape.tree.actions[p])]
     if not movers or (seat is not None and seat not in movers):
         raise ValueError(f"there is no decision for you to make in {name}")

@@ -12,18 +12,23 @@ from kuhn_jax.core.tree import TERMINAL
 from kuhn_jax.games.poker_shape import PokerShape
 
 _SMALL_TREE = 60
+_RARE = 1e-3
 
 
 def show_policy(
     game: Game, policy: Sequence[Any], players: Sequence[int] | None = None, hint: str = ""
 ) -> None:
     """One row for each infoset, with a column for each action where there are few."""
-    rows = []
+    rows: list[tuple[tuple, dict[str, float]]] = []
+    marked = False
     for player in range(game.players) if players is None else players:
         labels, values = game.shape.labels[player], iter(np.asarray(policy[player]).tolist())
-        for infoset, actions in zip(labels.infosets, labels.actions):
+        rare = _own_reach(game, player, policy[player]) < _RARE
+        for infoset, actions, is_rare in zip(labels.infosets, labels.actions, rare):
             hand, _, history = infoset.partition(": ")
-            place = (history or "(opening)", hand) if labels.history else (infoset,)
+            place = [history or "(opening)", hand] if labels.history else [infoset]
+            place[-1] += " *" * bool(is_rare)
+            marked |= bool(is_rare) and len(rows) < terminal.MAX_ROWS
             rows.append(((player, *place), {action: next(values) for action in actions}))
     if not rows:
         return terminal.say("Nobody has a decision to make.")
@@ -41,6 +46,20 @@ def show_policy(
             for place, play in rows
         )
         terminal.table([*header, "plays"], cells, len(header) + 1, hint=hint)
+    if marked:
+        terminal.say(
+            "* The player's own play almost never leads here, so this row hardly matters.", "dim"
+        )
+
+
+def _own_reach(game: Game, player: int, policy: Any) -> np.ndarray:
+    """For each infoset, how likely the player's own moves are to lead there."""
+    treeplex = game.shape.treeplexes[player]
+    tables = np.split(np.asarray(policy), np.cumsum(treeplex.actions * treeplex.hands))
+    plan = [np.ones(treeplex.hands)]
+    for parent, table in zip(treeplex.parent, tables):
+        plan += list(plan[parent] * table.reshape(treeplex.hands, -1).T)
+    return np.ravel([plan[parent] for parent in treeplex.parent])
 
 
 def show_tree(playout: Playout) -> None:
@@ -60,7 +79,7 @@ def show_tree(playout: Playout) -> None:
             return f"player {tree.player[node]}" if tree.player[node] >= 0 else "chance"
         amounts = paid[np.searchsorted(tree.terminals, node)]
         if not isinstance(shape, PokerShape):
-            return "pays " + ", ".join(f"{amount:g}" for amount in amounts)
+            return "pays " + ", ".join(f"{amount + 0.0:g}" for amount in amounts)
         active = shape.public.states[node].active
         won = amounts.sum() - amounts[active[0]]
         return (

@@ -36,9 +36,9 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> str:
     """The message for a name that is not among `known`, with the nearest one that is."""
     known = list(known)
     nearest = difflib.get_close_matches(str(name).lower(), known, n=1, cutoff=0.5)
-    hint = f"did you mean {nearest[0]!r}? " if nearest else ""
+    hint = f"; did you mean {nearest[0]!r}?" if nearest else ""
     listed = ", ".join(known[:30]) + (", ..." if len(known) > 30 else "")
-    return f"unknown {kind} {name!r}; {hint}(known: {listed or 'none'})"
+    return f"unknown {kind} {name!r}{hint} (known: {listed or 'none'})"
 
 
 def one_of(name: str, value: Any, allowed: Iterable[str]) -> Any:

@@ -128,7 +128,7 @@ def require_single(game: Game, purpose: str) -> None:
     if game.batch_shape:
         raise ValueError(
             f"{purpose} takes one game, not a batch of shape {game.batch_shape}; "
-            "pick one with jax.tree.map(lambda x: x[0], game)"
+            "use a sweep for several, or in Python pick one with jax.tree.map(lambda x: x[0], game)"
         )
 
 

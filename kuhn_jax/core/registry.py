@@ -39,7 +39,7 @@ def parameters(factory: Callable[..., Any]) -> dict[str, Parameter]:
             continue
         default, annotation = parameter.default, str(parameter.annotation)
         declared = re.search(r"own axes: (\d)", annotation)
-        own = int(declared[1]) if declared else _depth(default)
+        own = int(declared[1]) if declared else nesting(default)
         first = default
         while isinstance(first, tuple | list) and first:
             first = first[0]
@@ -52,8 +52,9 @@ def defaults(factory: Callable[..., Any]) -> dict[str, Any]:
     return {name: p.default for name, p in parameters(factory).items() if p.default is not REQUIRED}
 
 
-def _depth(value: Any) -> int:
-    return 1 + _depth(value[0] if value else 0) if isinstance(value, tuple | list) else 0
+def nesting(value: Any) -> int:
+    """How deep lists go in a value."""
+    return 1 + max(map(nesting, value), default=0) if isinstance(value, tuple | list) else 0
 
 
 def check_name(name: str, factory: Callable[..., Any], key: str) -> None:

@@ -41,6 +41,7 @@ class Source:
     factory: Callable[..., Any]
     arguments: Mapping[str, Any] = dataclasses.field(default_factory=dict)
     built_in: bool = False
+    code: str = ""  # the text of the file that defines a user's function
 
     def defaults(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
         """The value that each parameter takes when it is left out of `arguments`."""
@@ -107,7 +108,9 @@ def find_game(text: str, folder: Path = Path()) -> Source:
     if is_file and (re.search(r"[./\\]", text) and "(" not in Path(text).suffix):
         return Source(text, lambda: _read_file(folder / Path(text).expanduser()))
     if call is None:
-        raise ArgumentError(f"cannot read {text!r}; a game looks like kuhn(cards=5, bet=2)", "name")
+        raise ArgumentError(
+            f'cannot read {text!r}; a game looks like "kuhn(cards=5, bet=2)", in quotes', "name"
+        )
     if call["home"]:
         name, factory = (
             f"{call['home']}:{call['name']}",
@@ -116,7 +119,11 @@ def find_game(text: str, folder: Path = Path()) -> Source:
     else:
         name = games.REGISTRY.resolve(call["name"])
         factory = games.REGISTRY[name]
-    return Source(name, factory, parse_arguments(call["arguments"], factory), not call["home"])
+    arguments = parse_arguments(call["arguments"], factory)
+    if not call["home"]:
+        return Source(name, factory, arguments, built_in=True)
+    file = Path(getattr(factory, "__globals__", {}).get("__file__") or "")
+    return Source(name, factory, arguments, code=read_text(file) if file.is_file() else "")
 
 
 def parse_arguments(text: str | None, factory: Callable[..., Any]) -> dict[str, Any]:
@@ -179,6 +186,7 @@ def _user_function(home: str, name: str, folder: Path) -> Callable[..., Game]:
         sys.modules.pop(alias, None)  # so that a cluster is sent the code, not the name
     functions = [key for key, value in vars(module).items() if callable(value)]
     if name not in functions:
+        functions = [key for key in functions if isinstance(vars(module)[key], types.FunctionType)]
         raise ArgumentError(f"{home}: " + unknown("function", name, functions), "name")
     return getattr(module, name)
 

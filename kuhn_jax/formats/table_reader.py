@@ -112,7 +112,9 @@ class _Finder:
     def find(self, cells: dict[str, Any]) -> tuple[int, int]:
         """The infoset that a row names, and the row of its action in the policy."""
         if _text(cells.get("infoset")) or not (self._by_cards and "hand" in cells):
-            infoset = self._infosets.find(cells.get("infoset"), f"infoset of player {self.player}")
+            infoset = self._infosets.find(
+                cells.get("infoset"), f"infoset of player {self.player} (from 0)"
+            )
         else:
             hand, history = (
                 _whole("hand", cells["hand"]),

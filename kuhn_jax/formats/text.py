@@ -2,6 +2,7 @@
 
 import codecs
 import contextlib
+import errno
 import os
 import uuid
 from collections.abc import Iterator
@@ -45,7 +46,8 @@ def replacing(path: Path) -> Iterator[Path]:
         yield temporary
         os.replace(temporary, path)
     except OSError as error:
-        raise ValueError(f"{path}: cannot be written: {error.strerror or error}") from None
+        kind = OSError if error.errno == errno.ENOSPC else ValueError  # a bad path is bad input
+        raise kind(f"{path}: cannot be written: {error.strerror or error}") from None
     finally:
         with contextlib.suppress(OSError):
             temporary.unlink()

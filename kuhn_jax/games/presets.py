@@ -14,7 +14,7 @@ from kuhn_jax.games.poker_shape import PokerRules, poker_shape
 
 MAX_RANKS = 1_000_000
 MAX_RANKS_WITH_BOARD = 50
-MAX_PLAYERS = 6
+MAX_POKER_PLAYERS = 6
 
 
 def poker(
@@ -83,7 +83,7 @@ def kuhn(
     >>> kj.games.kuhn(cards=5, bet=2)
     <kuhn: players 2, infosets (10, 10), ante 1, bet 2>
     """
-    cards = checks.count("players", players, 2, MAX_PLAYERS) + 1 if cards is None else cards
+    cards = checks.count("players", players, 2, MAX_POKER_PLAYERS) + 1 if cards is None else cards
     return _build("kuhn", ("cards", cards), ante, {"bet": bet}, weights=weights, players=players)
 
 
@@ -130,7 +130,7 @@ def _build(
     has_board = len(stakes) == 2
     ranks = checks.count(*deck, 2, MAX_RANKS_WITH_BOARD if has_board else MAX_RANKS)
     suits = checks.count("suits", suits, 1, 1000)
-    players = checks.count("players", players, 2, MAX_PLAYERS)
+    players = checks.count("players", players, 2, MAX_POKER_PLAYERS)
     needed = 1 if replacement else -(-(players + has_board) // suits)  # ranks, to deal one hand
     if ranks < needed:
         raise checks.ArgumentError(f"{deck[0]} must be at least {needed} to deal a hand", deck[0])

@@ -23,12 +23,12 @@ class Decision:
     """`player` picks an action, knowing only `sees`: the whole history unless it is given.
 
     Histories at which a player sees equal things form one infoset. So `sees` must include all
-    that the player saw and did before.
+    that the player saw and did before. For a simultaneous move, the second to act sees None.
     """
 
     player: int
     actions: Sequence[Any]
-    sees: Hashable = None
+    sees: Hashable = ...
 
 
 @dataclasses.dataclass(frozen=True)
@@ -100,8 +100,8 @@ def _add(builder: TreeBuilder, node: Node, history: tuple) -> None:
             names, list(node.outcomes.values()) if isinstance(node.outcomes, Mapping) else even
         )
     elif isinstance(node, Decision):
-        player = checks.count("player", node.player, 0, builder.players - 1)
-        sees = _frozen(history if node.sees is None else node.sees)
+        player = checks.count("player (counting from 0)", node.player, 0, builder.players - 1)
+        sees = _frozen(history if node.sees is ... else node.sees)
         builder.decision(player, sees, _words(sees) or "start", names)
     else:
         raise ValueError(f"rules must return a Chance, a Decision or a Terminal, not {node!r}")
@@ -112,4 +112,6 @@ def _frozen(sees: Any) -> Hashable:
 
 
 def _words(value: Any) -> str:
+    if value is None:
+        return ""
     return " ".join(filter(None, map(_words, value))) if isinstance(value, tuple) else str(value)

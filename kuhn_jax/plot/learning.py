@@ -21,6 +21,8 @@ def convergence(solutions: Solution | Mapping[str, Solution], ax: Axes | None = 
     ax = style.axes(ax)
     named = solutions if isinstance(solutions, Mapping) else {"": solutions}
     for name, solution in named.items():
+        if not isinstance(solution, Solution):
+            raise ValueError(f"convergence draws results of kj.solve, not {solution!r}")
         iteration, _, values, _ = (np.reshape(x, (-1, np.shape(x)[-1])) for x in solution.history)
         band(
             ax,

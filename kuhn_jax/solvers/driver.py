@@ -156,7 +156,7 @@ _advance = jax.jit(loop.advance, static_argnames="longest")
 
 
 def _solve_traced(runs: Runs, checkpoints: np.ndarray, horizon: int, longest: int) -> Outcome:
-    """All runs as one tile, in legs of at most `longest` steps (if not 0) that a derivative redoes."""
+    """All runs as one tile. A derivative redoes legs, so `longest`, unless 0, caps their steps."""
     game, solver, target = move_lanes((runs.game, runs.solver, runs.target), 0, -1, jnp)
     axis, count = loop.state_axis(solver), len(runs.seed)
     if runs.state is None:

@@ -45,7 +45,7 @@ class GradientDescent(BuiltIn):
 
     def init(self, game: Game, key: Array, horizon: int) -> DescentState:
         logits = jax.tree.map(jnp.log, self.first_policy(game, key))
-        optimizer = self.optimizer(self.learning_rate).init(logits)
+        optimizer = optimizers.build(self.optimizer, self.learning_rate).init(logits)
         iteration, horizon = jnp.int32(0), max(horizon, 1)
         return DescentState(iteration, logits, optimizer, self._rate(iteration, horizon), horizon)
 
@@ -68,7 +68,7 @@ class GradientDescent(BuiltIn):
         def loss(logits: Profile) -> Array:
             return measure(game, _softmax(logits)).nash_conv / (game.players * game.payoff_range)
 
-        optimizer, t = self.optimizer(state.rate), state.iteration + 1
+        optimizer, t = optimizers.build(self.optimizer, state.rate), state.iteration + 1
         logits, inner = optimizers.apply(optimizer, state.optimizer, state.logits, gradient, loss)
         return DescentState(t, logits, inner, self._rate(t, state.horizon), state.horizon)
 

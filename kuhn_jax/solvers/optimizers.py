@@ -42,6 +42,12 @@ def schedule_factory(schedule: str | Factory) -> Factory:
     return _SCHEDULES[checks.one_of("schedule", schedule, _SCHEDULES)]
 
 
+def build(factory: Factory, rate: Any) -> Any:
+    """The optimizer at a rate. A tiny `eps_root` keeps the derivative of √0 from being NaN."""
+    eps_root = inspect.signature(factory).parameters.get("eps_root")
+    return factory(rate, eps_root=1e-30) if eps_root and eps_root.default == 0 else factory(rate)
+
+
 def apply(optimizer: Any, state: Any, params: Any, gradient: Any, loss: Factory) -> tuple[Any, Any]:
     """One update. Optimizers with a line search also use the loss; for others it is never run."""
     optax = _optax()
@@ -69,7 +75,7 @@ def _optimizers() -> dict[str, Factory]:
 
 def _short_adam(rate: Any) -> Any:
     """Adam that forgets old gradients sooner, so that it can leave a saturated softmax."""
-    return _optax().adam(rate, b2=0.99)
+    return build(functools.partial(_optax().adam, b2=0.99), rate)
 
 
 def _cosine(rate: Any, horizon: int) -> Any:

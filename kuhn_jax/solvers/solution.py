@@ -75,12 +75,17 @@ class Solution:
         return display.html("Solution", self._facts()) + self.policy._repr_html_()
 
 
+def is_finite(value: Any, nash_conv: Any) -> Any:
+    """Whether a run is ok, in NumPy or in JAX."""
+    return (abs(value) < np.inf) & (nash_conv < np.inf)
+
+
 def from_history(
     history: History, policy: Policy, last_policy: Policy, state: Any, note: str
 ) -> Solution:
     """The solution whose figures are those of the last checkpoint."""
     last = History(*(x[..., -1] for x in history))
-    ok = (abs(last.value) < np.inf) & (last.nash_conv < np.inf)
+    ok = is_finite(last.value, last.nash_conv)
     figures = (last.value, last.exploitability, last.nash_conv, last.iteration)
     return Solution(policy, last_policy, *figures, ok, history, state, note)
 

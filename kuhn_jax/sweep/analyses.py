@@ -11,6 +11,7 @@ import pyarrow as pa
 from kuhn_jax.core import registry
 from kuhn_jax.core.checks import is_x64
 from kuhn_jax.core.game import Game
+from kuhn_jax.core.tree import TooLargeError
 from kuhn_jax.games.poker_shape import PokerShape
 from kuhn_jax.sweep.variants import Family
 
@@ -76,7 +77,7 @@ _ANALYSES: dict[str, Callable[[Family, np.ndarray], Columns]] = {
     "gradient": _gradient,
     "skill_luck": _skill_luck,
 }
-_results: dict[tuple, dict[str, Any]] = {}
+_results: dict[tuple, dict[str, Any] | str] = {}  # a row, or why there is none
 _lock = threading.Lock()
 
 
@@ -91,17 +92,22 @@ def analyse(
         for family, index in families:
             keys = [(name, is_x64(), game) for game in family.hashes(index).tolist()]
             new = [k for k, key in enumerate(keys) if key not in _results]
-            try:
-                columns = _ANALYSES[name](family, index[new]) if new else {}
-                _results.update(
-                    {
-                        keys[k]: {c: x[j].tolist() for c, x in columns.items()}
-                        for j, k in enumerate(new)
-                    }
-                )
-            except ValueError as error:
-                notes.append(f"No {name} analysis of {family.source.name}: {error}.")
-            rows += [_results.get(key, {}) for key in keys]
+            _results.update(zip((keys[k] for k in new), _rows(name, family, index[new])))
+            for found in (_results[key] for key in keys):
+                rows.append({} if isinstance(found, str) else found)
+                if isinstance(found, str):
+                    notes.append(f"No {name} analysis of {family.source.name}: {found}.")
     names = dict.fromkeys(column for row in rows for column in row)
     table = pa.table({c: pa.array([row.get(c) for row in rows], from_pandas=True) for c in names})
-    return (table if names else None), notes
+    return (table if names else None), list(dict.fromkeys(notes))
+
+
+def _rows(name: str, family: Family, index: np.ndarray) -> list[dict[str, Any] | str]:
+    """All games at once; if that fails, by halves, so that one game's trouble stays its own."""
+    try:
+        columns = _ANALYSES[name](family, index) if len(index) else {}
+    except Exception as error:
+        if len(index) == 1 or isinstance(error, TooLargeError) or family.example.players > 2:
+            return [str(error).partition("\n")[0]] * len(index)
+        return [row for half in np.array_split(index, 2) for row in _rows(name, family, half)]
+    return [{column: x[k].tolist() for column, x in columns.items()} for k in range(len(index))]

@@ -2,13 +2,14 @@
 
 import dataclasses
 import json
+import re
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from kuhn_jax.core import checks
-from kuhn_jax.core.registry import Parameter
+from kuhn_jax.core.registry import Parameter, nesting
 from kuhn_jax.sweep.document import scalar
 
 MAX_RUNS = 100_000_000
@@ -43,7 +44,11 @@ def expand_range(name: str, spec: Mapping[str, Any], whole: bool) -> np.ndarray:
     """The values of `{from, to, steps, log}`. Whole numbers need no `steps`."""
     for key in spec:
         if key not in _RANGE_KEYS:
-            raise ValueError(f"{name}: " + checks.unknown("range key", key, _RANGE_KEYS))
+            raise ValueError(
+                f"{name}: "
+                + checks.unknown("range key", key, _RANGE_KEYS)
+                + "; `steps` counts the values"
+            )
     log = checks.flag("log", spec.get("log", False))
     if missing := [key for key in _RANGE_KEYS[: 2 if whole and not log else 3] if key not in spec]:
         raise ValueError(f"the range of {name} needs `{missing[0]}`")
@@ -76,18 +81,16 @@ def values_of(parameter: Parameter, written: Any, literal: bool = False) -> Any:
             type(numeric(written.get(k))) is int for k in ("from", "to")
         )
         return expand_range(name, written, whole)
+    if isinstance(written, str) and re.fullmatch(r"[-\d.]+(, +[-\d.]+)+", written):
+        raise ValueError(f"a list needs brackets: {name}: [{written}]")
     if _has_empty_list(written):
         raise ValueError(f"{name} is an empty list; give at least one value")
-    values = written if _depth(written) > parameter.own_axes and not literal else [written]
+    values = written if nesting(written) > parameter.own_axes and not literal else [written]
     return values if isinstance(parameter.default, str) else numeric(values)
 
 
 def _has_empty_list(value: Any) -> bool:
     return isinstance(value, list) and (not value or any(map(_has_empty_list, value)))
-
-
-def _depth(value: Any) -> int:
-    return 1 + max(map(_depth, value), default=0) if isinstance(value, list) else 0
 
 
 def make_axis(columns: dict[str, Any], parameters: Mapping[str, Parameter], batches: bool) -> Axis:

@@ -1,18 +1,21 @@
 """Running chunks on a Dask cluster. Workers write to the results folder themselves."""
 
+import functools
 import itertools
 import threading
+import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
 from kuhn_jax.core.shape import Shape
 from kuhn_jax.sweep.config import Settings
+from kuhn_jax.sweep.grid import Chunk
 from kuhn_jax.sweep.local import find_devices, lanes_on
-from kuhn_jax.sweep.plan import Chunk
 from kuhn_jax.sweep.store import Store, StoreError
 from kuhn_jax.sweep.worker import Timing, Worker
 
 RETRIES = 2
+_POLL_SECONDS = 0.1
 _CONNECT_SECONDS = 10
 _WORKER_SECONDS = 600
 
@@ -42,8 +45,11 @@ class Cluster:
             function, *arguments, pure=False, retries=RETRIES, priority=1
         ).result()
 
+    def _threads(self) -> int:
+        return max(sum(self.client.nthreads().values()), 1)
+
     def lanes(self, shape: Shape, solves: int) -> int:
-        return self._ask(lanes_on, self.kind, self.settings.dtype, shape, solves)
+        return self._ask(lanes_on, self.kind, self.settings.dtype, shape, solves, self._threads())
 
     def run(
         self, groups: list[Iterator[Chunk]], stop: threading.Event, advance: Callable[[float], None]
@@ -52,23 +58,18 @@ class Cluster:
         chunks, timing = itertools.chain(*groups), Timing()
         url = self.store.root if self.store.is_local else self.store.url
         running: dict[Any, Chunk] = {}
-        while not stop.is_set():
-            room = 2 * max(sum(self.client.nthreads().values()), 1) - len(running)
-            for chunk in itertools.islice(chunks, max(room, 0)):
-                running[
-                    self.client.submit(
-                        _solve, url, self.settings, self.kind, chunk, pure=False, retries=RETRIES
-                    )
-                ] = chunk
+        halt = self._distributed.Event(client=self.client)
+        task = functools.partial(_solve, url, self.settings, self.kind, halt.name)
+        while True:
+            if stop.is_set():
+                halt.set()  # workers save what they have and return
+            room = 0 if stop.is_set() else max(2 * self._threads() - len(running), 0)
+            for chunk in itertools.islice(chunks, room):
+                running[self.client.submit(task, chunk, pure=False, retries=RETRIES)] = chunk
             if not running:
                 break
-            try:
-                finished = self._distributed.wait(
-                    list(running), timeout=0.5, return_when="FIRST_COMPLETED"
-                ).done
-            except TimeoutError:
-                continue
-            for future in finished:
+            time.sleep(_POLL_SECONDS)
+            for future in [future for future in running if future.done()]:
                 chunk = running.pop(future)
                 try:
                     timing += future.result()
@@ -89,10 +90,12 @@ def _device_name(kind: str | None) -> str:
     return find_devices(kind)[0].device_kind
 
 
-def _solve(url: str, settings: Settings, kind: str | None, chunk: Chunk) -> Timing:
+def _solve(url: str, settings: Settings, kind: str | None, halt: str, chunk: Chunk) -> Timing:
+    from distributed import Event
+
     store = Store(url)
     if store.manifest() is None:
         raise StoreError(f"a worker cannot see {url}; use a shared disk or a bucket as the output")
-    worker = Worker(store, settings, find_devices(kind)[0])
+    worker = Worker(store, settings, find_devices(kind)[0], Event(halt))
     worker.run(chunk)
     return worker.timing

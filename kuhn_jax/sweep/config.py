@@ -67,7 +67,10 @@ def load_config(source: Any, output: Any = None, overrides: Sequence[str] = ()) 
         document.override(assignment)
     for key in document.data:
         if key not in KEYS and key != "$schema":
-            raise document.error((key,), checks.unknown("key", key, KEYS))
+            hint = " A parameter belongs to an entry, as in games.kuhn.bet=2." * any(
+                a.startswith(f"{key}=") for a in overrides
+            )
+            raise document.error((key,), checks.unknown("key", key, KEYS) + hint)
 
     def setting(key: str, default: Any, check: Callable[[Any], Any]) -> Any:
         try:
@@ -87,7 +90,9 @@ def load_config(source: Any, output: Any = None, overrides: Sequence[str] = ()) 
         value = [{"name": entry} if isinstance(entry, str) else entry for entry in value]
         for k, entry in enumerate(value):
             if not isinstance(entry, dict) or not isinstance(entry.get("name"), str):
-                raise document.error((key, k), f"each entry of {key} needs one `name`")
+                raise document.error(
+                    (key, k), f"each entry of {key} needs a name, as in `- name: ...`"
+                )
         return value
 
     folder = setting("output", f"results/{Path(document.name).stem}", _folder)

@@ -17,18 +17,18 @@ class Digest:
     """`runs` has text as categories, and `setting`: the solver with the parameters that vary."""
 
     def __init__(self, reader: Reader) -> None:
-        self.reader, self.parameters = reader, reader.receipt["parameters"]
-        self.notes = [*reader.manifest["notes"], *reader.receipt["notes"]]
+        receipt = reader.gathered()[1]
+        self.reader, self.parameters = reader, receipt["parameters"]
+        self.notes = [*reader.manifest["notes"], *receipt["notes"]]
         table = reader.runs()
         self._ids = table["run_id"]
         lists = {f.name for f in table.schema if pa.types.is_nested(f.type)}
         self.runs = table.drop_columns(["run_id"]).to_pandas(strings_to_categorical=True)
+        as_text = functools.partial(np.array2string, precision=4, threshold=8)
         for name in lists & {*self.parameters["game"]}:
-            self.runs[name] = (
-                self.runs[name]
-                .map(lambda x: np.array2string(x, precision=4, threshold=8), na_action="ignore")
-                .astype("category")
-            )
+            self.runs[name] = self.runs[name].map(as_text, na_action="ignore").astype("category")
+        self.target = self.runs.target_exploitability.max()  # NaN if there is none
+        self.runs["stopped_at"] = self.runs.stopped_at.astype(float).fillna(np.inf)
         self.runs["setting"] = self._settings()
         self.ok = self.runs[self.runs.status == "ok"]
 
@@ -45,29 +45,37 @@ class Digest:
         codes, categories = pd.factorize(pd.Series(names, dtype=object))
         return pd.Categorical.from_codes(codes[grouped.ngroup().to_numpy()], categories)
 
+    def _figures(self, runs: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+        """With a target, also the share that met it and the median iteration at which they did."""
+        runs = runs.assign(failed=runs.status != "ok", met=runs.stopped_at < np.inf)
+        figures = {"runs": ("failed", "size"), "failed": ("failed", "sum")}
+        figures |= {"median": ("exploitability", "median"), "worst": ("exploitability", "max")}
+        if self.target >= 0:
+            figures |= {"met": ("met", "mean"), "stopped_at": ("stopped_at", "median")}
+        return runs.groupby(keys, observed=True).agg(**figures)
+
+    @property
+    def merit(self) -> str:
+        """The figure that solvers are ranked by. A frozen run's exploitability says little."""
+        return "stopped_at" if self.target >= 0 else "median"
+
     @functools.cached_property
     def summary(self) -> pd.DataFrame:
         """Per game and solver: runs, failures, and the median and worst exploitability."""
-        runs = self.runs.assign(failed=self.runs.status != "ok")
-        figures = {"median": ("exploitability", "median"), "worst": ("exploitability", "max")}
-        table = runs.groupby(["game", "solver"], observed=True).agg(
-            runs=("failed", "size"), failed=("failed", "sum"), **figures
-        )
-        return (
-            table.reset_index().astype({"game": str, "solver": str}).sort_values(["game", "median"])
-        )
+        table = self._figures(self.runs, ["game", "solver"]).reset_index()
+        return table.astype({"game": str, "solver": str}).sort_values(["game", self.merit])
 
     @functools.cached_property
     def ranking(self) -> pd.DataFrame:
-        """Solver settings by the mean over games of their rank in median exploitability."""
-        medians = self.ok.groupby(["game", "setting"], observed=True).exploitability.median()
+        """Solver settings by their mean rank over the games."""
         ranks = (
-            medians.groupby("game", observed=True).rank().groupby("setting", observed=True).mean()
+            self._figures(self.ok, ["game", "setting"])[self.merit]
+            .groupby("game", observed=True)
+            .rank()
         )
-        figures = self.ok.groupby("setting", observed=True).exploitability.agg(
-            runs="size", median="median", worst="max"
-        )
-        return figures.assign(rank=ranks).sort_values(["rank", "median"]).reset_index()
+        table = self._figures(self.ok, ["setting"]).drop(columns="failed")
+        table.insert(0, "rank", ranks.groupby("setting", observed=True).mean())
+        return table.sort_values(["rank", "median"]).reset_index()
 
     @functools.cached_property
     def failures(self) -> pd.DataFrame:
@@ -92,10 +100,8 @@ class Digest:
         curves = self.reader.rows("curves", ids).to_pandas()
         if curves.empty:
             return {}
-        wide = curves.pivot(index="run_id", columns="iteration", values="exploitability").ffill(
-            axis=1
-        )
-        values = wide.reindex(ids.to_pylist()).to_numpy()
+        wide = curves.pivot(index="run_id", columns="iteration", values="exploitability")
+        values = wide.ffill(axis=1).reindex(ids.to_pylist()).to_numpy()
         groups = sample.groupby(["game", self.line], observed=True).indices.items()
         return {
             key: (wide.columns.to_numpy(), np.quantile(values[rows], [0.1, 0.5, 0.9], axis=0))
@@ -105,6 +111,12 @@ class Digest:
 
 def short(value: Any) -> str:
     """A number in few digits; anything else as it is."""
+    if not isinstance(value, float):
+        return str(value)
     return (
-        ("none" if np.isnan(value) else f"{value:.4g}") if isinstance(value, float) else str(value)
+        "none"
+        if np.isnan(value)
+        else f"{value:,.0f}"
+        if value % 1 == 0 and value < 1e12
+        else f"{value:.4g}"
     )

@@ -109,7 +109,8 @@ class Document:
                 else ""
             )
             raise ConfigError(
-                f"{at(mark.line if mark else 0)}: not valid YAML: "
+                f"{at(mark.line if mark else 0)}: not valid YAML; check the indentation and "
+                "brackets: "
                 f"{getattr(error, 'problem', error)}{since}"
             ) from None
         except RecursionError:
@@ -123,7 +124,7 @@ class Document:
             if isinstance(node, ScalarNode):
                 if re.fullmatch(r"-?\d+(,\d+)+", node.value) and not node.style:
                     raise ConfigError(f"{here}: {node.value} has {_DECIMAL_COMMA}")
-                return node.value if node.style else scalar(node.value)
+                return node.value if node.style or key == ("output",) else scalar(node.value)
             written = text[node.start_mark.index : node.end_mark.index] if node.flow_style else ""
             # In [0,5, 1,5] and {from: 0,5, to: 2}, only the spacing betrays the decimal commas.
             if (

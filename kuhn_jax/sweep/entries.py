@@ -83,7 +83,14 @@ class Entry:
                 raise self.document.error(
                     (*self.key, getattr(error, "argument", "")), error
                 ) from None
-            return Family(kind, self.source, fixed, traced, error=str(error))
+            point = ", ".join(f"{name}={value}" for name, value in fixed.items())
+            return Family(
+                kind,
+                self.source,
+                fixed,
+                traced,
+                error=f"{error} (at {point})" if point else str(error),
+            )
         return Family(kind, self.source, fixed, traced, example)
 
 

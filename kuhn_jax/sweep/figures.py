@@ -17,7 +17,8 @@ from kuhn_jax.sweep.digest import Digest, short
 MAX_GAMES = 12
 _MAX_PARAMETERS = 4
 _MAX_LEVELS = 48
-_MEASURES = {"value": "value", "bluff_frequency": "bluffing frequency"}
+_MAX_LINES = 4
+_MEASURES = {"value": "value", "bluff_frequency": "bluffing frequency", "index": "skill index"}
 
 
 def _grid(
@@ -37,6 +38,8 @@ def convergence(digest: Digest) -> Figure | None:
     handles = {}
     for game, ax in zip(games, panels):
         ax.set_title(style.text(game, 40), fontsize=11)
+        if digest.target > 0:
+            ax.axhline(digest.target, color="0.4", linestyle=":")
         for index, line in enumerate(lines):
             if (game, line) in bands:
                 band(ax, *bands[game, line], line, index)
@@ -87,13 +90,14 @@ def by_parameter(digest: Digest) -> Iterator[tuple[str, Figure]]:
         swept = _swept(runs, digest.parameters["game"])[:_MAX_PARAMETERS]
         if not swept or (shown := shown + 1) > MAX_GAMES:
             continue
-        measures = [name for name in _MEASURES if runs[name].notna().any()]
+        measures = [name for name in _MEASURES if name in runs and runs[name].notna().any()]
         levels = {name: _levels(runs[name]) for name in swept}
         pairs = list(itertools.combinations(swept, 2))[:3]
         figure, panels = _grid((len(swept) + len(pairs)) * len(measures), len(measures), 4.6, 2.8)
         axes = iter(panels)
         for name, measure in itertools.product(swept, measures):
-            _profile(next(axes), runs[measure], *levels[name], name)
+            others = [other for other in swept if other != name]
+            _profiles(next(axes), runs, measure, name, others[0] if len(others) == 1 else "")
         for (y, x), measure in itertools.product(pairs, measures):
             _heat_map(next(axes), runs[measure], levels[x], levels[y], (x, y))
         yield game, figure
@@ -111,7 +115,9 @@ def by_solver_parameter(digest: Digest) -> Figure | None:
         return None
     figure, panels = _grid(min(len(swept), 9), 3)
     for ax, (solver, runs, name) in zip(panels, swept):
-        _profile(ax, runs.exploitability.clip(lower=1e-17), *_levels(runs[name]), name)
+        _profiles(
+            ax, runs.assign(exploitability=runs.exploitability.clip(1e-17)), "exploitability", name
+        )
         ax.set(yscale="log", title=style.text(solver))
     return figure
 
@@ -122,39 +128,56 @@ def _swept(runs: pd.DataFrame, names: list[str]) -> list[str]:
 
 def _levels(column: pd.Series) -> tuple[np.ndarray, np.ndarray]:
     """Each run's level, and the levels' values. Many values are merged into bins."""
-    if (
-        not pd.api.types.is_numeric_dtype(column)
-        or column.dtype == bool
-        or not np.isfinite(column).all()
-    ):
+    if column.dtype.kind not in "iuf" or not np.isfinite(column).all():
         column = column.astype(object).map(short)
     codes, values = pd.factorize(column, sort=True)
     bins = min(len(values), _MAX_LEVELS)
-    return codes * bins // len(values), np.asarray(values)[
-        (2 * np.arange(bins) + 1) * len(values) // (2 * bins)
-    ]
+    middles = (2 * np.arange(bins) + 1) * len(values) // (2 * bins)
+    return codes * bins // len(values), np.asarray(values)[middles]
 
 
-def _profile(
-    ax: Axes, measure: pd.Series, codes: np.ndarray, values: np.ndarray, name: str
-) -> None:
-    low, middle, high = measure.groupby(codes).quantile([0.1, 0.5, 0.9]).unstack().to_numpy().T
-    if values.dtype.kind in "iuf":
-        ax.plot(values, middle, "o-", markersize=3, color=style.color(0))
-        ax.fill_between(values, low, high, color=style.color(0), alpha=0.15, linewidth=0)
-        if (
-            len(values) > 2
-            and values[0] > 0
-            and values[-1] > 30 * values[0]
-            and np.median(values) < values[-1] / 4
-        ):
-            ax.set_xscale("log")
-    else:
-        ax.errorbar(
-            range(len(values)), middle, [middle - low, high - middle], fmt="o", color=style.color(0)
+def _profiles(ax: Axes, runs: pd.DataFrame, measure: str, name: str, other: str = "") -> None:
+    """A measure against a parameter, with a line for each of a few values of the `other`."""
+    codes, values = _levels(runs[name])
+    numeric = values.dtype.kind in "iuf"
+    x = values if numeric else np.arange(len(values))
+    lines: Any = [("", np.ones(len(runs), bool))]
+    if other:
+        distinct = runs[other].drop_duplicates().dropna().sort_values().to_numpy()
+        shown = np.unique(np.linspace(0, len(distinct) - 1, _MAX_LINES).round().astype(int))
+        lines = [
+            (f"{other} {short(v)}", (runs[other] == v).to_numpy()) for v in distinct[shown].tolist()
+        ]
+    for k, (label, mask) in enumerate(lines):
+        by_level, color = runs[mask].groupby(codes[mask]), style.color(k)
+        spread = by_level[measure].quantile([0.1, 0.5, 0.9]).unstack()
+        at, (low, middle, high) = x[spread.index], spread.to_numpy().T
+        ax.plot(
+            at,
+            middle,
+            "o-" if numeric else "o",
+            markersize=3,
+            color=color,
+            label=style.text(label, 30),
         )
+        if measure == "bluff_frequency" and "bluff_low" in runs:
+            ax.vlines(
+                at,
+                by_level.bluff_low.median(),
+                by_level.bluff_high.median(),
+                color=color,
+                alpha=0.35,
+            )
+        ax.fill_between(at, low, high, color=color, alpha=0.15, linewidth=0)
+    if other:
+        ax.legend(frameon=False, fontsize=8)
+    if not numeric:
         _ticks(ax.xaxis, values)
-    ax.set(xlabel=style.text(name), ylabel=_MEASURES.get(str(measure.name), str(measure.name)))
+    elif values[0] > 0 and values[-1] > 30 * values[0] and np.median(values) < values[-1] / 4:
+        ax.set_xscale("log")
+    elif not (values % 1).any():
+        ax.locator_params("x", integer=True)
+    ax.set(xlabel=style.text(name), ylabel=_MEASURES.get(measure, measure))
 
 
 def _heat_map(ax: Axes, measure: pd.Series, x: tuple, y: tuple, names: tuple[str, str]) -> None:

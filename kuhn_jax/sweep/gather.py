@@ -16,6 +16,7 @@ from kuhn_jax.sweep import identity, parts, tables
 from kuhn_jax.sweep.parts import Part
 from kuhn_jax.sweep.store import Store, checksum
 
+RUNS_FILE = "runs/runs.parquet"
 _RECEIPT = f"{parts.FOLDER}/gathered.json"
 
 Choice = list[tuple[Part, np.ndarray]]
@@ -28,98 +29,89 @@ def require_manifest(store: Store) -> dict[str, Any]:
     return manifest
 
 
+def selection(manifest: dict[str, Any]) -> list[Any]:
+    """What of a manifest decides which rows are gathered."""
+    return [manifest["ids"], manifest["asked"]]
+
+
 def current_receipt(store: Store) -> dict[str, Any] | None:
     """What the last gathering found, if nothing has changed since."""
     try:
         found = json.loads(store.read(_RECEIPT))
     except (FileNotFoundError, ValueError):
         return None
-    intact = all(store.list(name) == found["files"][name] for name in tables.DATA_SETS)
-    return found if intact and found["view"] == _view(store)[0] else None
+    return found if (found["sizes"], found["view"]) == (_sizes(store), _view(store)) else None
 
 
 def gather(store: Store) -> dict[str, Any]:
-    """Write the data sets. Returns a receipt with the `parameters`' columns and some `notes`."""
+    """Write the folder's data sets, and return the receipt."""
     while True:
-        view, manifest, listed = _view(store)
-        if (plan := store.read_arrays(manifest["plan"])) is None:
-            raise ValueError(
-                f"{store.url}/{manifest['plan']} is missing or damaged; run the sweep again "
-                "to restore it"
-            )
-        damaged: list[str] = []
-        choice = _choose(
-            list(parts.scan(store, listed, plan[0], manifest["asked"], damaged)), plan[0]
-        )
-        files = {
-            name: _gather_rows(store, name, choice if name in manifest["asked"] else [])
-            for name in tables.DATA_SETS[1:]
-        }
-        files["runs"], parameters = _gather_runs(store, choice)
-        notes = [note for part, _ in choice for note in part.notes]
-        notes += [
-            f"{name} is damaged, so its runs are left out; run the sweep again to solve them."
-            for name in damaged
-        ]
-        found = {
-            "view": view,
-            "files": files,
-            "parameters": parameters,
-            "notes": list(dict.fromkeys(notes)),
-        }
+        view = _view(store)
+        found = {"view": view, **write_data_sets(store, require_manifest(store), store)}
         store.write(_RECEIPT, json.dumps(found).encode())
-        if _view(store)[0] == view:
+        if _view(store) == view:
             return found
 
 
-def _view(store: Store) -> tuple[str, dict[str, Any], list[str]]:
-    manifest, listed = require_manifest(store), parts.names(store)
-    return (
-        checksum(json.dumps([manifest["plan"], manifest["asked"], listed]).encode()),
-        manifest,
-        listed,
-    )
+def write_data_sets(store: Store, manifest: dict[str, Any], target: Store) -> dict[str, Any]:
+    """The receipt has the files' `sizes`, the `parameters`' columns and some `notes`."""
+    if (stored := store.read_arrays(manifest["ids"])) is None:
+        raise ValueError(
+            f"{store.url}/{manifest['ids']} is missing or damaged; run the sweep again"
+        )
+    wanted, asked = stored[0], manifest["asked"]
+    damaged: list[str] = []
+    choice = _choose(list(parts.scan(store, wanted, asked, damaged)), wanted)
+    for name in tables.DATA_SETS[1:]:
+        _gather_rows(store, target, name, choice if name in asked else [])
+    parameters = _gather_runs(store, target, choice)
+    notes = [note for part, _ in choice for note in part.notes]
+    notes += [f"{name} is damaged; run the sweep again to solve its runs." for name in damaged]
+    return {"sizes": _sizes(target), "parameters": parameters, "notes": list(dict.fromkeys(notes))}
+
+
+def _view(store: Store) -> str:
+    return checksum(json.dumps([selection(require_manifest(store)), parts.names(store)]).encode())
+
+
+def _sizes(store: Store) -> dict[str, dict[str, int]]:
+    listed = ((name, store.sizes(name).items()) for name in tables.DATA_SETS)
+    return {
+        name: {f: size for f, size in files if f.endswith(".parquet")} for name, files in listed
+    }
 
 
 def _choose(found: list[Part], wanted: np.ndarray) -> Choice:
     """For each wanted run its oldest success, or else its newest failure."""
-    taken, masks = (
-        np.zeros(len(wanted), bool),
-        {part.name: np.zeros(len(part.ids), bool) for part in found},
-    )
-    for part, success in [
-        *((p, True) for p in found),
-        *((p, False) for p in found[::-1] if not p.ok.all()),
-    ]:
-        position = np.minimum(np.searchsorted(wanted, part.ids), len(wanted) - 1)
-        new = (part.ok == success) & (wanted[position] == part.ids) & ~taken[position]
-        taken[position[new]] = True
-        masks[part.name] |= new
+    taken = np.zeros(len(wanted), bool)
+    masks = {part.name: np.zeros(len(part.ids), bool) for part in found}
+    for success, ordered in ((True, found), (False, found[::-1])):
+        for part in ordered:
+            position = np.minimum(np.searchsorted(wanted, part.ids), len(wanted) - 1)
+            new = (part.ok == success) & (wanted[position] == part.ids) & ~taken[position]
+            taken[position[new]] = True
+            masks[part.name] |= new
     return [(part, masks[part.name]) for part in found if masks[part.name].any()]
 
 
-def _gather_rows(store: Store, name: str, choice: Choice) -> list[str]:
+def _gather_rows(store: Store, target: Store, name: str, choice: Choice) -> None:
     """Curves or policies. Their schema is fixed, so a part that is taken whole is just copied."""
     sources = {
         f"{part.name.partition('.')[0]}-{checksum(mask.tobytes())}.parquet": (part, mask)
         for part, mask in choice
         if name in part.checksums
     }
-    _remove_others(store, name, list(sources) or ["empty.parquet"])
+    _remove_others(target, name, list(sources) or ["empty.parquet"])
     if not sources:
-        store.write(f"{name}/empty.parquet", parts.encode(tables.empty(name)))
-    present = set(store.list(name))
+        target.write(f"{name}/empty.parquet", parts.encode(tables.empty(name)))
     for file, (part, mask) in sources.items():
-        if mask.all() and file in present and _holds(store, f"{name}/{file}", part.checksums[name]):
+        if mask.all() and _holds(target, f"{name}/{file}", part.checksums[name]):
             continue
         data = store.read(part.file(name))
         if not mask.all():
-            table = parts.decode(data)
-            data = parts.encode(
-                table.filter(pc.is_in(table["run_id"], identity.to_text(part.ids[mask])))
-            )
-        store.write(f"{name}/{file}", data)
-    return sorted(sources) or ["empty.parquet"]
+            table, ids = parts.decode(data), identity.to_text(part.ids[mask])
+            data = parts.encode(table.filter(pc.is_in(table["run_id"], ids)))
+        target.write(f"{name}/{file}", data)
 
 
 def _holds(store: Store, name: str, expected: str) -> bool:
@@ -129,30 +121,28 @@ def _holds(store: Store, name: str, expected: str) -> bool:
         return False
 
 
-def _gather_runs(store: Store, choice: Choice) -> tuple[list[str], dict[str, list[str]]]:
+def _gather_runs(store: Store, target: Store, choice: Choice) -> dict[str, list[str]]:
     """One file under one schema, since pandas takes a folder's columns from its first file."""
-    schema = tables.common_schema(
-        [tables.empty("runs").schema, *(part.schema for part, _ in choice)]
-    )
+    schema = tables.common_schema([tables.empty("runs").schema, *(p.schema for p, _ in choice)])
     names = _column_names(schema.names)
     renamed = pa.schema([field.with_name(name) for field, name in zip(schema, names)])
-    _remove_others(store, "runs", ["runs.parquet"])
+    repetitive = sorted(set(names) - {"run_id", "value", "exploitability", "nash_conv"})
+    _remove_others(target, "runs", ["runs.parquet"])
     with (
-        store.writing("runs/runs.parquet") as file,
-        pq.ParquetWriter(file, renamed, use_dictionary=names[1:7] + names[11:]) as writer,
+        target.writing(RUNS_FILE) as file,
+        pq.ParquetWriter(file, renamed, use_dictionary=repetitive) as writer,
     ):
         pending: list[pa.Table] = []
         for k, (part, mask) in enumerate(choice):
-            pending.append(
-                tables.conform(parts.decode(store.read(part.file("runs"))).filter(mask), schema)
-            )
+            rows = parts.decode(store.read(part.file("runs"))).filter(mask)
+            pending.append(tables.conform(rows, schema))
             if sum(map(len, pending)) >= 2**16 or k == len(choice) - 1:
                 writer.write_table(pa.concat_tables(pending).rename_columns(names))
                 pending = []
-    kinds = ("game", "solver")
-    return ["runs.parquet"], {
-        kind: [n for old, n in zip(schema.names, names) if old.startswith(f"{kind}.")]
-        for kind in kinds
+    pairs = list(zip(schema.names, names))
+    return {
+        kind: [new for old, new in pairs if old.startswith(f"{kind}.")]
+        for kind in ("game", "solver")
     }
 
 
@@ -166,6 +156,6 @@ def _column_names(stored: list[str]) -> list[str]:
 
 
 def _remove_others(store: Store, folder: str, kept: list[str]) -> None:
-    for name in set(store.list(folder)) - set(kept):
+    for name in set(store.names(folder)) - set(kept):
         if name.endswith(".parquet"):
             store.remove(f"{folder}/{name}")

@@ -29,9 +29,9 @@ def of_value(*parts: Any) -> np.ndarray:
     return np.frombuffer(digest[:8], "<u8").astype(np.uint64)
 
 
-def of_content(game: Game) -> str:
-    """A game that is not built in, by its tree, labels and numbers."""
-    digest = hashlib.sha256(game.shape.fingerprint.encode())
+def of_content(game: Game, code: str) -> str:
+    """A game that is not built in, by its tree, labels and numbers, and some code."""
+    digest = hashlib.sha256((game.shape.fingerprint + code).encode())
     for name in sorted(game.numbers):
         digest.update(name.encode() + (np.asarray(game.numbers[name], "<f8") + 0.0).tobytes())
     return digest.hexdigest()

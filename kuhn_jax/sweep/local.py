@@ -13,7 +13,7 @@ from kuhn_jax.core import checks
 from kuhn_jax.core.shape import Shape
 from kuhn_jax.solvers.tiles import cores, tile_lanes
 from kuhn_jax.sweep.config import Settings
-from kuhn_jax.sweep.plan import Chunk
+from kuhn_jax.sweep.grid import Chunk
 from kuhn_jax.sweep.store import Store
 from kuhn_jax.sweep.worker import Timing, Worker
 
@@ -31,12 +31,15 @@ def find_devices(kind: str | None) -> list[Any]:
         ) from None
 
 
-def lanes_on(kind: str | None, dtype: str, shape: Shape, solves: int) -> int:
+def lanes_on(kind: str | None, dtype: str, shape: Shape, solves: int, machines: int = 1) -> int:
     """Lanes per tile. On a CPU they depend on the config alone, so results do not vary by a bit."""
     devices = find_devices(kind)
     with jax.enable_x64(dtype == "float64"):
         return tile_lanes(
-            shape, solves, devices[0], 1 if devices[0].platform == "cpu" else len(devices)
+            shape,
+            solves,
+            devices[0],
+            1 if devices[0].platform == "cpu" else len(devices) * machines,
         )
 
 

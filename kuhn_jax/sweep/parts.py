@@ -44,12 +44,9 @@ class Part:
 def encode(table: pa.Table) -> pa.Buffer:
     """A table as Parquet. Dictionary columns are read back as plain text."""
     sink = pa.BufferOutputStream()
-    repetitive = [
-        f.name
-        for f in table.schema
-        if not pa.types.is_floating(f.type)
-        and (f.name != "run_id" or f.type != pa.string() or "seed" not in table.column_names)
-    ]
+    numbers = {field.name for field in table.schema if pa.types.is_floating(field.type)}
+    distinct = numbers | ({"run_id"} if "status" in table.column_names else set())
+    repetitive = [name for name in table.column_names if name not in distinct]
     pq.write_table(
         table,
         sink,
@@ -78,18 +75,17 @@ def write(
 
 
 def names(store: Store) -> list[str]:
-    return [name for name in store.list(FOLDER) if name.endswith(_SUFFIX)]
+    return [name for name in store.names(FOLDER) if name.endswith(_SUFFIX)]
 
 
 def scan(
     store: Store,
-    listed: Sequence[str],
     wanted: np.ndarray,
     asked: Sequence[str],
     damaged: list[str],
 ) -> Iterator[Part]:
     """The sound parts that hold wanted runs with all that is asked. Damaged files are listed."""
-    for name in listed:
+    for name in names(store):
         if (data := _verified(store, f"{FOLDER}/{name}", name.split(".")[1], damaged)) is None:
             continue
         schema, table = pq.read_schema(pa.BufferReader(data)), decode(data, ["run_id", "status"])

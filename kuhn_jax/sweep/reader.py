@@ -1,7 +1,6 @@
 """The gathered data sets as Arrow tables, read with filters."""
 
-import functools
-import warnings
+import tempfile
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,64 +9,70 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from kuhn_jax.core.checks import unknown
-from kuhn_jax.sweep.gather import current_receipt, gather, require_manifest
+from kuhn_jax.core.registry import spelling
+from kuhn_jax.sweep import gather
 from kuhn_jax.sweep.store import Store, StoreError
 
 
 class Reader:
-    def __init__(self, store: Store) -> None:
-        self.store, self.manifest = store, require_manifest(store)
+    """Reads the runs of one manifest, by default the folder's, whatever later sweeps do there."""
 
-    @functools.cached_property
-    def receipt(self) -> dict[str, Any]:
-        """Gather first if shards, or a sweep that was killed, have left parts that are newer."""
-        try:
-            return current_receipt(self.store) or gather(self.store)
-        except StoreError as error:
-            warnings.warn(
-                f"newer parts could not be gathered, so runs may be missing: {error}", stacklevel=2
-            )
-            return {"parameters": {"game": [], "solver": []}, "notes": []}
+    def __init__(self, store: Store, manifest: dict[str, Any] | None = None) -> None:
+        self.store, self.manifest = store, manifest or gather.require_manifest(store)
+        self._private: tuple[Store, dict[str, Any]] | None = None
 
-    def _files(self, name: str) -> list[str]:
-        listed = self.receipt.get("files", {}).get(name) or self.store.list(name)
-        return [self.store.path(f"{name}/{file}") for file in listed]
+    def gathered(self) -> tuple[Store, dict[str, Any]]:
+        """Where the data sets are, and their receipt. They are gathered first if out of date."""
+        if self._private is not None:
+            return self._private
+        if gather.selection(gather.require_manifest(self.store)) == gather.selection(self.manifest):
+            try:
+                return self.store, gather.current_receipt(self.store) or gather.gather(self.store)
+            except StoreError:
+                pass  # a folder that cannot be written to is still readable
+        self._scratch = tempfile.TemporaryDirectory()
+        copy = Store(self._scratch.name)
+        self._private = copy, gather.write_data_sets(self.store, self.manifest, copy)
+        return self._private
 
     def runs(
         self, where: Mapping[str, Any] | None = None, columns: list[str] | None = None
     ) -> pa.Table:
-        files, condition = self._files("runs"), None
-        with self.store.fs.open(files[0]) as file:
+        store = self.gathered()[0]
+        with store.fs.open(store.path(gather.RUNS_FILE)) as file:
             if not where:
                 return pq.ParquetFile(file).read(columns)
-            schema = pq.read_schema(file)
-        for name, value in where.items():
-            if name not in schema.names:
-                raise ValueError(unknown("column", name, schema.names))
-            values = value.tolist() if hasattr(value, "tolist") else value
-            values = list(values) if isinstance(values, list | tuple | set | range) else [values]
-            try:
-                test = pc.field(name).isin(pa.array(values).cast(schema.field(name).type))
-            except pa.ArrowException:
-                raise ValueError(
-                    f"the column {name} holds {schema.field(name).type}, so it cannot be {value!r}"
-                ) from None
-            condition = test if condition is None else condition & test
-        return pq.read_table(files, columns=columns, filters=condition, filesystem=self.store.fs)
+            condition = _condition(pq.read_schema(file), where)
+            return pq.read_table(file, columns=columns, filters=condition)
 
     def rows(self, name: str, ids: Any) -> pa.Table:
         """Curves or policies. Of a file without any of `ids`, only the `run_id` column is read."""
-        found, schema = [], None
-        for path in self._files(name):
-            with self.store.fs.open(path) as file:
+        (store, receipt), found, schema = self.gathered(), [], None
+        for file_name in receipt["sizes"][name]:
+            with store.fs.open(store.path(f"{name}/{file_name}")) as file:
                 schema = (source := pq.ParquetFile(file)).schema_arrow
                 if ids is None:
                     found.append(source.read())
                     continue
                 column = pq.ParquetFile(file, read_dictionary=["run_id"]).read(["run_id"])["run_id"]
-                masks = [
-                    pc.is_in(piece.dictionary, ids).take(piece.indices) for piece in column.chunks
-                ]
+                masks = [pc.is_in(c.dictionary, ids).take(c.indices) for c in column.chunks]
                 if pc.any(mask := pa.chunked_array(masks, pa.bool_())).as_py():
                     found.append(source.read().filter(mask))
         return pa.concat_tables(found or [pa.schema(schema).empty_table()])
+
+
+def _condition(schema: pa.Schema, where: Mapping[str, Any]) -> Any:
+    condition = pc.scalar(True)
+    for name, value in where.items():
+        if name not in schema.names:
+            raise ValueError(unknown("column", name, schema.names))
+        values = value.tolist() if hasattr(value, "tolist") else value
+        values = list(values) if isinstance(values, list | tuple | set | range) else [values]
+        if name in ("game", "solver"):
+            values += [spelling(str(text)) for text in values]
+        kind = schema.field(name).type
+        try:
+            condition &= pc.field(name).isin(pa.array(values).cast(kind))
+        except pa.ArrowException:
+            raise ValueError(f"the column {name} holds {kind}, so it cannot be {value!r}") from None
+    return condition

@@ -20,8 +20,13 @@ class Results:
         manifest: the format version, the config, the library versions and the device.
     """
 
-    def __init__(self, store: Store, where: Mapping[str, Any] | None = None) -> None:
-        self._reader, self._where = Reader(store), dict(where or {})
+    def __init__(
+        self,
+        store: Store,
+        where: Mapping[str, Any] | None = None,
+        manifest: dict[str, Any] | None = None,
+    ) -> None:
+        self._reader, self._where = Reader(store, manifest), dict(where or {})
         self.folder, self.manifest = store.url, self._reader.manifest
 
     def __repr__(self) -> str:

@@ -21,8 +21,8 @@ from kuhn_jax.sweep import identity, parts
 from kuhn_jax.sweep.cluster import Cluster
 from kuhn_jax.sweep.config import Config, load_config
 from kuhn_jax.sweep.gather import gather
+from kuhn_jax.sweep.grid import Chunk, Grid, Group, Shard
 from kuhn_jax.sweep.local import Local
-from kuhn_jax.sweep.plan import Chunk, Group, Plan, Shard
 from kuhn_jax.sweep.reader import Reader
 from kuhn_jax.sweep.results import Results
 from kuhn_jax.sweep.store import CHECKPOINTS, Store
@@ -68,7 +68,7 @@ def run_sweep(
         signal.raise_signal(sweep.stopped_by)
     if report and sweep.shard.total == 1:
         sweep.digest(report=True)
-    return Results(sweep.store)
+    return Results(sweep.store, manifest=sweep.manifest)
 
 
 def parse_shard(text: str | None) -> Shard:
@@ -85,14 +85,15 @@ class Sweep:
 
     def __init__(self, config: Config, shard: Shard) -> None:
         started = time.perf_counter()
-        self.config, self.shard, self.plan = config, shard, Plan(config)
+        self.config, self.shard, self.grid = config, shard, Grid(config)
         self.store = Store(config.settings.output)
         self.is_new = self.store.manifest() is None
         self.timing = Timing()
+        self.manifest: dict[str, Any] = {}
         self.stopped_by: int | None = None
         self.seconds: dict[str, float] = {}
         self._damaged: list[str] = []
-        self.ids = self.plan.ids(shard)
+        self.ids = self.grid.ids(shard)
         self.done = self._finished()
         self.seconds["planning"] = time.perf_counter() - started
 
@@ -104,9 +105,7 @@ class Sweep:
         ]
 
     def _finished(self) -> np.ndarray:
-        found = parts.scan(
-            self.store, parts.names(self.store), self.ids, self.config.settings.asked, self._damaged
-        )
+        found = parts.scan(self.store, self.ids, self.config.settings.asked, self._damaged)
         ids = np.sort(
             np.concatenate([np.zeros(0, np.uint64), *(part.ids[part.ok] for part in found)])
         )
@@ -129,7 +128,7 @@ class Sweep:
             else Cluster(self.store, settings, device, scheduler)
         )
         with contextlib.closing(executor), self._stopping(stop):
-            manifest = self._claim(executor.description)
+            self.manifest = self._claim(executor.description)
             checkpoints = self._checkpoints()
 
             def chunks(group: Group) -> Iterator[Chunk]:
@@ -142,13 +141,15 @@ class Sweep:
 
             # The largest go first, so that no worker is left alone with one at the end.
             groups = sorted(
-                self.plan.groups, key=lambda g: 0 if g.games.error else -g.games.example.shape.work
+                self.grid.groups, key=lambda g: 0 if g.games.error else -g.games.example.shape.work
             )
             with self._timed("running"):
                 self.timing = executor.run(list(map(chunks, groups)), stop, advance)
             if self.shard.total == 1:
                 with self._timed("gathering"):
-                    self.store.write_manifest(manifest)  # another config may have used the folder
+                    self.store.write_manifest(
+                        self.manifest
+                    )  # another config may have used the folder
                     gather(self.store)
 
     def digest(self, report: bool) -> "Digest":
@@ -156,7 +157,7 @@ class Sweep:
         from kuhn_jax.sweep.digest import Digest
 
         with self._timed("reporting"):
-            digest = Digest(Reader(self.store))
+            digest = Digest(Reader(self.store, self.manifest))
             if report:
                 from kuhn_jax.sweep.report import write_report
 
@@ -165,7 +166,7 @@ class Sweep:
 
     def _claim(self, device: str) -> dict[str, Any]:
         """Mark the folder as ours, and record which runs belong to this config."""
-        ids = self.ids if self.shard.total == 1 else self.plan.ids(Shard())
+        ids = self.ids if self.shard.total == 1 else self.grid.ids(Shard())
         libraries = {
             name: importlib.metadata.version(name)
             for name in ("jax", "jaxlib", "optax", "numpy", "pyarrow")
@@ -176,8 +177,8 @@ class Sweep:
             "config": self.config.document.data,
             "runs": len(ids),
             "asked": self.config.settings.asked,
-            "plan": f"{parts.FOLDER}/plan-{digest}.npz",
-            "notes": self.plan.notes,
+            "ids": f"{parts.FOLDER}/ids-{digest}.npz",
+            "notes": self.grid.notes,
             "device": device,
             "versions": {
                 "kuhn_jax": kuhn_jax.__version__,
@@ -187,21 +188,21 @@ class Sweep:
         }
         if self.is_new:
             self.store.write_manifest(manifest)
-        self.store.write_arrays(manifest["plan"], ids)
-        self.store.write_manifest(manifest)
+        self.store.write_arrays(manifest["ids"], ids)
+        manifest = self.store.write_manifest(manifest)
         for name in self._damaged:
             parts.discard(self.store, name)
         return manifest
 
-    def _checkpoints(self) -> dict[str, np.ndarray]:
+    def _checkpoints(self) -> list[np.ndarray]:
         """The runs that each checkpoint holds. Those that are damaged or spent are removed."""
-        found = {}
-        for name in (f"{CHECKPOINTS}/{name}" for name in self.store.list(CHECKPOINTS)):
+        found = []
+        for name in (f"{CHECKPOINTS}/{name}" for name in self.store.names(CHECKPOINTS)):
             arrays = self.store.read_arrays(name)
             if arrays is None or identity.contains(self.done, arrays[0]).all():
                 self.store.remove(name)
             else:
-                found[name] = arrays[0]
+                found.append(arrays[0])
         return found
 
     @contextlib.contextmanager

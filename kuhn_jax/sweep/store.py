@@ -56,19 +56,22 @@ class Store:
                 "once that is mended, the same command goes on."
             ) from error
 
-    def list(self, folder: str = "") -> list[str]:
-        """The sorted names in a folder, without temporary and other hidden files."""
+    def sizes(self, folder: str = "") -> dict[str, int]:
+        """The entries of a folder, sorted, without temporary and other hidden files."""
         self.fs.invalidate_cache()
-        try:
-            with self._trying("read", folder):
-                paths = self.fs.ls(self.path(folder), detail=False)
-        except FileNotFoundError:
-            return []
-        return sorted(
-            name
-            for path in paths
-            if not (name := path.rstrip("/").rpartition("/")[2]).startswith(".")
-        )
+        while True:
+            try:
+                with self._trying("read", folder):
+                    entries = self.fs.ls(self.path(folder), detail=True)
+                break
+            except FileNotFoundError:  # the folder, or a file that another process just renamed
+                if not self.fs.exists(self.path(folder)):
+                    return {}
+        named = ((entry["name"].rstrip("/").rpartition("/")[2], entry["size"]) for entry in entries)
+        return {name: size for name, size in sorted(named) if not name.startswith(".")}
+
+    def names(self, folder: str = "") -> list[str]:
+        return list(self.sizes(folder))
 
     def read(self, name: str) -> bytes:
         with self._trying("read", name):
@@ -113,7 +116,7 @@ class Store:
         """None for a new folder. A folder that is not ours, or is of a later format, is refused."""
         if self.is_local and os.path.isfile(self.root):
             raise ValueError(f"{self.url} is a file, not a results folder")
-        if not self.list():
+        if not self.names():
             return None
         try:
             manifest = json.loads(self.read(MANIFEST))
@@ -132,9 +135,10 @@ class Store:
             )
         return manifest
 
-    def write_manifest(self, manifest: dict[str, Any]) -> None:
+    def write_manifest(self, manifest: dict[str, Any]) -> dict[str, Any]:
         whole = {"format": FORMAT, "format_version": FORMAT_VERSION, **manifest}
         self.write(MANIFEST, json.dumps(whole, indent=1, default=str).encode())
+        return whole
 
     def write_arrays(self, name: str, *arrays: np.ndarray) -> None:
         buffer = io.BytesIO()

@@ -55,11 +55,12 @@ class Family:
 
     @functools.cached_property
     def _name(self) -> str:
-        return (
-            self.source.name
-            if self.source.built_in or self.error
-            else identity.of_content(self.example)
-        )
+        if self.source.built_in or self.error:
+            return self.source.name
+        # A derivative depends on the code, not only on the game that it builds at this point.
+        parameters = registry.parameters(self.source.factory).values()
+        code = self.source.code if any(p.continuous for p in parameters) else ""
+        return identity.of_content(self.example, code)
 
     def hashes(self, index: np.ndarray) -> np.ndarray:
         hashes = identity.of_variants(self._name, self.fixed, self.traced(index), self.defaults)

@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import jax
@@ -16,13 +16,13 @@ from kuhn_jax.games.poker_shape import PokerShape
 from kuhn_jax.solvers import programs
 from kuhn_jax.solvers.base import planned_horizon
 from kuhn_jax.solvers.schedule import checkpoint_iterations
-from kuhn_jax.solvers.solution import NOT_FINITE
+from kuhn_jax.solvers.solution import NOT_FINITE, is_finite
 from kuhn_jax.solvers.tiles import Outcome, Runs, Tile
 from kuhn_jax.sweep import identity, parts, tables
 from kuhn_jax.sweep.analyses import analyse
 from kuhn_jax.sweep.config import Settings
-from kuhn_jax.sweep.plan import Chunk
-from kuhn_jax.sweep.store import CHECKPOINTS, Store, StoreError
+from kuhn_jax.sweep.grid import Chunk
+from kuhn_jax.sweep.store import CHECKPOINTS, Store, StoreError, checksum
 
 SAVE_SECONDS = 20.0  # a kill loses at most two of these: finished tiles, and the current one
 
@@ -47,72 +47,58 @@ class Worker:
     store: Store
     settings: Settings
     device: Any
-    stop: threading.Event = dataclasses.field(default_factory=threading.Event)
+    stop: Any = dataclasses.field(default_factory=threading.Event)
     advance: Callable[[float], None] = lambda runs: None
     timing: Timing = dataclasses.field(default_factory=Timing)
     _lane_limits: dict[Any, int] = dataclasses.field(default_factory=dict)
+    _checkpoints: set[str] = dataclasses.field(default_factory=set)  # in the folder
+    _spent: list[str] = dataclasses.field(default_factory=list)  # those of finished tiles
 
     def run(self, chunk: Chunk) -> None:
         """Solve and save the chunk. Trouble with the runs becomes their status."""
         if chunk.runs is None:
             return self.fail(chunk, chunk.families[0][0].error)
         with jax.enable_x64(self.settings.dtype == "float64"), jax.default_device(self.device):
-            self._run(
-                chunk,
-                jax.tree.map(
-                    lambda x: x.astype(float_dtype()) if x.dtype.kind == "f" else x, chunk.runs
-                ),
-            )
-
-    def _run(self, chunk: Chunk, runs: Runs) -> None:
-        saved, solved, saved_at = 0, 0, time.monotonic()
-        finished: list[Outcome] = []
-        checkpoints: list[str] = []
-        total, shape = len(runs.seed), runs.game.shape
-        try:
-            while solved < total and not self.stop.is_set():
-                lanes = (
-                    max(chunk.lanes, 1 << (total - 1).bit_length())
-                    if chunk.checkpoint
-                    else chunk.lanes
-                )
-                lanes = min(lanes, self._lane_limits.get(shape, lanes))
-                try:
-                    outcome = self._solve_tile(
-                        chunk, runs, slice(solved, min(solved + lanes, total)), lanes, checkpoints
-                    )
-                except (MemoryError, jax.errors.JaxRuntimeError) as error:
-                    if lanes == 1 or not (
-                        isinstance(error, MemoryError) or "RESOURCE_EXHAUSTED" in str(error)
-                    ):
-                        raise
-                    self._lane_limits[shape] = lanes // 2
-                    continue
-                if outcome is not None:
+            saved, saved_at = 0, time.monotonic()
+            finished: list[Outcome] = []
+            self._checkpoints, self._spent = set(self.store.names(CHECKPOINTS)), []
+            cause = ""
+            try:
+                for solved, outcome in self._tiles(chunk, _in_precision(chunk.runs)):
                     finished.append(outcome)
-                    solved = min(solved + lanes, total)
-                if finished and (
-                    solved == total
-                    or self.stop.is_set()
-                    or time.monotonic() - saved_at > SAVE_SECONDS / 2
-                ):
-                    self._save(
-                        chunk,
-                        slice(saved, solved),
-                        jax.tree.map(lambda *xs: np.concatenate(xs), *finished),
-                    )
-                    for name in checkpoints:
-                        self.store.remove(name)
-                    saved, saved_at, finished, checkpoints = solved, time.monotonic(), [], []
-        except StoreError:
-            raise
-        except Exception as error:
-            self.fail(chunk, f"{type(error).__name__}: {error}", slice(saved, total))
+                    if time.monotonic() - saved_at > SAVE_SECONDS / 2:
+                        self._save(chunk, slice(saved, solved), finished)
+                        saved, saved_at, finished = solved, time.monotonic(), []
+            except StoreError:
+                raise
+            except Exception as error:
+                cause = f"{type(error).__name__}: {error}"
+            solved = saved + sum(len(outcome.record.value) for outcome in finished)
+            if finished:
+                self._save(chunk, slice(saved, solved), finished)
+            if cause:
+                self.fail(chunk, cause, slice(solved, len(chunk.runs.seed)))
 
-    def _solve_tile(
-        self, chunk: Chunk, runs: Runs, solves: slice, lanes: int, checkpoints: list[str]
-    ) -> Outcome | None:
-        """The tile's results, or None if it was stopped. A checkpoint that it has is noted."""
+    def _tiles(self, chunk: Chunk, runs: Runs) -> Iterator[tuple[int, Outcome]]:
+        """Each tile's results, with the solves so far. Tiles are halved when memory runs out."""
+        solved, total, shape = 0, len(runs.seed), runs.game.shape
+        wanted = max(chunk.lanes, 1 << (total - 1).bit_length()) if chunk.resumes else chunk.lanes
+        while solved < total and not self.stop.is_set():
+            lanes = min(wanted, self._lane_limits.get(shape, wanted))
+            solves = slice(solved, min(solved + lanes, total))
+            try:
+                outcome = self._solve_tile(chunk, runs, solves, lanes)
+            except (MemoryError, jax.errors.JaxRuntimeError) as error:
+                out_of_memory = isinstance(error, MemoryError) or "RESOURCE_EXHAUSTED" in str(error)
+                if lanes == 1 or not out_of_memory:
+                    raise
+                self._lane_limits[shape] = lanes // 2
+                continue
+            if outcome is not None:
+                yield (solved := solves.stop), outcome
+
+    def _solve_tile(self, chunk: Chunk, runs: Runs, solves: slice, lanes: int) -> Outcome | None:
+        """The tile's results, or None if it was stopped."""
         started, compiling = time.perf_counter(), programs.compile_seconds()
         iterations, ids = self.settings.iterations, chunk.ids[_rows(chunk, solves)]
         horizon = planned_horizon(runs.solver, iterations)
@@ -123,9 +109,9 @@ class Worker:
             horizon,
             self.device,
         )
-        name = f"{CHECKPOINTS}/{ids[0]:016x}-{len(ids)}.npz"
-        snapshot = self.store.read_arrays(name) if name == chunk.checkpoint else None
-        if has_checkpoint := snapshot is not None:
+        file = f"{checksum(ids.tobytes())}-{ids[0]:016x}.npz"
+        name, has_checkpoint = f"{CHECKPOINTS}/{file}", file in self._checkpoints
+        if has_checkpoint and (snapshot := self.store.read_arrays(name)) is not None:
             with contextlib.suppress(ValueError):  # a state that does not fit starts afresh
                 tile.restore(snapshot[1:])
 
@@ -140,13 +126,14 @@ class Worker:
                 self.store.write_arrays(name, ids, *tile.snapshot())
                 has_checkpoint, saved_at = True, time.monotonic()
         outcome = tile.outcome(with_state=False) if tile.finished else None
-        checkpoints += [name] * (has_checkpoint and tile.finished)
+        self._spent += [name] * (has_checkpoint and tile.finished)
 
         compiling = programs.compile_seconds() - compiling
         self.timing += Timing(compiling, time.perf_counter() - started - compiling)
         return outcome
 
-    def _save(self, chunk: Chunk, solves: slice, outcome: Outcome) -> None:
+    def _save(self, chunk: Chunk, solves: slice, outcomes: list[Outcome]) -> None:
+        outcome = jax.tree.map(lambda *parts: np.concatenate(parts), *outcomes)
         started, rows, shape = time.perf_counter(), _rows(chunk, solves), outcome.policy._shape
         analysed = [analyse(name, chunk.families) for name in self.settings.analyses]
         by_game = [
@@ -157,7 +144,7 @@ class Worker:
         ids, solve = identity.to_text(chunk.ids[rows]), chunk.solve_of_row[rows] - solves.start
         iteration, value, nash_conv = (x[solve] for x in outcome.record)
         exploitability, target = nash_conv / shape.players, self.settings.target_exploitability
-        ok = np.isfinite(value[:, -1] + nash_conv[:, -1])
+        ok = is_finite(value[:, -1], nash_conv[:, -1])
         columns = {
             "status": pa.array([NOT_FINITE, "ok"]).take(ok.astype(np.int8)),
             "value": value[:, -1],
@@ -185,6 +172,8 @@ class Worker:
             self.settings.asked,
             [note for _, notes in analysed for note in notes],
         )
+        while self._spent:
+            self.store.remove(self._spent.pop())
         self.timing += Timing(
             analysing=analysed_at - started, writing=time.perf_counter() - analysed_at
         )
@@ -209,6 +198,11 @@ class Worker:
         return tables.conform(
             table, tables.common_schema([tables.empty("runs").schema, table.schema])
         )
+
+
+def _in_precision(runs: Runs) -> Runs:
+    with np.errstate(over="ignore"):  # a number too large for float32 fails its own run
+        return jax.tree.map(lambda x: x.astype(float_dtype()) if x.dtype.kind == "f" else x, runs)
 
 
 def _rows(chunk: Chunk, solves: slice) -> slice:

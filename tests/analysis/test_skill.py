@@ -83,7 +83,7 @@ def test_it_batches_and_differentiates():
 @pytest.mark.parametrize(("name", "twin"), [("kuhn_poker", "kuhn"), ("leduc_poker", "leduc")])
 def test_estimates_are_close_to_exact_figures(name, twin):
     exact = kj.skill_luck(kj.load_game(twin))
-    found = kj.estimate_skill_luck(f"openspiel:{name}", games=400, simulations=100)
+    found = kj.estimate_skill_luck(f"openspiel:{name}", plays=400, simulations=100)
     for field in ("skill", "luck", "volatility"):
         value, low, high = getattr(found, field)
         assert low <= value <= high
@@ -105,7 +105,7 @@ def test_the_searching_player_does_not_see_hidden_cards():
 
 def test_estimates_are_seeded_and_refuse_what_they_cannot_hide():
     runs = [
-        kj.estimate_skill_luck("openspiel:tic_tac_toe", games=10, simulations=5, seed=s)
+        kj.estimate_skill_luck("openspiel:tic_tac_toe", plays=10, simulations=5, seed=s)
         for s in (1, 1, 2)
     ]
     assert runs[0] == runs[1] != runs[2]

@@ -75,6 +75,11 @@ def test_explain(run):
     )
 
 
+def test_explain_mends_play_that_is_never_reached(run):
+    assert run("explain", "kuhn(bet=0.5)", "--json")["verdict"] == "pass"
+    assert "K *" in run("solve", "kuhn(bet=0.5)")
+
+
 def test_explain_many_cards(run):
     printed = run("explain", "von_neumann(cards=1000)")
     assert all(cut in printed for cut in ("0.100", "0.700", "0.400")) and printed.count("\n") < 20
@@ -87,7 +92,7 @@ def test_play(run):
     assert printed == run("play", "kuhn", "--seed", "3", typed=typed)
     assert "Type an action" in printed and "Hands played: 12." in printed
     assert "That cost 3.000" in run(
-        "play", "akq(ante=1, bet=1)", "--seed", "0", "--seat", "1", typed="fold\n" * 30
+        "play", "akq(ante=1, bet=1)", "--seed", "0", "--player", "1", typed="fold\n" * 30
     )
 
 
@@ -98,7 +103,7 @@ def test_match_and_skill_luck(run):
     assert "hands until" in run("match", "kuhn") and Path("match.png").exists()
     assert run("skill-luck", "kuhn", "--json")[0]["index"] == pytest.approx(-13 / 19)
     printed = run(
-        "skill-luck", "akq", "openspiel:connect_four", "--games", "4", "--simulations", "4"
+        "skill-luck", "akq", "openspiel:connect_four", "--plays", "4", "--simulations", "4"
     )
     assert (
         "-0.7778" in printed
@@ -117,6 +122,7 @@ def test_init_then_sweep(run):
         word in printed
         for word in ("median", "80 solved", "compiling", "convergence.png", "report.html")
     )
+    assert "met target" in run(*arguments, "--set", "target_exploitability=1e-3")
     assert "80 done already" in run(*arguments, "--no-report")
     assert "not finite" in run(
         *arguments, "--no-report", "--set", "games.0.bet=1e300", "--set", "analyses=[]", status=1

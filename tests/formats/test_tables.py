@@ -69,7 +69,10 @@ def test_poker_rows_need_no_infoset_column():
             CLEAN.replace("0.25", "0.5").replace("0.75", "0.4"),
             "player 0's infoset 'start' sum to 0.9",
         ),
-        (CLEAN.replace("1,start", "1,strat"), "line 4: unknown infoset of player 1 'strat'"),
+        (
+            CLEAN.replace("1,start", "1,strat"),
+            "line 4: unknown infoset of player 1 .from 0. 'strat'",
+        ),
         (CLEAN.rpartition("1,start")[0], "player 1's infoset 'start' is missing"),
         (CLEAN.replace("row 1", "row 0"), "line 3: .* twice"),
         (CLEAN.replace("0.25", "0,25"), "line 2: more cells"),

@@ -53,7 +53,7 @@ def test_equal_trees_with_other_labels_do_not_share_them():
         (lambda h: Terminal([1, "x"]), "expected a number"),
         (lambda h: Terminal([1, np.nan]), "finite"),
         (lambda h: None, "must return a Chance"),
-        (lambda h: Terminal([0, 0]) if h else Decision(2, ["a"]), "player must be at most 1"),
+        (lambda h: Terminal([0, 0]) if h else Decision(2, ["a"]), "from 0. must be at most 1"),
         (
             lambda h: Terminal([0, 0]) if len(h) == 2 else Decision(0, "ab", sees="fog"),
             "perfect recall.*'fog'",

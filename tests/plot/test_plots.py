@@ -40,7 +40,7 @@ def test_path_follows_two_probabilities(ax):
 def test_skill_map_places_games(ax):
     results = {
         NASTY: kj.skill_luck(kj.games.kuhn()),
-        "noughts": kj.estimate_skill_luck("openspiel:tic_tac_toe", games=5),
+        "noughts": kj.estimate_skill_luck("openspiel:tic_tac_toe", plays=5),
     }
     assert kj.plot.skill_map(results, ax) is ax
     np.testing.assert_allclose(ax.lines[0].get_xydata(), [[-13 / 19, 0]], atol=1e-6)

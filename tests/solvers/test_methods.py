@@ -127,6 +127,11 @@ def test_the_descent_direction_is_autodiffs(make, x64):
     )
 
 
+def searching(rate):
+    """A line search needs the loss as well as its gradient."""
+    return optax.chain(optax.sgd(20 * rate), optax.scale_by_backtracking_linesearch(10))
+
+
 def clipped(rate):
     return optax.chain(optax.clip_by_global_norm(1e-3), optax.sgd(2000 * rate))
 
@@ -137,7 +142,7 @@ def clipped(rate):
         {"optimizer": clipped, "schedule": optax.cosine_decay_schedule},
         {"optimizer": "nadam", "learning_rate": optax.exponential_decay(0.1, 100, 0.5)},
         pytest.param(
-            {"optimizer": "lbfgs", "schedule": "constant", "learning_rate": 1},
+            {"optimizer": searching, "schedule": "constant", "learning_rate": 1},
             marks=pytest.mark.slow,
         ),
     ],

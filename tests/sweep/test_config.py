@@ -5,7 +5,7 @@ import pytest
 from ruamel.yaml import YAML
 
 from kuhn_jax.sweep.config import load_config
-from kuhn_jax.sweep.plan import Plan, Shard
+from kuhn_jax.sweep.grid import Grid, Shard
 from kuhn_jax.sweep.schema import config_schema
 from tests.helpers import ROOT
 
@@ -19,13 +19,13 @@ solvers:
 """
 
 
-def plan(text, *overrides, encoding="utf-8"):
+def grid(text, *overrides, encoding="utf-8"):
     Path("c.yaml").write_bytes(text.encode(encoding))
-    return Plan(load_config("c.yaml", overrides=overrides))
+    return Grid(load_config("c.yaml", overrides=overrides))
 
 
 def ids(text, *overrides, **options):
-    return plan(text, *overrides, **options).ids(Shard()).tolist()
+    return grid(text, *overrides, **options).ids(Shard()).tolist()
 
 
 @pytest.mark.parametrize(
@@ -68,18 +68,18 @@ def test_what_decides_a_result_changes_its_id(change):
 
 
 def test_axes():
-    assert plan(CLEAN, "games.0.cards={from: 3, to: 6}", "seeds=5").runs == 2 * 4 * 5
-    assert plan(CLEAN, "games.0.weights=[1, 2, 3]").runs == 2
-    assert plan(CLEAN, "games.0.weights=[[1, 2, 3], [1, 1, 2]]").runs == 4
-    assert plan(CLEAN, "games.0.ante=[1, 2]", "games.0.paired=[ante, bet]").runs == 2
+    assert grid(CLEAN, "games.0.cards={from: 3, to: 6}", "seeds=5").runs == 2 * 4 * 5
+    assert grid(CLEAN, "games.0.weights=[1, 2, 3]").runs == 2
+    assert grid(CLEAN, "games.0.weights=[[1, 2, 3], [1, 1, 2]]").runs == 4
+    assert grid(CLEAN, "games.0.ante=[1, 2]", "games.0.paired=[ante, bet]").runs == 2
     assert ids(CLEAN, "games.0.bet={from: 0.1, to: 0.5, steps: 5}") == ids(
         CLEAN, "games.0.bet=[0.1, 0.2, 0.3, 0.4, 0.5]"
     )
-    assert len(plan(CLEAN, "solvers=[cfr, cfr_plus, linear_cfr, dcfr]").groups) == 1
+    assert len(grid(CLEAN, "solvers=[cfr, cfr_plus, linear_cfr, dcfr]").groups) == 1
 
 
 def test_shards_partition_the_runs_and_keep_shared_solves_whole():
-    whole = plan(CLEAN, "games.0.bet={from: 1, to: 2, steps: 50}", "seeds=4")
+    whole = grid(CLEAN, "games.0.bet={from: 1, to: 2, steps: 50}", "seeds=4")
     shards = [whole.ids(Shard(k, 3)).tolist() for k in range(3)]
     assert sorted(run for shard in shards for run in shard) == whole.ids(Shard()).tolist()
     assert all(shard and len(shard) % 4 == 0 for shard in shards)
@@ -126,7 +126,7 @@ def test_shards_partition_the_runs_and_keep_shared_solves_whole():
 )
 def test_mistakes_name_the_file_the_line_and_the_cause(old, new, message):
     with pytest.raises(ValueError, match=f"^c.yaml, .*{message}"):
-        plan(CLEAN.replace(old, new))
+        grid(CLEAN.replace(old, new))
 
 
 @pytest.mark.parametrize(
@@ -134,7 +134,7 @@ def test_mistakes_name_the_file_the_line_and_the_cause(old, new, message):
 )
 def test_a_bad_override_is_named(override):
     with pytest.raises(ValueError, match=f"^--set {override}: "):
-        plan(CLEAN, override)
+        grid(CLEAN, override)
 
 
 @pytest.mark.parametrize(
@@ -144,7 +144,7 @@ def test_a_bad_override_is_named(override):
 )
 def test_shipped_configs_are_valid(path):
     jsonschema.validate(YAML(typ="safe").load(path), config_schema())
-    assert Plan(load_config(path)).runs >= {"grid": 5000, "landscape": 15}.get(path.stem, 1)
+    assert Grid(load_config(path)).runs >= {"grid": 5000, "landscape": 15}.get(path.stem, 1)
 
 
 def test_the_schema_catches_a_wrong_key():

@@ -248,3 +248,37 @@ def test_the_stored_format_1_folder_opens_and_resumes(solved):
     resumed = kj.run_sweep("stored/config.yaml", "stored/results", report=False)
     pd.testing.assert_frame_equal(resumed.runs, results.runs)
     assert solved == []
+
+
+def test_results_stay_those_of_their_own_sweep():
+    first, second = sweep("games.0.bet=1"), sweep("games.0.bet=2")
+    assert (set(first.runs.bet), set(second.runs.bet)) == ({1}, {2})
+    sweep("games.0.bet=3")
+    assert set(second.curves.run_id) == set(second.runs.run_id)
+
+
+def test_a_cut_off_data_set_is_gathered_again():
+    before = sweep().runs
+    Path("out/runs/runs.parquet").write_bytes(b"PAR1")
+    pd.testing.assert_frame_equal(kj.load_results("out", solver="CFR+").runs, before)
+
+
+def test_a_gradient_follows_an_edit_that_leaves_the_game_as_it_is():
+    slopes = []
+    for payoff in ("seed", "seed**3"):
+        Path("mine.py").write_text(USER.replace("PAYOFF", payoff))
+        slopes += list(
+            sweep(games=["mine.py:game"], seeds=1, analyses=["gradient"]).runs.dvalue_dseed
+        )
+    assert slopes == pytest.approx([0.5, 1], abs=1e-3)
+
+
+def test_one_games_failed_analysis_spares_its_neighbours():
+    game = {
+        "name": "matrix",
+        "payoffs": [[1, -1], [-1, 2]],
+        "column_payoffs": [[[-1, 1], [1, -2]], [[1, 0], [0, 1]]],
+    }
+    results = sweep(games=[game], seeds=1, analyses=["exact"])
+    np.testing.assert_allclose(results.runs.exact_value, [0.2, np.nan])
+    assert "no guarantee" in results.manifest["notes"][0]

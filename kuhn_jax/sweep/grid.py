@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +17,7 @@ from kuhn_jax.sweep.entries import read_entry
 from kuhn_jax.sweep.tables import beside
 from kuhn_jax.sweep.variants import Family, Stack, stacks
 
-_BLOCK = 2**18  # runs whose ids are computed at once
+_PAGE = 2**18  # runs whose ids are computed at once
 _CHUNK_WORK = 1e9  # `Shape.work` × iterations: about a second
 _CHUNK_TILES = 32
 _CHUNK_ROWS = 2**20  # of the policies data set
@@ -44,7 +44,7 @@ class Chunk:
     families: list[tuple[Family, np.ndarray]]
     runs: Runs | None  # by solve; None if the game could not be built
     lanes: int
-    checkpoint: str = ""
+    resumes: bool = False  # its runs are those of one checkpoint, so they form one tile
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -71,12 +71,12 @@ class Group:
     def _positions(self, rows: np.ndarray) -> tuple[np.ndarray, ...]:
         return np.unravel_index(rows, (len(self.games), len(self.solvers), len(self.seeds)))
 
-    def blocks(self, shard: Shard) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    def pages(self, shard: Shard) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """The shard's rows and their ids. Rows that share a solve fall in the same shard."""
         s = self.settings
         common = identity.of_value(s.iterations, s.dtype, s.target_exploitability)
         size = max(
-            _BLOCK // self.rows_per_solve * self.rows_per_solve, min(self.rows_per_solve, _BLOCK)
+            _PAGE // self.rows_per_solve * self.rows_per_solve, min(self.rows_per_solve, _PAGE)
         )
         for first in range(0, self.runs, size):
             rows = np.arange(first, min(first + size, self.runs))
@@ -89,17 +89,17 @@ class Group:
             yield rows, ids
 
     def chunks(
-        self, shard: Shard, done: np.ndarray, checkpoints: Mapping[str, np.ndarray], lanes: int
+        self, shard: Shard, done: np.ndarray, checkpoints: Sequence[np.ndarray], lanes: int
     ) -> Iterator[Chunk]:
         """The shard's unfinished runs. Those that a checkpoint holds stay together."""
-        for rows, ids in self.blocks(shard):
+        for rows, ids in self.pages(shard):
             waiting = ~identity.contains(done, ids)
-            for name, saved in checkpoints.items():
+            for saved in checkpoints:
                 if (held := waiting & np.isin(ids, saved)).sum() == len(saved) and (
                     ids[held] == saved
                 ).all():
                     waiting &= ~held
-                    yield self._chunk(rows[held], ids[held], lanes, name)
+                    yield self._chunk(rows[held], ids[held], lanes, resumes=True)
             rows, ids = rows[waiting], ids[waiting]
             starts = np.unique(rows // self.rows_per_solve, return_index=True)[1][
                 :: self._chunk_solves(lanes)
@@ -109,7 +109,7 @@ class Group:
 
     def _chunk_solves(self, lanes: int) -> int:
         if self.games.error:
-            return _BLOCK
+            return _PAGE
         work = self.games.example.shape.work * lanes
         slowness = 1 if self.solvers.example.lanes_last else 100
         tiles = min(
@@ -118,7 +118,7 @@ class Group:
         )
         return lanes * int(np.clip(tiles, 1, _CHUNK_TILES))
 
-    def _chunk(self, rows: np.ndarray, ids: np.ndarray, lanes: int, checkpoint: str = "") -> Chunk:
+    def _chunk(self, rows: np.ndarray, ids: np.ndarray, lanes: int, resumes: bool = False) -> Chunk:
         game, solver, seed = self._positions(rows)
         seeds = pa.table({"seed": self.seeds[seed].astype(np.int64)})
         labels = beside(self.games.columns(game), self.solvers.columns(solver), seeds)
@@ -144,11 +144,11 @@ class Group:
             list(self.games.split(games)),
             runs,
             lanes,
-            checkpoint,
+            resumes,
         )
 
 
-class Plan:
+class Grid:
     """Building one checks the whole config."""
 
     def __init__(self, config: Config) -> None:
@@ -168,23 +168,29 @@ class Plan:
             Group(g, s, config.seeds, config.settings) for g in game_stacks for s in solver_stacks
         ]
         self.runs = sum(group.runs for group in self.groups)
+        self._repeats = runs - self.runs
         self.solves = sum(group.solves for group in self.groups)
 
     def ids(self, shard: Shard) -> np.ndarray:
         """The sorted ids of the shard's runs."""
         return np.sort(
-            np.concatenate([ids for group in self.groups for _, ids in group.blocks(shard)])
+            np.concatenate([ids for group in self.groups for _, ids in group.pages(shard)])
         )
 
     @functools.cached_property
     def notes(self) -> list[str]:
         """What a reader of the results should know, each said once."""
         notes = []
-        for group in self.groups:
-            if not group.games.error and (
-                note := convergence_note(group.games.example, group.solvers.example)
-            ):
+        for group in (group for group in self.groups if not group.games.error):
+            games = group.games.build(np.arange(min(len(group.games), 16)))
+            if note := convergence_note(games, group.solvers.example):
                 notes.append(note.replace("This game", group.games.families[0].source.name))
+        broken = [group.games.error for group in self.groups if group.games.error]
+        notes += [f"Cannot be built, so its runs fail: {error}" for error in broken[:3]]
+        if self._repeats:
+            notes.append(
+                f"{self._repeats:,} runs repeat others (games count by content), and are made once."
+            )
         if self.solves < self.runs:
             notes.append(
                 "Seeds cannot matter to a deterministic solver from the uniform start, so "
