@@ -7,6 +7,7 @@ import json
 from collections.abc import Iterator, Sequence
 from html import escape
 
+import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
@@ -124,6 +125,7 @@ def _table(frame: pd.DataFrame) -> str:
             + "</tr>"
         )
 
+    frame = frame.replace({"stopped_at": {np.inf: "never"}})
     body = "".join(row("td", cells) for cells in frame.head(_MAX_ROWS).itertuples(index=False))
     more = f"<p>The first {_MAX_ROWS} of {len(frame):,} rows.</p>" * (len(frame) > _MAX_ROWS)
     return f"<table>{row('th', header) * any(header)}{body}</table>{more}"
