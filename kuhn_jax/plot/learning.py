@@ -38,7 +38,9 @@ def convergence(solutions: Solution | Mapping[str, Solution], ax: Axes | None = 
 
 def band(ax: Axes, iteration: Any, quantiles: Any, name: str, index: int) -> None:
     """A convergence curve from its low, middle and high quantiles."""
-    low, middle, high = np.maximum(quantiles, 1e-17)  # a log scale has no place for 0
+    quantiles = np.asarray(quantiles)
+    floor = quantiles[quantiles > 0].min(initial=1)  # a log scale has no place for 0
+    low, middle, high = np.maximum(quantiles, floor)
     dashes = ("-", "--", ":")[index // len(style.COLORS) % 3]
     marker = "o" if len(middle) == 1 else ""
     ax.plot(

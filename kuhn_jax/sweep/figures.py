@@ -115,8 +115,9 @@ def by_solver_parameter(digest: Digest) -> Figure | None:
         return None
     figure, panels = _grid(min(len(swept), 9), 3)
     for ax, (solver, runs, name) in zip(panels, swept):
+        floor = runs.exploitability[runs.exploitability > 0].min()  # for the log scale
         _profiles(
-            ax, runs.assign(exploitability=runs.exploitability.clip(1e-17)), "exploitability", name
+            ax, runs.assign(exploitability=runs.exploitability.clip(floor)), "exploitability", name
         )
         ax.set(yscale="log", title=style.text(solver))
     return figure
