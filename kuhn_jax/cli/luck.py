@@ -37,7 +37,6 @@ def skill_luck(
     """
     start_jax(dtype)
     import kuhn_jax as kj
-    from kuhn_jax.analysis.estimate import SkillLuckEstimate
     from kuhn_jax.core.tree import TooLargeError
     from kuhn_jax.formats.openspiel import PREFIX
 
@@ -64,48 +63,40 @@ def skill_luck(
         else:
             results[name] = kj.skill_luck(game, outcome, player)
 
-    estimated = {name for name, result in results.items() if isinstance(result, SkillLuckEstimate)}
     if as_json:
-        fields = (
-            {
-                k: getattr(v, "_asdict", lambda v=v: v)()
-                for k, v in (vars(r) if n in estimated else r._asdict()).items()
-            }
-            for n, r in results.items()
-        )
-        terminal.print_json(
-            [
-                {"game": name, "estimated": name in estimated, **own}
-                for name, own in zip(results, fields)
-            ]
-        )
+        terminal.print_json([{"game": name, **_fields(found)} for name, found in results.items()])
     else:
-        rows = (
-            [f"{name} (estimate)", r.skill, r.luck, r.index, r.volatility, "", ""]
-            if name in estimated
-            else [name, *(f"{float(x):.4f}" for x in r)]
-            for name, r in results.items()
-        )
-        terminal.table(
-            ["game", "skill K", "luck L", "index S", "volatility", "deal var.", "decision var."],
-            rows,
-            limit=None,
-        )
-        terminal.say(
-            f"For player {player}, with outcomes counted by {outcome}. S runs from -1 (pure "
-            "chance) to 1 (pure skill)."
-        )
-        if estimated:
-            terminal.say(
-                "Estimates have 95% intervals. Search understates K and L, so their S is not "
-                "a bound."
-            )
+        _show_skill(results, outcome, player)
     if plot is not None or not as_json:
         from kuhn_jax.plot import style
 
         figure = style.figure(8.5, 5.2)
         kj.plot.skill_map(results, figure.add_subplot())
         terminal.save_figure(figure, plot or Path("skill-luck.png"), quiet=as_json)
+
+
+def _fields(result: Any) -> dict[str, Any]:
+    """Exact results are named tuples. In an estimate, each figure has an interval."""
+    if isinstance(result, tuple):
+        return {"estimated": False, **result._asdict()}  # type: ignore[attr-defined]
+    fields = vars(result).items()
+    return {"estimated": True} | {k: v if isinstance(v, int) else v._asdict() for k, v in fields}
+
+
+def _show_skill(results: dict[str, Any], outcome: str, player: int) -> None:
+    rows = []
+    for name, found in results.items():
+        if isinstance(found, tuple):
+            rows.append([name, *(f"{float(figure):.4f}" for figure in found)])
+        else:
+            figures = (found.skill, found.luck, found.index, found.volatility)
+            rows.append([f"{name} (estimate)", *map(str, figures), "", ""])
+    header = ["game", "skill K", "luck L", "index S", "volatility", "deal var.", "decision var."]
+    terminal.table(header, rows, limit=None)
+    terminal.say(f"For player {player}, with outcomes counted by {outcome}.")
+    terminal.say("S runs from -1 (pure chance) to 1 (pure skill).")
+    if not all(isinstance(found, tuple) for found in results.values()):
+        terminal.say("Estimates have 95% intervals. Search understates K and L; S is no bound.")
 
 
 def match(

@@ -99,20 +99,8 @@ class Document:
         try:
             root = YAML(typ="safe", pure=True).compose(text.replace("\t", " "))
         except YAMLError as error:
-            mark, context = (
-                getattr(error, "problem_mark", None),
-                getattr(error, "context_mark", None),
-            )
-            since = (
-                f" (in what starts at line {context.line + 1})"
-                if context and mark and context.line != mark.line
-                else ""
-            )
-            raise ConfigError(
-                f"{at(mark.line if mark else 0)}: not valid YAML; check the indentation and "
-                "brackets: "
-                f"{getattr(error, 'problem', error)}{since}"
-            ) from None
+            line, cause = _yaml_problem(error)
+            raise ConfigError(f"{at(line)}: not valid YAML: {cause}") from None
         except RecursionError:
             raise ConfigError(f"{at(0)}: the values are nested too deeply") from None
 
@@ -126,12 +114,7 @@ class Document:
                     raise ConfigError(f"{here}: {node.value} has {_DECIMAL_COMMA}")
                 return node.value if node.style or key == ("output",) else scalar(node.value)
             written = text[node.start_mark.index : node.end_mark.index] if node.flow_style else ""
-            # In [0,5, 1,5] and {from: 0,5, to: 2}, only the spacing betrays the decimal commas.
-            if (
-                re.fullmatch(r".[^\[{(\n\"']*", written)
-                and re.search(r"\d,\d", written)
-                and re.search("[,;:] ", written)
-            ):
+            if _has_decimal_commas(written):
                 raise ConfigError(f"{here}: {written} has {_DECIMAL_COMMA}")
             if not isinstance(node, MappingNode):
                 return [convert(item, (*key, k)) for k, item in enumerate(node.value)]
@@ -154,6 +137,21 @@ class Document:
             return merged | own
 
         return None if root is None else convert(root, key)
+
+
+def _yaml_problem(error: Any) -> tuple[int, str]:
+    """The line, from 0, and the cause."""
+    mark, context = getattr(error, "problem_mark", None), getattr(error, "context_mark", None)
+    line, cause = mark.line if mark else 0, str(getattr(error, "problem", error))
+    if context and context.line != line:
+        cause += f"; check the indentation and brackets from line {context.line + 1} on"
+    return line, cause
+
+
+def _has_decimal_commas(written: str) -> bool:
+    """In `[0,5, 1,5]` and `{from: 0,5, to: 2}`, only the spacing betrays them."""
+    is_flat = re.fullmatch(r".[^\[{(\n\"'.]*", written)
+    return bool(is_flat and re.search(r"\d,\d", written) and re.search("[,;:] ", written))
 
 
 def scalar(text: str) -> Any:

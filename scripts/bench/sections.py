@@ -18,6 +18,7 @@ class Job(NamedTuple):
     iterations: int
     expected: float
     peers: tuple[str, ...]
+    rival: str = "LiteEFG"  # the fastest of them
 
 
 _PEERS = ("LiteEFG", "OpenSpiel C++", "NoRegret", "OpenSpiel JAX")
@@ -26,7 +27,16 @@ JOBS = (
     Job("4,096 Kuhn variants", "kuhn", 4096, "kuhn_poker", 1000, 8.7e-5, _PEERS),
     Job("128 Leduc variants", "leduc", 128, _LEDUC, 1000, 2.5e-4, _PEERS),
     Job("One Leduc game", "leduc", 1, _LEDUC, 1000, 2.5e-4, _PEERS),
-    Job("One 6-sided liar's dice", "liars_dice", 1, "liars_dice", 100, 4.9e-3, _PEERS[:3]),
+    Job(
+        "One 6-sided liar's dice",
+        "liars_dice",
+        1,
+        "liars_dice",
+        100,
+        4.9e-3,
+        _PEERS[:3],
+        "NoRegret",
+    ),
 )
 
 
@@ -72,6 +82,15 @@ def iterations(bench: Bench) -> None:
                 measured[peer, job.twin] = bench.peer(peer, job.twin, job.iterations)
             if measured[peer, job.twin]:
                 results[peer] = measured[peer, job.twin]
+        if job.rival in results:  # noise on a shared machine outlasts a measurement, so take turns
+            for _ in range(2):
+                again = {
+                    "kuhn_jax": bench.ours("solve", **work),
+                    job.rival: bench.peer(job.rival, job.twin, job.iterations),
+                }
+                for name, result in again.items():
+                    if result and result["iteration"] < results[name]["iteration"]:
+                        results[name] = result
         for k, (name, result) in enumerate(results.items()):
             if not result["exploitability"] <= 3 * job.expected:
                 bench.failures.append(
