@@ -117,9 +117,11 @@ def play_values(game: Game, policies: Sequence[Blocks]) -> list[Backup]:
 
 def measure(game: Game, policies: Sequence[Blocks]) -> Figures:
     reach = plans(game, policies)
-    best = sum(best_values(game, player, reach).value for player in range(game.players))
-    value = own_values(game, 0, policies[0], reach).value
-    if not game.shape.zero_sum:
-        others = (own_values(game, p, policies[p], reach).value for p in range(1, game.players))
-        best -= sum(others, value)
-    return Figures(value, jnp.maximum(best, 0))  # below 0 only by rounding
+    best, played = [], []
+    for player, treeplex in enumerate(treeplexes(game)):
+        earned = utilities(game, player, reach)
+        best.append(treeplex.backup(earned, largest).value)
+        if player == 0 or not game.shape.zero_sum:
+            played.append(treeplex.backup(earned, simplex.expectation, policies[player]).value)
+    gain = sum(best) if game.shape.zero_sum else sum(best) - sum(played)
+    return Figures(played[0], jnp.maximum(gain, 0))  # below 0 only by rounding

@@ -16,10 +16,10 @@ def expectation(values: Array, policy: Array) -> Array:
 def normalize(weights: Array) -> Array:
     """Non-negative weights as probabilities; uniform where all are 0. NaN stays NaN."""
     mass = total(weights)[None]
-    filler = (mass == 0).astype(mass.dtype)
+    weights, mass = jnp.where(mass == 0, 1, weights), jnp.where(mass == 0, len(weights), mass)
     # XLA turns a division by a broadcast into a product with the reciprocal. A pure strategy would
     # come out as 0.99999994, which breaks exact ties in CFR. Adding zeros hides the broadcast.
-    return (weights + filler) / (mass + len(weights) * filler + 0 * weights)
+    return weights / (mass + 0 * weights)
 
 
 @normalize.defjvp

@@ -157,18 +157,16 @@ _advance = jax.jit(loop.advance, static_argnames="longest")
 
 def _solve_traced(runs: Runs, checkpoints: np.ndarray, horizon: int, longest: int) -> Outcome:
     """All runs as one tile. A derivative redoes legs, so `longest`, unless 0, caps their steps."""
-    game, solver, target = move_lanes((runs.game, runs.solver, runs.target), 0, -1, jnp)
+    game, solver, target = move_lanes((runs.game, runs.solver, runs.target), 0, -1)
     axis, count = loop.state_axis(solver), len(runs.seed)
     if runs.state is None:
         state = _start(game, solver, runs.seed, horizon=horizon)
     else:
-        state = move_lanes(runs.state, 0, axis, jnp)
+        state = move_lanes(runs.state, 0, axis)
     cuts = np.arange(longest, checkpoints[-1], longest) if longest else checkpoints
     legs = legs_through(np.union1d(checkpoints, cuts), checkpoints, 0)
     progress = loop.Progress(state, jnp.zeros(count, np.int32), jnp.zeros(count, bool))
     progress, record, *profiles = _advance(game, solver, progress, legs, target, longest=longest)
     policies = (from_blocks(game, profile) for profile in profiles)
     record = jax.tree.map(lambda x: x[np.flatnonzero(legs.measured)], record)
-    return Outcome(
-        move_lanes(progress.state, axis, 0, jnp), *move_lanes((record, *policies), -1, 0, jnp)
-    )
+    return Outcome(move_lanes(progress.state, axis, 0), *move_lanes((record, *policies), -1, 0))

@@ -56,7 +56,7 @@ def _program(
 
     @functools.cache
     def build() -> Any:
-        place = jax.sharding.SingleDeviceSharding(device)
+        place = jax.sharding.make_single_device_sharding(device)
         abstract = structure.unflatten(jax.ShapeDtypeStruct(*s, sharding=place) for s in shapes)
         jitted = jax.jit(function, static_argnames=tuple(static))
         if device.platform == "cpu":

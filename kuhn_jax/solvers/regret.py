@@ -97,8 +97,8 @@ class CFR(BuiltIn):
 def _discount(exponent: Array, t: Array) -> Array:
     """tᵉ/(tᵉ + 1). An infinite exponent keeps everything (+) or nothing (−), even at t = 1."""
     infinite = jnp.isinf(exponent)
-    finite = jax.lax.logistic(jnp.where(infinite, 0, exponent) * jnp.log(t))
-    return per_lane(jnp.where(infinite, exponent > 0, finite))
+    slope, offset = jnp.where(infinite, 0, exponent), jnp.where(infinite, exponent, 0)
+    return per_lane(jax.lax.logistic(slope * jnp.log(t) + offset))
 
 
 def _cfr(

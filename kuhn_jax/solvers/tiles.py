@@ -49,12 +49,14 @@ class Outcome(NamedTuple):
     last_policy: Policy
 
 
-def move_lanes(tree: Any, source: int, destination: int, xp: Any = np) -> Any:
-    return (
-        tree
-        if source == destination
-        else jax.tree.map(lambda x: xp.moveaxis(x, source, destination), tree)
-    )
+def move_lanes(tree: Any, source: int, destination: int) -> Any:
+    """Move every leaf's lane axis between first (0) and last (-1)."""
+
+    def move(leaf: Any) -> Any:  # `moveaxis` checks its arguments for longer than a tile can spare
+        axes = [*range(leaf.ndim)]
+        return leaf.transpose(axes[1:] + axes[:1] if source == 0 else axes[-1:] + axes[:-1])
+
+    return tree if source == destination else jax.tree.map(move, tree)
 
 
 def cores() -> int:

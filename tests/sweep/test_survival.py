@@ -161,8 +161,9 @@ def test_a_long_run_goes_on_from_its_checkpoint(number, start, monkeypatch):
     assert_same(tables("out"), tables("unbroken"))
 
 
-@pytest.mark.slow
-def test_a_dask_cluster_that_loses_a_worker(plain, start):
+@pytest.fixture
+def cluster(start):
+    """The address of a Dask scheduler on loopback, and its two worker processes."""
     from distributed import Client
 
     address, dask = f"tcp://127.0.0.1:{free_port()}", [sys.executable, "-m", "dask"]
@@ -173,12 +174,36 @@ def test_a_dask_cluster_that_loses_a_worker(plain, start):
     ]
     with Client(address, timeout=120, set_as_default=False) as client:
         client.wait_for_workers(2, timeout=120)
-        process = start([*COMMAND, *SWEEP, "--scheduler", address])
-        wait_for(lambda: parts() >= 4, process)
-        assert process.poll() is None, process.communicate()[0]
-        workers[0].kill()
-        assert process.wait() == 0, process.communicate()[0]
+    return address, workers
+
+
+@pytest.mark.slow
+def test_a_dask_cluster_that_loses_a_worker(plain, start, cluster):
+    address, workers = cluster
+    process = start([*COMMAND, *SWEEP, "--scheduler", address])
+    wait_for(lambda: parts() >= 4, process)
+    assert process.poll() is None, process.communicate()[0]
+    workers[0].kill()
+    assert process.wait() == 0, process.communicate()[0]
     assert_same(tables("out"), plain)
+
+
+@pytest.mark.slow
+def test_a_stop_reaches_the_dask_workers(start, cluster):
+    endless = {"name": "kuhn", "bet": {"from": 0.2, "to": 2, "steps": 64}}
+    config = {"iterations": 10**9, "games": [endless], "solvers": ["cfr_plus"]}
+    Path("c.yaml").write_text(json.dumps(config))
+    process = start([*COMMAND, *SWEEP, "--scheduler", cluster[0]])
+
+    def checkpoints():
+        return [file.read_bytes() for file in Path("out/_checkpoints").glob("[!.]*")]
+
+    wait_for(checkpoints, process)
+    before = checkpoints()
+    process.terminate()
+    printed = process.communicate(timeout=120)[0]
+    assert process.returncode == 128 + signal.SIGTERM and "Traceback" not in printed
+    assert len(checkpoints()) == 1 and checkpoints() != before
 
 
 @pytest.mark.slow
