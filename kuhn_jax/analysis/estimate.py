@@ -1,5 +1,6 @@
 """Skill and luck by search and sampling, for OpenSpiel games too large to walk."""
 
+import collections
 import dataclasses
 import random
 from collections.abc import Callable
@@ -14,6 +15,8 @@ from kuhn_jax.formats.openspiel import require_pyspiel, turn_based
 
 _RESAMPLES = 2000
 _RANDOM_PLAYS_PER_PLAY = 20  # random play is cheap, so its mean can be far more precise
+_FEWEST_PLAYS, _MOST_PLAYS = 10, 50
+_DEFAULT_WORK = 15_000_000  # plays × simulations × length²: a few minutes of backgammon
 
 
 class Estimate(NamedTuple):
@@ -58,9 +61,10 @@ def estimate_skill_luck(
     outcome: str = "payoff",
     player: int = 0,
     *,
-    plays: int = 50,
+    plays: int | None = None,
     simulations: int = 32,
     seed: int = 0,
+    progress: Callable[[int, int], object] | None = None,
 ) -> SkillLuckEstimate:
     """Estimate skill and luck by pitting a searching player, then a searching Nature, against
     random play.
@@ -72,9 +76,10 @@ def estimate_skill_luck(
         game: "openspiel:NAME", or an OpenSpiel game.
         outcome: as in `kj.skill_luck`. Payoffs are rescaled by the bounds that OpenSpiel states.
         player: the seat that is measured.
-        plays: how many games each searcher plays.
+        plays: how many games each searcher plays: by default 50, or down to 10 for long games.
         simulations: playouts for each move that is searched. The time is in proportion to both.
         seed: the same seed gives the same result.
+        progress: called before each play, with the plays done and their total.
 
     >>> kj.estimate_skill_luck("openspiel:tic_tac_toe", plays=10).index.value
     1.0
@@ -86,10 +91,8 @@ def estimate_skill_luck(
         )
     game, outcome = turn_based(game), checks.one_of("outcome", outcome, OUTCOMES)
     player = checks.count("player", player, 0, game.num_players() - 1)
-    plays, simulations = (
-        checks.count("plays", plays, 2),
-        checks.count("simulations", simulations, 1),
-    )
+    simulations = checks.count("simulations", simulations, 1)
+    plays = _default_plays(game, simulations) if plays is None else checks.count("plays", plays, 2)
     generator = random.Random(seed := checks.count("seed", seed, 0, 2**32 - 1))
     low, spread = game.min_utility(), game.max_utility() - game.min_utility()
 
@@ -102,33 +105,38 @@ def estimate_skill_luck(
 
     nature = int(require_pyspiel().PlayerId.CHANCE)
     skilled = searcher(player, score)
-    played = [_play(game, skilled, generator) for _ in range(plays)]
-    samples = {
-        "skilled": [score(states[-1].returns()) for states in played],
-        "swings": [_swings(states, skilled, generator) for states in played],
-        "random": [
-            skilled.playout(game.new_initial_state()) for _ in range(plays * _RANDOM_PLAYS_PER_PLAY)
-        ],
-    }
-    for name, goal in (("kind", score), ("cruel", lambda returns: 1 - score(returns))):
-        samples[name] = [0.0]
-        if game.get_type().chance_mode != game.get_type().ChanceMode.DETERMINISTIC:
-            search = searcher(nature, goal)
-            samples[name] = [
-                score(_play(game, search, generator)[-1].returns()) for _ in range(plays)
-            ]
+    natures = {"kind": searcher(nature, score), "cruel": searcher(nature, lambda r: 1 - score(r))}
+    has_chance = game.get_type().chance_mode != game.get_type().ChanceMode.DETERMINISTIC
+    samples: dict[str, list[float]] = collections.defaultdict(list)
+    for done in range(plays):
+        if progress is not None:
+            progress(done, plays)
+        states = _play(game, skilled, generator)
+        samples["skilled"].append(score(states[-1].returns()))
+        samples["swings"].append(_swings(states, skilled, generator))
+        samples["random"] += [skilled.playout(states[0]) for _ in range(_RANDOM_PLAYS_PER_PLAY)]
+        for name, search in natures.items():
+            end = score(_play(game, search, generator)[-1].returns()) if has_chance else 0.0
+            samples[name].append(end)
     skill, luck, index, volatility = _bootstrap(samples, seed)
     return SkillLuckEstimate(skill, luck, index, volatility, plays, simulations)
 
 
-def _play(game: Any, search: Search, generator: random.Random) -> list[Any]:
-    """The states of one game in which only the searcher tries."""
+def _default_plays(game: Any, simulations: int) -> int:
+    """Each move is searched by playouts to the end, so a play costs the square of its length."""
+    generator = random.Random(0)
+    length = np.mean([len(_play(game, None, generator)) for _ in range(10)])
+    return int(np.clip(_DEFAULT_WORK / (simulations * length**2), _FEWEST_PLAYS, _MOST_PLAYS))
+
+
+def _play(game: Any, search: Search | None, generator: random.Random) -> list[Any]:
+    """The states of one game in which only the searcher, if any, tries."""
     states = [game.new_initial_state()]
     while not (state := states[-1]).is_terminal():
-        searching = state.current_player() == search.mover
-        states.append(
-            state.child(search.choose(state) if searching else random_move(state, generator))
-        )
+        if search is not None and state.current_player() == search.mover:
+            states.append(state.child(search.choose(state)))
+        else:
+            states.append(state.child(random_move(state, generator)))
     return states
 
 

@@ -33,12 +33,12 @@ class Search:
         generator: random.Random,
     ) -> None:
         kind = game.get_type()
-        self.mover, self.simulations, self._score, self._generator = (
-            mover,
-            simulations,
-            score,
-            generator,
-        )
+        self.mover, self.simulations = mover, simulations
+        self._score, self._generator = score, generator
+        self._bots = [
+            require_pyspiel().make_uniform_random_bot(player, generator.getrandbits(31))
+            for player in range(game.num_players())
+        ]
         self._blind = mover >= 0 and kind.information != kind.Information.PERFECT_INFORMATION
         self._refusal = (
             f"{game} has hidden information, and OpenSpiel cannot redraw it from what a player "
@@ -49,10 +49,8 @@ class Search:
 
     def playout(self, state: Any) -> float:
         """The score of random play from `state` to the end."""
-        state = state.clone()
-        while not state.is_terminal():
-            state.apply_action(random_move(state, self._generator))
-        return self._score(state.returns())
+        seed = self._generator.getrandbits(31)
+        return self._score(require_pyspiel().evaluate_bots(state.clone(), self._bots, seed))
 
     def choose(self, state: Any) -> int:
         actions = _options(state)

@@ -24,7 +24,10 @@ def skill_luck(
             "--estimate", help="Estimate by search even where the exact answer is in reach."
         ),
     ] = False,
-    plays: Annotated[int, typer.Option(help="For estimates: games for each searcher.")] = 50,
+    plays: Annotated[
+        int | None,
+        typer.Option(help="For estimates: games for each searcher; by default 10 to 50."),
+    ] = None,
     simulations: Annotated[int, typer.Option(help="For estimates: playouts for each move.")] = 32,
     seed: Seed = 0,
     plot: PlotFile = None,
@@ -37,6 +40,7 @@ def skill_luck(
     """
     start_jax(dtype)
     import kuhn_jax as kj
+    from kuhn_jax.cli.progress import progress_bar
     from kuhn_jax.core.tree import TooLargeError
     from kuhn_jax.formats.openspiel import PREFIX
 
@@ -54,10 +58,17 @@ def skill_luck(
     results: dict[str, Any] = {}
     for name, game in {name: load(name) for name in games}.items():
         if isinstance(game, str):
-            terminal.complain(f"Estimating {name}: {plays} games, {simulations} playouts a move...")
-            results[name] = kj.estimate_skill_luck(
-                game, outcome, player, plays=plays, simulations=simulations, seed=seed
-            )
+            terminal.complain(f"Estimating {name} by search...")
+            with progress_bar("plays", 0, 1) as bar:
+                results[name] = kj.estimate_skill_luck(
+                    game,
+                    outcome,
+                    player,
+                    plays=plays,
+                    simulations=simulations,
+                    seed=seed,
+                    progress=bar.set,
+                )
         elif game.batch_shape:
             raise ValueError(f"{name} is a batch; name each game, or use a sweep")
         else:
@@ -84,18 +95,23 @@ def _fields(result: Any) -> dict[str, Any]:
 
 
 def _show_skill(results: dict[str, Any], outcome: str, player: int) -> None:
-    rows = []
+    exact, estimates = [], []
     for name, found in results.items():
         if isinstance(found, tuple):
-            rows.append([name, *(f"{float(figure):.4f}" for figure in found)])
+            exact.append([name, *(f"{float(figure):.4f}" for figure in found)])
         else:
             figures = (found.skill, found.luck, found.index, found.volatility)
-            rows.append([f"{name} (estimate)", *map(str, figures), "", ""])
+            budget = f"{found.plays:,} plays, {found.simulations:,} playouts"
+            estimates.append([f"{name} (estimate)", *(f"{x.value:.3f}" for x in figures)])
+            estimates.append([f"  {budget}", *(f"{x.low:.2f} to {x.high:.2f}" for x in figures)])
     header = ["game", "skill K", "luck L", "index S", "volatility", "deal var.", "decision var."]
-    terminal.table(header, rows, limit=None)
+    if exact:
+        terminal.table(header, exact, limit=None)
+    if estimates:
+        terminal.table(header[:5], estimates, limit=None)
     terminal.say(f"For player {player}, with outcomes counted by {outcome}.")
     terminal.say("S runs from -1 (pure chance) to 1 (pure skill).")
-    if not all(isinstance(found, tuple) for found in results.values()):
+    if estimates:
         terminal.say("Estimates have 95% intervals. Search understates K and L; S is no bound.")
 
 

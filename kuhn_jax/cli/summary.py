@@ -1,14 +1,10 @@
 """What `kuhn-jax sweep` prints before, while and after it solves."""
 
-import contextlib
 import dataclasses
 import time
-from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 import jax
-from rich import progress
-from rich.console import Console
 
 from kuhn_jax.cli import terminal
 from kuhn_jax.formats.tables import records
@@ -19,7 +15,6 @@ from kuhn_jax.sweep.run import Sweep
 if TYPE_CHECKING:
     from kuhn_jax.sweep.digest import Digest
 
-_LOG_SECONDS = 30
 _BASE_BYTES = 600e6  # Python, JAX and Arrow
 _PROGRAM_BYTES = 25e6
 _RUN_BYTES = 700  # ids, and the runs table when the report reads it
@@ -58,37 +53,6 @@ def show_plan(job: Sweep, device: str | None, as_json: bool) -> None:
     terminal.say(f"device        {local.description}")
     for note in job.grid.notes:
         terminal.say(note)
-
-
-@contextlib.contextmanager
-def progress_bar(job: Sweep) -> Iterator[Callable[[float], None]]:
-    """A bar in a terminal; in a log, a line now and then."""
-    console = Console(stderr=True)
-    columns = (
-        progress.BarColumn(),
-        progress.TextColumn("{task.completed:,.0f}/{task.total:,.0f} runs"),
-        progress.TimeElapsedColumn(),
-    )
-    with progress.Progress(
-        *columns,
-        console=console,
-        transient=True,
-        disable=not console.is_terminal,
-        refresh_per_second=4,
-    ) as bar:
-        task, logged = (
-            bar.add_task("", total=len(job.ids), completed=len(job.done)),
-            time.monotonic(),
-        )
-
-        def advance(runs: float) -> None:
-            nonlocal logged
-            bar.advance(task, runs)
-            if not console.is_terminal and time.monotonic() - logged > _LOG_SECONDS:
-                logged = time.monotonic()
-                terminal.complain(f"{bar.tasks[0].completed:,.0f}/{len(job.ids):,} runs")
-
-        yield advance
 
 
 def show_outcome(job: Sweep, report: bool, started: float, as_json: bool) -> int:

@@ -49,6 +49,7 @@ def sweep(
     started = time.perf_counter()
     start_jax()
     from kuhn_jax.cli import summary
+    from kuhn_jax.cli.progress import progress_bar
     from kuhn_jax.sweep.config import load_config
     from kuhn_jax.sweep.run import Sweep, parse_shard
 
@@ -57,8 +58,8 @@ def sweep(
         return summary.show_plan(job, device, as_json)
     for message in job.damage:
         terminal.complain(f"warning: {message}")
-    with summary.progress_bar(job) as advance:
-        job.run(device, scheduler, advance)
+    with progress_bar("runs", len(job.done), len(job.ids)) as bar:
+        job.run(device, scheduler, bar.advance)
     raise typer.Exit(summary.show_outcome(job, report, started, as_json))
 
 

@@ -103,6 +103,15 @@ def test_the_searching_player_does_not_see_hidden_cards():
     assert choices[0] == choices[1]
 
 
+@pytest.mark.parametrize(("name", "plays"), [("connect_four", 50), ("backgammon", 10)])
+def test_long_games_get_fewer_plays_by_default(name, plays):
+    def stop(done, total):
+        raise InterruptedError(f"{done} of {total}")
+
+    with pytest.raises(InterruptedError, match=f"^0 of {plays}$"):
+        kj.estimate_skill_luck(f"openspiel:{name}", progress=stop)
+
+
 def test_estimates_are_seeded_and_refuse_what_they_cannot_hide():
     runs = [
         kj.estimate_skill_luck("openspiel:tic_tac_toe", plays=10, simulations=5, seed=s)
