@@ -91,9 +91,8 @@ class BeliefSearch:
         """The pure plan, from the first infoset on, that earns most."""
         _, parents, firsts, owner = self._sequences
         tree, values = self.playout.tree, utilities.copy()
-        root, *later = np.unique(
-            owner[sequences]
-        )  # an infoset is numbered before those it leads to
+        # An infoset is numbered before those it leads to.
+        root, *later = np.unique(owner[sequences])
         choices = []
         for infoset in [*later[::-1], root]:
             first = np.searchsorted(sequences, firsts[infoset])

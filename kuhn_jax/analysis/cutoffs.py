@@ -82,10 +82,8 @@ def thresholds(game: Game, policy: Sequence[Any] | None = None) -> Thresholds:
         before, after, pieces = [deck], [deck], []  # by sequence: the weight of hands that play it
         tables = np.split(original[player], np.cumsum(treeplex.actions * shape.hands)[:-1])
         for point, (parent, table) in enumerate(zip(treeplex.parent, tables)):
-            names, history = (
-                labels.actions[point * shape.hands],
-                (labels.history or [])[point * shape.hands],
-            )
+            names = labels.actions[point * shape.hands]
+            history = (labels.history or [])[point * shape.hands]
             table = table.reshape(shape.hands, -1)
             played, arriving = before[parent][:, None] * table, after[parent]
             if min(played.sum(), arriving.sum()) > _DUST:

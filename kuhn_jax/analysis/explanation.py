@@ -150,11 +150,9 @@ def _explain_player(
         return peak[rows]
 
     by_others = playout.reach(tree.mover != player)
-    reach, others, possible = (
-        per_infoset(playout.reach()),
-        per_infoset(by_others),
-        per_infoset(by_chance),
-    )
+    reach = per_infoset(playout.reach())
+    others = per_infoset(by_others)
+    possible = per_infoset(by_chance)
     on_path = reach > rare * possible
     loss = np.bincount(rows, policy * (highest(best) - best), count) / np.where(
         others > 0, others, 1
@@ -165,10 +163,8 @@ def _explain_player(
         np.where(others[infoset] > 0, by_others[nodes], by_chance[nodes])
         / np.where(others > 0, others, possible)[infoset]
     )
-    search, edges = (
-        BeliefSearch(playout, player, tolerance),
-        np.searchsorted(infoset, np.arange(count + 1)),
-    )
+    search = BeliefSearch(playout, player, tolerance)
+    edges = np.searchsorted(infoset, np.arange(count + 1))
     for k in np.flatnonzero(~on_path & (possible > 0) & ((others == 0) | (loss > tolerance))):
         own = slice(edges[k], edges[k + 1])
         verdict[k], belief[own] = search.support(nodes[own], belief[own])

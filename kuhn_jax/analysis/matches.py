@@ -110,11 +110,9 @@ def match(
     variances = np.array(
         [(amounts - mean) ** 2 @ odds for (amounts, odds), mean in zip(laws, means)]
     )
-    edge, deviation, turns = (
-        float(means.mean()),
-        math.sqrt(variances.mean()),
-        [(hands + 1) // 2, hands // 2],
-    )
+    edge = float(means.mean())
+    deviation = math.sqrt(variances.mean())
+    turns = [(hands + 1) // 2, hands // 2]
     chance = _exact_chance_ahead(laws, turns)
     normal = statistics.NormalDist(means @ turns, math.sqrt(variances @ turns) or 1e-300)
     z = statistics.NormalDist().inv_cdf(0.95)

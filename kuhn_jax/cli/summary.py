@@ -21,10 +21,8 @@ _RUN_BYTES = 700  # ids, and the runs table when the report reads it
 
 
 def show_plan(job: Sweep, device: str | None, as_json: bool) -> None:
-    local, groups = (
-        Local(job.store, job.config.settings, device),
-        [g for g in job.grid.groups if not g.games.error],
-    )
+    local = Local(job.store, job.config.settings, device)
+    groups = [g for g in job.grid.groups if not g.games.error]
     shapes = [(group.games.example.shape, group.solves) for group in groups]
     with jax.enable_x64(job.config.settings.dtype == "float64"):
         tile = max(local.lanes(shape, solves) * lane_bytes(shape) for shape, solves in shapes)

@@ -112,10 +112,8 @@ def find_game(text: str, folder: Path = Path()) -> Source:
             f'cannot read {text!r}; a game looks like "kuhn(cards=5, bet=2)", in quotes', "name"
         )
     if call["home"]:
-        name, factory = (
-            f"{call['home']}:{call['name']}",
-            _user_function(call["home"], call["name"], folder),
-        )
+        name = f"{call['home']}:{call['name']}"
+        factory = _user_function(call["home"], call["name"], folder)
     else:
         name = games.REGISTRY.resolve(call["name"])
         factory = games.REGISTRY[name]

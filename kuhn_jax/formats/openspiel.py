@@ -122,10 +122,8 @@ def to_openspiel_policy(game: Game, policy: Sequence[Any], openspiel_game: Any =
         raise ValueError(
             f"{game.name} was not loaded from OpenSpiel, so openspiel_game must name its twin"
         )
-    twin, tree = (
-        turn_based(game.name if openspiel_game is None else openspiel_game),
-        game.shape.tree,
-    )
+    twin = turn_based(game.name if openspiel_game is None else openspiel_game)
+    tree = game.shape.tree
     refuse_if_huge(
         twin.new_initial_state(),
         lambda state: state.legal_actions(),
@@ -137,13 +135,8 @@ def to_openspiel_policy(game: Game, policy: Sequence[Any], openspiel_game: Any =
     pending = [(0, twin.new_initial_state())]
     while pending:
         node, state = pending.pop()
-        mover = (
-            TERMINAL
-            if state.is_terminal()
-            else CHANCE
-            if state.is_chance_node()
-            else state.current_player()
-        )
+        mover = CHANCE if state.is_chance_node() else state.current_player()
+        mover = TERMINAL if state.is_terminal() else mover
         actions = state.legal_actions()
         if (mover, len(actions)) != (tree.player[node], tree.children[node]):
             raise ValueError(f"{twin} and {game.name} differ after the history {state.history()}")

@@ -116,10 +116,8 @@ class _Finder:
                 cells.get("infoset"), f"infoset of player {self.player} (from 0)"
             )
         else:
-            hand, history = (
-                _whole("hand", cells["hand"]),
-                _folded(_text(cells.get("history")).removeprefix("'")),
-            )
+            hand = _whole("hand", cells["hand"])
+            history = _folded(_text(cells.get("history")).removeprefix("'"))
             board = _whole("board", cells["board"]) if _text(cells.get("board")) else -1
             if (hand, board, history) not in self._by_cards:
                 raise ValueError(

@@ -161,10 +161,8 @@ class TreeBuilder:
 
         by_player = rank(tree.terminals)[:, None] * self.players + np.arange(self.players)
         shape = _shared(TreeShape(self.name, tree, labels, player_names))
-        chance, payoffs = (
-            self._chance.gather(rank(tree.chance_edges)),
-            self._payoffs.gather(by_player),
-        )
+        chance = self._chance.gather(rank(tree.chance_edges))
+        payoffs = self._payoffs.gather(by_player)
         if not is_traced(payoffs) and not np.isfinite(payoffs).all():
             raise ValueError("payoffs must be finite numbers")
         return make_game(shape, chance=chance, payoffs=payoffs)

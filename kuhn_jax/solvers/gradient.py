@@ -27,9 +27,7 @@ class DescentState:
     logits: Profile
     optimizer: Any
     rate: Array  # of the next step; kept here so that XLA computes it once, not once per logit
-    horizon: int = dataclasses.field(
-        metadata=STATIC
-    )  # optax's schedules need it as a Python number
+    horizon: int = dataclasses.field(metadata=STATIC)  # optax's schedules need a Python number
 
 
 @jax.tree_util.register_dataclass

@@ -151,11 +151,9 @@ class Tile:
         progress = progress._replace(state=move_lanes(progress.state, 0, self._axis))
         if jax.tree.map(np.shape, progress) != jax.tree.map(np.shape, self.progress):
             raise ValueError("the snapshot comes from other runs")
-        self.done, self.progress, self.records = (
-            int(snapshot[0]),
-            progress,
-            [move_lanes(record, 0, -1)],
-        )
+        self.done = int(snapshot[0])
+        self.progress = progress
+        self.records = [move_lanes(record, 0, -1)]
 
     def outcome(self, with_state: bool = True) -> Outcome:
         record = loop.Record(*map(np.concatenate, zip(*self.records)))

@@ -62,9 +62,8 @@ def _skill_luck(family: Family, index: np.ndarray) -> Columns:
 
     size = int(np.clip(2**22 // len(family.example.shape.tree.parent), 1, 256))
     size = min(size, 1 << (len(index) - 1).bit_length())
-    padded = np.resize(index, -(-len(index) // size) * size).reshape(
-        -1, size
-    )  # one program for all
+    # Batches of one size share a program.
+    padded = np.resize(index, -(-len(index) // size) * size).reshape(-1, size)
     results = [skill_luck(family.build(batch)) for batch in padded]
     return {
         name: np.concatenate(parts)[: len(index)]

@@ -60,11 +60,9 @@ class Local:
         self, groups: list[Iterator[Chunk]], stop: threading.Event, advance: Callable[[float], None]
     ) -> Timing:
         """Each thread opens a group of its own, so they compile side by side; then it helps out."""
-        unopened, opened, lock = (
-            collections.deque(groups),
-            collections.deque[Iterator[Chunk]](),
-            threading.Lock(),
-        )
+        unopened = collections.deque(groups)
+        opened = collections.deque[Iterator[Chunk]]()
+        lock = threading.Lock()
 
         def work(worker: Worker) -> Timing:
             while not stop.is_set():

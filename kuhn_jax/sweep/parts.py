@@ -89,10 +89,8 @@ def scan(
         if (data := _verified(store, f"{FOLDER}/{name}", name.split(".")[1], damaged)) is None:
             continue
         schema, table = pq.read_schema(pa.BufferReader(data)), decode(data, ["run_id", "status"])
-        ok, facts = (
-            pc.equal(table["status"], "ok").to_numpy(),
-            json.loads(schema.metadata[b"kuhn_jax"]),
-        )
+        ok = pc.equal(table["status"], "ok").to_numpy()
+        facts = json.loads(schema.metadata[b"kuhn_jax"])
         part = Part(
             name,
             identity.from_text(table["run_id"]),

@@ -132,11 +132,8 @@ class Sweep:
             checkpoints = self._checkpoints()
 
             def chunks(group: Group) -> Iterator[Chunk]:
-                lanes = (
-                    1
-                    if group.games.error
-                    else executor.lanes(group.games.example.shape, group.solves)
-                )
+                games = group.games
+                lanes = 1 if games.error else executor.lanes(games.example.shape, group.solves)
                 yield from group.chunks(self.shard, self.done, checkpoints, lanes)
 
             # The largest go first, so that no worker is left alone with one at the end.
@@ -147,9 +144,7 @@ class Sweep:
                 self.timing = executor.run(list(map(chunks, groups)), stop, advance)
             if self.shard.total == 1:
                 with self._timed("gathering"):
-                    self.store.write_manifest(
-                        self.manifest
-                    )  # another config may have used the folder
+                    self.store.write_manifest(self.manifest)  # another config may have replaced it
                     gather(self.store)
 
     def digest(self, report: bool) -> "Digest":

@@ -63,10 +63,8 @@ class Bench:
                 preexec_fn=pin,
             )
             _, status, usage = os.wait4(process.pid, 0)
-            process.returncode, wall = (
-                os.waitstatus_to_exitcode(status),
-                time.perf_counter() - started,
-            )
+            process.returncode = os.waitstatus_to_exitcode(status)
+            wall = time.perf_counter() - started
             out.seek(0)
             err.seek(0)
             if process.returncode:
