@@ -12,11 +12,14 @@ from kuhn_jax.core.policy import as_policy
 from kuhn_jax.plot import style
 from kuhn_jax.solvers.solution import Solution
 
+_ZERO = 1e-8  # a log scale has no place for 0, so it is drawn at float32's rounding or below
+
 
 def convergence(solutions: Solution | Mapping[str, Solution], ax: Axes | None = None) -> Axes:
     """Exploitability by iteration, for a solution or several by name.
 
-    A batch is drawn as its median, in a band from the 10th to the 90th percentile.
+    A batch is drawn as its median, in a band from the 10th to the 90th percentile. An exact 0 is
+    drawn at 1e-8, or at the curve's lowest point if that is lower.
     """
     ax = style.axes(ax)
     named = solutions if isinstance(solutions, Mapping) else {"": solutions}
@@ -39,7 +42,7 @@ def convergence(solutions: Solution | Mapping[str, Solution], ax: Axes | None = 
 def band(ax: Axes, iteration: Any, quantiles: Any, name: str, index: int) -> None:
     """A convergence curve from its low, middle and high quantiles."""
     quantiles = np.asarray(quantiles)
-    floor = quantiles[quantiles > 0].min(initial=1)  # a log scale has no place for 0
+    floor = quantiles[quantiles > 0].min(initial=_ZERO)
     low, middle, high = np.maximum(quantiles, floor)
     dashes = ("-", "--", ":")[index // len(style.COLORS) % 3]
     marker = "o" if len(middle) == 1 else ""

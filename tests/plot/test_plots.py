@@ -24,6 +24,11 @@ def test_convergence_draws_the_history(ax):
     assert "frac" in ax.get_legend().get_texts()[0].get_text()
 
 
+def test_an_exactly_solved_game_is_drawn_as_solved(ax):
+    kj.plot.convergence(kj.solve(kj.games.matrix([[1, -1], [-1, 1]]), iterations=10), ax)
+    assert 0 < ax.lines[0].get_ydata().max() <= 1e-8
+
+
 def test_strategy_has_a_strip_for_each_decision(ax):
     assert kj.plot.strategy(kj.games.kuhn(), kuhn_family(0.2), ax) is ax
     assert [label.get_text() for label in ax.get_xticklabels()] == ["J", "Q", "K"]
