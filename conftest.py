@@ -30,9 +30,9 @@ def _sandbox(doctest_namespace, tmp_path, monkeypatch):
 def _free_programs():
     """Each compiled kernel maps memory, and a process may hold only so many maps."""
     yield
-    from kuhn_jax.solvers import programs
+    from kuhn_jax.engine.memo import forget_programs
 
-    programs._program.cache_clear()
+    forget_programs()
     jax.clear_caches()
 
 

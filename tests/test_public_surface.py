@@ -11,7 +11,7 @@ import kuhn_jax as kj
 from kuhn_jax.analysis import cutoffs, estimate, explanation, matches, skill
 from kuhn_jax.autodiff import regularized, slopes, value
 from kuhn_jax.cli.app import app
-from kuhn_jax.solvers.solution import History
+from kuhn_jax.engine.solution import History
 from kuhn_jax.sweep import config
 from tests.helpers import DATA
 

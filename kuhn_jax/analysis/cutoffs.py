@@ -19,9 +19,9 @@ from kuhn_jax.core import display
 from kuhn_jax.core.evaluation import expected_value, exploitability
 from kuhn_jax.core.game import Game, require_single
 from kuhn_jax.core.policy import Policy
+from kuhn_jax.engine.solve import solve
 from kuhn_jax.games.poker_shape import PokerShape
 from kuhn_jax.solvers import dcfr
-from kuhn_jax.solvers.driver import solve
 
 _DUST = 2e-4  # a smaller share of the hands is what an average has not yet forgotten
 

@@ -15,9 +15,9 @@ from kuhn_jax.core.evaluation import best_response
 from kuhn_jax.core.game import Game, is_zero_sum, require_single
 from kuhn_jax.core.policy import Policy, uniform_policy
 from kuhn_jax.core.registry import spelling
+from kuhn_jax.engine.solve import solve
 from kuhn_jax.formats.table_reader import policy_from_table
 from kuhn_jax.solvers import dcfr
-from kuhn_jax.solvers.driver import solve
 
 MAX_SIMULATED_HANDS = 20_000_000
 _NAMES = ("equilibrium", "random", "uniform", "best_response")
@@ -132,7 +132,7 @@ def equilibrium(game: Game) -> Policy:
         and game.shape.work <= _EXACT_WORK
         and game.shape.treeplexes[0].hands <= 100
     ):
-        from kuhn_jax.solvers.exact import solve_exact  # SciPy is slow to import
+        from kuhn_jax.exact.equilibria import solve_exact  # SciPy is slow to import
 
         return solve_exact(game).policy
     return solve(game, dcfr(), 5000, target_exploitability=1e-6 * game.payoff_range).policy

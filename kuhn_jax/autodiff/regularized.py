@@ -18,11 +18,11 @@ from jax.typing import ArrayLike
 from jaxtyping import Bool, Float
 
 from kuhn_jax.autodiff import ConvergenceWarning
-from kuhn_jax.core import checks, simplex
+from kuhn_jax.core import checks
 from kuhn_jax.core.batch import map_runs, own_axes
-from kuhn_jax.core.game import Game, plans, prepared, treeplexes, utilities
-from kuhn_jax.core.policy import Policy, from_blocks
-from kuhn_jax.solvers.base import Profile, soft_maximum
+from kuhn_jax.core.game import Game, prepared
+from kuhn_jax.core.policy import Policy, policy_from_logits
+from kuhn_jax.solvers.building_blocks import soft_response
 from kuhn_jax.solvers.mirror import MMD
 
 _WARM_UP = 1000
@@ -88,28 +88,20 @@ def _equilibrium(game: Game, temperature: Array, iterations: Array) -> tuple[Pol
     game = prepared(game)
     guess, unravel = ravel_pytree(_warm_up(*lax.stop_gradient((game, temperature))))
     if not len(guess):
-        return from_blocks(game, unravel(guess)), jnp.zeros(())
+        return unravel(guess), jnp.zeros(())
 
     def response(logits: Array) -> Array:
-        return ravel_pytree(_log_soft_response(game, unravel(logits), temperature))[0]
+        policy = policy_from_logits(game, unravel(logits))
+        return ravel_pytree(soft_response(game, policy, temperature))[0]
 
     newton = functools.partial(_newton, iterations=iterations)
     logits = lax.custom_root(lambda z: z - response(z), guess, newton, _solve_linear)
-    policy = jax.tree.map(simplex.softmax, unravel(logits))
+    policy = policy_from_logits(game, unravel(logits))
     gaps = lax.stop_gradient(ravel_pytree(policy)[0] - jnp.exp(response(logits)))
-    return from_blocks(game, policy), jnp.abs(gaps).max()
+    return policy, jnp.abs(gaps).max()
 
 
-def _log_soft_response(game: Game, logits: Profile, temperature: Array) -> Profile:
-    reach = plans(game, jax.tree.map(simplex.softmax, logits))
-    rule = functools.partial(soft_maximum, temperature=temperature)
-    values = [
-        t.backup(utilities(game, p, reach), rule).actions for p, t in enumerate(treeplexes(game))
-    ]
-    return jax.tree.map(lambda q: simplex.log_softmax(q / temperature), values)
-
-
-def _warm_up(game: Game, temperature: Array) -> Profile:
+def _warm_up(game: Game, temperature: Array) -> Policy:
     solver = MMD("uniform", temperature, jnp.asarray(2.0))
     state = solver.init(game, jax.random.key(0), _WARM_UP)
     return lax.fori_loop(0, _WARM_UP, lambda _, state: solver.step(game, state), state).log_policy

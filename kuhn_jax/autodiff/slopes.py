@@ -11,7 +11,7 @@ from jax import Array
 from kuhn_jax.core import checks
 from kuhn_jax.core.exact_numbers import tree_numbers
 from kuhn_jax.core.game import Game, require_single
-from kuhn_jax.solvers.linear_program import SequenceForm
+from kuhn_jax.exact.linear_program import SequenceForm
 
 
 class Slopes(NamedTuple):

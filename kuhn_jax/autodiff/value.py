@@ -16,9 +16,11 @@ from kuhn_jax.core import checks
 from kuhn_jax.core.evaluation import expected_value
 from kuhn_jax.core.game import Game, is_zero_sum
 from kuhn_jax.core.policy import Policy
+from kuhn_jax.engine.hyperparameters import Hyperparameters
+from kuhn_jax.engine.recipe import Setup
+from kuhn_jax.engine.runs import key_words
+from kuhn_jax.engine.solve import drive
 from kuhn_jax.solvers import Solver, dcfr
-from kuhn_jax.solvers.driver import drive
-from kuhn_jax.solvers.tiles import Runs
 
 RELATIVE_TOLERANCE = 2e-6
 
@@ -58,13 +60,17 @@ def game_value(
     """
     if tolerance is not None:
         tolerance = checks.real("tolerance", tolerance, at_least=0)
-    solver = dcfr() if solver is None else solver
-    value, info = _value(checks.count("iterations", iterations, 1), game, solver, tolerance)
+    hyperparameters = Hyperparameters.of(dcfr() if solver is None else solver)
+    value, info = _value(
+        checks.count("iterations", iterations, 1), game, hyperparameters, tolerance
+    )
     return (value, info) if return_info else value
 
 
 @functools.partial(jax.custom_jvp, nondiff_argnums=(0,))
-def _value(iterations: int, game: Game, solver: Solver, tolerance: Any) -> tuple[Array, ValueInfo]:
+def _value(
+    iterations: int, game: Game, solver: Hyperparameters, tolerance: Any
+) -> tuple[Array, ValueInfo]:
     return _equilibrium(iterations, game, solver, tolerance)[:2]
 
 
@@ -86,7 +92,7 @@ def _slope(game: Game, tangent: Game, policy: Policy, value: Array) -> Array:
 
 @functools.partial(jax.custom_jvp, nondiff_argnums=(0,))
 def _equilibrium(
-    iterations: int, game: Game, solver: Solver, tolerance: Any
+    iterations: int, game: Game, solver: Hyperparameters, tolerance: Any
 ) -> tuple[Array, ValueInfo, Policy]:
     zero_sum = game.players == 1 or is_zero_sum(game)
     if zero_sum is False:
@@ -95,9 +101,8 @@ def _equilibrium(
         tolerance = RELATIVE_TOLERANCE * game.payoff_range
     # Fewer checkpoints early on keep a lucky dip in exploitability from ending the run.
     checkpoints = np.unique(np.geomspace(min(iterations, 200), iterations, 24).round().astype(int))
-    solution = drive(
-        Runs(game, solver, 0, tolerance), iterations, None, checkpoints.tolist(), reversible=False
-    )
+    setup = Setup(game, solver, tolerance)
+    solution = drive(setup, key_words(0), checkpoints, iterations, reversible=False)
     value, converged = solution.value, solution.exploitability <= tolerance
     if zero_sum is None:
         value = jnp.where(game.shape.constant_sum(game.numbers), value, jnp.nan)

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 import kuhn_jax
-from kuhn_jax.cli import catalog, explain, luck, play, solve, sweep
+from kuhn_jax.cli import catalog, doctor, explain, luck, play, solve, sweep
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -41,3 +41,4 @@ app.command()(sweep.report)
 app.command()(sweep.schema)
 app.command("list")(catalog.list_all)
 app.command()(catalog.convert)
+app.command()(doctor.doctor)

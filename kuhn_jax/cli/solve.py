@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from kuhn_jax.cli import terminal
-from kuhn_jax.cli.options import AsJson, Dtype, GameName, Seed, start_jax
+from kuhn_jax.cli.options import AsJson, Dtype, Engine, GameName, Seed, start_jax
 
 
 def solve(
@@ -22,6 +22,7 @@ def solve(
         Path | None, typer.Option(help="Save the policy as .csv, .json or .parquet.")
     ] = None,
     as_json: AsJson = False,
+    engine: Engine = None,
 ) -> None:
     """Solve one game and print the strategy."""
     start_jax(dtype)
@@ -30,7 +31,7 @@ def solve(
     from kuhn_jax.core.checks import count
     from kuhn_jax.core.game import require_single
     from kuhn_jax.formats.tables import policy_format, records
-    from kuhn_jax.solvers.named import find_solver
+    from kuhn_jax.solvers.lookup import find_solver
 
     iterations = count("iterations", iterations, 0)
     if output is not None:
@@ -38,7 +39,9 @@ def solve(
     method = None if solver.lower() == "exact" else find_solver(solver).build()
     require_single(loaded := kj.load_game(game), "solve")
     solution = (
-        kj.solve_exact(loaded) if method is None else kj.solve(loaded, method, iterations, seed)
+        kj.solve_exact(loaded)
+        if method is None
+        else kj.solve(loaded, method, iterations, seed, engine=engine or "auto")
     )
     if solution.value.ndim:
         raise ValueError("solve takes one value for each hyperparameter; use a sweep for several")
@@ -46,7 +49,7 @@ def solve(
         kj.save_policy(loaded, solution.policy, output)
 
     if as_json:
-        names = ("iterations", "status", "value", "exploitability", "nash_conv", "note")
+        names = ("iterations", "status", "value", "exploitability", "nash_conv", "note", "engine")
         figures = {name: getattr(solution, name) for name in names}
         terminal.print_json(
             {

@@ -1,14 +1,13 @@
 """What `kuhn-jax sweep` prints before, while and after it solves."""
 
-import dataclasses
 import time
 from typing import TYPE_CHECKING, Any
 
 import jax
 
 from kuhn_jax.cli import terminal
+from kuhn_jax.engine.devices import lane_bytes
 from kuhn_jax.formats.tables import records
-from kuhn_jax.solvers.tiles import lane_bytes
 from kuhn_jax.sweep.local import Local
 from kuhn_jax.sweep.run import Sweep
 
@@ -23,9 +22,9 @@ _RUN_BYTES = 700  # ids, and the runs table when the report reads it
 def show_plan(job: Sweep, device: str | None, as_json: bool) -> None:
     local = Local(job.store, job.config.settings, device)
     groups = [g for g in job.grid.groups if not g.games.error]
-    shapes = [(group.games.example.shape, group.solves) for group in groups]
+    shapes = [(g.games.example.shape, g.solves, g.solves_left(job.shard, job.done)) for g in groups]
     with jax.enable_x64(job.config.settings.dtype == "float64"):
-        tile = max(local.lanes(shape, solves) * lane_bytes(shape) for shape, solves in shapes)
+        tile = max(local.lanes(shape, *sizes) * lane_bytes(shape) for shape, *sizes in shapes)
     plan: dict[str, Any] = {
         "runs": job.grid.runs,
         "in_shard": len(job.ids),
@@ -62,7 +61,7 @@ def show_outcome(job: Sweep, report: bool, started: float, as_json: bool) -> int
     seconds = {
         "total": time.perf_counter() - started,
         **job.seconds,
-        "workers": dataclasses.asdict(job.timing),
+        "workers": job.timing.seconds,
     }
     if as_json:
         counts = {
@@ -75,6 +74,7 @@ def show_outcome(job: Sweep, report: bool, started: float, as_json: bool) -> int
             {
                 "output": url,
                 **counts,
+                "engines": dict(job.timing.engines),
                 "seconds": seconds,
                 **({} if digest is None else facts(digest)),
             }
@@ -87,10 +87,14 @@ def show_outcome(job: Sweep, report: bool, started: float, as_json: bool) -> int
         )
         spent = ", ".join(
             f"{value:.1f} s {name}"
-            for name, value in dataclasses.asdict(job.timing).items()
+            for name, value in job.timing.seconds.items()
             if value >= 0.05 or name in ("compiling", "solving")
         )
         terminal.say(f"Runs: {solved:,} solved, {len(job.done):,} done already{left}.")
+        if engines := [
+            f"{name} ({runs:,} runs)" for name, runs in job.timing.engines.most_common()
+        ]:
+            terminal.say(f"Engine: {', '.join(engines)}.")
         terminal.say(f"Time: {seconds['total']:.1f} s. Summed over workers: {spent}.")
         if job.stopped_by is not None:
             terminal.say(

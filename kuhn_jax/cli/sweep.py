@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from kuhn_jax.cli import terminal
-from kuhn_jax.cli.options import AsJson, start_jax
+from kuhn_jax.cli.options import AsJson, Engine, start_jax
 
 
 def sweep(
@@ -40,6 +40,7 @@ def sweep(
     ] = False,
     report: Annotated[bool, typer.Option(help="Write report.html and the plots.")] = True,
     as_json: AsJson = False,
+    engine: Engine = None,
 ) -> None:
     """Solve a grid of games, solvers and seeds.
 
@@ -47,13 +48,14 @@ def sweep(
     is 1 if a run failed, and 2 for a bad config.
     """
     started = time.perf_counter()
-    start_jax()
+    start_jax(device=device)
     from kuhn_jax.cli import summary
     from kuhn_jax.cli.progress import progress_bar
     from kuhn_jax.sweep.config import load_config
     from kuhn_jax.sweep.run import Sweep, parse_shard
 
-    job = Sweep(load_config(config, output, overrides or ()), parse_shard(shard))
+    overrides = [*(overrides or ()), *([f"engine={engine}"] if engine else ())]
+    job = Sweep(load_config(config, output, overrides), parse_shard(shard))
     if dry_run:
         return summary.show_plan(job, device, as_json)
     for message in job.damage:

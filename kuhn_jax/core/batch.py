@@ -1,4 +1,4 @@
-"""Broadcasting over batch axes. Users keep them first; programs flatten them into lanes."""
+"""Broadcasting over batch axes. Users keep them first; programs flatten them into one."""
 
 import math
 from collections.abc import Callable
@@ -15,7 +15,8 @@ from kuhn_jax.core.game import Game
 def own_axes(tree: Any, default: int = 0) -> Any:
     """For each leaf, how many trailing axes are not the batch's."""
     if isinstance(tree, Game):
-        return Game(tree.shape, {name: tree.shape.axes[name] for name in tree.numbers})
+        numbers = {name: tree.shape.axes[name] for name in tree.numbers}
+        return Game(tree.shape, numbers, jax.tree.map(np.ndim, tree._operator))
     return jax.tree.map(lambda _: default, tree)
 
 
@@ -38,15 +39,25 @@ def flatten(tree: Any, axes: Any, batch: tuple[int, ...], xp: Any = jnp) -> Any:
 
     def one(leaf: Any, own: int) -> Any:
         lib = jnp if is_key(leaf) else xp
-        leaf = lib.asarray(leaf)
-        if jnp.issubdtype(leaf.dtype, jnp.floating):
-            leaf = leaf.astype(float_dtype())
-        elif not is_key(leaf):
-            leaf = leaf.astype(jax.dtypes.canonicalize_dtype(leaf.dtype))
+        leaf = _in_precision(leaf, lib)
         tail = leaf.shape[leaf.ndim - own :]
         return lib.broadcast_to(leaf, batch + tail).reshape(math.prod(batch), *tail)
 
     return jax.tree.map(one, tree, axes)
+
+
+def traced_dtype(leaf: Any) -> Any:
+    """The dtype that a leaf has in a program."""
+    if is_key(leaf):
+        return leaf.dtype
+    dtype = leaf.dtype if hasattr(leaf, "dtype") else np.asarray(leaf).dtype
+    floating = jnp.issubdtype(dtype, jnp.floating)
+    return float_dtype() if floating else jax.dtypes.canonicalize_dtype(dtype)
+
+
+def _in_precision(leaf: Any, xp: Any = jnp) -> Any:
+    leaf = xp.asarray(leaf)
+    return leaf if leaf.dtype == (dtype := traced_dtype(leaf)) else leaf.astype(dtype)
 
 
 def unflatten(tree: Any, batch: tuple[int, ...]) -> Any:
@@ -56,10 +67,9 @@ def unflatten(tree: Any, batch: tuple[int, ...]) -> Any:
 def map_runs(function: Callable[..., Any], arguments: tuple, axes: tuple) -> Any:
     """Apply a function of a single run across the broadcast batch axes of its arguments."""
     batch = batch_shape(arguments, axes)
-    arguments = flatten(arguments, axes, batch)
     if not batch:
-        return function(*unflatten(arguments, ()))
-    return unflatten(jax.vmap(function)(*arguments), batch)
+        return function(*jax.tree.map(_in_precision, arguments))
+    return unflatten(jax.vmap(function)(*flatten(arguments, axes, batch)), batch)
 
 
 def is_eager(tree: Any) -> bool:

@@ -1,7 +1,7 @@
 """Exact values, best responses and exploitability of any policy.
 
 The public functions broadcast a batch of games against a batch of policies. Those under
-"In blocks" serve solvers: they take a single run, or lanes that lie last.
+"In blocks" take a single run.
 """
 
 import functools
@@ -23,7 +23,7 @@ from kuhn_jax.core.treeplex import Backup, Blocks
 
 def expected_value(game: Game, policy: Sequence[Any]) -> Float[Array, "*batch player"]:
     """Each player's expected payoff, in the game's own units."""
-    return _evaluate(_expected_value, game, as_policy(game, policy))
+    return evaluate(_expected_value, game, as_policy(game, policy))
 
 
 def nash_conv(game: Game, policy: Sequence[Any]) -> Float[Array, "*batch"]:
@@ -33,7 +33,7 @@ def nash_conv(game: Game, policy: Sequence[Any]) -> Float[Array, "*batch"]:
     >>> round(float(kj.nash_conv(game, kj.uniform_policy(game))) * 12, 4)
     11.0
     """
-    return _evaluate(_nash_conv, game, as_policy(game, policy))
+    return evaluate(_nash_conv, game, as_policy(game, policy))
 
 
 def exploitability(game: Game, policy: Sequence[Any]) -> Float[Array, "*batch"]:
@@ -50,7 +50,7 @@ def best_response(game: Game, policy: Sequence[Any], player: int) -> Policy:
     0.5
     """
     player = checks.count("player", player, 0, game.players - 1)
-    return _evaluate(_best_response, game, as_policy(game, policy), (player,))
+    return evaluate(_best_response, game, as_policy(game, policy), (player,))
 
 
 def counterfactual_values(game: Game, policy: Sequence[Any]) -> Policy:
@@ -58,15 +58,16 @@ def counterfactual_values(game: Game, policy: Sequence[Any]) -> Policy:
 
     The result is laid out like a policy. It is what CFR and gradient play learn from.
     """
-    return _evaluate(_counterfactual_values, game, as_policy(game, policy))
+    return evaluate(_counterfactual_values, game, as_policy(game, policy))
 
 
 @functools.partial(jax.jit, static_argnums=(0, 3))
-def _evaluate(function: Callable[..., Any], game: Game, policy: Policy, options: tuple = ()) -> Any:
+def evaluate(function: Callable[..., Any], game: Game, policy: Policy, options: tuple = ()) -> Any:
+    """`function(game, blocks, *options)` of a single run, across a batch."""
+
     def one(game: Game, policy: Policy) -> Any:
         return function(prepared(game), to_blocks(game, policy), *options)
 
-    game = Game(game.shape, game.numbers)
     return map_runs(one, (game, policy), (own_axes(game), own_axes(policy, 1)))
 
 
@@ -94,8 +95,8 @@ def _counterfactual_values(game: Game, policies: list[Blocks]) -> Policy:
 class Figures(NamedTuple):
     """Player 0's expected payoff, and NashConv."""
 
-    value: Float[Array, "*lanes"]
-    nash_conv: Float[Array, "*lanes"]
+    value: Float[Array, ""]
+    nash_conv: Float[Array, ""]
 
 
 def own_values(game: Game, player: int, policy: Blocks, plans: Sequence[Blocks]) -> Backup:

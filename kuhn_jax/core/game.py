@@ -91,13 +91,8 @@ def make_game(shape: Shape, **numbers: Any) -> Game:
 
 
 def operator(game: Game) -> PayoffOperator:
-    """The payoff operator of a single run, or of lanes that lie last."""
+    """The payoff operator of a single run."""
     return game._operator or game.shape.operator(game.numbers)
-
-
-def lanes(game: Game) -> tuple[int, ...]:
-    """The lane axes of a game whose lanes lie last; none for a single run."""
-    return next((np.shape(x)[game.shape.axes[name] :] for name, x in game.numbers.items()), ())
 
 
 def prepared(game: Game) -> Game:

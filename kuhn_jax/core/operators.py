@@ -17,7 +17,7 @@ import numpy as np
 from jax import Array, lax
 from jaxtyping import Float
 
-from kuhn_jax.core.rows import Gather, lift, take
+from kuhn_jax.core.rows import Gather, take
 from kuhn_jax.core.treeplex import Blocks, Treeplex, Utilities
 
 STATIC = {"static": True}
@@ -34,11 +34,11 @@ class Terminals:
         self._gathers = [Gather(r, layout.sizes) for layout, r in zip(layouts, rows)]
         self._sums = [layout.sums_by_piece(r, [len(r)]) for layout, r in zip(layouts, rows)]
 
-    def reach(self, player: int, plan: Blocks, lanes: tuple[int, ...]) -> Array:
-        """The player's own probability of each terminal: `[terminal, hand, *lanes]`."""
-        return self._gathers[player](self.treeplexes[player].sequences(plan, lanes))
+    def reach(self, player: int, plan: Blocks) -> Array:
+        """The player's own probability of each terminal: `[terminal, hand]`."""
+        return self._gathers[player](self.treeplexes[player].sequences(plan))
 
-    def collect(self, player: int, values: Float[Array, "terminal hand *lanes"]) -> Utilities:
+    def collect(self, player: int, values: Float[Array, "terminal hand"]) -> Utilities:
         """Add each terminal's values to the player's last sequence."""
 
         def piece(summed: Array | float, *rows: int) -> Array:
@@ -58,12 +58,11 @@ class Sparse:
     """Any game, with any number of players."""
 
     terminals: Terminals = dataclasses.field(metadata=STATIC)
-    weighted_payoffs: tuple[Float[Array, "terminal 1 *lanes"], ...]  # times chance's reach
-    payoff_range: Float[Array, "*lanes"]
+    weighted_payoffs: tuple[Float[Array, "terminal 1"], ...]  # times chance's reach
+    payoff_range: Float[Array, ""]
 
     def __call__(self, player: int, plans: Sequence[Blocks], payee: int) -> Utilities:
-        lanes = self.payoff_range.shape
-        others = (self.terminals.reach(p, x, lanes) for p, x in enumerate(plans) if p != player)
+        others = (self.terminals.reach(p, x) for p, x in enumerate(plans) if p != player)
         return self.terminals.collect(player, math.prod(others, start=self.weighted_payoffs[payee]))
 
 
@@ -78,12 +77,12 @@ class ByHands:
 
     terminals: Terminals = dataclasses.field(metadata=STATIC)
     kernels: "Matrices | Ranks"
-    stakes: Float[Array, "terminal 1 *lanes"]
-    weights: Float[Array, "1 hand *lanes"] | None
-    payoff_range: Float[Array, "*lanes"]
+    stakes: Float[Array, "terminal 1"]
+    weights: Float[Array, "1 hand"] | None
+    payoff_range: Float[Array, ""]
 
     def __call__(self, player: int, plans: Sequence[Blocks], payee: int) -> Utilities:
-        reach = self.terminals.reach(1 - player, plans[1 - player], self.payoff_range.shape)
+        reach = self.terminals.reach(1 - player, plans[1 - player])
         if self.weights is None:
             values = self.kernels(reach, player)
         else:
@@ -105,18 +104,18 @@ class Kinds:
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True)
 class Matrices:
-    """Kernels for few hands, as small matrices: each lane's own, or else the constant ones."""
+    """Kernels for few hands, as small matrices: the run's own, or else the constant ones."""
 
     kinds: Kinds = dataclasses.field(metadata=STATIC)
-    matrices: Float[Array, "kind hand0 hand1 *lanes"] | None = None
+    matrices: Float[Array, "kind hand0 hand1"] | None = None
 
-    def __call__(self, reach: Float[Array, "terminal hand *lanes"], player: int) -> Array:
+    def __call__(self, reach: Float[Array, "terminal hand"], player: int) -> Array:
         matrices: Any = self.kinds.matrices if self.matrices is None else self.matrices
 
         # Multiply-adds rather than a matrix product: they fuse, and no GPU rounds them to TF32.
         def term(hand: int) -> Array:
             column = matrices[:, hand] if player else matrices[:, :, hand]
-            column = lift(take(column, self.kinds.index), reach.ndim).astype(reach.dtype)
+            column = take(column, self.kinds.index).astype(reach.dtype)
             return column * lax.index_in_dim(reach, hand, axis=1)
 
         return functools.reduce(lax.add, map(term, range(reach.shape[1])))
@@ -134,28 +133,25 @@ class Ranks:
     kinds: Kinds = dataclasses.field(metadata=STATIC)
     blocked: float = dataclasses.field(metadata=STATIC)
 
-    def __call__(self, reach: Float[Array, "terminal hand *lanes"], player: int) -> Array:
+    def __call__(self, reach: Float[Array, "terminal hand"], player: int) -> Array:
         up_to = _prefix_sums(reach)
         everything = up_to[:, -1:]
         fold = everything - self.blocked * reach
         showdown = (up_to - reach) - (everything - up_to)
-        is_fold = lift(self.kinds.index == 0, reach.ndim)
+        is_fold = (self.kinds.index == 0)[:, None]
         return jnp.where(is_fold, fold, -showdown if player else showdown)
 
 
-def _prefix_sums(x: Float[Array, "terminal hand *lanes"], width: int = 16) -> Array:
+def _prefix_sums(x: Float[Array, "terminal hand"], width: int = 16) -> Array:
     """`cumsum` over hands, in blocks by a triangular matrix. XLA's own is not vectorized."""
-    (terminals, hands), lanes = x.shape[:2], x.shape[2:]
+    terminals, hands = x.shape
     width, blocks = min(width, hands), -(-hands // width)
-    padding = [(0, 0), (0, blocks * width - hands), *((0, 0) for _ in lanes)]
-    grouped = jnp.pad(x, padding).reshape(terminals, blocks, width, *lanes)
-    sums = jnp.einsum(
-        "ij,tbj...->tbi...", np.tri(width, dtype=x.dtype), grouped, precision="highest"
-    )
+    grouped = jnp.pad(x, [(0, 0), (0, blocks * width - hands)]).reshape(terminals, blocks, width)
+    sums = jnp.einsum("ij,tbj->tbi", np.tri(width, dtype=x.dtype), grouped, precision="highest")
     if blocks > 1:
         totals = sums[:, :, -1]
         sums += (_prefix_sums(totals) - totals)[:, :, None]
-    return sums.reshape(terminals, -1, *lanes)[:, :hands]
+    return sums.reshape(terminals, -1)[:, :hands]
 
 
 PayoffOperator = Sparse | ByHands

@@ -1,7 +1,8 @@
 """Policies: one flat array per player, in the order of the policy table's rows."""
 
+import functools
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import jax
@@ -12,7 +13,7 @@ from jax import Array
 from kuhn_jax.core import display, simplex
 from kuhn_jax.core.batch import map_runs, own_axes
 from kuhn_jax.core.checks import float_dtype, is_traced
-from kuhn_jax.core.game import Game, lanes, treeplexes
+from kuhn_jax.core.game import Game, treeplexes
 from kuhn_jax.core.shape import Shape
 from kuhn_jax.core.treeplex import Blocks
 
@@ -62,7 +63,7 @@ def as_policy(game: Game, arrays: Sequence[Any], name: str = "policy") -> Policy
     """Arrays as a `Policy`, once their lengths are seen to fit the game."""
     expected = [treeplex.size for treeplex in treeplexes(game)]
     found: Any = type(arrays).__name__
-    if isinstance(arrays, tuple | list):
+    if isinstance(getattr(arrays, "_own", arrays), tuple | list):  # a state may be a policy
         arrays = [
             x if is_traced(x) or isinstance(x, Array) else np.asarray(x, float) for x in arrays
         ]
@@ -80,7 +81,7 @@ def to_blocks(game: Game, policy: Sequence[Array]) -> list[Blocks]:
 
 
 def from_blocks(game: Game, blocks: Sequence[Blocks]) -> Policy:
-    return Policy((t.join(b, lanes(game)) for t, b in zip(treeplexes(game), blocks)), game.shape)
+    return Policy((t.join(b) for t, b in zip(treeplexes(game), blocks)), game.shape)
 
 
 def uniform_policy(game: Game) -> Policy:
@@ -98,14 +99,15 @@ def uniform_policy(game: Game) -> Policy:
 
 def policy_from_logits(game: Game, logits: Sequence[Any]) -> Policy:
     """The softmax of `logits` within each infoset. Logits are laid out like a policy."""
-    return _softmax(as_policy(game, logits, "logits"))
+    return at_each_infoset(simplex.softmax, as_policy(game, logits, "logits"))
 
 
-@jax.jit
-def _softmax(logits: Policy) -> Policy:
-    game = Game(logits._shape, {})
+@functools.partial(jax.jit, static_argnums=0)
+def at_each_infoset(rule: Callable[[Array], Array], tables: Policy) -> Policy:
+    """A local rule of `simplex`, applied to a batch of tables."""
+    game = Game(tables._shape, {})
 
-    def one(logits: Policy) -> Policy:
-        return from_blocks(game, jax.tree.map(simplex.softmax, to_blocks(game, logits)))
+    def one(tables: Policy) -> Policy:
+        return from_blocks(game, jax.tree.map(rule, to_blocks(game, tables)))
 
-    return map_runs(one, (logits,), (own_axes(logits, 1),))
+    return map_runs(one, (tables,), (own_axes(tables, 1),))

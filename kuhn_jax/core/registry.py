@@ -1,13 +1,21 @@
 """Named factories of games and solvers. Configs and commands read them by their signatures."""
 
+import builtins
+import contextlib
 import dataclasses
 import functools
 import inspect
 import re
+import sys
+import types
+import typing
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Annotated, Any
 
+import numpy as np
+from jax import Array
 from jax.typing import ArrayLike
+from jaxtyping import AbstractArray
 
 from kuhn_jax.core.checks import ArgumentError, unknown
 
@@ -16,6 +24,8 @@ Vector = Annotated[ArrayLike | Sequence[Any], "own axes: 1"]
 
 Matrix = Annotated[ArrayLike | Sequence[Any], "own axes: 2"]
 """A parameter that is itself a table of numbers."""
+
+_OWN_AXES = {typing.get_args(alias)[1]: axes for alias, axes in ((Vector, 1), (Matrix, 2))}
 
 REQUIRED = inspect.Parameter.empty
 
@@ -33,19 +43,52 @@ class Parameter:
 @functools.lru_cache(maxsize=256)
 def parameters(factory: Callable[..., Any]) -> dict[str, Parameter]:
     """What a factory takes. Arrays are known by their annotation, else by a float default."""
-    found = {}
+    found, hints = {}, type_hints(factory)
     for name, parameter in inspect.signature(factory).parameters.items():
         if parameter.kind in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL):
             continue
-        default, annotation = parameter.default, str(parameter.annotation)
-        declared = re.search(r"own axes: (\d)", annotation)
-        own = int(declared[1]) if declared else nesting(default)
-        first = default
+        first = default = parameter.default
         while isinstance(first, tuple | list) and first:
             first = first[0]
-        continuous = isinstance(first, float) or bool(re.search(r"Array|\bfloat\b", annotation))
+        hint, declared = hints.get(name), declared_axes(hints.get(name))
+        continuous = isinstance(first, float) or any(map(_is_real, _parts(hint)))
+        own = nesting(default) if declared is None else declared
         found[name] = Parameter(name, default, continuous, own)
     return found
+
+
+def type_hints(owner: Any) -> dict[str, Any]:
+    """A function's or a class's annotations. One that names nothing in reach is left out."""
+    owner = inspect.unwrap(owner)
+    home = vars(sys.modules.get(getattr(owner, "__module__", ""), builtins))
+    scope, written = getattr(owner, "__globals__", home), inspect.get_annotations(owner)
+    for base in getattr(owner, "__mro__", ()):
+        written = inspect.get_annotations(base) | written
+    hints: dict[str, Any] = {}
+    for name, annotation in written.items():
+        with contextlib.suppress(NameError, AttributeError, SyntaxError):
+            holder = types.SimpleNamespace(__annotations__={name: annotation})
+            hints |= typing.get_type_hints(holder, scope, include_extras=True)
+    return hints
+
+
+def declared_axes(hint: Any) -> int | None:
+    """A value's own axes: by `Vector`, `Matrix`, or jaxtyping's `Float[Array, "n"]`."""
+    for part in _parts(hint):
+        if isinstance(part, str) and part in _OWN_AXES:
+            return _OWN_AXES[part]
+        if isinstance(part, type) and issubclass(part, AbstractArray):
+            return len(part.dims) - (part.index_variadic is not None)
+    return None
+
+
+def _parts(hint: Any) -> list[Any]:
+    return [hint, *(part for argument in typing.get_args(hint) for part in _parts(argument))]
+
+
+def _is_real(part: Any) -> bool:
+    kind = typing.get_origin(part) or part
+    return isinstance(kind, type) and issubclass(kind, float | np.ndarray | Array | AbstractArray)
 
 
 def defaults(factory: Callable[..., Any]) -> dict[str, Any]:

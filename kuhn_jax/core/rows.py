@@ -2,7 +2,7 @@
 
 A scatter is slow on a CPU and adds in no fixed order on a GPU. Both classes here read from
 *pieces*: a list of arrays whose rows are numbered as if the arrays were concatenated. They touch
-the leading axis only, so trailing hand and lane axes come along.
+the leading axis only, so a trailing axis of hands comes along.
 """
 
 import functools
@@ -49,11 +49,6 @@ def _rows(array: Array) -> list[Array]:
     return [lax.index_in_dim(array, i, keepdims=False) for i in range(len(array))]
 
 
-def lift(array: Any, ndim: int) -> Any:
-    """Append axes of length 1, so that a number shared by all lanes broadcasts over them."""
-    return array.reshape(array.shape + (1,) * (ndim - array.ndim))
-
-
 class Gather:
     """`concatenate(pieces)[index]`, joining only the pieces that the index touches.
 
@@ -74,7 +69,7 @@ class Gather:
         used = [pieces[k] for k in self.pieces]
         if self.padded:
             used.append(jnp.zeros((1, *used[0].shape[1:]), used[0].dtype))
-        source = lax.concatenate(used, 0)
+        source = used[0] if len(used) == 1 else lax.concatenate(used, 0)
         if self.is_slice:
             return lax.slice_in_dim(source, int(self.index[0]), int(self.index[-1]) + 1)
         return take(source, self.index)

@@ -24,7 +24,7 @@ class Shape(abc.ABC):
 
     A subclass gives the history tree and the numbers on it, from which the sequence form is
     derived here. One that knows a faster sequence form overrides `treeplexes` and `operator`.
-    Numbers arrive without batch axes, or with lanes last.
+    Numbers arrive without batch axes.
 
     Attributes:
         key: equal exactly for equal shapes, labels included.
@@ -45,6 +45,18 @@ class Shape(abc.ABC):
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Shape) and self.key == other.key
 
+    def __getstate__(self) -> dict[str, Any]:
+        return self._lasting(vars(self))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(self._lasting(state))
+
+    @classmethod
+    def _lasting(cls, state: dict[str, Any]) -> dict[str, Any]:
+        """Without cached bookkeeping, which a pickle from another release has in another form."""
+        cached = functools.cached_property
+        return {k: v for k, v in state.items() if not isinstance(getattr(cls, k, None), cached)}
+
     def __repr__(self) -> str:
         return f"Shape({self.name!r})"
 
@@ -62,29 +74,29 @@ class Shape(abc.ABC):
     def labels(self) -> tuple[Labels, ...]: ...
 
     @abc.abstractmethod
-    def chance(self, numbers: Numbers, edges: Any) -> Float[Array, "edge *lanes"]:
+    def chance(self, numbers: Numbers, edges: Any) -> Float[Array, " edge"]:
         """The probabilities of some of `tree.chance_edges`, by index."""
 
     @abc.abstractmethod
-    def payoffs(self, numbers: Numbers, terminals: Any) -> Float[Array, "terminal player *lanes"]:
+    def payoffs(self, numbers: Numbers, terminals: Any) -> Float[Array, "terminal player"]:
         """The payoffs at some of `tree.terminals`, by index."""
 
     def constant_sum(self, numbers: Numbers) -> Any:
         """Whether the payoffs add up to a constant. Here the numbers have batch axes first."""
         return self.zero_sum
 
-    def all_chance(self, numbers: Numbers) -> Float[Array, "edge *lanes"]:
+    def all_chance(self, numbers: Numbers) -> Float[Array, " edge"]:
         return self.chance(numbers, np.arange(len(self.tree.chance_edges)))
 
-    def all_payoffs(self, numbers: Numbers) -> Float[Array, "terminal player *lanes"]:
+    def all_payoffs(self, numbers: Numbers) -> Float[Array, "terminal player"]:
         return self.payoffs(numbers, np.arange(len(self.tree.terminals)))
 
-    def chance_reach(self, numbers: Numbers) -> Float[Array, "terminal *lanes"]:
+    def chance_reach(self, numbers: Numbers) -> Float[Array, " terminal"]:
         """Chance's probability of each terminal."""
         tree, chance = self.tree, self.all_chance(numbers)
         last = tree.last_move(CHANCE)
         above = np.concatenate([[0], last[tree.parent[tree.chance_edges]]])
-        factors = jnp.concatenate([jnp.ones((1, *chance.shape[1:])), chance])
+        factors = jnp.concatenate([jnp.ones(1), chance])
         return take(path_products(factors, above), last[tree.terminals])
 
     @functools.cached_property

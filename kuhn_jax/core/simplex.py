@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from kuhn_jax.core.rows import largest, lift, total
+from kuhn_jax.core.rows import largest, total
 
 
 def expectation(values: Array, policy: Array) -> Array:
@@ -34,7 +34,8 @@ def _normalize_jvp(primals: tuple[Array], tangents: tuple[Array]) -> tuple[Array
 
 def greedy(values: Array, slack: Array | float = 0.0) -> Array:
     """Even play over the actions within `slack` of the best."""
-    return normalize((values >= (largest(values) - slack)[None]).astype(values.dtype))
+    best = (~(values < (largest(values) - slack)[None])).astype(values.dtype)
+    return best * (1 / total(best))[None]
 
 
 def logsumexp(logits: Array) -> Array:
@@ -46,7 +47,11 @@ def logsumexp(logits: Array) -> Array:
 def softmax(logits: Array) -> Array:
     """Probabilities in proportion to exp(logits)."""
     if len(logits) == 2:  # one exponential in place of two
-        return lax.logistic(logits - logits[::-1])
+        gap = logits[:1] - logits[1:]
+        odds = jnp.exp(jnp.where(gap < 0, gap, -gap))
+        likelier = 1 / (1 + odds)
+        first = jnp.concatenate([gap >= 0, gap < 0])
+        return jnp.where(first, likelier, odds * likelier)
     weights = jnp.exp(logits - lax.stop_gradient(largest(logits))[None])
     return weights / total(weights)[None]
 
@@ -59,7 +64,7 @@ def project(point: Array) -> Array:
     point = point - lax.stop_gradient(largest(point))[None]
     if len(point) > 8:
         sums = jnp.cumsum(-jnp.sort(-point, axis=0), axis=0)
-        counts = lift(jnp.arange(1, len(point) + 1, dtype=point.dtype), point.ndim)
+        counts = lax.broadcasted_iota(point.dtype, point.shape, 0) + 1
     else:  # comparing all pairs fuses into one kernel, which a sort does not
         higher = (point[:, None] >= point[None]).astype(point.dtype)
         sums, counts = total(higher * point[:, None]), total(higher)

@@ -1,8 +1,4 @@
-"""One player's decision problem in sequence form: a downward pass and an upward pass.
-
-Arrays here are `[..., hand, *lanes]`. Only leading axes are indexed, so the same code serves one
-run, a tile of lanes, and a user's `vmap`.
-"""
+"""One player's decision problem in sequence form: a downward pass and an upward pass."""
 
 import functools
 from collections.abc import Callable, Sequence
@@ -14,16 +10,18 @@ from jax import Array, lax
 from jaxtyping import Float
 
 from kuhn_jax.core.blocks import Layout
-from kuhn_jax.core.rows import take, total
+from kuhn_jax.core.checks import float_dtype
+from kuhn_jax.core.reorder import Order, join_p, split_p
+from kuhn_jax.core.rows import total
 
-Blocks = tuple[Float[Array, "action point hand *lanes"], ...]
+Blocks = tuple[Float[Array, "action point hand"], ...]
 """One number for each action of each infoset, block by block."""
 
 
 class Utilities(NamedTuple):
     """What each sequence earns at the terminals it ends in, weighted by the others' reach."""
 
-    root: Float[Array, "hand *lanes"]
+    root: Float[Array, " hand"]
     blocks: Blocks
 
 
@@ -31,8 +29,8 @@ class Backup(NamedTuple):
     """The result of an upward pass. All values are counterfactual: weighted by others' reach."""
 
     actions: Blocks
-    infosets: tuple[Float[Array, "point hand *lanes"], ...]
-    value: Float[Array, "*lanes"]
+    infosets: tuple[Float[Array, "point hand"], ...]
+    value: Float[Array, ""]
 
 
 class Treeplex:
@@ -85,24 +83,19 @@ class Treeplex:
             return sweep(start)
         return lax.fori_loop(0, self.layout.sweeps, lambda _, carry: sweep(carry), start)
 
-    def sequences(self, plan: Sequence[Array], lanes: tuple[int, ...] = ()) -> list[Array]:
-        """A plan as the pieces `[sequence, hand, *lanes]`, the empty sequence first."""
-        trailing = plan[0].shape[2:] if plan else (self.hands, *lanes)
-        return [jnp.ones((1, *trailing)), *(lax.collapse(block, 0, 2) for block in plan)]
-
-    def split(self, table: Float[Array, "row *lanes"]) -> Blocks:
-        """From the order of the policy table's rows to blocks."""
-        return tuple(take(table, rows) for rows in self.layout.table_rows)
-
-    def join(self, blocks: Blocks, lanes: tuple[int, ...] = ()) -> Float[Array, "row *lanes"]:
-        """From blocks to the order of the policy table's rows."""
-        if not blocks:
-            return jnp.zeros((0, *lanes))
-        xp: Any = np if isinstance(blocks[0], np.ndarray) else jnp
-        return take(
-            xp.concatenate([b.reshape(-1, *b.shape[3:]) for b in blocks]), self._table_order
-        )
+    def sequences(self, plan: Sequence[Array]) -> list[Array]:
+        """A plan as the pieces `[sequence, hand]`, the empty sequence first."""
+        ones = np.ones((1, self.hands), float_dtype())
+        return [ones, *(lax.collapse(block, 0, 2) for block in plan)]  # type: ignore[list-item]
 
     @functools.cached_property
-    def _table_order(self) -> np.ndarray:
-        return np.argsort(np.concatenate([rows.ravel() for rows in self.layout.table_rows]))
+    def order(self) -> Order:
+        return Order(self.layout.table_rows)
+
+    def split(self, table: Float[Array, " row"]) -> Blocks:
+        """From the order of the policy table's rows to blocks."""
+        return tuple(split_p.bind(table, order=self.order)) if self.size else ()
+
+    def join(self, blocks: Blocks) -> Float[Array, " row"]:
+        """From blocks to the order of the policy table's rows."""
+        return join_p.bind(*blocks, order=self.order)[0] if self.size else jnp.zeros(0)

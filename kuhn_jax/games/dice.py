@@ -11,7 +11,7 @@ from jax.typing import ArrayLike
 from kuhn_jax.core import checks
 from kuhn_jax.core.game import Game, make_game
 from kuhn_jax.core.operators import ByHands, Kinds, Matrices
-from kuhn_jax.core.rows import lift, take
+from kuhn_jax.core.rows import take
 from kuhn_jax.core.shape import Numbers
 from kuhn_jax.core.tree import TERMINAL
 from kuhn_jax.games.public import HandsShape, PublicTree, Turn
@@ -64,17 +64,16 @@ class DiceShape(HandsShape):
         return Turn(player, moves + [("liar", (1 - player, last, True))] * (last >= 0))
 
     def terminal_stakes(self, numbers: Numbers) -> Array:
-        stake = jnp.asarray(numbers["stake"])
-        return jnp.broadcast_to(stake, (len(self._sign), 2, *stake.shape))
+        return jnp.full((len(self._sign), 2), numbers["stake"])
 
     def operator(self, numbers: Numbers) -> ByHands:
         stake = jnp.asarray(numbers["stake"])
-        stakes = lift(self._sign, 2 + stake.ndim) * stake[None, None] / self.hands**2
+        stakes = self._sign[:, None] * stake / self.hands**2
         kernels = Matrices(self._kinds)
         return ByHands(self.terminals, kernels, stakes, None, 2 * stake)
 
     def chance(self, numbers: Numbers, edges: Any) -> Array:
-        return jnp.full((len(edges), *jnp.shape(numbers["stake"])), 1 / self.hands)
+        return jnp.full(len(edges), 1 / self.hands)
 
     @functools.cached_property
     def _results(self) -> np.ndarray:
@@ -84,5 +83,4 @@ class DiceShape(HandsShape):
         return np.stack([won, -won], axis=1)
 
     def payoffs(self, numbers: Numbers, terminals: Any) -> Array:
-        stake = jnp.asarray(numbers["stake"])
-        return lift(take(self._results, terminals), 2 + stake.ndim) * stake[None, None]
+        return take(self._results, terminals) * jnp.asarray(numbers["stake"])

@@ -79,12 +79,12 @@ class MatrixShape(TreeShape):
         self.axes = {"payoffs": 2, "column_payoffs": 2}
 
     def chance(self, numbers: Numbers, edges: Any) -> Array:
-        return jnp.zeros((0, *numbers["payoffs"].shape[2:]))
+        return jnp.zeros(0)
 
     def payoffs(self, numbers: Numbers, terminals: Any) -> Array:
         rows = numbers["payoffs"]
         both = jnp.stack([rows, numbers.get("column_payoffs", -rows)], axis=2)
-        return take(both.reshape(-1, *both.shape[2:]), terminals)
+        return take(both.reshape(-1, 2), terminals)
 
     def constant_sum(self, numbers: Numbers) -> Any:
         xp = jnp if checks.is_traced(numbers) else np

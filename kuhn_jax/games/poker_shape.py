@@ -9,7 +9,7 @@ import numpy as np
 from jax import Array
 
 from kuhn_jax.core.operators import ByHands, Kinds, Matrices, PayoffOperator, Ranks
-from kuhn_jax.core.rows import lift, take, total
+from kuhn_jax.core.rows import take, total
 from kuhn_jax.core.shape import Numbers
 from kuhn_jax.games.betting import Betting
 from kuhn_jax.games.public import HandsShape, PublicTree
@@ -73,19 +73,15 @@ class PokerShape(HandsShape):
         return self._cost(self._chips, numbers)
 
     def _cost(self, chips: Any, numbers: Numbers) -> Array:
-        ndim = chips.ndim - 1 + jnp.ndim(numbers["ante"])
-        terms = (
-            lift(chips[..., k], ndim) * jnp.expand_dims(size, range(chips.ndim - 1))
-            for k, size in enumerate(self._sizes(numbers))
-        )
-        return jnp.asarray(sum(terms))
+        sizes = enumerate(self._sizes(numbers))
+        return jnp.asarray(sum(chips[..., k] * jnp.asarray(size) for k, size in sizes))
 
     def _weights(self, numbers: Numbers) -> Any:
         """Each rank's share of the deck's weight."""
         if "weights" not in numbers:
-            return lift(np.full(self.hands, 1 / self.hands), 1 + jnp.ndim(numbers["ante"]))
+            return np.full(self.hands, 1 / self.hands)
         weights = jnp.asarray(numbers["weights"])
-        return weights / weights.sum(0)[None]
+        return weights / weights.sum()
 
     # The sequence form, for two players
 
@@ -96,11 +92,11 @@ class PokerShape(HandsShape):
         stakes = self._cost(self._chips.min(1), numbers)
         spread = 2 * stakes.max(0)
         weights = self._weights(numbers)
-        stakes *= lift(np.where(self._active[:, 0], 1.0, -1.0), stakes.ndim)
-        stakes /= (1 - self._blocked * (weights * weights).sum(0))[None]
+        stakes *= np.where(self._active[:, 0], 1.0, -1.0)
+        stakes /= 1 - self._blocked * (weights * weights).sum()
 
         kernels: Matrices | Ranks = Ranks(self._kinds, self._blocked)
-        if self._kinds.matrices is not None:  # only the board's odds need matrices per lane
+        if self._kinds.matrices is not None:  # only the board's odds need matrices per run
             own = self.rounds == 2 and "weights" in numbers
             kernels = Matrices(self._kinds, self._matrices(weights) if own else None)
         if "weights" in numbers:
@@ -108,17 +104,17 @@ class PokerShape(HandsShape):
         return ByHands(self.terminals, kernels, stakes[:, None] / self.hands**2, None, spread)
 
     def _matrices(self, weights: Any) -> Any:
-        rank, ndim = np.arange(self.hands), 2 + weights.ndim
+        rank = np.arange(self.hands)
         b, i, j = rank[:, None, None], rank[None, :, None], rank[None, None, :]
         pair = 1 - self._blocked * (i == j)
-        matrices = lift(np.concatenate([pair, pair * np.sign(i - j)]), ndim)
+        matrices = np.concatenate([pair, pair * np.sign(i - j)])
         if self.rounds == 1:
             return matrices
         xp = np if isinstance(weights, np.ndarray) else jnp
         copies_left = np.maximum(1 - self._blocked * ((b == i) * 1.0 + (b == j)), 0)
         deck_left = 1 - self._blocked * (weights[i] + weights[j])
-        fold = lift(pair * copies_left, ndim) * weights[b] / xp.where(deck_left > 0, deck_left, 1)
-        showdown = fold * lift(np.sign(self._strength(i, b) - self._strength(j, b)), ndim)
+        fold = pair * copies_left * weights[b] / xp.where(deck_left > 0, deck_left, 1)
+        showdown = fold * np.sign(self._strength(i, b) - self._strength(j, b))
         by_board = xp.stack([fold, showdown], axis=1).reshape(2 * self.hands, *fold.shape[1:])
         return xp.concatenate([xp.broadcast_to(matrices, (2, *fold.shape[1:])), by_board])
 
@@ -135,24 +131,23 @@ class PokerShape(HandsShape):
         return before, card, 1 - self._blocked * (before == card[:, None]).sum(1)
 
     def chance(self, numbers: Numbers, edges: Any) -> Array:
-        lanes = jnp.shape(numbers["ante"])
         if "weights" not in numbers:
             before, _, left = self._draws
             even = take(left / (self.hands - self._blocked * (before >= 0).sum(1)), edges)
-            return jnp.broadcast_to(lift(even, 1 + len(lanes)), (len(edges), *lanes))
+            return jnp.asarray(even)
         before, card, left = (take(array, edges) for array in self._draws)
         weights = self._weights(numbers)
         # So that whole deals follow the product rule, a card is drawn in proportion to its weight
         # times that of all ways to finish the deal, which power sums of the deck's weights give.
-        gone = jnp.where(lift(before >= 0, 1 + weights.ndim), take(weights, abs(before)), 0)
+        gone = jnp.where(before >= 0, take(weights, abs(before)), 0)
         drawn = take(weights, card)
         powers = range(1, self.players + 1)
-        deck = [(weights**k).sum(0)[None] - self._blocked * (gone**k).sum(1) for k in powers]
+        deck = [(weights**k).sum() - self._blocked * (gone**k).sum(1) for k in powers]
         after = [rest - self._blocked * drawn**k for k, rest in zip(powers, deck)]
-        to_deal = lift(self.players - (before >= 0).sum(1), weights.ndim)  # 0 for the board
+        to_deal = self.players - (before >= 0).sum(1)  # 0 for the board
         ways_before = self._ways(deck, jnp.maximum(to_deal, 1))
         ways_after = self._ways(after, jnp.maximum(to_deal - 1, 0))
-        share = lift(left, weights.ndim) * drawn * ways_after
+        share = left * drawn * ways_after
         return share / jnp.where(ways_before > 0, ways_before, 1)
 
     def _ways(self, power_sums: list[Array], cards: Array) -> Array:
@@ -178,6 +173,5 @@ class PokerShape(HandsShape):
     def payoffs(self, numbers: Numbers, terminals: Any) -> Array:
         ending, wins = (take(array, terminals) for array in self._endings)
         paid = take(self.terminal_stakes(numbers), ending)
-        wins = lift(wins, paid.ndim)
         lost = jnp.where(wins, 0, paid)  # winners have all paid the same, and share the rest
         return jnp.where(wins, lost.sum(1, keepdims=True) / wins.sum(1, keepdims=True), -paid)

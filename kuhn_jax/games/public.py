@@ -89,7 +89,7 @@ class HandsShape(Shape):
 
     @abc.abstractmethod
     def terminal_stakes(self, numbers: Any) -> Any:
-        """What each player has put in at each public terminal: `[terminal, player, *lanes]`."""
+        """What each player has put in at each public terminal: `[terminal, player]`."""
 
     @functools.cached_property
     def treeplexes(self) -> tuple[Treeplex, ...]:

@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from kuhn_jax.core.checks import unknown
 from kuhn_jax.core.game import Game
 from kuhn_jax.core.policy import as_policy
+from kuhn_jax.engine.solution import Solution
 from kuhn_jax.plot import style
-from kuhn_jax.solvers.solution import Solution
 
 _ZERO = 1e-8  # a log scale has no place for 0, so it is drawn at float32's rounding or below
 

@@ -1,27 +1,42 @@
-"""Solvers. Each is a factory of a frozen pytree that `kj.solve` drives."""
+"""Solvers. Each is a factory of a frozen pytree that `kj.solve` drives.
+
+The functions that are not factories are building blocks, like `kj.regrets`.
+"""
 
 from kuhn_jax.core.registry import Registry
-from kuhn_jax.solvers.base import Solver
+from kuhn_jax.solvers.building_blocks import (
+    best_responses,
+    nash_conv_slopes,
+    nearest_policy,
+    soft_response,
+)
 from kuhn_jax.solvers.fictitious import fictitious_play
 from kuhn_jax.solvers.gradient import gradient_descent
 from kuhn_jax.solvers.mirror import mmd
 from kuhn_jax.solvers.projected import exploitability_descent, gradient_play
+from kuhn_jax.solvers.protocol import Solver
 from kuhn_jax.solvers.regret import cfr, cfr_plus, dcfr, linear_cfr, pcfr_plus
 from kuhn_jax.solvers.sampling import mccfr
+from kuhn_jax.solvers.start import first_policy
 
 __all__ = [
     "Solver",
+    "best_responses",
     "cfr",
     "cfr_plus",
     "dcfr",
     "exploitability_descent",
     "fictitious_play",
+    "first_policy",
     "gradient_descent",
     "gradient_play",
     "linear_cfr",
     "mccfr",
     "mmd",
+    "nash_conv_slopes",
+    "nearest_policy",
     "pcfr_plus",
+    "soft_response",
 ]
 
 REGISTRY = Registry(

@@ -7,38 +7,35 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from kuhn_jax.core import simplex
-from kuhn_jax.core.evaluation import best_values
-from kuhn_jax.core.game import Game, plans
-from kuhn_jax.solvers.base import BuiltIn, Profile, per_lane
+from kuhn_jax.core.game import Game
+from kuhn_jax.core.policy import Policy
+from kuhn_jax.solvers.building_blocks import best_responses, policy_from_plan, realization_plan
+from kuhn_jax.solvers.start import HasStart, first_policy
 
 
 class FictitiousState(NamedTuple):
     iteration: Array
-    mean_plan: Profile
-    response: Profile
+    mean_plan: Policy
+    response: Policy
 
 
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True, eq=False)
-class FictitiousPlay(BuiltIn):
+class FictitiousPlay(HasStart):
     def init(self, game: Game, key: Array, horizon: int) -> FictitiousState:
-        policy = self.first_policy(game, key)
-        return FictitiousState(jnp.int32(0), plans(game, policy), policy)
+        policy = first_policy(game, key, self.start)
+        return FictitiousState(jnp.int32(0), realization_plan(game, policy), policy)
 
     def step(self, game: Game, state: FictitiousState) -> FictitiousState:
-        best = [best_values(game, p, state.mean_plan).actions for p in range(game.players)]
-        response = jax.tree.map(simplex.greedy, best)
-        share = per_lane(1 / (state.iteration + 2).astype(float))
-        mean_plan = jax.tree.map(
-            lambda mean, plan: mean + share * (plan - mean), state.mean_plan, plans(game, response)
-        )
+        response = best_responses(game, self.policy(game, state))
+        share, plans = 1 / (state.iteration + 2).astype(float), realization_plan(game, response)
+        mean_plan = jax.tree.map(lambda mean, x: mean + share * (x - mean), state.mean_plan, plans)
         return FictitiousState(state.iteration + 1, mean_plan, response)
 
-    def profile(self, game: Game, state: FictitiousState) -> Profile:
-        return jax.tree.map(simplex.normalize, state.mean_plan)
+    def policy(self, game: Game, state: FictitiousState) -> Policy:
+        return policy_from_plan(game, state.mean_plan)
 
-    def last_profile(self, game: Game, state: FictitiousState) -> Profile:
+    def last_policy(self, game: Game, state: FictitiousState) -> Policy:
         return state.response
 
 

@@ -1,30 +1,29 @@
 """Gradient descent on exploitability over softmax logits, with any optax optimizer."""
 
 import dataclasses
-import functools
 from collections.abc import Callable
-from typing import Any, ClassVar
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
-from kuhn_jax.core import checks, simplex
-from kuhn_jax.core.evaluation import measure
-from kuhn_jax.core.game import Game, lanes, plans, treeplexes, utilities
+from kuhn_jax.core import checks
+from kuhn_jax.core.evaluation import nash_conv
+from kuhn_jax.core.game import Game
 from kuhn_jax.core.operators import STATIC
-from kuhn_jax.core.rows import largest
-from kuhn_jax.core.treeplex import Blocks
+from kuhn_jax.core.policy import Policy, policy_from_logits
 from kuhn_jax.solvers import optimizers
-from kuhn_jax.solvers.base import BuiltIn, Profile, per_lane, soft_maximum
+from kuhn_jax.solvers.building_blocks import best_responses, nash_conv_slopes, soft_response
+from kuhn_jax.solvers.start import HasStart, first_policy
 
 
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True)
 class DescentState:
     iteration: Array
-    logits: Profile
+    logits: Policy
     optimizer: Any
     rate: Array  # of the next step; kept here so that XLA computes it once, not once per logit
     horizon: int = dataclasses.field(metadata=STATIC)  # optax's schedules need a Python number
@@ -32,17 +31,19 @@ class DescentState:
 
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True, eq=False)
-class GradientDescent(BuiltIn):
+class GradientDescent(HasStart):
     learning_rate: Array
     temperature: Array | None
     cooling: Array
     optimizer: Callable[..., Any] = dataclasses.field(metadata=STATIC)
     schedule: Callable[..., Any] = dataclasses.field(metadata=STATIC)
 
-    uses_horizon: ClassVar[bool] = True
+    @property
+    def uses_horizon(self) -> bool:
+        return True
 
     def init(self, game: Game, key: Array, horizon: int) -> DescentState:
-        logits = jax.tree.map(jnp.log, self.first_policy(game, key))
+        logits = jax.tree.map(jnp.log, first_policy(game, key, self.start))
         optimizer = optimizers.build(self.optimizer, self.learning_rate).init(logits)
         iteration, horizon = jnp.int32(0), max(horizon, 1)
         return DescentState(iteration, logits, optimizer, self._rate(iteration, horizon), horizon)
@@ -51,63 +52,24 @@ class GradientDescent(BuiltIn):
         return jnp.asarray(self.schedule(self.learning_rate, horizon)(iteration), float)
 
     def step(self, game: Game, state: DescentState) -> DescentState:
-        temperature = self.temperature
-        if temperature is not None:
+        policy, scale = self.policy(game, state), 1 / (game.players * game.payoff_range)
+        if self.temperature is None:
+            responses = best_responses(game, policy)
+        else:
             progress = jnp.minimum(state.iteration.astype(float) / state.horizon, 1)
-            temperature = temperature * self.cooling**progress
-        gradient = exploitability_gradient(game, _softmax(state.logits), temperature)
-        # optax sees one run at a time, as a global norm would otherwise mix the lanes.
-        update = type(self)._update
-        if lanes(game):
-            update = jax.vmap(update, in_axes=-1, out_axes=-1)
-        return update(self, Game(game.shape, game.numbers), state, gradient)
+            temperature = self.temperature * self.cooling**progress
+            responses = jax.tree.map(jnp.exp, soft_response(game, policy, temperature))
+        gradient = jax.tree.map(lambda x: scale * x, nash_conv_slopes(game, policy, responses))
 
-    def _update(self, game: Game, state: DescentState, gradient: Profile) -> DescentState:
-        def loss(logits: Profile) -> Array:
-            return measure(game, _softmax(logits)).nash_conv / (game.players * game.payoff_range)
+        def loss(logits: Policy) -> Array:
+            return scale * nash_conv(game, policy_from_logits(game, logits))
 
         optimizer, t = optimizers.build(self.optimizer, state.rate), state.iteration + 1
         logits, inner = optimizers.apply(optimizer, state.optimizer, state.logits, gradient, loss)
         return DescentState(t, logits, inner, self._rate(t, state.horizon), state.horizon)
 
-    def profile(self, game: Game, state: DescentState) -> Profile:
-        return _softmax(state.logits)
-
-
-def _softmax(logits: Profile) -> Profile:
-    return jax.tree.map(simplex.softmax, logits)
-
-
-def exploitability_gradient(game: Game, policy: Profile, temperature: Array | None) -> Profile:
-    """The gradient in the logits of exploitability over the payoff range.
-
-    With the best responses held fixed (Danskin), NashConv is linear in each player's plan, so its
-    gradient is one more upward pass. Autodiff would find the same numbers by scatters.
-    """
-    reach, players = plans(game, policy), range(game.players)
-    responses = [_response_plan(game, player, reach, temperature) for player in players]
-    scale = per_lane(1 / (game.players * game.payoff_range))
-    gradient = []
-    for player, treeplex in enumerate(treeplexes(game)):
-        deviations = ((p, [*reach[:p], responses[p], *reach[p + 1 :]]) for p in players)
-        terms = [utilities(game, player, deviated, p) for p, deviated in deviations if p != player]
-        if not game.shape.zero_sum:
-            terms += [
-                jax.tree.map(jnp.negative, utilities(game, player, reach, p)) for p in players
-            ]
-        slope = jax.tree.map(lambda first, *rest: sum(rest, first), *terms)
-        values = treeplex.backup(slope, simplex.expectation, policy[player])
-        parts = zip(reach[player], values.actions, values.infosets)
-        gradient.append(tuple(scale * plan * (q - v[None]) for plan, q, v in parts))
-    return gradient
-
-
-def _response_plan(game: Game, player: int, reach: Profile, temperature: Array | None) -> Blocks:
-    treeplex, earned = treeplexes(game)[player], utilities(game, player, reach)
-    if temperature is None:
-        return treeplex.plan(tuple(map(simplex.greedy, treeplex.backup(earned, largest).actions)))
-    values = treeplex.backup(earned, functools.partial(soft_maximum, temperature=temperature))
-    return treeplex.plan(tuple(simplex.softmax(q / per_lane(temperature)) for q in values.actions))
+    def policy(self, game: Game, state: DescentState) -> Policy:
+        return policy_from_logits(game, state.logits)
 
 
 def gradient_descent(

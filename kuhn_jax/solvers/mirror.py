@@ -8,48 +8,39 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
-from kuhn_jax.core import checks, simplex
-from kuhn_jax.core.game import Game, plans, treeplexes, utilities
-from kuhn_jax.solvers.base import BuiltIn, Profile, per_lane
+from kuhn_jax.core import checks
+from kuhn_jax.core.game import Game
+from kuhn_jax.core.policy import Policy, policy_from_logits
+from kuhn_jax.solvers.building_blocks import soft_response
+from kuhn_jax.solvers.start import HasStart, first_policy
 
 
 class MirrorState(NamedTuple):
     iteration: Array
-    log_policy: Profile
+    log_policy: Policy
 
 
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True, eq=False)
-class MMD(BuiltIn):
+class MMD(HasStart):
     """Each player in turn maximizes payoff + τ × entropy − (divergence from the last plan)/η."""
 
     temperature: Array
     learning_rate: Array
 
     def init(self, game: Game, key: Array, horizon: int) -> MirrorState:
-        return MirrorState(jnp.int32(0), jax.tree.map(jnp.log, self.first_policy(game, key)))
+        return MirrorState(jnp.int32(0), jax.tree.map(jnp.log, first_policy(game, key, self.start)))
 
     def step(self, game: Game, state: MirrorState) -> MirrorState:
-        eta = per_lane(self.learning_rate / game.payoff_range)
-        shrink = 1 / (1 + eta * per_lane(self.temperature))
+        inertia = game.payoff_range / self.learning_rate  # 1/η
+        softness, logs = inertia + self.temperature, list(state.log_policy)
+        bonus = [inertia / softness * own for own in logs]
+        for p in range(game.players):
+            logs[p] = soft_response(game, list(map(jnp.exp, logs)), softness, bonus)[p]
+        return MirrorState(state.iteration + 1, Policy(logs, game.shape))
 
-        def logits(action_values: Array, log_policy: Array) -> Array:
-            return shrink * (log_policy + eta * action_values)
-
-        def value(action_values: Array, log_policy: Array) -> Array:
-            return simplex.logsumexp(logits(action_values, log_policy)) / (shrink * eta)[0]
-
-        log_policy = list(state.log_policy)
-        reach = plans(game, jax.tree.map(jnp.exp, log_policy))
-        for player, treeplex in enumerate(treeplexes(game)):
-            values = treeplex.backup(utilities(game, player, reach), value, log_policy[player])
-            moved = map(logits, values.actions, log_policy[player])
-            log_policy[player] = tuple(map(simplex.log_softmax, moved))
-            reach[player] = treeplex.plan(tuple(map(jnp.exp, log_policy[player])))
-        return MirrorState(state.iteration + 1, log_policy)
-
-    def profile(self, game: Game, state: MirrorState) -> Profile:
-        return jax.tree.map(simplex.softmax, state.log_policy)
+    def policy(self, game: Game, state: MirrorState) -> Policy:
+        return policy_from_logits(game, state.log_policy)
 
 
 def mmd(

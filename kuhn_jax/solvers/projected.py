@@ -1,6 +1,7 @@
 """Projected ascent on counterfactual values: against each other, or against best responses."""
 
 import dataclasses
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import jax
@@ -9,29 +10,31 @@ from jax import Array
 from jax.flatten_util import ravel_pytree
 from jax.typing import ArrayLike
 
-from kuhn_jax.core import checks, simplex
-from kuhn_jax.core.evaluation import best_values, measure, own_values, play_values
-from kuhn_jax.core.game import Game, plans, prepared, treeplexes
+from kuhn_jax.core import checks
+from kuhn_jax.core.evaluation import counterfactual_values, nash_conv
+from kuhn_jax.core.game import Game
 from kuhn_jax.core.operators import STATIC
-from kuhn_jax.solvers.base import BuiltIn, Profile, per_lane, zeros_like
+from kuhn_jax.core.policy import Policy, at_each_infoset, uniform_policy
+from kuhn_jax.solvers.building_blocks import best_responses, nearest_policy
+from kuhn_jax.solvers.start import HasStart, first_policy
 
 _STEP_SHARE = 0.4  # of 1/L; optimistic steps diverge above 0.58 on a matrix game
 
 
-def _ascend(policy: Profile, values: Profile, step: Array) -> Profile:
-    return jax.tree.map(lambda p, q: simplex.project(p + per_lane(step) * q), policy, values)
+def _ascend(game: Game, policy: Policy, values: Sequence[Array], step: Array) -> Policy:
+    return nearest_policy(game, [own + step * q for own, q in zip(policy, values)])
 
 
 class PlayState(NamedTuple):
     iteration: Array
-    policy: Profile
-    last_values: Profile
+    policy: Policy
+    last_values: Policy
     safe_step: Array
 
 
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True, eq=False)
-class GradientPlay(BuiltIn):
+class GradientPlay(HasStart):
     learning_rate: Array | None
     method: str = dataclasses.field(metadata=STATIC)
 
@@ -41,28 +44,24 @@ class GradientPlay(BuiltIn):
         return cycles if self.method == "simultaneous" else ""
 
     def init(self, game: Game, key: Array, horizon: int) -> PlayState:
-        policy = self.first_policy(game, key)
+        policy = first_policy(game, key, self.start)
         safe_step = _safe_step(game) if self.learning_rate is None else jnp.zeros(())
-        return PlayState(jnp.int32(0), policy, zeros_like(policy), safe_step)
+        return PlayState(jnp.int32(0), policy, jax.tree.map(jnp.zeros_like, policy), safe_step)
 
     def step(self, game: Game, state: PlayState) -> PlayState:
         step, probe = state.safe_step, state.policy
         if self.learning_rate is not None:
             step = self.learning_rate / game.payoff_range
         if self.method == "optimistic":
-            probe = _ascend(probe, state.last_values, step)
+            probe = _ascend(game, probe, state.last_values, step)
         elif self.method == "extragradient":
-            probe = _ascend(probe, _values(game, probe), step)
-        values = _values(game, probe)
-        policy = _ascend(state.policy, values, step)
+            probe = _ascend(game, probe, counterfactual_values(game, probe), step)
+        values = counterfactual_values(game, probe)
+        policy = _ascend(game, state.policy, values, step)
         return PlayState(state.iteration + 1, policy, values, state.safe_step)
 
-    def profile(self, game: Game, state: PlayState) -> Profile:
+    def policy(self, game: Game, state: PlayState) -> Policy:
         return state.policy
-
-
-def _values(game: Game, policy: Profile) -> Profile:
-    return [backup.actions for backup in play_values(game, policy)]
 
 
 def _safe_step(game: Game) -> Array:
@@ -71,18 +70,13 @@ def _safe_step(game: Game) -> Array:
     No fixed rate serves all games: chance scales poker's values down, so a rate that suits it
     makes matching pennies diverge.
     """
-    game = prepared(game)
-    even = [
-        tuple(jnp.full(r.shape, 1 / len(r)) for r in t.layout.table_rows) for t in treeplexes(game)
-    ]
+    even = uniform_policy(game)
     point, unravel = ravel_pytree(even)
 
-    def centred(profile: Profile) -> Profile:
-        return jax.tree.map(lambda x: x - x.mean(0, keepdims=True), profile)
-
     def field(vector: Array) -> Array:
-        policy = jax.tree.map(jnp.add, even, centred(unravel(vector)))
-        return ravel_pytree(centred(_values(game, policy)))[0] / game.payoff_range
+        policy = jax.tree.map(jnp.add, even, at_each_infoset(_centred, unravel(vector)))
+        values = at_each_infoset(_centred, counterfactual_values(game, policy))
+        return ravel_pytree(values)[0] / game.payoff_range
 
     _, jacobian = jax.linearize(field, jnp.zeros_like(point))
     transposed = jax.linear_transpose(jacobian, point)
@@ -94,6 +88,10 @@ def _safe_step(game: Game) -> Array:
         0, 20, power_step, jnp.sin(jnp.arange(len(point), dtype=float) ** 2 + 1)
     )
     return _STEP_SHARE / (game.payoff_range * jnp.sqrt(jnp.maximum(jnp.linalg.norm(vector), 1e-12)))
+
+
+def _centred(values: Array) -> Array:
+    return values - values.mean(0, keepdims=True)
 
 
 def gradient_play(
@@ -115,41 +113,42 @@ def gradient_play(
 
 class ExploitabilityDescentState(NamedTuple):
     iteration: Array
-    policy: Profile
-    best_policy: Profile
+    policy: Policy
+    best_policy: Policy
     best_nash_conv: Array
 
 
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True, eq=False)
-class ExploitabilityDescent(BuiltIn):
+class ExploitabilityDescent(HasStart):
     learning_rate: Array
 
     def init(self, game: Game, key: Array, horizon: int) -> ExploitabilityDescentState:
-        policy = self.first_policy(game, key)
+        policy = first_policy(game, key, self.start)
         return ExploitabilityDescentState(jnp.int32(0), policy, policy, jnp.array(jnp.inf, float))
 
     def step(self, game: Game, state: ExploitabilityDescentState) -> ExploitabilityDescentState:
-        t, reach = state.iteration + 1, plans(game, state.policy)
-        best = [best_values(game, player, reach).actions for player in range(game.players)]
-        responses = plans(game, jax.tree.map(simplex.greedy, best))
-        values = [own_values(game, p, own, responses).actions for p, own in enumerate(state.policy)]
+        t, responses = state.iteration + 1, best_responses(game, state.policy)
+        values = [
+            counterfactual_values(game, [*responses[:p], own, *responses[p + 1 :]])[p]
+            for p, own in enumerate(state.policy)
+        ]
         step = self.learning_rate / (game.payoff_range * jnp.sqrt(t.astype(float)))
 
-        nash_conv = measure(game, state.policy).nash_conv
-        worse = per_lane(nash_conv >= state.best_nash_conv)  # false for NaN, which must show
+        gap = nash_conv(game, state.policy)
+        worse = gap >= state.best_nash_conv  # false for NaN, which must show
         best_policy = jax.tree.map(
             lambda a, b: jnp.where(worse, a, b), state.best_policy, state.policy
         )
-        lowest = jnp.minimum(nash_conv, state.best_nash_conv)
+        lowest = jnp.minimum(gap, state.best_nash_conv)
         return ExploitabilityDescentState(
-            t, _ascend(state.policy, values, step), best_policy, lowest
+            t, _ascend(game, state.policy, values, step), best_policy, lowest
         )
 
-    def profile(self, game: Game, state: ExploitabilityDescentState) -> Profile:
+    def policy(self, game: Game, state: ExploitabilityDescentState) -> Policy:
         return state.best_policy
 
-    def last_profile(self, game: Game, state: ExploitabilityDescentState) -> Profile:
+    def last_policy(self, game: Game, state: ExploitabilityDescentState) -> Policy:
         return state.policy
 
 

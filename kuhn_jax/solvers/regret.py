@@ -6,7 +6,7 @@ compiled program. Their iterates are OpenSpiel's.
 
 import dataclasses
 import math
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -14,25 +14,36 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from kuhn_jax.core import checks, simplex
-from kuhn_jax.core.evaluation import own_values
-from kuhn_jax.core.game import Game, plans, treeplexes
+from kuhn_jax.core import checks
+from kuhn_jax.core.game import Game
 from kuhn_jax.core.operators import STATIC
-from kuhn_jax.solvers.base import BuiltIn, Profile, per_lane, zeros_like
-from kuhn_jax.solvers.draws import key_words
+from kuhn_jax.core.policy import Policy
+from kuhn_jax.solvers.building_blocks import (
+    policy_from_plan,
+    realization_plan,
+    regret_matching,
+    regrets,
+)
+from kuhn_jax.solvers.start import HasStart, first_policy
+
+_NAMES = {
+    (math.inf, math.inf, 0): "cfr",
+    (math.inf, -math.inf, 1): "cfr_plus",
+    (1, 1, 1): "linear_cfr",
+}
 
 
 class CFRState(NamedTuple):
     iteration: Array
-    regrets: Profile
-    policy: Profile
-    plan_sums: Profile
+    regrets: Policy
+    policy: Policy
+    plan_sums: Policy
     gamma_slope: Array  # the change in the average's exponent per iteration
 
 
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True, eq=False)
-class CFR(BuiltIn):
+class CFR(HasStart):
     """After iteration t, positive regrets shrink by tᵅ/(tᵅ + 1) and negative ones by tᵝ/(tᵝ + 1).
     Iteration t weighs tᵞ in the average.
     """
@@ -44,61 +55,64 @@ class CFR(BuiltIn):
     alternating: bool = dataclasses.field(metadata=STATIC)
     predictive: bool = dataclasses.field(metadata=STATIC)
 
-    starts_on_host: ClassVar[bool] = True
-
-    @property
-    def uses_horizon(self) -> bool:  # type: ignore[override]
-        return self.final_gamma is not None
-
     def init(self, game: Game, key: Array, horizon: int) -> CFRState:
-        policy = self.first_policy(game, key)
-        iteration = (0 * key_words(key)[0]).astype(np.int32)
-        change = 0 * self.gamma if self.final_gamma is None else self.final_gamma - self.gamma
-        slope = change / max(horizon, 1)
-        return CFRState(iteration, zeros_like(policy), policy, zeros_like(policy), slope)
+        policy = first_policy(game, key, self.start)
+        zeros = jax.tree.map(jnp.zeros_like, policy)
+        change = 0.0 if self.final_gamma is None else self.final_gamma - self.gamma
+        return CFRState(jnp.int32(0), zeros, policy, zeros, jnp.asarray(change / max(horizon, 1)))
 
     def step(self, game: Game, state: CFRState) -> CFRState:
         t = (state.iteration + 1).astype(float)
-        positive, negative = _discount(self.alpha, t), _discount(self.beta, t)
-        gamma = self.gamma
-        if self.final_gamma is not None:
-            gamma = jnp.maximum(gamma + state.gamma_slope * t, jnp.minimum(gamma, self.final_gamma))
-            gamma = jnp.minimum(gamma, jnp.maximum(self.gamma, self.final_gamma))
         # Weights tᵞ would overflow, so the running sum shrinks by ((t - 1)/t)ᵞ instead.
-        kept = per_lane(jnp.exp(gamma * jnp.log(jnp.maximum(t - 1, 1) / t)))
+        kept = jnp.exp(self._gamma(state, t) * jnp.log(jnp.maximum(t - 1, 1) / t))
+        plans = realization_plan(game, state.policy)
+        plan_sums = jax.tree.map(lambda past, plan: past * kept + plan, state.plan_sums, plans)
 
-        def update(regret: Array, action_values: Array, value: Array) -> tuple[Array, Array]:
-            instant = action_values - value[None]
-            regret = regret + instant
-            regret *= jnp.where(regret > 0, positive, negative)
-            forecast = regret + instant if self.predictive else regret
-            return regret, simplex.normalize(jnp.where(forecast <= 0, 0, forecast))
+        positive, negative = _discount(self.alpha, t), _discount(self.beta, t)
+        sums, policy = list(state.regrets), list(state.policy)
+        for p in range(game.players):
+            instant = regrets(game, policy if self.alternating else state.policy)[p]
+            sums[p] += instant
+            sums[p] *= jnp.where(sums[p] > 0, positive, negative)
+            forecast = [*sums[:p], sums[p] + instant, *sums[p + 1 :]] if self.predictive else sums
+            policy[p] = regret_matching(game, forecast)[p]
+        return state._replace(
+            iteration=state.iteration + 1,
+            regrets=Policy(sums, game.shape),
+            policy=Policy(policy, game.shape),
+            plan_sums=plan_sums,
+        )
 
-        regrets, policy, reach = list(state.regrets), list(state.policy), plans(game, state.policy)
-        plan_sums = jax.tree.map(lambda past, plan: past * kept + plan, state.plan_sums, reach)
-        for player, treeplex in enumerate(treeplexes(game)):
-            values = own_values(game, player, policy[player], reach)
-            updated = list(map(update, regrets[player], values.actions, values.infosets))
-            regrets[player], policy[player] = (tuple(u[i] for u in updated) for i in (0, 1))
-            if self.alternating:
-                reach[player] = treeplex.plan(policy[player])
-        return CFRState(state.iteration + 1, regrets, policy, plan_sums, state.gamma_slope)
+    def policy(self, game: Game, state: CFRState) -> Policy:
+        pairs = zip(state.policy, state.plan_sums)
+        return policy_from_plan(game, [jnp.where(state.iteration == 0, *pair) for pair in pairs])
 
-    def profile(self, game: Game, state: CFRState) -> Profile:
-        def average(plan_sum: Array, first: Array) -> Array:
-            return simplex.normalize(jnp.where(per_lane(state.iteration) == 0, first, plan_sum))
-
-        return jax.tree.map(average, state.plan_sums, state.policy)
-
-    def last_profile(self, game: Game, state: CFRState) -> Profile:
+    def last_policy(self, game: Game, state: CFRState) -> Policy:
         return state.policy
+
+    def _gamma(self, state: CFRState, t: Array) -> Array:
+        if self.final_gamma is None:
+            return self.gamma
+        ends = jnp.minimum(self.gamma, self.final_gamma), jnp.maximum(self.gamma, self.final_gamma)
+        return jnp.clip(self.gamma + state.gamma_slope * t, *ends)
+
+    @property
+    def uses_horizon(self) -> bool:
+        return self.final_gamma is not None
+
+    @property
+    def name(self) -> str:
+        if self.predictive or checks.is_traced(self):
+            return "pcfr_plus" if self.predictive else ""
+        exponents = tuple(np.ravel(x)[0].item() for x in (self.alpha, self.beta, self.gamma))
+        return _NAMES.get(exponents, "dcfr")
 
 
 def _discount(exponent: Array, t: Array) -> Array:
     """tᵉ/(tᵉ + 1). An infinite exponent keeps everything (+) or nothing (−), even at t = 1."""
     infinite = jnp.isinf(exponent)
     slope, offset = jnp.where(infinite, 0, exponent), jnp.where(infinite, exponent, 0)
-    return per_lane(jax.lax.logistic(slope * jnp.log(t) + offset))
+    return jax.lax.logistic(slope * jnp.log(t) + offset)
 
 
 def _cfr(

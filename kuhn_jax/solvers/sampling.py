@@ -7,7 +7,7 @@ the rest of the game. Unlike the other solvers, it has to scatter.
 
 import dataclasses
 import functools
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -18,12 +18,13 @@ from jax.typing import ArrayLike
 from kuhn_jax.core import checks, simplex
 from kuhn_jax.core.game import Game
 from kuhn_jax.core.operators import STATIC
-from kuhn_jax.core.policy import from_blocks, to_blocks
+from kuhn_jax.core.policy import Policy
 from kuhn_jax.core.rows import take
 from kuhn_jax.core.tree import CHANCE, TERMINAL
-from kuhn_jax.solvers.base import BuiltIn, Profile
-from kuhn_jax.solvers.draws import key_words, uniform
-from kuhn_jax.solvers.frontier import Walk, walk_for
+from kuhn_jax.solvers.building_blocks import policy_from_plan, regret_matching
+from kuhn_jax.solvers.randomness import uniform
+from kuhn_jax.solvers.sampling_walk import Walk, walk_for
+from kuhn_jax.solvers.start import HasStart, first_policy
 
 _UNTOUCHED = 2.0**-60  # of the payoff range: regrets that carry the first policy, yet round to 0
 
@@ -56,19 +57,17 @@ class _Visit(NamedTuple):
 
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True, eq=False)
-class MCCFR(BuiltIn):
+class MCCFR(HasStart):
     exploration: Array
     sampling: str = dataclasses.field(metadata=STATIC)
-
-    lanes_last: ClassVar[bool] = False
 
     @property
     def uses_seed(self) -> bool:
         return True
 
     def init(self, game: Game, key: Array, horizon: int) -> SamplingState:
-        first = jnp.concatenate(from_blocks(game, self.first_policy(game, key)))
-        key = key_words(key)
+        first = jnp.concatenate(first_policy(game, key, self.start))
+        key = jax.random.key_data(key)
         return SamplingState(
             jnp.int32(0), key, first * _UNTOUCHED * game.payoff_range, first * _UNTOUCHED
         )
@@ -170,17 +169,15 @@ class MCCFR(BuiltIn):
             frontier, mover, rows, policy, jnp.where(followed, child_slot, 0), weight
         )
 
-    def profile(self, game: Game, state: SamplingState) -> Profile:
-        return _normalized(game, state.policy_sums)
+    def policy(self, game: Game, state: SamplingState) -> Policy:
+        return policy_from_plan(game, _by_player(game, state.policy_sums))
 
-    def last_profile(self, game: Game, state: SamplingState) -> Profile:
-        return _normalized(game, jnp.maximum(state.regrets, 0))
+    def last_policy(self, game: Game, state: SamplingState) -> Policy:
+        return regret_matching(game, _by_player(game, state.regrets))
 
 
-def _normalized(game: Game, table: Array) -> Profile:
-    ends = np.cumsum([treeplex.size for treeplex in game.shape.treeplexes])
-    blocks = to_blocks(game, jnp.split(table, ends[:-1]))
-    return jax.tree.map(simplex.normalize, blocks)
+def _by_player(game: Game, table: Array) -> list[Array]:
+    return jnp.split(table, np.cumsum([treeplex.size for treeplex in game.shape.treeplexes])[:-1])
 
 
 def mccfr(

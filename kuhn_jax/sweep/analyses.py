@@ -20,7 +20,7 @@ _REMEMBERED = 200_000
 
 
 def _exact(family: Family, index: np.ndarray) -> Columns:
-    from kuhn_jax.solvers.linear_program import SequenceForm
+    from kuhn_jax.exact.linear_program import SequenceForm
 
     def one(game: Game) -> list[float]:
         program = SequenceForm(game)

@@ -10,7 +10,7 @@ from typing import Any
 from kuhn_jax.core.shape import Shape
 from kuhn_jax.sweep.config import Settings
 from kuhn_jax.sweep.grid import Chunk
-from kuhn_jax.sweep.local import find_devices, lanes_on
+from kuhn_jax.sweep.local import devices_of, lanes_on
 from kuhn_jax.sweep.store import Store, StoreError
 from kuhn_jax.sweep.worker import Timing, Worker
 
@@ -48,8 +48,10 @@ class Cluster:
     def _threads(self) -> int:
         return max(sum(self.client.nthreads().values()), 1)
 
-    def lanes(self, shape: Shape, solves: int) -> int:
-        return self._ask(lanes_on, self.kind, self.settings.dtype, shape, solves, self._threads())
+    def lanes(self, shape: Shape, solves: int, left: int) -> int:
+        return self._ask(
+            lanes_on, self.kind, self.settings.dtype, shape, solves, left, self._threads()
+        )
 
     def run(
         self, groups: list[Iterator[Chunk]], stop: threading.Event, advance: Callable[[float], None]
@@ -87,7 +89,7 @@ class Cluster:
 
 
 def _device_name(kind: str | None) -> str:
-    return find_devices(kind)[0].device_kind
+    return devices_of(kind)[0].device_kind
 
 
 def _solve(url: str, settings: Settings, kind: str | None, halt: str, chunk: Chunk) -> Timing:
@@ -96,6 +98,6 @@ def _solve(url: str, settings: Settings, kind: str | None, halt: str, chunk: Chu
     store = Store(url)
     if store.manifest() is None:
         raise StoreError(f"a worker cannot see {url}; use a shared disk or a bucket as the output")
-    worker = Worker(store, settings, find_devices(kind)[0], Event(halt))
+    worker = Worker(store, settings, devices_of(kind)[0], Event(halt))
     worker.run(chunk)
     return worker.timing

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from kuhn_jax.core import checks
+from kuhn_jax.engine.choice import ENGINES
 from kuhn_jax.sweep import axes
 from kuhn_jax.sweep.document import ConfigError, Document
 
@@ -25,6 +26,7 @@ KEYS = (
     "save",
     "games",
     "solvers",
+    "engine",
 )
 
 
@@ -38,6 +40,7 @@ class Settings:
     target_exploitability: float | None
     analyses: tuple[str, ...]
     save: tuple[str, ...]
+    engine: str
 
     @property
     def asked(self) -> list[str]:
@@ -103,6 +106,7 @@ def load_config(source: Any, output: Any = None, overrides: Sequence[str] = ()) 
         setting("target_exploitability", None, _target),
         setting("analyses", [], lambda x: _choices("analysis", x, ANALYSES)),
         setting("save", list(SAVED), _saved),
+        setting("engine", "auto", lambda x: checks.one_of("engine", str(x).lower(), ENGINES)),
     )
     games = setting("games", None, lambda x: entries("games", x))
     solvers = setting("solvers", ["cfr_plus"], lambda x: entries("solvers", x))

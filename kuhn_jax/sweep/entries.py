@@ -7,7 +7,7 @@ from typing import Any
 
 from kuhn_jax.core import checks, registry
 from kuhn_jax.formats.load import Source, find_game
-from kuhn_jax.solvers.named import find_solver
+from kuhn_jax.solvers.lookup import find_solver
 from kuhn_jax.sweep import axes
 from kuhn_jax.sweep.axes import Axis
 from kuhn_jax.sweep.document import Document, Key

@@ -2,14 +2,17 @@
 
 import dataclasses
 import functools
+import itertools
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from kuhn_jax.solvers.solution import convergence_note
-from kuhn_jax.solvers.tiles import Runs
+from kuhn_jax.engine.hyperparameters import Hyperparameters
+from kuhn_jax.engine.recipe import Setup
+from kuhn_jax.engine.solution import convergence_note
+from kuhn_jax.solvers.sampling import MCCFR
 from kuhn_jax.sweep import identity
 from kuhn_jax.sweep.axes import MAX_RUNS
 from kuhn_jax.sweep.config import Config, Settings
@@ -42,7 +45,9 @@ class Chunk:
     solve_of_row: np.ndarray
     game_of_row: np.ndarray  # among the variants in `families`, end to end
     families: list[tuple[Family, np.ndarray]]
-    runs: Runs | None  # by solve; None if the game could not be built
+    setup: Setup | None  # by solve; None if the game could not be built
+    seeds: np.ndarray  # by solve
+    group_solves: int  # in the whole config, which is what decides the engine
     lanes: int
     resumes: bool = False  # its runs are those of one checkpoint, so they form one tile
 
@@ -88,30 +93,51 @@ class Group:
                 rows, ids = (x[owner % shard.total == shard.number] for x in (rows, ids))
             yield rows, ids
 
+    def solves_left(self, shard: Shard, done: np.ndarray) -> int:
+        pages = self._waiting(shard, done)
+        return sum(len(np.unique(rows // self.rows_per_solve)) for rows, _ in pages)
+
+    def _waiting(self, shard: Shard, done: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        for rows, ids in self.pages(shard):
+            waiting = ~identity.contains(done, ids)
+            yield rows[waiting], ids[waiting]
+
     def chunks(
         self, shard: Shard, done: np.ndarray, checkpoints: Sequence[np.ndarray], lanes: int
     ) -> Iterator[Chunk]:
         """The shard's unfinished runs. Those that a checkpoint holds stay together."""
-        for rows, ids in self.pages(shard):
-            waiting = ~identity.contains(done, ids)
-            for saved in checkpoints:
-                if (held := waiting & np.isin(ids, saved)).sum() == len(saved) and (
-                    ids[held] == saved
-                ).all():
-                    waiting &= ~held
-                    yield self._chunk(rows[held], ids[held], lanes, resumes=True)
-            rows, ids = rows[waiting], ids[waiting]
-            starts = np.unique(rows // self.rows_per_solve, return_index=True)[1][
-                :: self._chunk_solves(lanes)
-            ]
-            for start, stop in zip(starts, [*starts[1:], len(rows)]):
+        for rows, ids in list(self._resumed(shard, done, checkpoints)):
+            done = np.sort(np.concatenate([done, ids]))
+            yield self._chunk(rows, ids, lanes, resumes=True)
+        rows, ids, size = np.zeros(0, int), np.zeros(0, np.uint64), self._chunk_solves(lanes)
+        for page in self._waiting(shard, done):  # what a page leaves over fills the next chunk
+            rows, ids = (np.concatenate(pair) for pair in zip((rows, ids), page))
+            starts = np.unique(rows // self.rows_per_solve, return_index=True)[1][::size]
+            for start, stop in itertools.pairwise(starts):
                 yield self._chunk(rows[start:stop], ids[start:stop], lanes)
+            rows, ids = (x[starts.max(initial=0) :] for x in (rows, ids))
+        if len(rows):
+            yield self._chunk(rows, ids, lanes)
+
+    def _resumed(
+        self, shard: Shard, done: np.ndarray, checkpoints: Sequence[np.ndarray]
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """The rows and ids of each checkpoint whose runs are all the shard's, and unfinished."""
+        if not checkpoints:
+            return
+        saved = np.sort(np.concatenate(checkpoints))
+        pages = ((*page, identity.contains(saved, page[1])) for page in self._waiting(shard, done))
+        rows, ids = map(np.concatenate, zip(*((r[held], i[held]) for r, i, held in pages)))
+        for own in checkpoints:
+            if np.array_equal(ids[held := np.isin(ids, own)], own):
+                yield rows[held], own
+                rows, ids = rows[~held], ids[~held]
 
     def _chunk_solves(self, lanes: int) -> int:
         if self.games.error:
             return _PAGE
         work = self.games.example.shape.work * lanes
-        slowness = 1 if self.solvers.example.lanes_last else 100
+        slowness = 100 if isinstance(self.solvers.example, MCCFR) else 1
         tiles = min(
             _CHUNK_WORK / (work * self.settings.iterations * slowness),
             _CHUNK_ROWS / (work * self.rows_per_solve),
@@ -126,15 +152,12 @@ class Group:
             rows // self.rows_per_solve, return_index=True, return_inverse=True
         )
         games, game_of_row = np.unique(game, return_inverse=True)
-        runs = None
+        setup = None
         if not self.games.error:
-            target = self.settings.target_exploitability
-            targets = None if target is None else np.full(len(first), target)
-            runs = Runs(
+            setup = Setup(
                 self.games.build(game[first]),
-                self.solvers.build(solver[first]),
-                self.seeds[seed[first]],
-                targets,
+                Hyperparameters.of(self.solvers.build(solver[first])),
+                self.settings.target_exploitability,
             )
         return Chunk(
             ids,
@@ -142,7 +165,9 @@ class Group:
             solve_of_row,
             game_of_row,
             list(self.games.split(games)),
-            runs,
+            setup,
+            self.seeds[seed[first]],
+            self.solves,
             lanes,
             resumes,
         )

@@ -11,50 +11,43 @@ import jax
 
 from kuhn_jax.core import checks
 from kuhn_jax.core.shape import Shape
-from kuhn_jax.solvers.tiles import cores, tile_lanes
+from kuhn_jax.engine.devices import cores, find_devices, tile_lanes
 from kuhn_jax.sweep.config import Settings
 from kuhn_jax.sweep.grid import Chunk
 from kuhn_jax.sweep.store import Store
 from kuhn_jax.sweep.worker import Timing, Worker
 
 
-def find_devices(kind: str | None) -> list[Any]:
-    """All local devices of a kind: "cpu", "gpu", or None for JAX's default."""
-    if kind is not None:
-        checks.one_of("device", kind, ("cpu", "gpu"))
-    try:
-        return jax.local_devices(backend=kind)
-    except RuntimeError:
-        raise ValueError(
-            "no GPU was found. With an NVIDIA card and its driver, install JAX's CUDA support: "
-            'pip install "jax[cuda12]". Otherwise use --device cpu.'
-        ) from None
+def devices_of(kind: str | None) -> list[Any]:
+    return find_devices(kind if kind is None else checks.one_of("device", kind, ("cpu", "gpu")))
 
 
-def lanes_on(kind: str | None, dtype: str, shape: Shape, solves: int, machines: int = 1) -> int:
-    """Lanes per tile. On a CPU they depend on the config alone, so results do not vary by a bit."""
-    devices = find_devices(kind)
+def lanes_on(
+    kind: str | None, dtype: str, shape: Shape, solves: int, left: int, machines: int = 1
+) -> int:
+    """XLA's lanes per tile, for a group of so many `solves`, of which some are `left` to do here.
+
+    On a CPU they depend on the config alone, so results do not vary by a bit, and tiles are small.
+    """
+    devices = devices_of(kind)
     with jax.enable_x64(dtype == "float64"):
-        return tile_lanes(
-            shape,
-            solves,
-            devices[0],
-            1 if devices[0].platform == "cpu" else len(devices) * machines,
-        )
+        if devices[0].platform == "cpu":
+            return tile_lanes(shape, solves, devices[0])
+        return tile_lanes(shape, max(left, 1), devices[0], len(devices) * machines)
 
 
 class Local:
     def __init__(self, store: Store, settings: Settings, kind: str | None) -> None:
         self.store, self.settings, self.kind = store, settings, kind
-        devices = find_devices(kind)
+        devices = devices_of(kind)
         threads = max(cores(), len(devices)) if devices[0].platform == "cpu" else len(devices)
         self.devices = [devices[k % len(devices)] for k in range(threads)]
         self.description = (
             f"{len(devices)} × {devices[0].device_kind}, {threads} threads".removeprefix("1 × ")
         )
 
-    def lanes(self, shape: Shape, solves: int) -> int:
-        return lanes_on(self.kind, self.settings.dtype, shape, solves)
+    def lanes(self, shape: Shape, solves: int, left: int) -> int:
+        return lanes_on(self.kind, self.settings.dtype, shape, solves, left)
 
     def run(
         self, groups: list[Iterator[Chunk]], stop: threading.Event, advance: Callable[[float], None]

@@ -132,8 +132,8 @@ class Sweep:
             checkpoints = self._checkpoints()
 
             def chunks(group: Group) -> Iterator[Chunk]:
-                games = group.games
-                lanes = 1 if games.error else executor.lanes(games.example.shape, group.solves)
+                games, sizes = group.games, (group.solves, group.solves_left(self.shard, self.done))
+                lanes = 1 if games.error else executor.lanes(games.example.shape, *sizes)
                 yield from group.chunks(self.shard, self.done, checkpoints, lanes)
 
             # The largest go first, so that no worker is left alone with one at the end.

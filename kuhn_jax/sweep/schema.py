@@ -5,6 +5,7 @@ from typing import Any
 
 from kuhn_jax import games, solvers
 from kuhn_jax.core import registry
+from kuhn_jax.engine.choice import ENGINES
 from kuhn_jax.sweep.config import ANALYSES, DTYPES, SAVED
 
 Schema = dict[str, Any]
@@ -29,6 +30,7 @@ def config_schema() -> Schema:
         "iterations": {**number, "default": 1000},
         "seeds": {**_axis(number), "default": 1, "description": "A count, a list or a range."},
         "dtype": {"enum": list(DTYPES), "default": DTYPES[0]},
+        "engine": {"enum": list(ENGINES), "default": ENGINES[0]},
         "target_exploitability": {
             "anyOf": [number, {"type": "null"}],
             "description": "Freeze each run that meets it.",

@@ -1,5 +1,6 @@
 """Solving one chunk on one device, and saving what is finished as it comes."""
 
+import collections
 import contextlib
 import dataclasses
 import threading
@@ -11,13 +12,14 @@ import jax
 import numpy as np
 import pyarrow as pa
 
-from kuhn_jax.core.checks import float_dtype
+from kuhn_jax.engine.choice import choose_engine
+from kuhn_jax.engine.memo import compile_seconds
+from kuhn_jax.engine.recipe import Setup
+from kuhn_jax.engine.runs import flatten_runs, from_seeds
+from kuhn_jax.engine.schedule import checkpoint_iterations
+from kuhn_jax.engine.solution import NOT_FINITE, is_finite
+from kuhn_jax.engine.tiles import Outcome, Tile
 from kuhn_jax.games.poker_shape import PokerShape
-from kuhn_jax.solvers import programs
-from kuhn_jax.solvers.base import planned_horizon
-from kuhn_jax.solvers.schedule import checkpoint_iterations
-from kuhn_jax.solvers.solution import NOT_FINITE, is_finite
-from kuhn_jax.solvers.tiles import Outcome, Runs, Tile
 from kuhn_jax.sweep import identity, parts, tables
 from kuhn_jax.sweep.analyses import analyse
 from kuhn_jax.sweep.config import Settings
@@ -29,15 +31,20 @@ SAVE_SECONDS = 20.0  # a kill loses at most two of these: finished tiles, and th
 
 @dataclasses.dataclass
 class Timing:
-    """Seconds spent, summed over workers."""
+    """Seconds spent, and the runs that each engine solved, summed over workers."""
 
     compiling: float = 0.0
     solving: float = 0.0
     analysing: float = 0.0
     writing: float = 0.0
+    engines: collections.Counter[str] = dataclasses.field(default_factory=collections.Counter)
 
     def __add__(self, other: "Timing") -> "Timing":
-        return Timing(*np.add(dataclasses.astuple(self), dataclasses.astuple(other)).tolist())
+        return Timing(*(a + b for a, b in zip(vars(self).values(), vars(other).values())))
+
+    @property
+    def seconds(self) -> dict[str, float]:
+        return {name: value for name, value in vars(self).items() if name != "engines"}
 
 
 @dataclasses.dataclass
@@ -56,7 +63,7 @@ class Worker:
 
     def run(self, chunk: Chunk) -> None:
         """Solve and save the chunk. Trouble with the runs becomes their status."""
-        if chunk.runs is None:
+        if chunk.setup is None:
             return self.fail(chunk, chunk.families[0][0].error)
         with jax.enable_x64(self.settings.dtype == "float64"), jax.default_device(self.device):
             saved, saved_at = 0, time.monotonic()
@@ -64,7 +71,7 @@ class Worker:
             self._checkpoints, self._spent = set(self.store.names(CHECKPOINTS)), []
             cause = ""
             try:
-                for solved, outcome in self._tiles(chunk, _in_precision(chunk.runs)):
+                for solved, outcome in self._tiles(chunk, chunk.setup):
                     finished.append(outcome)
                     if time.monotonic() - saved_at > SAVE_SECONDS / 2:
                         self._save(chunk, slice(saved, solved), finished)
@@ -77,38 +84,32 @@ class Worker:
             if finished:
                 self._save(chunk, slice(saved, solved), finished)
             if cause:
-                self.fail(chunk, cause, slice(solved, len(chunk.runs.seed)))
+                self.fail(chunk, cause, slice(solved, len(chunk.seeds)))
 
-    def _tiles(self, chunk: Chunk, runs: Runs) -> Iterator[tuple[int, Outcome]]:
-        """Each tile's results, with the solves so far. Tiles are halved when memory runs out."""
-        solved, total, shape = 0, len(runs.seed), runs.game.shape
-        wanted = max(chunk.lanes, 1 << (total - 1).bit_length()) if chunk.resumes else chunk.lanes
-        while solved < total and not self.stop.is_set():
-            lanes = min(wanted, self._lane_limits.get(shape, wanted))
-            solves = slice(solved, min(solved + lanes, total))
-            try:
-                outcome = self._solve_tile(chunk, runs, solves, lanes)
-            except (MemoryError, jax.errors.JaxRuntimeError) as error:
-                out_of_memory = isinstance(error, MemoryError) or "RESOURCE_EXHAUSTED" in str(error)
-                if lanes == 1 or not out_of_memory:
-                    raise
-                self._lane_limits[shape] = lanes // 2
-                continue
-            if outcome is not None:
-                yield (solved := solves.stop), outcome
-
-    def _solve_tile(self, chunk: Chunk, runs: Runs, solves: slice, lanes: int) -> Outcome | None:
-        """The tile's results, or None if it was stopped."""
-        started, compiling = time.perf_counter(), programs.compile_seconds()
-        iterations, ids = self.settings.iterations, chunk.ids[_rows(chunk, solves)]
-        horizon = planned_horizon(runs.solver, iterations)
-        tile = Tile(
-            jax.tree.map(lambda x: x[solves], runs),
-            lanes,
-            checkpoint_iterations(iterations),
-            horizon,
-            self.device,
+    def _tiles(self, chunk: Chunk, setup: Setup) -> Iterator[tuple[int, Outcome]]:
+        """Each tile's results, with the solves so far. Lanes that memory has halved stay so."""
+        compiling, shape = compile_seconds(), setup.game.shape
+        stops = checkpoint_iterations(self.settings.iterations)
+        runs = flatten_runs(setup, from_seeds(chunk.seeds), self.settings.iterations)[0]
+        engine = choose_engine(
+            self.settings.engine, runs.recipe, self.device, chunk.group_solves, stops
         )
+        self.timing += Timing(compiling=compile_seconds() - compiling)
+
+        solved, wanted = 0, chunk.lanes if engine.fixed_lanes else engine.lanes(shape, len(runs), 1)
+        while solved < len(runs) and not self.stop.is_set():
+            lanes = min(wanted, self._lane_limits.get(shape, wanted))
+            solves = slice(solved, len(runs) if chunk.resumes else min(solved + lanes, len(runs)))
+            tile = Tile(runs[solves], engine, lanes, stops)
+            self._solve(tile, chunk.ids[_rows(chunk, solves)])
+            if tile.lanes < lanes:
+                self._lane_limits[shape] = tile.lanes
+            if tile.finished:
+                yield (solved := solves.stop), tile.outcome(with_state=False)
+
+    def _solve(self, tile: Tile, ids: np.ndarray) -> None:
+        """Launch the tile until it is finished, or stopped."""
+        started, compiling = time.perf_counter(), compile_seconds()
         file = f"{checksum(ids.tobytes())}-{ids[0]:016x}.npz"
         name, has_checkpoint = f"{CHECKPOINTS}/{file}", file in self._checkpoints
         if has_checkpoint and (snapshot := self.store.read_arrays(name)) is not None:
@@ -118,23 +119,26 @@ class Worker:
         reported, saved_at = 0, time.monotonic()
         while not tile.finished and not (self.stop.is_set() and reported):
             tile.launch()
-            self.advance(len(ids) * (tile.done - reported) / iterations)
+            self.advance(len(ids) * (tile.done - reported) / self.settings.iterations)
             reported = tile.done
             if not tile.finished and (
                 self.stop.is_set() or time.monotonic() - saved_at > SAVE_SECONDS
             ):
                 self.store.write_arrays(name, ids, *tile.snapshot())
                 has_checkpoint, saved_at = True, time.monotonic()
-        outcome = tile.outcome(with_state=False) if tile.finished else None
         self._spent += [name] * (has_checkpoint and tile.finished)
 
-        compiling = programs.compile_seconds() - compiling
+        compiling = compile_seconds() - compiling
         self.timing += Timing(compiling, time.perf_counter() - started - compiling)
-        return outcome
+        self.timing.engines[tile.engine.name] += len(ids) * tile.finished
 
     def _save(self, chunk: Chunk, solves: slice, outcomes: list[Outcome]) -> None:
         outcome = jax.tree.map(lambda *parts: np.concatenate(parts), *outcomes)
-        started, rows, shape = time.perf_counter(), _rows(chunk, solves), outcome.policy._shape
+        started, rows, shape = (
+            time.perf_counter(),
+            _rows(chunk, solves),
+            chunk.families[0][0].example.shape,
+        )
         analysed = [analyse(name, chunk.families) for name in self.settings.analyses]
         by_game = [
             table.take(chunk.game_of_row[rows]) for table, _ in analysed if table is not None
@@ -152,7 +156,7 @@ class Worker:
             "nash_conv": nash_conv[:, -1],
         }
         if isinstance(shape, PokerShape):
-            columns["bluff_frequency"] = outcome.policy[0][
+            columns["bluff_frequency"] = outcome.policies[0][
                 solve, 1 : shape.treeplexes[0].actions[0]
             ].sum(1)
         if target is not None:
@@ -164,7 +168,7 @@ class Worker:
             data_sets["curves"] = tables.curves(ids, iteration, value, exploitability)
         if "policies" in self.settings.save:
             data_sets["policies"] = tables.policies(
-                ids, shape, np.concatenate(outcome.policy, axis=1)[solve]
+                ids, shape, np.concatenate(outcome.policies[: shape.players], axis=1)[solve]
             )
         parts.write(
             self.store,
@@ -198,11 +202,6 @@ class Worker:
         return tables.conform(
             table, tables.common_schema([tables.empty("runs").schema, table.schema])
         )
-
-
-def _in_precision(runs: Runs) -> Runs:
-    with np.errstate(over="ignore"):  # a number too large for float32 fails its own run
-        return jax.tree.map(lambda x: x.astype(float_dtype()) if x.dtype.kind == "f" else x, runs)
 
 
 def _rows(chunk: Chunk, solves: slice) -> slice:

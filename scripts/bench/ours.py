@@ -13,7 +13,7 @@ import jax
 import numpy as np
 
 import kuhn_jax as kj
-from kuhn_jax.sweep.local import find_devices
+from kuhn_jax.engine.devices import find_devices
 
 _SECONDS = 3.0
 

@@ -136,7 +136,7 @@ def test_a_long_run_goes_on_from_its_checkpoint(number, start, monkeypatch):
     }
     Path("c.yaml").write_text(json.dumps(long))
     eager = (
-        "import kuhn_jax.sweep.worker as w, kuhn_jax.solvers.tiles as t, kuhn_jax.cli as c; "
+        "import kuhn_jax.sweep.worker as w, kuhn_jax.engine.tiles as t, kuhn_jax.cli as c; "
         "w.SAVE_SECONDS = t._LAUNCH_SECONDS = 0.1; c.main()"
     )
     process = start([sys.executable, "-c", eager, *SWEEP])
@@ -151,7 +151,7 @@ def test_a_long_run_goes_on_from_its_checkpoint(number, start, monkeypatch):
         )
         assert pd.read_parquet("out/runs").empty
 
-    from kuhn_jax.solvers.tiles import Tile
+    from kuhn_jax.engine.tiles import Tile
 
     launches, original = [], Tile.launch
     monkeypatch.setattr(Tile, "launch", lambda tile: (launches.append(tile.done), original(tile)))

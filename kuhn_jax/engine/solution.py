@@ -12,6 +12,7 @@ from kuhn_jax.core import display
 from kuhn_jax.core.game import Game, is_zero_sum
 from kuhn_jax.core.operators import STATIC
 from kuhn_jax.core.policy import Policy
+from kuhn_jax.engine.state import Aside
 
 NOT_FINITE = "not finite"
 
@@ -39,7 +40,7 @@ class Solution:
         iterations: how many were run; fewer than asked where a target was met.
         ok: false where a run ended in NaN or infinity. `status` says the same in words.
         history: the figures at each checkpoint.
-        state: the solver's state; pass it to `solve` to go on.
+        state: the solver's state, which knows its solver; pass it to `solve` to go on.
         note: why the method may not converge on this game, or empty.
     """
 
@@ -53,6 +54,12 @@ class Solution:
     history: History
     state: Any
     note: str = dataclasses.field(default="", metadata=STATIC)
+    _engine: Aside = dataclasses.field(default=Aside(""), metadata=STATIC)
+
+    @property
+    def engine(self) -> str:
+        """The engine that ran: "fused" or "xla". It is empty for an exact solution."""
+        return self._engine.fact
 
     @property
     def status(self) -> Any:
@@ -80,14 +87,12 @@ def is_finite(value: Any, nash_conv: Any) -> Any:
     return (abs(value) < np.inf) & (nash_conv < np.inf)
 
 
-def from_history(
-    history: History, policy: Policy, last_policy: Policy, state: Any, note: str
-) -> Solution:
+def from_history(history: History, policy: Policy, last_policy: Policy, state: Any) -> Solution:
     """The solution whose figures are those of the last checkpoint."""
     last = History(*(x[..., -1] for x in history))
     ok = is_finite(last.value, last.nash_conv)
     figures = (last.value, last.exploitability, last.nash_conv, last.iteration)
-    return Solution(policy, last_policy, *figures, ok, history, state, note)
+    return Solution(policy, last_policy, *figures, ok, history, state)
 
 
 def convergence_note(game: Game, solver: Any) -> str:

@@ -1,11 +1,21 @@
 """When a run is measured, and how its iterations are cut into legs."""
 
 from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
+from jaxtyping import Bool, Int
 
 from kuhn_jax.core import checks
-from kuhn_jax.solvers.loop import Legs
+
+LEGS_PER_LAUNCH = 24
+
+
+class Legs(NamedTuple):
+    """A stretch of the run: each leg takes some steps, and then may measure the policy."""
+
+    steps: Int[Any, " leg"]
+    measured: Bool[Any, " leg"]
 
 
 def checkpoint_iterations(iterations: int, chosen: Sequence[int] | None = None) -> np.ndarray:
@@ -19,6 +29,7 @@ def checkpoint_iterations(iterations: int, chosen: Sequence[int] | None = None) 
 
 def legs_through(stops: np.ndarray, checkpoints: np.ndarray, done: int, slots: int = 0) -> Legs:
     """Legs from iteration `done` to each stop in turn, padded with idle ones to fill `slots`."""
-    idle = (0, max(slots - len(stops), 0))
-    steps = np.pad(np.diff(stops, prepend=done), idle).astype(np.int32)
-    return Legs(steps, np.pad(np.isin(stops, checkpoints), idle))
+    legs = Legs(*(np.zeros(max(slots, len(stops)), kind) for kind in (np.int32, bool)))
+    legs.steps[: len(stops)] = np.diff(stops, prepend=done)
+    legs.measured[: len(stops)] = np.isin(stops, checkpoints)
+    return legs

@@ -13,9 +13,9 @@ from kuhn_jax.core.exact_numbers import in_float64
 from kuhn_jax.core.game import Game, require_single
 from kuhn_jax.core.policy import Policy
 from kuhn_jax.core.tree import TooLargeError
+from kuhn_jax.engine.solution import History, Solution, from_history
+from kuhn_jax.exact.linear_program import SequenceForm
 from kuhn_jax.formats.tables import action_table
-from kuhn_jax.solvers.linear_program import SequenceForm
-from kuhn_jax.solvers.solution import History, Solution, from_history
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -47,7 +47,7 @@ def solve_exact(game: Game) -> Solution:
     figures = (np.asarray(x, float_dtype())[..., None] for x in (value, gap / game.players, gap))
     history = History(np.zeros((*gap.shape, 1), np.int32), *figures)  # type: ignore[arg-type]
     policy = Policy((jnp.asarray(x, float) for x in filled), game.shape)
-    return jax.device_put(from_history(history, policy, policy, None, ""))
+    return jax.device_put(from_history(history, policy, policy, None))
 
 
 def equilibrium_ranges(game: Game) -> "pd.DataFrame":

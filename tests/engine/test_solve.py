@@ -9,8 +9,8 @@ import pytest
 
 import kuhn_jax as kj
 from kuhn_jax import solvers
+from kuhn_jax.engine.schedule import legs_through
 from kuhn_jax.solvers import loop, tiles
-from kuhn_jax.solvers.schedule import legs_through
 from tests.helpers import coin_game, kuhn_value
 
 

@@ -1,0 +1,19 @@
+"""Modules that have moved since a release. A pickle names a class by the module it was in."""
+
+import importlib
+import sys
+import types
+from typing import Any
+
+_MOVED = {"kuhn_jax.solvers.solution": "kuhn_jax.engine.solution"}
+
+
+class _Moved(types.ModuleType):
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        return getattr(importlib.import_module(_MOVED[self.__name__]), name)
+
+
+def keep_old_names() -> None:
+    sys.modules.update({name: _Moved(name) for name in _MOVED})

@@ -1,0 +1,37 @@
+"""`kuhn-jax doctor`."""
+
+import typer
+
+from kuhn_jax.cli import terminal
+from kuhn_jax.cli.options import AsJson
+
+
+def doctor(as_json: AsJson = False) -> None:
+    """Check each engine on each device, and time it.
+
+    Each runs in a process of its own, against a float64 reference. The exit status is 0 when
+    every engine that was tried is right.
+    """
+    from kuhn_jax.engine.checkup import examine
+
+    found = examine()
+    if as_json:
+        terminal.print_json(found)
+    else:
+        terminal.say(", ".join(f"{name} {version}" for name, version in found["versions"].items()))
+        terminal.say()
+        rows = [
+            (
+                check["device"],
+                check["engine"],
+                check["verdict"],
+                f"{check['error']:.1e}" if "error" in check else "",
+                f"{check['run_iterations_per_second']:,.0f}" if "error" in check else "",
+            )
+            for check in found["checks"]
+        ]
+        terminal.table(["device", "engine", "verdict", "error", "run-iterations a second"], rows, 3)
+        for problem in found["problems"]:
+            terminal.say(problem)
+        terminal.say("Every engine is right." if found["ok"] else "Something is wrong.", "bold")
+    raise typer.Exit(0 if found["ok"] else 1)

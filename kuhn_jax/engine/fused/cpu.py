@@ -1,0 +1,127 @@
+"""Kernels for the host's CPU, which take a vector of runs at a time."""
+
+import ctypes
+import functools
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
+
+import llvmlite.binding as llvm
+import numpy as np
+
+from kuhn_jax.engine.fused import UnsupportedError
+from kuhn_jax.engine.fused.cache import cached
+from kuhn_jax.engine.fused.kernel import Kernel, Program, control_field, counting
+from kuhn_jax.engine.fused.sections import Emitter
+
+_ALIGNMENT = 128  # of the widest vector: 16 doubles
+_ENTRY = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
+
+# Subnormal numbers cost a hundred cycles each, and shrinking regrets pass through them. So they
+# are flushed to zero, as XLA does, and the caller's mode is restored on return.
+_FLUSHING = {
+    "x86_64": (
+        """%mode = alloca i32
+call void @llvm.x86.sse.stmxcsr(ptr %mode)
+%usual = load i32, ptr %mode
+%flushing = or i32 %usual, 32832
+store i32 %flushing, ptr %mode
+call void @llvm.x86.sse.ldmxcsr(ptr %mode)""",
+        "store i32 %usual, ptr %mode\ncall void @llvm.x86.sse.ldmxcsr(ptr %mode)",
+    ),
+    "aarch64": (
+        """%usual = call i64 @llvm.aarch64.get.fpcr()
+%flushing = or i64 %usual, 16777216
+call void @llvm.aarch64.set.fpcr(i64 %flushing)""",
+        "call void @llvm.aarch64.set.fpcr(i64 %usual)",
+    ),
+}
+
+
+class Processor(NamedTuple):
+    """A CPU, in LLVM's words."""
+
+    triple: str
+    name: str
+    features: str
+
+    @property
+    def vector_bytes(self) -> int:
+        features = self.features.split(",")
+        return 64 if "+avx512f" in features else 32 if "+avx2" in features else 16
+
+    def machine(self) -> Any:
+        llvm.initialize_all_targets()
+        llvm.initialize_all_asmprinters()
+        target = llvm.Target.from_triple(self.triple)
+        # The default code model for a JIT lets constants lie any distance from the code.
+        return target.create_target_machine(self.name, self.features, opt=2, jit=True)
+
+
+@functools.cache
+def host() -> Processor:
+    features = llvm.get_host_cpu_features().flatten()
+    return Processor(llvm.get_process_triple(), llvm.get_host_cpu_name(), features)
+
+
+def flushing(processor: Processor) -> tuple[str, str]:
+    architecture = processor.triple.partition("-")[0].replace("arm64", "aarch64")
+    if architecture not in _FLUSHING:
+        raise UnsupportedError(f"it would need a back end for {architecture} processors")
+    return _FLUSHING[architecture]
+
+
+def module(
+    kernel: Kernel, width: int, compiled: Collection[str], processor: Processor
+) -> tuple[str, list[int]]:
+    """The kernel as LLVM's text, and its table. `@launch` takes an array of all its pointers."""
+    flush, restore = flushing(processor)
+    out = Emitter(width, "noinline nounwind")
+    kernel.emit(out, compiled)
+    out.lines += ["define void @launch(ptr %pointers) nounwind {", flush]
+    names = ["%memory", "%table", *kernel.parameters]
+    for k, name in enumerate(names):
+        out.lines.append(
+            f"{name} = load ptr, ptr {out.let(f'getelementptr ptr, ptr %pointers, i64 {k}')}"
+        )
+    with counting(out, "first", control_field(out, "0"), width):
+        out.lines.append(f"call void @lanes(i64 %first, {', '.join(f'ptr {x}' for x in names)})")
+    out.lines += [restore, "ret void }"]
+    return "\n".join(out.lines), out.table
+
+
+def machine_code(text: str, processor: Processor) -> bytes:
+    """The graph is already simplified, so no optimizer runs: only instruction selection."""
+    parsed = llvm.parse_assembly(text)
+    parsed.triple = processor.triple
+    return processor.machine().emit_object(parsed)
+
+
+class Executable:
+    """A program in this process. Calls release the GIL, and may run side by side."""
+
+    def __init__(self, program: Program, width: int, compiled: Collection[str]) -> None:
+        def build() -> bytes:
+            text, table = module(kernel := Kernel(program), width, compiled, host())
+            numbers = np.array([len(table), kernel.bytes_per_lane * width, *table], np.int32)
+            return numbers.tobytes() + machine_code(text, host())
+
+        source = (llvm.llvm_version_info, host(), program.fingerprint, width, compiled)
+        entry = cached(repr(source), build)
+        rows, self._bytes = np.frombuffer(entry, np.int32, 2).tolist()
+        self._program, self._table = program, np.frombuffer(entry, np.int32, rows, 8).copy()
+        self._code = llvm.create_mcjit_compiler(llvm.parse_assembly(""), host().machine())
+        self._code.add_object_file(llvm.ObjectFileRef.from_data(entry[8 + 4 * rows :]))
+        self._code.finalize_object()
+        self._launch = _ENTRY(self._code.get_function_address("launch"))
+
+    def __call__(self, control: np.ndarray, arrays: Sequence[Any]) -> list[np.ndarray]:
+        runs, inputs = int(control[0]), []
+        for array, like in zip(arrays, self._program.inputs, strict=True):
+            inputs.append(np.ascontiguousarray(array, like.dtype).reshape(runs, *like.shape))
+        outputs = [np.zeros(*form) for form in self._program.outputs(runs)]
+        memory = np.empty(self._bytes + _ALIGNMENT, np.uint8)
+        memory = memory[-memory.ctypes.data % _ALIGNMENT :]
+        arguments: list[Any] = [memory, self._table, control, *inputs, *outputs]
+        pointers = np.array([array.ctypes.data for array in arguments], np.uintp)
+        self._launch(pointers.ctypes.data)
+        return outputs

@@ -1,0 +1,149 @@
+"""One run as pure functions of flat lists of arrays, which is all that an engine sees of it.
+
+constants = prepare(*inputs)
+carry = [*start(*inputs, key), iterations, frozen]
+carry = step(*constants, *carry)  # many times, and at each checkpoint:
+frozen, *record = assess(*constants, *carry)
+tables = policies(*constants, *carry)
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from kuhn_jax.core.batch import is_key
+from kuhn_jax.core.evaluation import measure
+from kuhn_jax.core.game import Game, prepared
+from kuhn_jax.core.policy import as_policy, to_blocks
+from kuhn_jax.engine.contract import check_step
+from kuhn_jax.engine.hyperparameters import Hyperparameters
+from kuhn_jax.engine.memo import built_once
+from kuhn_jax.engine.tracing import Trace
+
+KEY = jax.ShapeDtypeStruct((2,), np.uint32)
+COUNTERS = (jax.ShapeDtypeStruct((), np.int32), jax.ShapeDtypeStruct((), bool))
+
+
+class Setup(NamedTuple):
+    """What a run is given."""
+
+    game: Game
+    hyperparameters: Hyperparameters
+    target: Any = None
+
+
+class Record(NamedTuple):
+    """What is measured at a checkpoint."""
+
+    iterations: Any
+    value: Any
+    nash_conv: Any
+
+
+class Form(NamedTuple):
+    """A pytree's structure, with the shape and dtype of each leaf for one run."""
+
+    structure: Any
+    leaves: tuple[jax.ShapeDtypeStruct, ...]
+
+    @classmethod
+    def of(cls, tree: Any, batch_axes: int = 0) -> "Form":
+        leaves, structure = jax.tree.flatten(tree)
+        shapes = (jax.ShapeDtypeStruct(x.shape[batch_axes:], x.dtype) for x in leaves)
+        return cls(structure, tuple(shapes))
+
+    @property
+    def arrays(self) -> list[Any]:
+        """The leaves as engines hold them."""
+        return [jax.eval_shape(jax.random.key_data, x) if is_key(x) else x for x in self.leaves]
+
+    def build(self, arrays: Sequence[Any]) -> Any:
+        """The pytree, from `plain_arrays`."""
+        pairs = zip(arrays, self.leaves, strict=True)
+        return self.structure.unflatten(
+            jax.random.wrap_key_data(x, dtype=like.dtype) if is_key(like) else x
+            for x, like in pairs
+        )
+
+
+def plain_arrays(tree: Any) -> list[Any]:
+    """The leaves, with random keys as their words."""
+    return [jax.random.key_data(x) if is_key(x) else x for x in jax.tree.leaves(tree)]
+
+
+class Start:
+    """`init`, which alone depends on the horizon."""
+
+    def __init__(self, setup: Form, horizon: int) -> None:
+        self.setup, self.horizon = setup, horizon
+        self.trace = Trace.of(self, [*setup.arrays, KEY])
+
+    def __call__(self, *arguments: Array) -> list[Array]:
+        game, hyperparameters, _ = self.setup.build(arguments[:-1])
+        key = jax.random.wrap_key_data(arguments[-1], impl="threefry2x32")
+        state = jax.tree.map(jnp.asarray, hyperparameters.solver.init(game, key, self.horizon))
+        self.state = Form.of(state)
+        return plain_arrays(state)
+
+
+class Recipe:
+    """Everything after `init`. A run that has met its target is frozen, and steps leave it be."""
+
+    def __init__(self, setup: Form, state: Form) -> None:
+        self.setup, self.state = setup, state
+        self.prepare_trace = Trace.of(self.prepare, setup.arrays)
+        self.arguments = [*self._constants.arrays, *state.arrays, *COUNTERS]
+        self.step_trace = Trace.of(self.step, self.arguments)
+
+    def prepare(self, *inputs: Array) -> list[Array]:
+        setup = self.setup.build(inputs)
+        constants = jax.tree.map(jnp.asarray, setup._replace(game=prepared(setup.game)))
+        self._constants = Form.of(constants)
+        return plain_arrays(constants)
+
+    def step(self, *arguments: Array) -> list[Array]:
+        (game, hyperparameters, target), state = self._build(arguments)
+        solver, (iterations, frozen) = hyperparameters.solver, arguments[-2:]
+        moved = jax.tree.map(jnp.asarray, solver.step(game, state))
+        if Form.of(moved) != self.state:
+            check_step(solver, state, moved)
+        arrays = [*plain_arrays(moved), iterations + 1]
+        if target is not None:
+            before = arguments[len(self._constants.leaves) : -1]
+            arrays = [jnp.where(frozen, old, new) for old, new in zip(before, arrays)]
+        return [*arrays, frozen]
+
+    def assess(self, *arguments: Array, with_policies: bool = False) -> list[Array]:
+        (game, _, target), _ = self._build(arguments)
+        policy = self._policy("policy", arguments)
+        figures = measure(game, to_blocks(game, policy))
+        iterations, frozen = arguments[-2:]
+        if target is not None:
+            frozen |= figures.nash_conv / game.players <= target
+        policies = [*policy, *self._policy("last_policy", arguments)] if with_policies else []
+        return [frozen, *Record(iterations, *figures), *policies]
+
+    def policies(self, *arguments: Array) -> list[Array]:
+        """Each player's policy, and then each one's last."""
+        return [*self._policy("policy", arguments), *self._policy("last_policy", arguments)]
+
+    def _build(self, arguments: Sequence[Array]) -> tuple[Setup, Any]:
+        count = len(self._constants.leaves)
+        return self._constants.build(arguments[:count]), self.state.build(arguments[count:-2])
+
+    def _policy(self, name: str, arguments: Sequence[Array]) -> list[Array]:
+        (game, hyperparameters, _), state = self._build(arguments)
+        method = getattr(solver := hyperparameters.solver, name, solver.policy)
+        policy = as_policy(game, method(game, state), f"the solver's {name}")
+        if any(own.ndim != 1 for own in policy):
+            shapes = [own.shape for own in policy]
+            raise ValueError(f"the solver's {name} must be that of one run, not of shapes {shapes}")
+        return [jnp.asarray(own).astype(float) for own in policy]
+
+
+start_for = built_once(Start)
+recipe_for = built_once(Recipe)

@@ -1,0 +1,131 @@
+"""From what users pass to flat arrays with one leading axis of runs."""
+
+import dataclasses
+import math
+import warnings
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from kuhn_jax.core import batch, checks
+from kuhn_jax.core.game import Game
+from kuhn_jax.engine import released
+from kuhn_jax.engine.recipe import Form, Recipe, Setup, Start, plain_arrays, recipe_for, start_for
+from kuhn_jax.engine.state import State
+
+
+@dataclasses.dataclass(frozen=True)
+class Runs:
+    """Runs that share a program. Arrays have one leading axis of runs.
+
+    Attributes:
+        inputs: the leaves of the `Setup`.
+        keys: each run's random key, as two words.
+        resumed: the state's arrays and the iterations behind them; none for a fresh start.
+    """
+
+    start: Start
+    recipe: Recipe
+    inputs: list[Any]
+    keys: Any
+    resumed: list[Any]
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def __getitem__(self, some: slice) -> "Runs":
+        inputs, resumed = ([x[some] for x in xs] for xs in (self.inputs, self.resumed))
+        return Runs(self.start, self.recipe, inputs, self.keys[some], resumed)
+
+    @property
+    def setup(self) -> Setup:
+        return self.recipe.setup.build(self.inputs)
+
+
+def flatten_runs(
+    setup: Setup, keys: Any, horizon: int, state: Any = None, xp: Any = np
+) -> tuple[Runs, tuple[int, ...]]:
+    """The runs that the arguments broadcast to, in JAX's precision, and their batch shape."""
+    game = Game(setup.game.shape, setup.game.numbers)
+    given: Any = (setup._replace(game=game), keys, [])
+    own = Setup(batch.own_axes(game), setup.hyperparameters.axes, batch.own_axes(setup.target))
+    form = Form.of(jax.tree.map(_one_run, given[0], own))
+    wanted = getattr(setup.hyperparameters.solver, "uses_horizon", True)
+    start = start_for(form, horizon if wanted else 0)
+
+    state_form = start.state
+    if state is not None:
+        state_form, resumed = _resumed(state, game, start.state)
+        given = (*given[:2], resumed)
+    like = [*state_form.arrays, _one_run(np.int32(0), 0)][: len(given[2])]
+    axes = (own, 1, [len(x.shape) for x in like])
+    shape = batch.batch_shape(given, axes)
+    if math.prod(shape) == 0:
+        raise ValueError(f"there is nothing to solve: the batch has shape {shape}")
+    with np.errstate(over="ignore"):  # a number too large for float32 fails its own run
+        setup, keys, resumed = batch.flatten(given, axes, shape, xp)
+    resumed = [x.astype(own.dtype) for x, own in zip(resumed, like)]
+    return Runs(start, recipe_for(form, state_form), plain_arrays(setup), keys, resumed), shape
+
+
+def _one_run(leaf: Any, own: int) -> jax.ShapeDtypeStruct:
+    shape = np.shape(leaf)
+    return jax.ShapeDtypeStruct(shape[len(shape) - own :], batch.traced_dtype(leaf))
+
+
+def _resumed(state: Any, game: Game, fresh: Form) -> tuple[Form, list[Any]]:
+    """A state's form and arrays. One that is a solver's bare state counts by its `iteration`."""
+    if isinstance(state, State):
+        state, iterations = state._own, state._iterations
+    else:
+        state, iterations = released.in_tables(state, game), getattr(state, "iteration", 0)
+    leaves, structure = jax.tree.flatten(state)
+    shapes = [x.shape for x in fresh.leaves]
+    tails = [np.shape(x)[max(np.ndim(x) - len(s), 0) :] for x, s in zip(leaves, shapes)]
+    if (
+        len(leaves) != len(shapes)
+        or tails != shapes
+        or _kinds(structure) != _kinds(fresh.structure)
+    ):
+        raise ValueError("state does not come from this solver on a game of this shape")
+    return Form(structure, fresh.leaves), [*plain_arrays(state), iterations]
+
+
+def _kinds(structure: Any) -> Any:
+    """The names of the outermost fields, which a class that is defined again keeps."""
+    return getattr((structure.node_data() or [None])[0], "_fields", None)
+
+
+def key_words(seed: Any) -> Any:
+    """Seeds or keys as pairs of uint32, so that a seed means the same in either precision."""
+    if batch.is_key(seed):
+        if (words := jax.random.key_data(seed)).shape[-1] != 2:
+            raise checks.ArgumentError(f"seed must be a threefry key, not {seed.dtype}", "seed")
+        return words
+    if getattr(seed, "dtype", None) == np.uint32 and seed.shape[-1:] == (2,):
+        warnings.warn(
+            "seed looks like a jax.random.PRNGKey, but is taken as a list of two seeds; for one "
+            "run pass jax.random.key(n), and for two a signed dtype",
+            stacklevel=4,
+        )
+    return from_seeds(jnp.asarray(seed) if checks.is_traced(seed) else _checked(seed))
+
+
+def from_seeds(seeds: Any) -> Any:
+    xp = np if isinstance(seeds, np.ndarray) else jnp
+    return xp.stack([xp.zeros_like(seeds), seeds], -1).astype(np.uint32)
+
+
+def _checked(seed: Any) -> np.ndarray:
+    try:
+        array = np.asarray(seed)
+        valid = array.dtype.kind in "iu" and bool(((array >= 0) & (array < 2**32)).all())
+    except (TypeError, ValueError):
+        valid = False
+    if not valid:
+        raise checks.ArgumentError(
+            f"seed must be whole numbers from 0 to 2**32 - 1, or keys, not {seed!r}", "seed"
+        )
+    return array

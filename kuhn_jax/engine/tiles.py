@@ -1,0 +1,162 @@
+"""Concrete runs, cut into tiles and driven from the host.
+
+A tile advances in launches of about a second. Between them the host can be interrupted, or save
+the tile's progress. How a run is cut into launches does not change its result.
+"""
+
+import threading
+import time
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+
+from kuhn_jax.core.checks import is_x64
+from kuhn_jax.engine import devices, released
+from kuhn_jax.engine.choice import Engine, choose_engine
+from kuhn_jax.engine.memo import compile_seconds
+from kuhn_jax.engine.recipe import COUNTERS, Record, plain_arrays
+from kuhn_jax.engine.runs import Runs
+from kuhn_jax.engine.schedule import LEGS_PER_LAUNCH, Legs, legs_through
+
+_LAUNCH_SECONDS = 1.0
+_SNAPSHOT_VERSION = 2  # the first had no such number
+
+
+class Outcome(NamedTuple):
+    """Results with one leading axis of runs."""
+
+    state: list[Any]
+    record: Record
+    policies: list[Any]  # each player's, and then each one's last
+
+
+class Tile:
+    """Some runs on their way through the checkpoints.
+
+    They are launched `lanes` at a time. That is all of them, unless memory has run out and the
+    lanes were halved, which loses no progress.
+    """
+
+    def __init__(self, runs: Runs, engine: Engine, lanes: int, checkpoints: np.ndarray) -> None:
+        self.runs, self.engine, self.lanes, self.checkpoints = runs, engine, lanes, checkpoints
+        self.done = 0
+        self._records: list[Record] = []
+        self._policies: list[list[Any]] = []
+        self._carries = self._cut(runs.resumed and [*runs.resumed, np.zeros(len(runs), bool)])
+        self._stride = max(int(2e8 / (runs.setup.game.shape.work * len(runs) + 2000)), 1)
+
+    @property
+    def finished(self) -> bool:
+        return self._measured == len(self.checkpoints)
+
+    @property
+    def _measured(self) -> int:
+        return sum(record.value.shape[1] for record in self._records)
+
+    def launch(self) -> None:
+        """Advance by about a second's work, or to the end."""
+        ahead = self.checkpoints[self._measured :][:LEGS_PER_LAUNCH]
+        until = min(self.done + self._stride, int(ahead[-1]))
+        stops = np.union1d(ahead[ahead <= until], [until])
+        legs = legs_through(stops, ahead, self.done, LEGS_PER_LAUNCH)
+        started = time.perf_counter() - compile_seconds()
+        while not self._advanced(legs):
+            carry = self._join(self._carries)
+            self.lanes = -(-min(self.lanes, len(self.runs)) // 2)
+            self._carries = self._cut(carry)
+        seconds = max(time.perf_counter() - compile_seconds() - started, 1e-6)
+        self._stride = max(int((until - self.done + 1) / seconds * _LAUNCH_SECONDS), 1)
+        self.done = until
+
+    def _advanced(self, legs: Legs) -> bool:
+        """Whether memory sufficed. If not, nothing has changed."""
+        runs, results, self._policies = self.runs, [], []
+        try:
+            for (*inputs, keys), carry in zip(self._cut([*runs.inputs, runs.keys]), self._carries):
+                if not carry:
+                    counters = [np.zeros(len(keys), x.dtype) for x in COUNTERS]
+                    carry = [*self.engine.start(runs.start, [*inputs, keys]), *counters]
+                results.append(self.engine.advance(runs.recipe, inputs, carry, legs))
+            carries, records, policies = map(list, zip(*results))
+            record = self._join(records)
+        except Exception as error:
+            if self.lanes == 1 or not devices.is_out_of_memory(error):
+                raise
+            return False
+        self._carries, self._policies = carries, policies
+        self._records.append(Record(*(x[:, legs.measured] for x in record)))
+        return True
+
+    def _cut(self, arrays: Sequence[np.ndarray]) -> list[list[Any]]:
+        """For each launch, its share of the arrays; the last run fills the spare lanes."""
+        total, shares = len(self.runs), []
+        for first in range(0, total, self.lanes):
+            index: Any = slice(first, first + self.lanes)
+            if index.stop > total and self.engine.fixed_lanes:
+                index = np.minimum(np.arange(first, index.stop), total - 1)
+            shares.append([x[index] for x in arrays])
+        return shares
+
+    def _join(self, shares: Sequence[Sequence[Any]]) -> list[np.ndarray]:
+        return [_concatenate(*parts)[: len(self.runs)] for parts in zip(*shares)]
+
+    @property
+    def _record(self) -> Record:
+        return Record(*(np.concatenate(parts, axis=1) for parts in zip(*self._records)))
+
+    def snapshot(self) -> list[np.ndarray]:
+        """Everything that `restore` needs."""
+        header = np.array([self.done, _SNAPSHOT_VERSION])
+        return [header, *self._join(self._carries), *self._record]
+
+    def restore(self, snapshot: list[np.ndarray]) -> None:
+        """Go on from a snapshot of the same runs."""
+        (header, *state), form = snapshot[:-5], self.runs.recipe.state
+        if header.ndim == 0:
+            state = plain_arrays(released.from_arrays(state, self.runs.setup.game, form))
+        shapes = [(len(self.runs), *x.shape) for x in form.arrays]
+        if len(state) != len(shapes) or len(snapshot[-1]) != len(self.runs):
+            raise ValueError("the snapshot comes from other runs")
+        state = [
+            np.broadcast_to(x, s).astype(a.dtype) for x, s, a in zip(state, shapes, form.arrays)
+        ]
+        self.done, self._records = int(header.flat[0]), [Record(*snapshot[-3:])]
+        self._carries = self._cut([*state, *snapshot[-5:-3]])
+
+    def outcome(self, with_state: bool = True) -> Outcome:
+        state = self._join([carry[:-2] for carry in self._carries]) if with_state else []
+        return Outcome(state, self._record, self._join(self._policies))
+
+
+def solve_in_tiles(runs: Runs, checkpoints: np.ndarray, wanted: str) -> tuple[Outcome, str]:
+    """All runs, with the name of the engine: a tile at a time on a GPU, one per core on a CPU."""
+    device = devices.default_device()
+    workers = devices.cores() if device.platform == "cpu" else 1
+    engine = choose_engine(wanted, runs.recipe, device, len(runs), checkpoints)
+    lanes = engine.lanes(runs.setup.game.shape, len(runs), workers)
+    x64, interrupted = is_x64(), threading.Event()
+
+    def solve_tile(first: int) -> Outcome | None:
+        with jax.enable_x64(x64):  # the setting is per thread
+            tile = Tile(runs[first : first + lanes], engine, lanes, checkpoints)
+            while not (tile.finished or interrupted.is_set()):
+                tile.launch()
+            return tile.outcome() if tile.finished else None
+
+    firsts = range(0, len(runs), lanes)
+    if workers == 1 or len(firsts) == 1:
+        outcomes = list(map(solve_tile, firsts))
+    else:
+        with ThreadPoolExecutor(workers) as pool:
+            try:
+                outcomes = list(pool.map(solve_tile, firsts))
+            finally:
+                interrupted.set()
+    return jax.tree.map(_concatenate, *outcomes), engine.name
+
+
+def _concatenate(*parts: Any) -> np.ndarray:
+    return np.concatenate(parts) if len(parts) > 1 else np.asarray(parts[0])

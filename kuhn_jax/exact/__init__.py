@@ -1,0 +1,1 @@
+"""Exact answers, by linear programs on the host."""

@@ -1,0 +1,148 @@
+"""The parts that solvers are written from, ours and yours alike.
+
+Each takes and gives one array `[*batch, row]` per player, in the order of the policy table's rows,
+and is differentiable. What a step computes and does not use costs nothing, so
+`regrets(game, policy)[player]` pays for that player alone.
+"""
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+from jax.typing import ArrayLike
+
+from kuhn_jax.core import simplex
+from kuhn_jax.core.batch import map_runs, own_axes
+from kuhn_jax.core.evaluation import best_response, evaluate, play_values
+from kuhn_jax.core.game import Game, plans, prepared, treeplexes, utilities
+from kuhn_jax.core.policy import Policy, as_policy, at_each_infoset, from_blocks, to_blocks
+from kuhn_jax.core.treeplex import Blocks
+
+
+def regrets(game: Game, policy: Sequence[Any]) -> Policy:
+    """Each action's counterfactual value less its infoset's, in payoff units.
+
+    >>> game = kj.games.matrix([[2, 0], [0, 0]])
+    >>> kj.regrets(game, kj.uniform_policy(game))[0].tolist()
+    [0.5, -0.5]
+    """
+    return evaluate(_regrets, game, as_policy(game, policy))
+
+
+def regret_matching(game: Game, regrets: Sequence[Any]) -> Policy:
+    """The policy in proportion to the positive regrets; uniform where there is none.
+
+    >>> game = kj.games.matrix([[2, 0], [0, 0]])
+    >>> [own.tolist() for own in kj.regret_matching(game, [[3, -1], [0, -2]])]
+    [[1.0, 0.0], [0.5, 0.5]]
+    """
+    return at_each_infoset(_match, as_policy(game, regrets, "regrets"))
+
+
+def realization_plan(game: Game, policy: Sequence[Any]) -> Policy:
+    """Each action's probability times that of its player's own moves before it.
+
+    >>> game = kj.games.kuhn()
+    >>> kj.realization_plan(game, kj.uniform_policy(game))[0][4:8].tolist()
+    [0.5, 0.5, 0.25, 0.25]
+    """
+    return _realization_plan(as_policy(game, policy))
+
+
+def policy_from_plan(game: Game, plan: Sequence[Any]) -> Policy:
+    """The policy in proportion to a plan, or to a sum of plans; uniform where all of it is 0."""
+    return at_each_infoset(simplex.normalize, as_policy(game, plan, "plan"))
+
+
+def nearest_policy(game: Game, point: Sequence[Any]) -> Policy:
+    """The policy closest to any numbers: their Euclidean projection at each infoset."""
+    return at_each_infoset(simplex.project, as_policy(game, point, "point"))
+
+
+def best_responses(game: Game, policy: Sequence[Any]) -> Policy:
+    """Each player's best response to the others' part of `policy`. Exact ties are split evenly."""
+    return Policy((best_response(game, policy, p)[p] for p in range(game.players)), game.shape)
+
+
+def soft_response(
+    game: Game, policy: Sequence[Any], temperature: ArrayLike, bonus: Sequence[Any] | None = None
+) -> Policy:
+    """The logarithm of each player's soft best response to the others' part of `policy`.
+
+    It maximizes payoff + temperature × (dilated entropy + `bonus` · plan). With the logarithm of a
+    policy as the bonus, that is payoff − temperature × the divergence from that policy: a step of
+    mirror descent. The temperature is in payoff units.
+    """
+    bonus = None if bonus is None else as_policy(game, bonus, "bonus")
+    return _soft_response(game, as_policy(game, policy), temperature, bonus)
+
+
+def nash_conv_slopes(game: Game, policy: Sequence[Any], responses: Sequence[Any]) -> Policy:
+    """The gradient of NashConv in the logits of `policy`, with each player's response held fixed.
+
+    For best responses that is the whole gradient (Danskin). NashConv is then linear in each
+    player's plan, so it takes one more upward pass, where autodiff would scatter.
+    """
+    return _slopes(game, as_policy(game, policy), as_policy(game, responses, "responses"))
+
+
+def _regrets(game: Game, policies: list[Blocks]) -> Policy:
+    backups = play_values(game, policies)
+    gaps = [tuple(q - v[None] for q, v in zip(b.actions, b.infosets)) for b in backups]
+    return from_blocks(game, gaps)
+
+
+def _match(regrets: Array) -> Array:
+    return simplex.normalize(jnp.maximum(regrets, 0))
+
+
+@jax.jit
+def _realization_plan(policy: Policy) -> Policy:
+    game = Game(policy._shape, {})
+
+    def one(policy: Policy) -> Policy:
+        return from_blocks(game, plans(game, to_blocks(game, policy)))
+
+    return map_runs(one, (policy,), (own_axes(policy, 1),))
+
+
+@jax.jit
+def _soft_response(game: Game, policy: Policy, temperature: Array, bonus: Policy | None) -> Policy:
+    def one(game: Game, policy: Policy, temperature: Array, bonus: Policy | None) -> Policy:
+        game, reach, logits = prepared(game), plans(game, to_blocks(game, policy)), []
+        for player, treeplex in enumerate(treeplexes(game)):
+            earned = jax.tree.map(lambda u: u / temperature, utilities(game, player, reach))
+            if bonus is not None:
+                blocks = map(jnp.add, earned.blocks, treeplex.split(bonus[player]))
+                earned = earned._replace(blocks=tuple(blocks))
+            values = treeplex.backup(earned, simplex.logsumexp)
+            logits.append(tuple(map(simplex.log_softmax, values.actions)))
+        return from_blocks(game, logits)
+
+    axes = (own_axes(game), own_axes(policy, 1), 0, own_axes(bonus, 1))
+    return map_runs(one, (game, policy, temperature, bonus), axes)
+
+
+@jax.jit
+def _slopes(game: Game, policy: Policy, responses: Policy) -> Policy:
+    def one(game: Game, policy: Policy, responses: Policy) -> Policy:
+        game, blocks, players = prepared(game), to_blocks(game, policy), range(game.players)
+        reach, best = plans(game, blocks), plans(game, to_blocks(game, responses))
+        slopes = []
+        for player, treeplex in enumerate(treeplexes(game)):
+            deviations = ((p, [*reach[:p], best[p], *reach[p + 1 :]]) for p in players)
+            terms = [utilities(game, player, others, p) for p, others in deviations if p != player]
+            if not game.shape.zero_sum:
+                played = (utilities(game, player, reach, p) for p in players)
+                terms += [jax.tree.map(jnp.negative, term) for term in played]
+            slope = functools.reduce(functools.partial(jax.tree.map, jnp.add), terms)
+            values = treeplex.backup(slope, simplex.expectation, blocks[player])
+            parts = zip(reach[player], values.actions, values.infosets)
+            slopes.append(tuple(plan * (q - v[None]) for plan, q, v in parts))
+        return from_blocks(game, slopes)
+
+    axes = (own_axes(game), own_axes(policy, 1), own_axes(responses, 1))
+    return map_runs(one, (game, policy, responses), axes)

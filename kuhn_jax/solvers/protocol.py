@@ -1,0 +1,35 @@
+"""The protocol that every solver follows."""
+
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+from jax import Array
+
+from kuhn_jax.core.game import Game
+
+
+class Solver(Protocol):
+    """A frozen pytree of hyperparameters, with three methods that are written for a single run.
+
+    `solve` batches it over games, hyperparameters and seeds. A number is traced, and an array is a
+    batch unless its field is annotated as a `Vector` or a `Matrix`. Any other value, such as a
+    string, is part of the program. The state is any pytree of arrays, and `step` must keep its
+    structure, shapes and dtypes.
+
+    These are used where they exist:
+
+    - `last_policy(game, state)`: the last iterate, if that is not `policy`.
+    - `uses_seed`: if false, a sweep solves once for all seeds.
+    - `uses_horizon`: if false, `init` is given a horizon of 0, so all lengths share a program.
+    - `caveat`: why the method may not converge; it becomes the solution's `note`.
+    - `name`: what messages call the method, in place of its class's name.
+    """
+
+    def init(self, game: Game, key: Array, horizon: int) -> Any:
+        """The state before the first iteration, for a run of `horizon` iterations."""
+
+    def step(self, game: Game, state: Any) -> Any:
+        """The state after one more iteration."""
+
+    def policy(self, game: Game, state: Any) -> Sequence[Array]:
+        """The policy that the method's guarantee is about: one array `[row]` per player."""
