@@ -3,16 +3,19 @@ VENV ?= .venv
 CONFIG ?= configs/grid.yaml
 BIN = $(VENV)/bin
 
-.PHONY: sweep test test-slow lint benchmark
+.PHONY: sweep test test-slow test-h100 lint benchmark
 
 sweep: $(VENV)/.installed
 	$(BIN)/python scripts/sweep.py --config $(CONFIG)
 
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest -n auto --dist loadfile -m "not slow"
+	$(BIN)/pytest -n auto --dist loadfile -m "not slow and not h100"
 
 test-slow: $(VENV)/.installed-dev
 	$(BIN)/pytest -n auto --dist worksteal -m slow
+
+test-h100: $(VENV)/.installed-dev $(VENV)/cuda/.installed
+	CUDA_PACKAGES=$(abspath $(VENV)/cuda) $(BIN)/pytest -n auto -m h100
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
@@ -33,3 +36,10 @@ $(VENV)/.installed: pyproject.toml | $(BIN)/python
 $(VENV)/.installed-dev: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".[dev]"
 	touch $@ $(VENV)/.installed
+
+# The CUDA compiler without the libraries that need a card, kept off the path of the other tests.
+$(VENV)/cuda/.installed: $(VENV)/.installed-dev
+	version=$$($(BIN)/python -c "import jaxlib; print(jaxlib.__version__)") && \
+	$(BIN)/python -m pip install --quiet --no-deps --upgrade --target $(@D) \
+		jax-cuda12-pjrt==$$version jax-cuda12-plugin==$$version "nvidia-cuda-nvcc-cu12==12.9.*"
+	touch $@

@@ -1,7 +1,8 @@
-"""Released names, arguments, flags and config keys. A line may be added here, but never changed."""
+"""Names, arguments, flags and config keys. What a release had may be added to, but not changed."""
 
 import dataclasses
 import inspect
+import re
 import subprocess
 import sys
 
@@ -63,6 +64,20 @@ def test_the_public_surface_is_pinned():
     ).read_text().splitlines()
 
 
+def test_all_that_was_released_is_still_there():
+    def words(lines):
+        split = ([word for word in re.split(r"[ ,()]+", line) if word] for line in lines)
+        return {tuple(line[: 1 + (line[0] == "kuhn-jax")]): line for line in split}
+
+    today = words(surface())
+    released = words((DATA / "release_0.1.0" / "public_surface.txt").read_text().splitlines())
+    for name, line in released.items():
+        if name[0] in ("kuhn-jax", "config:"):
+            assert set(line) <= set(today[name])
+        else:
+            assert today[name][: len(line)] == line
+
+
 def test_importing_is_light_and_changes_nothing():
     script = """
 import sys, kuhn_jax as kj, kuhn_jax.cli.app
@@ -70,7 +85,7 @@ assert "jax" not in sys.modules
 import jax
 before = dict(jax.config.values)
 kj.solve, kj.games.kuhn(), kj.solvers.cfr(), kj.load_game, kj.game_value, kj.skill_luck
-assert not {"pandas", "matplotlib", "optax"} & set(sys.modules)
+assert not {"pandas", "matplotlib", "optax", "llvmlite", "pydantic", "ruamel"} & set(sys.modules)
 assert before.items() <= jax.config.values.items() and not jax.live_arrays()
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)

@@ -11,6 +11,7 @@ from typing import Any
 
 import jax
 import numpy as np
+from plain_cfr_plus import CFRPlus
 
 import kuhn_jax as kj
 from kuhn_jax.engine.devices import find_devices
@@ -55,7 +56,12 @@ def machine() -> dict[str, Any]:
 
 
 def solve(
-    name: str, runs: int, iterations: int, x64: bool = False, plain_vmap: bool = False
+    name: str,
+    runs: int,
+    iterations: int,
+    x64: bool = False,
+    plain_vmap: bool = False,
+    engine: str = "auto",
 ) -> dict[str, Any]:
     jax.config.update("jax_enable_x64", x64)
     games, solver = variants(name, runs), kj.solvers.cfr_plus()
@@ -68,7 +74,7 @@ def solve(
     run = (
         jax.jit(jax.vmap(plain))
         if plain_vmap
-        else lambda games: kj.solve(games, solver, iterations).exploitability
+        else lambda games: kj.solve(games, solver, iterations, engine=engine).exploitability
     )
     first, (best,) = race(lambda: run(games))
     result = {
@@ -76,8 +82,10 @@ def solve(
         "iteration": best / (runs * iterations),
         "exploitability": float(run(games).ravel()[0]),
     }
+    early = kj.solve(games, solver, 10, engine=engine).value
     return result | {
-        "early_values": np.ravel(kj.solve(games, solver, 10).value)[:: -(-runs // 64)].tolist()
+        "engine": "" if plain_vmap else kj.solve(games, solver, iterations, engine=engine).engine,
+        "early_values": np.ravel(early)[:: -(-runs // 64)].tolist(),
     }
 
 
@@ -97,6 +105,10 @@ def ratio(kind: str) -> dict[str, Any]:
         ],
         "descent": lambda: [
             solving(kuhn, s) for s in (kj.solvers.cfr_plus(), kj.solvers.gradient_descent())
+        ],
+        "own kuhn": lambda: [solving(kuhn, s) for s in (kj.solvers.cfr_plus(), CFRPlus())],
+        "own leduc": lambda: [
+            solving(variants("leduc", 128), s) for s in (kj.solvers.cfr_plus(), CFRPlus())
         ],
         "gradient": lambda: [
             lambda: total_value(bets),

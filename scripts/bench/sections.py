@@ -66,17 +66,21 @@ def iterations(bench: Bench) -> None:
             "kuhn_jax": bench.ours("solve", **work),
             "kuhn_jax, float64": bench.ours("solve", **work, x64=True),
         }
+        if results["kuhn_jax"]["engine"] == "fused":
+            results["kuhn_jax, XLA engine"] = bench.ours("solve", **work, engine="xla")
+        elif bench.device != "cpu" and job.name == "kuhn":
+            results["kuhn_jax, fused engine"] = bench.ours("solve", **work, engine="fused")
         if job.runs > 1:
             results["plain `vmap`"] = bench.ours("solve", **work, plain_vmap=True)
         if bench.device != "cpu":
             results["kuhn_jax, one CPU core"] = bench.ours("solve", "cpu", **work)
-            pairs = zip(
-                *(results[key]["early_values"] for key in ("kuhn_jax", "kuhn_jax, one CPU core"))
-            )
-            if not (gap := max(abs(a - b) for a, b in pairs)) <= 1e-4:
-                bench.failures.append(
-                    f"FAILED: {job.title}: the GPU's values are {gap:.1e} from the CPU's"
-                )
+            reference = results["kuhn_jax, one CPU core"]["early_values"]
+            for name, result in results.items():
+                pairs = zip(result["early_values"], reference)
+                if not (gap := max(abs(a - b) for a, b in pairs)) <= 1e-4:
+                    bench.failures.append(
+                        f"FAILED: {job.title}: the values of {name} are {gap:.1e} from the CPU's"
+                    )
         for peer in job.peers:
             if (peer, job.twin) not in measured:
                 measured[peer, job.twin] = bench.peer(peer, job.twin, job.iterations)
@@ -123,6 +127,8 @@ def ratios(bench: Bench) -> None:
     titles = {
         "cards": "Von Neumann's game: 10,000 cards against 1,000",
         "descent": "Gradient descent against CFR+, 4,096 Kuhn variants",
+        "own kuhn": "A user's CFR+ against the built-in one, 4,096 Kuhn variants",
+        "own leduc": "A user's CFR+ against the built-in one, 128 Leduc variants",
         "gradient": "Value and gradient against the value alone, 1,024 Kuhn variants",
         "sampling": "Outcome sampling: 6-sided dice against 4-sided, 36 times the histories",
     }

@@ -1,5 +1,6 @@
 import io
 import json
+import os
 import subprocess
 import sys
 import warnings
@@ -27,6 +28,30 @@ def run(capsys, monkeypatch):
 
     yield run
     jax.config.update("jax_enable_x64", False)
+
+
+def test_the_engine_is_chosen_and_named(run):
+    assert run("solve", "kuhn", "--json")["engine"] == "fused"
+    assert run("solve", "kuhn", "--engine", "xla", "--json")["engine"] == "xla"
+    assert 'use "xla"' in run("solve", "kuhn", "--solver", "mccfr", "--engine", "fused", status=2)
+    Path("c.yaml").write_text("{games: [kuhn], solvers: [cfr, mccfr], iterations: 5}")
+    assert run("sweep", "--config", "c.yaml", "--no-report", "--json")["engines"] == {
+        "fused": 1,
+        "xla": 1,
+    }
+
+
+@pytest.mark.slow
+def test_a_truncated_entry_of_jaxs_cache_is_replaced():
+    def solve():
+        environment = os.environ | {"JAX_COMPILATION_CACHE_DIR": "cache"}
+        done = command("solve", "kuhn", "--engine", "xla", env=environment)
+        assert done.returncode == 0 and not done.stderr
+        return max(Path("cache").glob("*advance*-cache"))
+
+    whole = solve().read_bytes()
+    solve().write_bytes(whole[:100])
+    assert len(solve().read_bytes()) > len(whole) / 2
 
 
 def test_solve(run):

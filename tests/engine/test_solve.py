@@ -1,4 +1,3 @@
-import re
 from typing import NamedTuple
 
 import chex
@@ -9,9 +8,10 @@ import pytest
 
 import kuhn_jax as kj
 from kuhn_jax import solvers
-from kuhn_jax.engine.schedule import legs_through
-from kuhn_jax.solvers import loop, tiles
-from tests.helpers import coin_game, kuhn_value
+from kuhn_jax.engine import tiles
+from kuhn_jax.engine.memo import forget_programs
+from kuhn_jax.engine.recipe import Recipe
+from tests.helpers import kuhn_value
 
 
 class Hedge(NamedTuple):
@@ -56,6 +56,7 @@ def test_a_users_solver_batches_and_continues():
     assert (whole.exploitability < 0.3).all() and whole.exploitability[1] < whole.exploitability[0]
     resumed = kj.solve(game, solver, 100, state=kj.solve(game, solver, 200).state)
     chex.assert_trees_all_equal(resumed.policy, whole.policy)
+    assert resumed.iterations.tolist() == [300, 300] and resumed.history.iteration[0, 0] == 201
 
 
 def test_a_target_freezes_each_run_alone():
@@ -82,37 +83,54 @@ def test_cutting_a_run_into_launches_changes_nothing(monkeypatch):
 
 def test_new_numbers_solvers_of_one_family_and_lengths_trace_once(monkeypatch):
     chex.clear_trace_counter()
-    monkeypatch.setattr(loop, "advance", chex.assert_max_traces(loop.advance, n=1))
+    forget_programs()
+    monkeypatch.setattr(Recipe, "step", chex.assert_max_traces(Recipe.step, n=1))
     family = (solvers.cfr(), solvers.cfr_plus(), solvers.linear_cfr(), solvers.dcfr(2, 0.5, 3))
     for k, solver in enumerate(family):
         assert kj.solve(kj.games.kuhn(ante=k + 1, bet=0.5 + k), solver, 10**k, seed=k).ok
 
 
-@pytest.mark.parametrize("name", solvers.REGISTRY)
-@pytest.mark.parametrize(
-    "make", [kj.games.leduc, lambda: kj.games.kuhn(40, weights=np.ones(40)), coin_game]
-)
-def test_lowering_for_cuda(name, make):
-    game, solver = jax.tree.map(
-        lambda x: np.stack([np.float32(x)] * 4, -1), (make(), solvers.REGISTRY[name]())
+def test_a_state_knows_its_solver():
+    game, solver = kj.games.kuhn(), solvers.dcfr(2.0, 0.5)
+    half = kj.solve(game, solver, 50)
+    further = kj.solve(game, iterations=50, state=half.state)
+    chex.assert_trees_all_equal(further.policy, kj.solve(game, solver, 100).policy)
+    with pytest.warns(UserWarning, match="comes from dcfr, but cfr_plus goes on"):
+        kj.solve(game, solvers.cfr_plus(), 1, state=half.state)
+
+
+def test_a_key_is_one_run_and_a_raw_key_warns():
+    game, solver = kj.games.kuhn(), solvers.cfr(init="random")
+    by_key, by_number = (kj.solve(game, solver, 3, seed) for seed in (jax.random.key(42), 42))
+    assert by_key.value.shape == () and by_key.value == by_number.value
+    assert (
+        len(set(kj.solve(game, solver, 3, jax.random.split(jax.random.key(1), 3)).value.tolist()))
+        == 3
     )
-    state = jax.eval_shape(lambda: loop.start(game, solver, np.zeros(4, np.uint32), horizon=10))
-    progress = loop.Progress(state, np.zeros(4, np.int32), np.zeros(4, bool))
-    inputs = (game, solver, progress, legs_through(np.array([10]), np.array([10]), 0), None)
-    leaves, structure = jax.tree.flatten(inputs)
-    flat = jax.jit(lambda *leaves: jax.tree.leaves(loop.advance(*structure.unflatten(leaves))))
-    text = jax.export.export(flat, platforms=["cuda"])(*leaves).mlir_module()
-    assert "stablehlo.while" in text
-    assert ("stablehlo.scatter" in text) == (name == "mccfr")
-    assert all("HIGHEST, HIGHEST" in line for line in re.findall(r"stablehlo\.dot.*", text))
+    with pytest.warns(UserWarning, match="PRNGKey"):
+        assert kj.solve(game, solver, 3, jax.random.PRNGKey(42)).value[1] == by_number.value
 
 
-@pytest.mark.parametrize(("make", "most"), [(kj.games.kuhn, 30), (kj.games.leduc, 90)])
-def test_an_iteration_takes_few_kernels(make, most):
-    game, solver = jax.tree.map(lambda x: np.full(64, x, np.float32), (make(), solvers.cfr_plus()))
-    state = jax.eval_shape(lambda: loop.start(game, solver, np.zeros(64, np.uint32), horizon=0))
-    program = jax.jit(solver.step).lower(game, state).compile().as_text()
-    assert 0 < program[program.index("ENTRY") :].count(" fusion(") <= most
+@pytest.mark.parametrize("name", ["cfr_plus", "gradient_descent", "mccfr"])
+def test_under_debug_nans(name):
+    game, solver = kj.games.kuhn(bet=[1, 2]), solvers.REGISTRY[name]()
+    with jax.debug_nans(True):
+        found = kj.solve(game, solver, 5).value
+    np.testing.assert_allclose(found, kj.solve(game, solver, 5).value, atol=1e-5)
+
+
+def test_auto_fuses_what_it_can_and_a_forced_engine_says_why_not():
+    game = kj.games.kuhn()
+    assert kj.solve(game, iterations=2).engine == "fused"
+    assert kj.solve(game, solvers.mccfr(), 2).engine == "xla"
+    assert kj.solve(kj.games.von_neumann(20_000), iterations=2).engine == "xla"
+    assert jax.jit(lambda game: kj.solve(game, iterations=2))(game).engine == "xla"
+    with pytest.raises(
+        ValueError, match="cannot run this solver on this game: it uses the primitive"
+    ):
+        kj.solve(game, solvers.mccfr(), engine="fused")
+    with pytest.raises(ValueError, match="cannot be traced"):
+        jax.jit(lambda game: kj.solve(game, engine="fused"))(game)
 
 
 @pytest.mark.parametrize(
@@ -121,6 +139,7 @@ def test_an_iteration_takes_few_kernels(make, most):
         ({"solver": solvers.cfr}, "must be a solver"),
         ({"game": "kuhn"}, "must be a game"),
         ({"iterations": -1}, "iterations must be at least 0"),
+        ({"engine": "fuse"}, "did you mean 'fused'"),
         ({"seed": 0.5}, "seed must be whole"),
         ({"seed": [1, 2, 3], "target_exploitability": [1, 2]}, "do not broadcast"),
         ({"state": (np.zeros(3),)}, "state does not come from"),
@@ -128,4 +147,4 @@ def test_an_iteration_takes_few_kernels(make, most):
 )
 def test_bad_arguments(arguments, message):
     with pytest.raises(ValueError, match=message):
-        kj.solve(**{"game": kj.games.kuhn(), **arguments})
+        kj.solve(**{"game": kj.games.kuhn(), "solver": solvers.cfr(), **arguments})

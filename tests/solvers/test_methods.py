@@ -8,9 +8,6 @@ import pytest
 
 import kuhn_jax as kj
 from kuhn_jax import solvers as s
-from kuhn_jax.core.game import prepared
-from kuhn_jax.core.policy import from_blocks, to_blocks
-from kuhn_jax.solvers.gradient import exploitability_gradient
 from tests.helpers import random_game, random_policy
 
 ROWS = {
@@ -112,19 +109,11 @@ def test_the_descent_direction_is_autodiffs(make, x64):
     logits = [np.log(own) for own in random_policy(game, 0)]
 
     def loss(logits):
-        return kj.exploitability(game, kj.policy_from_logits(game, logits)) / game.payoff_range
+        return kj.nash_conv(game, kj.policy_from_logits(game, logits))
 
-    @jax.jit
-    def by_hand(policy):
-        return from_blocks(
-            game, exploitability_gradient(prepared(game), to_blocks(game, policy), None)
-        )
-
-    chex.assert_trees_all_close(
-        list(by_hand(kj.policy_from_logits(game, logits))),
-        jax.jit(jax.grad(loss))(logits),
-        atol=1e-12,
-    )
+    policy = kj.policy_from_logits(game, logits)
+    slopes = s.nash_conv_slopes(game, policy, s.best_responses(game, policy))
+    chex.assert_trees_all_close(list(slopes), jax.jit(jax.grad(loss))(logits), atol=1e-12)
 
 
 def searching(rate):

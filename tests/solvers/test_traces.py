@@ -17,11 +17,18 @@ CASES = [
 ]
 
 
-def check_traces(game, traces, column):
+ENGINES = pytest.mark.parametrize("engine", ["fused", "xla"])
+
+
+def check_traces(game, traces, column, engine):
     for solver, rows in traces.items():
         iterations, expected = np.array([row[:2] for row in rows]).T
         history = kj.solve(
-            game, getattr(kj.solvers, solver)(), int(iterations[-1]), checkpoints=iterations
+            game,
+            getattr(kj.solvers, solver)(),
+            int(iterations[-1]),
+            checkpoints=iterations,
+            engine=engine,
         ).history
         for row, found in zip(rows, history.nash_conv.tolist(), strict=True):
             if row[column] is not None:
@@ -42,18 +49,22 @@ def test_float64(key, name, x64):
     assert kj.nash_conv(game, kj.uniform_policy(game)) == pytest.approx(
         facts["uniform_nash_conv"], abs=1e-12
     )
-    check_traces(game, facts["traces"], 2)
+    check_traces(game, facts["traces"], 2, "xla")
+    if facts["histories"] < 3000:
+        check_traces(game, facts["traces"], 2, "fused")
 
 
+@ENGINES
 @pytest.mark.parametrize("key", ["kuhn", "leduc_iso"])
-def test_float32(key):
-    check_traces(kj.load_game(NATIVE[key]), OPENSPIEL[key]["traces"], 3)
+def test_float32(key, engine):
+    check_traces(kj.load_game(NATIVE[key]), OPENSPIEL[key]["traces"], 3, engine)
 
 
+@ENGINES
 @pytest.mark.parametrize("x64", [False, True])
 @pytest.mark.parametrize("lanes", [16, 256])
-def test_an_exact_tie_survives_in_every_lane(lanes, x64):
+def test_an_exact_tie_survives_in_every_lane(lanes, x64, engine):
     """In iteration 3, Kuhn's Queen is exactly indifferent. One rounding error changes the trace."""
     with jax.enable_x64(x64):
-        found = kj.solve(kj.games.kuhn(bet=np.ones(lanes)), iterations=10).nash_conv
+        found = kj.solve(kj.games.kuhn(bet=np.ones(lanes)), iterations=10, engine=engine).nash_conv
     np.testing.assert_allclose(found, OPENSPIEL["kuhn"]["traces"]["cfr_plus"][4][1], atol=1e-5)

@@ -10,8 +10,9 @@ import pandas as pd
 import pytest
 
 import kuhn_jax as kj
-from kuhn_jax.solvers import tiles
-from kuhn_jax.sweep import analyses
+from kuhn_jax.engine import tiles
+from kuhn_jax.engine.xla import Xla
+from kuhn_jax.sweep import analyses, worker
 from tests.helpers import DATA, kuhn_value
 
 SMALL = {
@@ -40,7 +41,9 @@ def solved(monkeypatch):
     """The number of runs in each tile that was solved."""
     counts, original = [], tiles.Tile.outcome
     monkeypatch.setattr(
-        tiles.Tile, "outcome", lambda tile, **k: (counts.append(tile.runs), original(tile, **k))[1]
+        tiles.Tile,
+        "outcome",
+        lambda tile, **k: (counts.append(len(tile.runs)), original(tile, **k))[1],
     )
     return counts
 
@@ -207,16 +210,45 @@ def test_a_full_disk_harms_nothing(monkeypatch):
     assert len(sweep("seeds=4").runs) == 8
 
 
-def test_tiles_are_halved_when_memory_runs_out(monkeypatch, solved):
-    original = tiles.Tile.launch
+@pytest.mark.parametrize("error", [jax.errors.JaxRuntimeError, ValueError])
+def test_running_out_of_memory_halves_the_tile_and_repeats_nothing(error, monkeypatch):
+    """jaxlib raises the first on a program's first call, and the second after."""
+    expected, steps, original = sweep(output="roomy", engine="xla").runs, [], Xla.advance
 
-    def launch(tile):
-        if tile.runs > 1:
-            raise jax.errors.JaxRuntimeError("RESOURCE_EXHAUSTED: Out of memory")
-        original(tile)
+    def advance(engine, recipe, inputs, carry, legs):
+        if steps and len(carry[-1]) > 1:
+            raise error("RESOURCE_EXHAUSTED: Out of memory")
+        steps.append(len(carry[-1]) * legs.steps.sum())
+        return original(engine, recipe, inputs, carry, legs)
 
-    monkeypatch.setattr(tiles.Tile, "launch", launch)
-    assert list(sweep().runs.status) == ["ok"] * 4 and solved == [1] * 4
+    launch = tiles.Tile.launch
+    monkeypatch.setattr(tiles.Tile, "launch", lambda t: (setattr(t, "_stride", 5), launch(t)))
+    monkeypatch.setattr(Xla, "advance", advance)
+    pd.testing.assert_frame_equal(sweep(engine="xla").runs, expected, atol=1e-5)
+    assert sum(steps) == 4 * 100
+
+
+def test_a_checkpoint_outlives_a_run_that_fails_for_memory(monkeypatch):
+    launch, seen = tiles.Tile.launch, []
+
+    def short_launch(tile):
+        seen.append(tile.done)
+        if len(seen) == 3:
+            raise ValueError("RESOURCE_EXHAUSTED: Out of memory")
+        tile._stride = 30
+        launch(tile)
+
+    monkeypatch.setattr(worker, "SAVE_SECONDS", 0)
+    monkeypatch.setattr(tiles.Tile, "launch", short_launch)
+    assert sweep().runs.status.str.contains("RESOURCE_EXHAUSTED").all()
+    assert set(sweep().runs.status) == {"ok"} and seen == [0, 30, 60, 60, 90]
+
+
+def test_the_engine_is_no_part_of_a_runs_id(solved):
+    first, again = sweep(engine="xla").runs, sweep(engine="fused").runs
+    pd.testing.assert_frame_equal(first, again)
+    assert solved == [4]
+    pd.testing.assert_frame_equal(sweep(output="other", engine="fused").runs, first, atol=1e-5)
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ import kuhn_jax as kj
 from tests.helpers import COMMAND, command
 
 CONFIG = {
-    "iterations": 30_000,
+    "iterations": 100_000,
     "seeds": 4,
     "games": [{"name": "kuhn", "bet": {"from": 0.2, "to": 2, "steps": 1024}}],
     "solvers": [{"name": "cfr_plus", "init": "random"}, {"name": "dcfr", "init": "random"}],
@@ -129,7 +129,7 @@ def test_two_processes_on_one_folder(plain, start):
 def test_a_long_run_goes_on_from_its_checkpoint(number, start, monkeypatch):
     long = {
         **CONFIG,
-        "iterations": 1_500_000,
+        "iterations": 15_000_000,
         "seeds": 64,
         "games": ["kuhn"],
         "solvers": CONFIG["solvers"][:1],

@@ -97,8 +97,9 @@ def power(x: Terms, y: Terms) -> Terms:
         return integer_power(x, int(known.item()))
     size = exp(y * log(abs(x)))
     signed = (y * 0.5).floor().equals(y * 0.5).pick(size, -size)
-    result = (x < 0).pick(y.floor().equals(y).pick(signed, np.nan), size)
-    return (y.equals(0) | x.equals(1)).pick(1, result)
+    fractional = x.equals(-np.inf).pick(size, np.nan)
+    result = (x < 0).pick(y.floor().equals(y).pick(signed, fractional), size)
+    return (y.equals(0) | x.equals(1) | (x.equals(-1) & abs(y).equals(np.inf))).pick(1, result)
 
 
 def sine(x: Terms, half_turns: float = 0.0) -> Terms:

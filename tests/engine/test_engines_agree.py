@@ -1,0 +1,61 @@
+"""The fused engine against XLA, one step at a time from the same state, so no noise builds up."""
+
+import chex
+import jax
+import numpy as np
+import pytest
+
+import kuhn_jax as kj
+from kuhn_jax.engine.fused import cpu, launchers
+from kuhn_jax.engine.memo import forget_programs
+from kuhn_jax.solvers import REGISTRY
+from tests.helpers import random_game
+
+FUSED = [name for name in REGISTRY if name != "mccfr"]  # it indexes by what it samples
+
+
+def assert_steps_agree(game, solver, tolerance):
+    seeds, state = np.arange(5), None
+    for iterations in (0, 1, 1, 1, 1, 1):
+        fused, xla = (
+            kj.solve(game, solver, iterations, seeds, state=state, horizon=10, engine=engine)
+            for engine in ("fused", "xla")
+        )
+        assert (fused.engine, xla.engine) == ("fused", "xla")
+        chex.assert_trees_all_close(fused, xla, atol=tolerance, rtol=tolerance)
+        state = fused.state
+
+
+@pytest.mark.parametrize("seed", [0, *(pytest.param(k, marks=pytest.mark.slow) for k in (1, 2, 3))])
+@pytest.mark.parametrize("name", FUSED)
+def test_on_random_games(name, seed, x64):
+    game = random_game(seed * 11 + FUSED.index(name), 2 + seed % 2, zero_sum=seed % 3 == 0)
+    assert_steps_agree(game, REGISTRY[name](init="random"), 1e-8)
+
+
+@pytest.mark.parametrize("name", ["leduc(2)", "liars_dice(3)", "von_neumann(50)"])
+def test_in_float32(name):
+    assert_steps_agree(kj.load_game(name), kj.solvers.dcfr(init="random"), 1e-4)
+
+
+@pytest.mark.parametrize("name", ["cfr_plus", "gradient_descent"])
+def test_the_gpus_program_of_width_1_on_the_cpu(name, monkeypatch, x64):
+    def one_at_a_time(recipe, device, runs, checkpoints):
+        program = launchers.program_for(recipe)
+        loop = cpu.Executable(program, 1, ("prepare", "step", "assess"))
+        return launchers.FusedOnCpu(device, 2, loop)
+
+    monkeypatch.setattr(launchers, "launcher", one_at_a_time)
+    assert_steps_agree(
+        kj.games.kuhn(bet=np.linspace(0.5, 2, 5)), REGISTRY[name](init="random"), 1e-9
+    )
+
+
+@pytest.mark.parametrize("name", ["dcfr", "gradient_descent"])
+def test_bits_depend_on_neither_the_width_nor_what_is_compiled(name, monkeypatch):
+    solver, bets = REGISTRY[name](init="random"), np.linspace(0.5, 2, 37)
+    many = kj.solve(kj.games.kuhn(5, bet=bets), solver, 300, engine="fused")
+    forget_programs()
+    monkeypatch.setattr(launchers, "_OFTEN", np.inf)
+    alone = kj.solve(kj.games.kuhn(5, bet=bets[-1]), solver, 300, engine="fused")
+    chex.assert_trees_all_equal(jax.tree.map(lambda x: x[-1], many), alone)

@@ -1,0 +1,148 @@
+"""All that can be shown of the GPU path without a GPU."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import types
+from pathlib import Path
+
+import jax
+import numpy as np
+import pytest
+
+import kuhn_jax as kj
+from kuhn_jax.engine import checkup, xla
+from kuhn_jax.engine.choice import choose_engine
+from kuhn_jax.engine.schedule import legs_through
+from kuhn_jax.sweep import local
+from kuhn_jax.sweep.config import load_config
+from kuhn_jax.sweep.grid import Grid, Shard
+from tests.engine.programs import arguments_for
+from tests.helpers import ROOT, coin_game
+
+CARD = types.SimpleNamespace(platform="gpu", memory_stats=lambda: {"bytes_limit": 60 * 2**30})
+
+# Kernels are per iteration for XLA, and per call for the fused engine. Bytes are per run.
+IN_REGISTERS = {"kernels": 1, "bytes": 1200, "spilled": 0, "stack": 0}
+BUDGETS = {
+    ("xla", "kuhn", "cfr_plus", 2**12): {"kernels": 7, "bytes": 1500},
+    ("xla", "kuhn", "cfr_plus", 2**18): {"kernels": 10, "bytes": 1500},
+    ("xla", "leduc", "cfr_plus", 2**14): {"kernels": 16, "bytes": 33_000},
+    ("fused", "kuhn", "cfr_plus", 2**18): IN_REGISTERS | {"registers": 200},
+    ("fused", "kuhn", "gradient_descent", 2**18): IN_REGISTERS | {"registers": 224},
+    ("fused", "kuhn(13)", "cfr_plus", 2**18): IN_REGISTERS
+    | {"registers": 192, "bytes": 4000, "stack": 2800},
+}
+
+
+@pytest.mark.h100
+@pytest.mark.skipif("CUDA_PACKAGES" not in os.environ, reason="run `make test-h100`")
+@pytest.mark.parametrize("case", BUDGETS, ids=str)
+def test_compiled_for_an_h100(case):
+    arguments = ["-m", "tests.engine.h100", os.environ["CUDA_PACKAGES"], json.dumps(case)]
+    done = subprocess.run([sys.executable, *arguments], cwd=ROOT, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    print(found := json.loads(done.stdout.splitlines()[-1]))
+    assert found.keys() == BUDGETS[case].keys() and found["kernels"] > 0
+    assert {name: found[name] for name, most in BUDGETS[case].items() if found[name] > most} == {}
+
+
+@pytest.mark.parametrize("name", kj.solvers.REGISTRY)
+@pytest.mark.parametrize(
+    "make", [kj.games.leduc, lambda: kj.games.kuhn(40, weights=np.ones(40)), coin_game]
+)
+def test_lowering_for_cuda(name, make):
+    recipe, inputs, carry = arguments_for(make(), kj.solvers.REGISTRY[name](), 4)
+    legs = legs_through(np.array([10]), np.array([10]), 0)
+    advance = jax.jit(lambda inputs, carry: xla.advance(recipe, "gpu", 0, inputs, carry, legs))
+    text = jax.export.export(advance, platforms=["cuda"])(inputs, carry).mlir_module()
+    assert "stablehlo.while" in text
+    assert ("stablehlo.scatter" in text) == (name == "mccfr")
+    assert all("HIGHEST, HIGHEST" in line for line in re.findall(r"stablehlo\.dot.*", text))
+
+
+def test_the_gpus_layout_of_the_xla_engine_on_the_cpu(monkeypatch, x64):
+    def advance(engine, recipe, *arguments):
+        return xla.launch(engine.device, xla.advance, (recipe, "gpu", 0), *arguments)
+
+    monkeypatch.setattr(xla.Xla, "advance", advance)
+    game = kj.games.leduc(2, bet1=[1.3, 2.1])
+    one, other = (kj.solve(game, iterations=8, engine=engine) for engine in ("xla", "fused"))
+    np.testing.assert_allclose(one.history.nash_conv, other.history.nash_conv, atol=1e-10)
+
+
+def test_auto_keeps_to_xla_on_a_gpu():
+    recipe = arguments_for(kj.games.kuhn(), kj.solvers.cfr(), 1)[0]
+    assert choose_engine("auto", recipe, CARD, 2**20, np.array([1000])).name == "xla"
+
+
+def test_a_shards_tiles_fit_its_own_work(monkeypatch):
+    monkeypatch.setattr(local, "devices_of", lambda kind: [CARD])
+    shard, nothing, solves, lanes = Shard(0, 16), np.zeros(0, np.uint64), 0, 0
+    for group in Grid(load_config(ROOT / "configs/gpu.yaml")).groups:
+        left = group.solves_left(shard, nothing)
+        size = local.lanes_on("gpu", "float32", group.games.example.shape, group.solves, left)
+        counts = [len(chunk.seeds) for chunk in group.chunks(shard, nothing, [], size)]
+        solves, lanes = solves + sum(counts), lanes + sum(-(-n // size) * size for n in counts)
+    assert solves == 246_267 and lanes < 1.07 * solves
+
+
+def test_a_cuda_back_end_that_fails_keeps_its_message_and_spares_the_cpu():
+    Path("jax_plugins").mkdir()
+    Path("jax_plugins/broken.py").write_text(
+        "from jax.extend import backend\n"
+        "def start(): raise RuntimeError('the driver is too old')\n"
+        "def initialize(): backend.register_backend_factory('cuda', start, priority=900, "
+        "fail_quietly=False)\n"
+    )
+    Path("c.yaml").write_text("games: [kuhn]")
+    arguments = ["sweep", "--config", "c.yaml", "--no-report", "--device"]
+    pretend = "import jax._src.hardware_utils as h; h.has_visible_nvidia_gpu = lambda: True; "
+    program = [sys.executable, "-c", pretend + "import kuhn_jax.cli as c; c.main()"]
+    environment = {k: v for k, v in os.environ.items() if k != "JAX_PLATFORMS"}
+    on_gpu, on_cpu = (
+        subprocess.run(
+            [*program, *arguments, kind], env=environment, capture_output=True, text=True
+        )
+        for kind in ("gpu", "cpu")
+    )
+    assert on_gpu.returncode == 2 and "the driver is too old" in on_gpu.stderr
+    assert "no GPU was found" not in on_gpu.stderr and on_cpu.returncode == 0
+
+
+@pytest.mark.slow
+def test_the_doctor_needs_no_config_libraries():
+    for name in ("pydantic", "ruamel"):
+        Path(f"{name}.py").write_text("raise ImportError")
+    # Some releases of typer need pydantic to parse arguments, so the command is called directly.
+    script = "import kuhn_jax.cli.app as a, typer\ntry: a.doctor.doctor(True)\n"
+    script += "except typer.Exit as exit: raise SystemExit(exit.exit_code)"
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    found = json.loads(done.stdout)
+    assert done.returncode == 0 and found["versions"]["jax"] == jax.__version__
+    assert {(c["engine"], c["verdict"]) for c in found["checks"]} == {
+        ("xla", "right"),
+        ("fused", "right"),
+    }
+    assert all(check["run_iterations_per_second"] > 0 for check in found["checks"])
+
+
+@pytest.mark.parametrize(
+    ("answer", "verdict"),
+    [
+        ({"figures": [1.01]}, "wrong"),
+        ({"figures": [np.nan]}, "wrong"),
+        ({"problem": "!"}, "failed"),
+    ],
+)
+def test_the_doctor_fails_a_wrong_engine(answer, verdict, monkeypatch):
+    def child(name, *rest, cpu_only=False):
+        if name == "devices":
+            return {"devices": [{"platform": "gpu", "index": 0, "name": "card"}]}
+        return dict(answer) if "fused" in rest else {"figures": [1.0]}
+
+    monkeypatch.setattr(checkup, "_in_child", child)
+    found = checkup.examine()
+    assert [check["verdict"] for check in found["checks"]] == ["right", verdict] and not found["ok"]
