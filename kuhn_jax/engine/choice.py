@@ -41,9 +41,12 @@ class Engine(Protocol):
 
 
 def choose_engine(
-    wanted: str, recipe: Recipe, device: Any, runs: int, checkpoints: np.ndarray
+    wanted: str, recipe: Recipe, device: Any, runs: int, checkpoints: np.ndarray, calls: int = 1
 ) -> Engine:
-    """On a GPU "auto" keeps to XLA, since the kernel's launch is untried on a card."""
+    """The engine for so many runs, where so many `calls` like this one are to be expected.
+
+    On a GPU "auto" keeps to XLA, since the kernel's launch is untried on a card.
+    """
     if wanted == "auto":
         limit = _LARGE_STEP if runs * int(checkpoints[-1]) >= _MUCH_WORK else _SMALL_STEP
         if device.platform != "cpu" or _operations(recipe) > limit:
@@ -52,7 +55,7 @@ def choose_engine(
         return Xla(device)
     from kuhn_jax.engine.fused import launchers  # LLVM is loaded only when it is used
 
-    if not isinstance(found := launchers.launcher(recipe, device, runs, checkpoints), str):
+    if not isinstance(found := launchers.launcher(recipe, device, runs, checkpoints, calls), str):
         return found
     if wanted == "fused":
         message = f'the fused engine cannot run this solver on this game: {found}; use "xla"'

@@ -22,6 +22,7 @@ from kuhn_jax.engine.runs import Runs
 from kuhn_jax.engine.schedule import LEGS_PER_LAUNCH, Legs, legs_through
 
 _LAUNCH_SECONDS = 1.0
+_CALLS = 30  # unlike a sweep, `solve` is usually called again, with other numbers
 _SNAPSHOT_VERSION = 2  # the first had no such number
 
 
@@ -135,7 +136,7 @@ def solve_in_tiles(runs: Runs, checkpoints: np.ndarray, wanted: str) -> tuple[Ou
     """All runs, with the name of the engine: a tile at a time on a GPU, one per core on a CPU."""
     device = devices.default_device()
     workers = devices.cores() if device.platform == "cpu" else 1
-    engine = choose_engine(wanted, runs.recipe, device, len(runs), checkpoints)
+    engine = choose_engine(wanted, runs.recipe, device, len(runs), checkpoints, _CALLS)
     lanes = engine.lanes(runs.setup.game.shape, len(runs), workers)
     x64, interrupted = is_x64(), threading.Event()
 

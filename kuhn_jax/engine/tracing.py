@@ -1,6 +1,7 @@
 """A function of arrays as one flat list of equations, which an engine replays in its own way."""
 
 import hashlib
+import re
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -11,6 +12,7 @@ from jax.extend.core import Literal, Primitive
 from kuhn_jax.core.batch import is_key
 
 _CALLS = {"jit", "closed_call", "core_call", "custom_jvp_call", "custom_vjp_call", "remat2"}
+_ADDRESS = re.compile(r" at 0x\w+")  # of a function, which differs from process to process
 
 
 class Value:
@@ -89,7 +91,7 @@ class Trace(NamedTuple):
             params = equation.params
             bodies = params.get("branches") or [params[k] for k in ("jaxpr",) if k in params]
             lines.append([Trace.of_jaxpr(body).fingerprint() for body in bodies])
-            lines.append([equation.primitive.name, repr(params)])
+            lines.append([equation.primitive.name, _ADDRESS.sub("", repr(params))])
             lines.append(list(map(name, equation.inputs + equation.outputs)))
         digest.update(repr([*lines, list(map(name, self.outputs))]).encode())
         return digest.hexdigest()

@@ -9,6 +9,7 @@ from html import escape
 
 import numpy as np
 import pandas as pd
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from kuhn_jax.sweep import figures
@@ -102,7 +103,8 @@ def _appendix(digest: Digest) -> Iterator[str]:
 
 def _png(figure: Figure) -> bytes:
     buffer = io.BytesIO()
-    figure.savefig(buffer, format="png", pil_kwargs={"compress_level": 3})
+    # `savefig` would lay the figure out in a dry run first, and then again.
+    FigureCanvasAgg(figure).print_png(buffer, pil_kwargs={"compress_level": 3})
     return buffer.getvalue()
 
 

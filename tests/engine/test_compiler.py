@@ -1,6 +1,9 @@
 """The fused engine's compiler, on plain functions of arrays."""
 
+import os
 import re
+import subprocess
+import sys
 
 import jax
 import jax.numpy as jnp
@@ -179,3 +182,13 @@ def test_kernels_that_differ_in_a_constant_do_not_share_an_entry():
         assert run(lambda x, table=table: x @ table, x)[0] == k
         inner = run(lambda x, table=table: lax.cond(x[0] > 0, lambda: x @ table, x.sum), x)
         assert inner[0] == k
+
+
+def test_a_second_process_finds_every_kernel():
+    script = "import kuhn_jax as kj; kj.solve(kj.games.kuhn(), kj.solvers.dcfr(init='random'), 2)"
+    found = []
+    for _ in range(2):
+        environment = os.environ | {"JAX_COMPILATION_CACHE_DIR": "cache"}
+        subprocess.run([sys.executable, "-c", script], env=environment, check=True)
+        found.append(sorted(os.listdir("cache/kernels")))
+    assert found[0] == found[1] != []

@@ -7,7 +7,6 @@ import pytest
 
 import kuhn_jax as kj
 from kuhn_jax.engine.fused import cpu, launchers
-from kuhn_jax.engine.memo import forget_programs
 from kuhn_jax.solvers import REGISTRY
 from tests.helpers import random_game
 
@@ -40,7 +39,7 @@ def test_in_float32(name):
 
 @pytest.mark.parametrize("name", ["cfr_plus", "gradient_descent"])
 def test_the_gpus_program_of_width_1_on_the_cpu(name, monkeypatch, x64):
-    def one_at_a_time(recipe, device, runs, checkpoints):
+    def one_at_a_time(recipe, device, runs, checkpoints, calls):
         program = launchers.program_for(recipe)
         loop = cpu.Executable(program, 1, ("prepare", "step", "assess"))
         return launchers.FusedOnCpu(device, 2, loop)
@@ -54,8 +53,9 @@ def test_the_gpus_program_of_width_1_on_the_cpu(name, monkeypatch, x64):
 @pytest.mark.parametrize("name", ["dcfr", "gradient_descent"])
 def test_bits_depend_on_neither_the_width_nor_what_is_compiled(name, monkeypatch):
     solver, bets = REGISTRY[name](init="random"), np.linspace(0.5, 2, 37)
+    monkeypatch.setattr(launchers, "_COMPILE", 0)
     many = kj.solve(kj.games.kuhn(5, bet=bets), solver, 300, engine="fused")
-    forget_programs()
-    monkeypatch.setattr(launchers, "_OFTEN", np.inf)
+    monkeypatch.setattr(launchers, "_COMPILE", np.inf)
+    chex.assert_trees_all_equal(kj.solve(kj.games.kuhn(5, bet=bets), solver, 300), many)
     alone = kj.solve(kj.games.kuhn(5, bet=bets[-1]), solver, 300, engine="fused")
     chex.assert_trees_all_equal(jax.tree.map(lambda x: x[-1], many), alone)

@@ -10,10 +10,10 @@ import numpy as np
 
 from kuhn_jax.engine.fused import UnsupportedError
 from kuhn_jax.engine.fused.cache import cached
-from kuhn_jax.engine.fused.kernel import Kernel, Program, control_field, counting
+from kuhn_jax.engine.fused.kernel import WORKSPACE, Kernel, Program, control_field, counting
 from kuhn_jax.engine.fused.sections import Emitter
 
-_ALIGNMENT = 128  # of the widest vector: 16 doubles
+_ALIGNMENT = 512  # LLVM takes a vector to be aligned to its size
 _ENTRY = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
 
 # Subnormal numbers cost a hundred cycles each, and shrinking regrets pass through them. So they
@@ -72,13 +72,13 @@ def flushing(processor: Processor) -> tuple[str, str]:
 
 def module(
     kernel: Kernel, width: int, compiled: Collection[str], processor: Processor
-) -> tuple[str, list[int]]:
-    """The kernel as LLVM's text, and its table. `@launch` takes an array of all its pointers."""
+) -> tuple[str, list[int], list[int]]:
+    """The kernel as LLVM's text, its numbers and its rows. `@launch` takes an array of pointers."""
     flush, restore = flushing(processor)
     out = Emitter(width, "noinline nounwind")
     kernel.emit(out, compiled)
     out.lines += ["define void @launch(ptr %pointers) nounwind {", flush]
-    names = ["%memory", "%table", *kernel.parameters]
+    names = [*WORKSPACE, *kernel.parameters]
     for k, name in enumerate(names):
         out.lines.append(
             f"{name} = load ptr, ptr {out.let(f'getelementptr ptr, ptr %pointers, i64 {k}')}"
@@ -86,9 +86,10 @@ def module(
     with counting(out, "first", control_field(out, "0"), width):
         out.lines.append(f"call void @lanes(i64 %first, {', '.join(f'ptr {x}' for x in names)})")
     out.lines += [restore, "ret void }"]
-    return "\n".join(out.lines), out.table
+    return "\n".join(out.lines), out.numbers, out.rows
 
 
+@functools.lru_cache(maxsize=8)
 def machine_code(text: str, processor: Processor) -> bytes:
     """The graph is already simplified, so no optimizer runs: only instruction selection."""
     parsed = llvm.parse_assembly(text)
@@ -101,16 +102,18 @@ class Executable:
 
     def __init__(self, program: Program, width: int, compiled: Collection[str]) -> None:
         def build() -> bytes:
-            text, table = module(kernel := Kernel(program), width, compiled, host())
-            numbers = np.array([len(table), kernel.bytes_per_lane * width, *table], np.int32)
-            return numbers.tobytes() + machine_code(text, host())
+            text, numbers, rows = module(kernel := Kernel(program), width, compiled, host())
+            header = (kernel.bytes_per_lane * width, len(numbers), len(rows))
+            words = np.array([*header, *numbers, *rows], np.int32)
+            return words.tobytes() + machine_code(text, host())
 
         source = (llvm.llvm_version_info, host(), program.fingerprint, width, compiled)
         entry = cached(repr(source), build)
-        rows, self._bytes = np.frombuffer(entry, np.int32, 2).tolist()
-        self._program, self._table = program, np.frombuffer(entry, np.int32, rows, 8).copy()
+        self._bytes, numbers, rows = np.frombuffer(entry, np.int32, 3).tolist()
+        words = np.frombuffer(entry, np.int32, 3 + numbers + rows).copy()
+        self._program, self._tables = program, np.split(words[3:], [numbers])
         self._code = llvm.create_mcjit_compiler(llvm.parse_assembly(""), host().machine())
-        self._code.add_object_file(llvm.ObjectFileRef.from_data(entry[8 + 4 * rows :]))
+        self._code.add_object_file(llvm.ObjectFileRef.from_data(entry[words.nbytes :]))
         self._code.finalize_object()
         self._launch = _ENTRY(self._code.get_function_address("launch"))
 
@@ -121,7 +124,7 @@ class Executable:
         outputs = [np.zeros(*form) for form in self._program.outputs(runs)]
         memory = np.empty(self._bytes + _ALIGNMENT, np.uint8)
         memory = memory[-memory.ctypes.data % _ALIGNMENT :]
-        arguments: list[Any] = [memory, self._table, control, *inputs, *outputs]
+        arguments: list[Any] = [memory, *self._tables, control, *inputs, *outputs]
         pointers = np.array([array.ctypes.data for array in arguments], np.uintp)
         self._launch(pointers.ctypes.data)
         return outputs

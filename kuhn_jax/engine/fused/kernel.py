@@ -20,6 +20,8 @@ from kuhn_jax.engine.fused.slots import Area, Memory
 from kuhn_jax.engine.schedule import LEGS_PER_LAUNCH, Legs
 from kuhn_jax.engine.tracing import Trace, Value
 
+WORKSPACE = ("%memory", "%numbers", "%rows")
+
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Program:
@@ -88,38 +90,41 @@ class Kernel:
 
     def emit(self, out: Emitter, compiled: Collection[str]) -> None:
         """Define `@lanes`, for the runs from `%first` on. Other sections are interpreted."""
+        rest = [section for name, section in self.sections.items() if name not in compiled]
+        operations = sorted({instruction[0] for section in rest for instruction in section})
+        cases = {operation: k for k, operation in enumerate(operations)}
         calls = {
-            name: out.compiled(name, section) if name in compiled else out.tabulated(section)
+            name: out.compiled(name, section) if name in compiled else out.tabulated(section, cases)
             for name, section in self.sections.items()
         }
-        if out.table:
-            out.interpreter()
+        if cases:
+            out.interpreter(cases)
         for kind in sorted({area.kind for area in self.inputs + self.outputs + self.records}):
             _define_transfer(out, kind, inward=True)
             _define_transfer(out, kind, inward=False)
-        pointers = ", ".join(f"ptr {name}" for name in ("%memory", "%table", *self.parameters))
+        pointers = ", ".join(f"ptr {name}" for name in (*WORKSPACE, *self.parameters))
         out.lines.append(f"define internal void @lanes(i64 %first, {pointers}) {out.linkage} {{")
         out.lines.append(f"%runs = add i64 0, {control_field(out, '0')}")
         for k, area in enumerate(self.inputs):
             _transfer(out, "in", k, area)
-        out.lines += calls["prepare"]
+        out.run(calls["prepare"])
         if self._carry:
             self._emit_legs(out, calls)
         for k, area in enumerate(self.outputs, len(self.inputs)):
             _transfer(out, "out", k, area)
         out.lines.append("ret void }")
 
-    def _emit_legs(self, out: Emitter, calls: dict[str, list[str]]) -> None:
+    def _emit_legs(self, out: Emitter, calls: dict[str, Any]) -> None:
         with counting(out, "leg", control_field(out, "1")):
             row = out.let("shl i64 %leg, 1")
             steps, measures = (control_field(out, out.let(f"add i64 {row}, {k}")) for k in (2, 3))
-            idle = out.load("b1", out.address(self._carry[-1].first))
+            idle = out.load("b1", out.address(out.number(self._carry[-1].first)))
             if out.width > 1:
                 idle = out.let(f"call i1 @llvm.vector.reduce.and({out.type('b1')} {idle})")
             with counting(out, "step", out.let(f"select i1 {idle}, i64 0, i64 {steps}")):
-                out.lines += calls["step"]
+                out.run(calls["step"])
             with counting(out, "measure", measures):
-                out.lines += calls["assess"]
+                out.run(calls["assess"])
                 for k, area in enumerate(self.records, len(self.inputs) + len(self.outputs)):
                     _transfer(out, "out", k, area, LEGS_PER_LAUNCH, "%leg")
 
@@ -157,7 +162,7 @@ def counting(out: Emitter, name: str, end: Any, stride: int = 1) -> Iterator[Non
 
 
 def _transfer(out: Emitter, way: str, k: int, area: Area, rows: int = 1, row: str = "0") -> None:
-    slots, size = out.address(area.first), math.prod(area.shape)
+    slots, size = out.address(out.number(area.first)), out.number(math.prod(area.shape))
     numbers = ", ".join(f"i64 {x}" for x in ("%first", "%runs", size, rows, row))
     out.lines.append(f"call void @{way}.{area.kind}(ptr %array{k}, ptr {slots}, {numbers})")
 

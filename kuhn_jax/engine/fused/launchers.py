@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import functools
+import math
 from typing import Any, ClassVar
 
 import numpy as np
@@ -18,7 +19,9 @@ from kuhn_jax.engine.schedule import Legs
 from kuhn_jax.engine.tracing import Trace
 from kuhn_jax.engine.xla import Arrays
 
-_OFTEN = 1000  # a section that runs less often than this is interpreted
+# Nanoseconds for one instruction: to compile it, for the interpreter to find it, and on a register.
+_COMPILE, _DISPATCH, _REGISTER = 100_000, 3.5, 0.5
+_WIDEST = 256  # bytes in an interpreted vector, over which its dispatch is spread
 _TILE_WORK = 2**18  # of `Shape.work`: enough to dwarf the host's part in a launch
 
 
@@ -29,14 +32,22 @@ def program_for(recipe: Recipe) -> Program:
     return Program(recipe.prepare_trace, recipe.step_trace, assess, len(Record._fields))
 
 
-def launcher(recipe: Recipe, device: Any, runs: int, checkpoints: np.ndarray) -> Any:
-    """The engine for so many runs, or why there is none."""
+def launcher(recipe: Recipe, device: Any, runs: int, checkpoints: np.ndarray, calls: int) -> Any:
+    """The engine for so many runs, or why there is none. What runs seldom is interpreted."""
     if device.platform != "cpu":
         return _on_gpu(recipe, device)
-    width = _vector_width(runs)
-    vectors, repeats = -(-runs // width), {"step": checkpoints[-1], "assess": len(checkpoints)}
-    compiled = tuple(name for name, n in repeats.items() if vectors * int(n) >= _OFTEN)
-    return _on_cpu(recipe, device, width, compiled)
+    size, register = float_dtype().itemsize, cpu.host().vector_bytes
+    wide = min(max(1 << (runs * size - 1).bit_length(), 16), _WIDEST)
+    narrow = min(wide, register)
+
+    def pays(repeats: int, width: int) -> bool:
+        interpreted = math.ceil(runs * size / width) * (_DISPATCH + _REGISTER * width / narrow)
+        return calls * repeats * interpreted >= _COMPILE
+
+    if not pays(int(checkpoints[-1]), wide):
+        return _on_cpu(recipe, device, wide // size, ())
+    compiled = ("step", "assess") if pays(len(checkpoints), narrow) else ("step",)
+    return _on_cpu(recipe, device, narrow // size, compiled)
 
 
 @built_once
@@ -61,12 +72,6 @@ def _starter(start: Start, width: int) -> cpu.Executable | None:
     with contextlib.suppress(UnsupportedError):
         return cpu.Executable(Program(start.trace), width, ())
     return None
-
-
-def _vector_width(runs: int) -> int:
-    """A full register, or for very few runs its narrowest part, whose slots crowd no cache."""
-    narrow = 16 // float_dtype().itemsize
-    return narrow if runs <= narrow else cpu.host().vector_bytes // float_dtype().itemsize
 
 
 @dataclasses.dataclass(frozen=True)

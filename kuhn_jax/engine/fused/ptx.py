@@ -28,7 +28,9 @@ def module(kernel: Kernel) -> str:
     run = out.let(f"add i64 {out.let(f'mul i64 {block}, {_THREADS}')}, {thread}")
     exists = out.let(f"icmp ult i64 {run}, {control_field(out, '0')}")
     with counting(out, "once", out.let(f"zext i1 {exists} to i64")):
-        out.lines.append(f"call void @lanes(i64 {run}, ptr %memory, ptr null, {pointers})")
+        out.lines.append(
+            f"call void @lanes(i64 {run}, ptr %memory, ptr null, ptr null, {pointers})"
+        )
     out.lines.append("ret void }")
     return "\n".join(out.lines)
 

@@ -1,7 +1,7 @@
 """A section of instructions as LLVM functions of `%memory`, which holds `width` lanes per slot.
 
 A section that runs often is compiled as straight code. One that does not becomes a table, which a
-small loop interprets: that is some five times slower, but takes no time to compile. Both do the
+small loop interprets: that is 3 to 12 times slower, but takes no time to compile. Both do the
 same operations, so their results agree to the last bit.
 """
 
@@ -37,8 +37,8 @@ class Emitter:
     def __init__(self, width: int, linkage: str) -> None:
         self.width, self.linkage = width, linkage
         self.lines: list[str] = []
-        self.table: list[int] = []
-        self._cases: dict[Operation, int] = {}
+        self.numbers: list[int] = []
+        self.rows: list[int] = []
         self._count = 0
 
     def type(self, kind: str, stored: bool = False) -> str:
@@ -50,8 +50,16 @@ class Emitter:
         self.lines.append(f"%v{self._count} = {expression}")
         return f"%v{self._count}"
 
-    def address(self, slot: int) -> str:
-        return self.let(f"getelementptr i8, ptr %memory, i64 {slot * self.width}")
+    def number(self, value: int) -> int | str:
+        """In a vector kernel it is data, so that interpreted programs share their machine code."""
+        if self.width == 1:
+            return value
+        self.numbers.append(value)
+        address = self.let(f"getelementptr i32, ptr %numbers, i64 {len(self.numbers) - 1}")
+        return self.let(f"zext i32 {self.let(f'load i32, ptr {address}')} to i64")
+
+    def address(self, slot: int | str) -> str:
+        return self.let(f"getelementptr [{self.width} x i8], ptr %memory, i64 {slot}")
 
     def load(self, kind: str, address: str) -> str:
         value = self.let(f"load {(stored := self.type(kind, True))}, ptr {address}")
@@ -83,28 +91,35 @@ class Emitter:
             self.lines.append("ret void }")
         return calls
 
-    def tabulated(self, section: Sequence[Instruction]) -> list[str]:
-        """Add the section to the table, and return the call that runs it."""
-        first, table, cases = len(self.table), self.table, self._cases
+    def tabulated(self, section: Sequence[Instruction], cases: dict[Operation, int]) -> range:
+        """Add the section's rows to the table, and return their place."""
+        first, rows = len(self.rows), self.rows
         for operation, slot, operands, _ in section:
             if operation.op == "const":
                 value = np.array(operands, operation.kind).tobytes()
                 operands = struct.unpack("3i", value.ljust(12, b"\0"))
-            table += (cases.setdefault(operation, len(cases)), slot, *operands, 0, 0)[:_ROW]
-        call = f"call void @interpret(ptr %memory, ptr %table, i64 {first}, i64 {len(self.table)})"
-        return [call] if section else []
+            rows += (cases[operation], slot, *operands, 0, 0)[:_ROW]
+        return range(first, len(rows))
 
-    def interpreter(self) -> None:
+    def run(self, code: list[str] | range) -> None:
+        """Call what `compiled` or `tabulated` gave."""
+        if isinstance(code, list):
+            self.lines += code
+        elif code:
+            ends = ", ".join(f"i64 {self.number(end)}" for end in (code.start, code.stop))
+            self.lines.append(f"call void @interpret(ptr %memory, ptr %rows, {ends})")
+
+    def interpreter(self, cases: dict[Operation, int]) -> None:
         """Define the loop that runs the table's rows from `first` up to `end`."""
-        cases = " ".join(f"i32 {k}, label %case{k}" for k in self._cases.values())
+        labels = " ".join(f"i32 {k}, label %case{k}" for k in cases.values())
         self.lines.append(f"""
-define internal void @interpret(ptr noalias %memory, ptr %table, i64 %first, i64 %end) noinline {{
+define internal void @interpret(ptr noalias %memory, ptr %rows, i64 %first, i64 %end) noinline {{
 entry: br label %row
 row:
   %at = phi i64 [%first, %entry], [%after, %next]
-  %fields = getelementptr i32, ptr %table, i64 %at
+  %fields = getelementptr i32, ptr %rows, i64 %at
   %case = load i32, ptr %fields
-  switch i32 %case, label %never [{cases}]
+  switch i32 %case, label %never [{labels}]
 never: unreachable""")
 
         def field(k: int) -> str:
@@ -114,7 +129,7 @@ never: unreachable""")
             slot = self.let(f"load i32, ptr {field(k)}")
             return self.let(f"getelementptr [{self.width} x i8], ptr %memory, i32 {slot}")
 
-        for (op, kind, kinds), k in self._cases.items():
+        for (op, kind, kinds), k in cases.items():
             self.lines.append(f"case{k}:")
             if op == "const":
                 value = self._splat(kind, field(2))
