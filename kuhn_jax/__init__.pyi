@@ -9,6 +9,7 @@ from .analysis.skill import skill_luck as skill_luck
 from .autodiff.regularized import regularized_equilibrium as regularized_equilibrium
 from .autodiff.slopes import value_slopes as value_slopes
 from .autodiff.value import game_value as game_value
+from .core.errors import InputError as InputError
 from .core.evaluation import best_response as best_response
 from .core.evaluation import counterfactual_values as counterfactual_values
 from .core.evaluation import expected_value as expected_value

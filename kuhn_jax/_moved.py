@@ -5,7 +5,10 @@ import sys
 import types
 from typing import Any
 
-_MOVED = {"kuhn_jax.solvers.solution": "kuhn_jax.engine.solution"}
+_MOVED = {
+    "kuhn_jax.core.rows": "kuhn_jax.core.indexing",
+    "kuhn_jax.solvers.solution": "kuhn_jax.engine.solution",
+}
 
 
 class _Moved(types.ModuleType):

@@ -16,6 +16,7 @@ import pandas as pd
 
 from kuhn_jax.analysis.playout import host_policy
 from kuhn_jax.core import display
+from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.evaluation import expected_value, exploitability
 from kuhn_jax.core.game import Game, require_single
 from kuhn_jax.core.policy import Policy
@@ -68,7 +69,7 @@ def thresholds(game: Game, policy: Sequence[Any] | None = None) -> Thresholds:
     require_single(game, "thresholds")
     shape = game.shape
     if not (has_thresholds(game) and isinstance(shape, PokerShape)):
-        raise ValueError(
+        raise InputError(
             f"thresholds needs a one-round poker game for two players, not {game.name}"
         )
     original = host_policy(

@@ -11,6 +11,7 @@ import numpy as np
 from kuhn_jax.analysis.search import Search, random_move
 from kuhn_jax.analysis.skill import OUTCOMES
 from kuhn_jax.core import checks, display
+from kuhn_jax.core.errors import InputError
 from kuhn_jax.formats.openspiel import require_pyspiel, turn_based
 
 _RESAMPLES = 2000
@@ -85,7 +86,7 @@ def estimate_skill_luck(
     1.0
     """
     if not (isinstance(game, str) or hasattr(game, "new_initial_state")):
-        raise ValueError(
+        raise InputError(
             'estimate_skill_luck takes "openspiel:NAME" or an OpenSpiel game; use skill_luck '
             "for others"
         )

@@ -14,7 +14,7 @@ from kuhn_jax.analysis.playout import Playout, host_policy
 from kuhn_jax.core import checks, display
 from kuhn_jax.core.evaluation import best_values
 from kuhn_jax.core.exact_numbers import in_float64
-from kuhn_jax.core.game import Game, plans, prepared
+from kuhn_jax.core.game import Game, centred, plans, prepared
 from kuhn_jax.core.policy import Policy, from_blocks, to_blocks
 from kuhn_jax.core.tree import CHANCE
 from kuhn_jax.formats.tables import action_table
@@ -77,10 +77,11 @@ def explain(game: Game, policy: Sequence[Any], tolerance: float | None = None) -
 
     An infoset passes if no deviation from there on gains more than `tolerance`, given the belief.
     Where play never arrives, it passes if some belief supports the play. "Never" means that,
-    whatever chance does, less often than `tolerance` over the payoff range.
+    whatever chance does, less often than `tolerance` over the size of the payoffs in play.
 
     Args:
-        tolerance: in payoff units; a thousandth of the payoff range by default.
+        tolerance: in payoff units; by default a thousandth of the payoffs in play: their range,
+            without stakes that the policy avoids.
 
     >>> game = kj.games.akq()
     >>> beliefs = kj.explain(game, kj.solve_exact(game).policy).beliefs
@@ -89,14 +90,14 @@ def explain(game: Game, policy: Sequence[Any], tolerance: float | None = None) -
     """
     arrays = host_policy(game, policy, "explain")
     playout = Playout(game, arrays)
-    spread = np.ptp(playout.numbers.payoffs, axis=0).max() or 1.0
+    spread = playout.scale
     allowed = (
         RELATIVE_TOLERANCE * spread
         if tolerance is None
         else float(checks.real("tolerance", tolerance, above=0))
     )
     with jax.enable_x64(True):
-        best = jax.device_get(_best_action_values(in_float64(game), arrays))
+        best = jax.device_get(_best_action_values(centred(in_float64(game))[0], arrays))
     parts = [
         _explain_player(playout, p, best[p], allowed, allowed / spread) for p in range(game.players)
     ]

@@ -4,23 +4,28 @@ import dataclasses
 import math
 import os
 import statistics
+import warnings
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
 from kuhn_jax.analysis.playout import Playout, host_policy
+from kuhn_jax.autodiff import ConvergenceWarning
+from kuhn_jax.autodiff.equilibrium import iterated
 from kuhn_jax.core import checks, display
-from kuhn_jax.core.evaluation import best_response
+from kuhn_jax.core.errors import InputError
+from kuhn_jax.core.evaluation import best_response, payoff_scale
 from kuhn_jax.core.game import Game, is_zero_sum, require_single
 from kuhn_jax.core.policy import Policy, uniform_policy
 from kuhn_jax.core.registry import spelling
-from kuhn_jax.engine.solve import solve
+from kuhn_jax.engine.hyperparameters import Hyperparameters
 from kuhn_jax.formats.table_reader import policy_from_table
 from kuhn_jax.solvers import dcfr
 
 MAX_SIMULATED_HANDS = 20_000_000
 _NAMES = ("equilibrium", "random", "uniform", "best_response")
+_ROUGH = 1e-3  # of the payoffs in play: a policy more exploitable is not called an equilibrium
 _MAX_LATTICE = 2**24
 _EXACT_WORK = 3_000  # of `Shape.work`: up to here the linear program is quick
 
@@ -86,7 +91,7 @@ def match(
     """
     require_single(game, "match")
     if game.players != 2:
-        raise ValueError(
+        raise InputError(
             f"a match needs a game for two players, and {game.name} has {game.players}"
         )
     hands = checks.count("hands", hands, 1, 10**12)
@@ -102,7 +107,8 @@ def match(
         playout = Playout(game, policy)
         won = (playout.values[:, seat] - playout.values[:, 1 - seat]) / 2
         amounts, which = np.unique(won[playout.tree.terminals], return_inverse=True)
-        laws.append((amounts, np.bincount(which, playout.reach()[playout.tree.terminals])))
+        odds = np.bincount(which, playout.reach()[playout.tree.terminals])
+        laws.append((amounts[odds > 0], odds[odds > 0]))
         played = winnings[:, seat::2]
         played[:] = won[playout.sample(played.size, generator)].reshape(played.shape)
 
@@ -135,7 +141,15 @@ def equilibrium(game: Game) -> Policy:
         from kuhn_jax.exact.equilibria import solve_exact  # SciPy is slow to import
 
         return solve_exact(game).policy
-    return solve(game, dcfr(), 5000, target_exploitability=1e-6 * game.payoff_range).policy
+    found = iterated(game, Hyperparameters.of(dcfr()), 5000, share=1e-6)
+    if not found.info.exploitability <= _ROUGH * payoff_scale(game, found.policy):
+        warnings.warn(
+            f"no equilibrium of {game.name} was found: the policy that stands in has "
+            f"exploitability {found.info.exploitability:.2g}",
+            ConvergenceWarning,
+            stacklevel=2,
+        )
+    return found.policy
 
 
 def _contestants(game: Game, *choices: Any) -> list[list[np.ndarray]]:
@@ -144,7 +158,7 @@ def _contestants(game: Game, *choices: Any) -> list[list[np.ndarray]]:
     for policy, other in zip(fixed, fixed[::-1]):
         if policy is None:
             if other is None:
-                raise ValueError("only one side can be the best response to the other")
+                raise InputError("only one side can be the best response to the other")
             policy = [best_response(game, other, seat)[seat] for seat in (0, 1)]
         policies.append(host_policy(game, policy, "match"))
     return policies
@@ -173,9 +187,8 @@ def _exact_chance_ahead(
     units = 1
     for amount in amounts / largest:
         units = math.lcm(units, Fraction(amount).limit_denominator(10_000).denominator)
-        if (size := 2 * units * sum(turns) + 1) > _MAX_LATTICE or abs(
-            amount * units - round(amount * units)
-        ) > 1e-6:
+        size, steps = 2 * units * sum(turns) + 1, amount * units
+        if size > _MAX_LATTICE or abs(steps - round(steps)) > 1e-6 * min(abs(steps), 1):
             return None
     size = 1 << size.bit_length()
     spectrum = np.ones(size // 2 + 1, complex)

@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.exact_numbers import exact_numbers
 from kuhn_jax.core.game import Game, require_single
-from kuhn_jax.core.policy import as_policy
+from kuhn_jax.core.magnitudes import scale_in_play
 from kuhn_jax.core.tree import CHANCE, TERMINAL
+from kuhn_jax.core.validity import checked_policy
 from kuhn_jax.games.public import HandsShape
 
 
@@ -17,14 +19,14 @@ def host_policy(game: Game, policy: Sequence[Any], purpose: str) -> list[np.ndar
     """One valid policy in float64, with each infoset summing to 1 exactly."""
     require_single(game, purpose)
     arrays = []
-    for array, treeplex in zip(as_policy(game, policy), game.shape.treeplexes):
-        array = np.asarray(array, np.float64)
+    for array, treeplex in zip(checked_policy(game, policy), game.shape.treeplexes):
+        array = np.maximum(np.asarray(array, np.float64), 0)
         if array.ndim != 1:
-            raise ValueError(f"{purpose} takes one policy, not a batch of shape {array.shape[:-1]}")
+            raise InputError(f"{purpose} takes one policy, not a batch of shape {array.shape[:-1]}")
         counts = np.repeat(treeplex.actions, treeplex.hands)
         sums = np.repeat(np.bincount(np.repeat(np.arange(len(counts)), counts), array), counts)
-        if not ((array >= 0).all() and (abs(sums - 1) < 1e-3).all()):
-            raise ValueError("policy must hold probabilities that sum to 1 in each infoset")
+        if np.isnan(sums).any():
+            raise InputError(f"{purpose} needs a policy of probabilities, and this one holds NaN")
         arrays.append(array / sums)
     return arrays
 
@@ -53,6 +55,13 @@ class Playout:
         for level in tree.levels[:0:-1]:
             np.add.at(values, tree.parent[level], self.probabilities[level, None] * values[level])
         return values
+
+    @property
+    def scale(self) -> float:
+        """The size of the payoffs in play."""
+        reach = self.reach()[self.tree.terminals]
+        varied = (own for own in self.numbers.payoffs.T if np.ptp(own))
+        return max((float(scale_in_play(own, reach)) for own in varied), default=1.0)
 
     @functools.cached_property
     def _cumulative(self) -> np.ndarray:

@@ -5,6 +5,7 @@ import random
 from collections.abc import Callable
 from typing import Any
 
+from kuhn_jax.core.errors import InputError
 from kuhn_jax.formats.openspiel import require_pyspiel
 
 _EXPLORATION = 0.7  # for scores in [0, 1]
@@ -45,7 +46,7 @@ class Search:
             "knows, so a search would see it"
         )
         if self._blind and not kind.provides_information_state_string:
-            raise ValueError(self._refusal)
+            raise InputError(self._refusal)
 
     def playout(self, state: Any) -> float:
         """The score of random play from `state` to the end."""
@@ -87,7 +88,7 @@ class Search:
         try:
             return state.resample_from_infostate(self.mover, self._generator.random)
         except require_pyspiel().SpielError:
-            raise ValueError(self._refusal) from None
+            raise InputError(self._refusal) from None
 
 
 def _options(state: Any) -> list[int]:

@@ -11,9 +11,9 @@ from jaxtyping import Float
 
 from kuhn_jax.core import checks, simplex
 from kuhn_jax.core.batch import map_runs, own_axes
-from kuhn_jax.core.game import Game, treeplexes
+from kuhn_jax.core.game import Game, centred, treeplexes
+from kuhn_jax.core.indexing import largest, take
 from kuhn_jax.core.policy import uniform_policy
-from kuhn_jax.core.rows import largest, take
 from kuhn_jax.core.tree import CHANCE, HistoryTree
 from kuhn_jax.core.treeplex import Utilities
 
@@ -53,6 +53,7 @@ def skill_luck(game: Game, outcome: str = "payoff", player: int = 0) -> SkillLuc
     -13.0
     """
     outcome = checks.one_of("outcome", outcome, OUTCOMES)
+    game = game if outcome == "win" else centred(game)[0]
     return _batched(game, outcome, checks.count("player", player, 0, game.players - 1))
 
 

@@ -1,10 +1,10 @@
 """The regularized equilibrium, with implicit derivatives.
 
 It is the root of "log policy − log soft best response". Iterating that map diverges, so mirror
-descent comes close and Newton's method finishes. The same linear system gives the derivatives.
+descent comes close at a mild temperature, and Newton's method follows the root down from there. The
+same linear system gives the derivatives.
 """
 
-import functools
 import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -20,7 +20,7 @@ from jaxtyping import Bool, Float
 from kuhn_jax.autodiff import ConvergenceWarning
 from kuhn_jax.core import checks
 from kuhn_jax.core.batch import map_runs, own_axes
-from kuhn_jax.core.game import Game, prepared
+from kuhn_jax.core.game import Game, centred, prepared
 from kuhn_jax.core.policy import Policy, policy_from_logits
 from kuhn_jax.solvers.building_blocks import soft_response
 from kuhn_jax.solvers.mirror import MMD
@@ -28,6 +28,9 @@ from kuhn_jax.solvers.mirror import MMD
 _WARM_UP = 1000
 _DENSE_ROWS = 1500  # up to here LU beats GMRES, and is safer in float32
 _HALVINGS = 20
+_MOST_DROPS = 60
+_MILD = 1 / 500  # of the payoff range: the temperature down to which the warm-up is enough
+_UNLIKELY = -60.0  # Newton's method does not tell lower logits apart
 
 
 class RegularizedInfo(NamedTuple):
@@ -56,7 +59,7 @@ def regularized_equilibrium(
         temperature: in payoff units; it broadcasts against the batch.
         tolerance: the residual that counts as converged: 1e-9 in float64 and 1e-4 in float32 by
             default. Outside a transform, missing it gives a warning.
-        iterations: the most Newton steps to take.
+        iterations: the most Newton steps to take at each temperature on the way.
         return_info: whether to return `(policy, info)`, with the residual.
 
     >>> policy = kj.regularized_equilibrium(kj.games.kuhn(), 0.1)
@@ -67,7 +70,9 @@ def regularized_equilibrium(
     if tolerance is None:
         tolerance = 1e-9 if checks.is_x64() else 1e-4
     tolerance = checks.real("tolerance", tolerance, at_least=0)
-    policy, residual = _equilibria(game, temperature, checks.count("iterations", iterations, 0))
+    policy, residual = _equilibria(
+        centred(game)[0], temperature, checks.count("iterations", iterations, 0)
+    )
     info = RegularizedInfo(residual, residual <= tolerance)
     if not checks.is_traced(info) and not info.converged.all():
         warnings.warn(
@@ -86,19 +91,48 @@ def _equilibria(game: Game, temperature: Array, iterations: Array) -> tuple[Poli
 
 def _equilibrium(game: Game, temperature: Array, iterations: Array) -> tuple[Policy, Array]:
     game = prepared(game)
-    guess, unravel = ravel_pytree(_warm_up(*lax.stop_gradient((game, temperature))))
+    mild = lax.stop_gradient(jnp.maximum(temperature, _MILD * game.payoff_range))
+    guess, unravel = ravel_pytree(_warm_up(lax.stop_gradient(game), mild))
     if not len(guess):
         return unravel(guess), jnp.zeros(())
 
-    def response(logits: Array) -> Array:
+    def response(logits: Array, game: Game, temperature: Array) -> Array:
         policy = policy_from_logits(game, unravel(logits))
         return ravel_pytree(soft_response(game, policy, temperature))[0]
 
-    newton = functools.partial(_newton, iterations=iterations)
-    logits = lax.custom_root(lambda z: z - response(z), guess, newton, _solve_linear)
+    def gap(logits: Array, game: Game, temperature: Array) -> Array:
+        return logits - jnp.maximum(response(logits, game, temperature), _UNLIKELY)
+
+    def root(_: Any, guess: Array) -> Array:
+        fixed, goal = lax.stop_gradient((game, temperature))
+        return _cooled(lambda z, t: gap(z, fixed, t), guess, mild, goal, iterations)
+
+    logits = lax.custom_root(lambda z: gap(z, game, temperature), guess, root, _solve_linear)
+    logits = jnp.where(logits < _UNLIKELY + 1, response(logits, game, temperature), logits)
     policy = policy_from_logits(game, unravel(logits))
-    gaps = lax.stop_gradient(ravel_pytree(policy)[0] - jnp.exp(response(logits)))
-    return policy, jnp.abs(gaps).max()
+    gaps = ravel_pytree(policy)[0] - jnp.exp(response(logits, game, temperature))
+    return policy, jnp.abs(lax.stop_gradient(gaps)).max()
+
+
+def _cooled(
+    function: Callable[[Array, Array], Array], guess: Array, start: Array, goal: Array, steps: Array
+) -> Array:
+    """The root at the temperature `goal`. Where a drop loses it, a smaller one is tried."""
+
+    def drop(carry: tuple[Array, ...]) -> tuple[Array, ...]:
+        point, reached, factor, tries = carry
+        temperature = jnp.maximum(reached * factor, goal)
+        root = _newton(lambda z: function(z, temperature), point, steps)
+        found = (jnp.abs(function(root, temperature)).max() < 0.1) | (tries == 0)
+        factor = jnp.where(found, jnp.maximum(factor**1.5, 1 / 16), jnp.sqrt(factor))
+        point, reached = jnp.where(found, root, point), jnp.where(found, temperature, reached)
+        return point, reached, factor, tries + 1
+
+    def going(carry: tuple[Array, ...]) -> Array:
+        return (carry[1] > goal) & (carry[2] < 0.99) & (carry[3] < _MOST_DROPS)
+
+    first: Any = (jnp.maximum(guess, _UNLIKELY), 2 * start, jnp.full((), 0.5), jnp.int32(0))
+    return lax.while_loop(going, drop, first)[0]
 
 
 def _warm_up(game: Game, temperature: Array) -> Policy:

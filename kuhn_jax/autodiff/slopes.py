@@ -1,5 +1,6 @@
 """Exact one-sided derivatives of the value."""
 
+import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -8,10 +9,14 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from kuhn_jax.autodiff import ConvergenceWarning
 from kuhn_jax.core import checks
 from kuhn_jax.core.exact_numbers import tree_numbers
 from kuhn_jax.core.game import Game, require_single
+from kuhn_jax.exact.faces import slope
 from kuhn_jax.exact.linear_program import SequenceForm
+
+_ASIDE = 2.0**-42  # of x: far enough to be past a kink in spite of rounding
 
 
 class Slopes(NamedTuple):
@@ -22,8 +27,9 @@ class Slopes(NamedTuple):
 def value_slopes(make_game: Callable[[Any], Game], at: float) -> Slopes:
     """The left and right derivatives of the value of `make_game(x)` at `x = at`.
 
-    They differ at a kink, where the game has several equilibria that fare differently as x moves.
-    They come from linear programs in float64, not from finite differences.
+    They differ at a kink, where the game has several equilibria that fare differently as x moves,
+    or where `make_game` has one. They come from linear programs in float64, not from finite
+    differences. On a side where the game's numbers jump, the slope is NaN, with a warning.
 
     >>> [round(slope * 54, 6) for slope in kj.value_slopes(lambda b: kj.games.kuhn(bet=b), 1.0)]
     [-5.0, 1.0]
@@ -38,9 +44,24 @@ def value_slopes(make_game: Callable[[Any], Game], at: float) -> Slopes:
         _, payoffs, reach = tree_numbers(make_game(x))
         return payoffs[:, 0] * reach
 
+    def one_sided(side: int) -> float:
+        step = side * _ASIDE * max(abs(float(point)), 1 / 64)
+        (near, change), (_, further) = (
+            jax.device_get(jax.jvp(weighted_payoffs, (jnp.asarray(point + dx),), (jnp.ones(()),)))
+            for dx in (step, 16 * step)
+        )
+        slack = 1e-6 * (abs(change) + abs(here) + form.unit)
+        if ((abs(further - change) <= slack) & (abs(near - here) <= slack / 64)).all():
+            return side * slope(form, side * change) + 0.0
+        warnings.warn(
+            f"the game's numbers have no {'left' if side < 0 else 'right'} derivative at {at}",
+            ConvergenceWarning,
+            stacklevel=3,
+        )
+        return np.nan
+
     with jax.enable_x64(True):
         game = make_game(float(point))
         require_single(game, "value_slopes")
-        program = SequenceForm(game)
-        change = np.asarray(jax.jvp(weighted_payoffs, (jnp.asarray(point),), (jnp.ones(()),))[1])
-    return Slopes(-program.slope(-change), program.slope(change))
+        form, here = SequenceForm(game), np.asarray(weighted_payoffs(jnp.asarray(point)))
+        return Slopes(one_sided(-1), one_sided(1))

@@ -14,7 +14,8 @@ def explain(
         Path | None, typer.Option(help="A policy table to examine, in place of the solved policy.")
     ] = None,
     tolerance: Annotated[
-        float | None, typer.Option(help="In payoff units; a thousandth of their range by default.")
+        float | None,
+        typer.Option(help="In payoff units; a thousandth of those in play by default."),
     ] = None,
     plot: PlotFile = None,
     dtype: Dtype = "float64",

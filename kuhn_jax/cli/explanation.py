@@ -11,6 +11,7 @@ from kuhn_jax.analysis.explanation import Explanation
 from kuhn_jax.analysis.playout import Playout, host_policy
 from kuhn_jax.cli import terminal, views
 from kuhn_jax.cli.terminal import percent, say, signed
+from kuhn_jax.core.evaluation import payoff_scale
 from kuhn_jax.core.game import Game, is_zero_sum, require_single
 from kuhn_jax.formats.tables import records
 
@@ -28,18 +29,19 @@ def show_explanation(
 ) -> None:
     require_single(game := kj.load_game(name), "explain")
     result: dict[str, Any] = {"game": name}
-    if file is None and has_thresholds(game) and game.shape.treeplexes[0].hands > _MANY_CARDS:
-        policy, plot = _cut_offs(game, result, as_json), plot or Path("strategy.png")
+    many = file is None and has_thresholds(game) and game.shape.treeplexes[0].hands > _MANY_CARDS
+    if many:
+        policy = _cut_offs(game, result, as_json)
     else:
         policy = _solved(game) if file is None else kj.policy_from_table(game, file)
         _infosets(game, policy, tolerance, result, as_json)
-    if plot is not None:
+    if many or plot is not None:
         from kuhn_jax.plot import style
 
         strips = min(sum(len(treeplex.actions) for treeplex in game.shape.treeplexes), 12)
         figure = style.figure(7.5, 1.4 + 0.75 * strips)
         kj.plot.strategy(game, policy, figure.add_subplot()).set_title(style.text(name))
-        terminal.save_figure(figure, plot, quiet=as_json)
+        terminal.save_figure(figure, plot, "strategy", quiet=as_json)
     if as_json:
         terminal.print_json(result)
 
@@ -72,7 +74,8 @@ def _cut_offs(game: Game, result: dict[str, Any], quiet: bool) -> kj.Policy:
         )
         terminal.table(["player", "after", "action", "from", "to"], rows, 3)
         say(f"value {found.value:.6g}, exploitability {found.exploitability:.2g}")
-        if found.exploitability > 10 * found.original_exploitability + 1e-5 * game.payoff_range:
+        slack = 1e-5 * payoff_scale(game, found.policy)
+        if found.exploitability > 10 * found.original_exploitability + slack:
             say(
                 "These cut-offs are not an equilibrium; the solved policy has "
                 f"{found.original_exploitability:.2g}."

@@ -1,13 +1,13 @@
 """`kuhn-jax skill-luck` and `kuhn-jax match`."""
 
 import dataclasses
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from kuhn_jax.cli import terminal
 from kuhn_jax.cli.options import AsJson, Dtype, GameName, PlotFile, Seed, start_jax
+from kuhn_jax.core.errors import InputError
 
 _POLICY = "equilibrium, random, best_response, or a policy table's path."
 
@@ -47,7 +47,7 @@ def skill_luck(
     def load(name: str) -> Any:
         is_openspiel = name.lower().startswith(PREFIX)
         if estimate and not is_openspiel:
-            raise ValueError(f"--estimate works on OpenSpiel games only, not on {name}")
+            raise InputError(f"--estimate works on OpenSpiel games only, not on {name}")
         try:
             return name if estimate else kj.load_game(name)
         except TooLargeError:
@@ -70,7 +70,7 @@ def skill_luck(
                     progress=bar.set,
                 )
         elif game.batch_shape:
-            raise ValueError(f"{name} is a batch; name each game, or use a sweep")
+            raise InputError(f"{name} is a batch; name each game, or use a sweep")
         else:
             results[name] = kj.skill_luck(game, outcome, player)
 
@@ -83,7 +83,7 @@ def skill_luck(
 
         figure = style.figure(8.5, 5.2)
         kj.plot.skill_map(results, figure.add_subplot())
-        terminal.save_figure(figure, plot or Path("skill-luck.png"), quiet=as_json)
+        terminal.save_figure(figure, plot, "skill-luck", quiet=as_json)
 
 
 def _fields(result: Any) -> dict[str, Any]:
@@ -184,4 +184,4 @@ def match(
         kj.plot.bankrolls(result, figure.add_subplot()).set_title(
             style.text(f"{game}: {first} against {second}")
         )
-        terminal.save_figure(figure, plot or Path("match.png"), quiet=as_json)
+        terminal.save_figure(figure, plot, "match", quiet=as_json)

@@ -7,15 +7,18 @@ import typer
 
 from kuhn_jax.cli import terminal
 from kuhn_jax.cli.options import AsJson, Dtype, Engine, GameName, Seed, start_jax
+from kuhn_jax.core.errors import InputError
 
 
 def solve(
     game: GameName,
     solver: Annotated[
         str,
-        typer.Option(help='Such as dcfr, "pcfr_plus(gamma=5)", or exact for the linear program.'),
+        typer.Option(
+            help='Such as dcfr, "pcfr_plus(gamma=5)", file.py:function, or exact for the LP.'
+        ),
     ] = "cfr_plus",
-    iterations: Annotated[float, typer.Option(metavar="COUNT", help="How many to run.")] = 2000,
+    iterations: Annotated[str, typer.Option(metavar="COUNT", help="How many to run.")] = "2000",
     seed: Seed = 0,
     dtype: Dtype = "float32",
     output: Annotated[
@@ -28,12 +31,16 @@ def solve(
     start_jax(dtype)
     import kuhn_jax as kj
     from kuhn_jax.cli.views import show_policy
-    from kuhn_jax.core.checks import count
+    from kuhn_jax.core.checks import count, typed
     from kuhn_jax.core.game import require_single
     from kuhn_jax.formats.tables import policy_format, records
     from kuhn_jax.solvers.lookup import find_solver
 
-    iterations = count("iterations", iterations, 0)
+    try:
+        number: object = typed(iterations.strip())
+    except ValueError:
+        number = iterations
+    steps = count("iterations", number, 0)
     if output is not None:
         policy_format(output)
     method = None if solver.lower() == "exact" else find_solver(solver).build()
@@ -41,10 +48,10 @@ def solve(
     solution = (
         kj.solve_exact(loaded)
         if method is None
-        else kj.solve(loaded, method, iterations, seed, engine=engine or "auto")
+        else kj.solve(loaded, method, steps, seed, engine=engine or "auto")
     )
     if solution.value.ndim:
-        raise ValueError("solve takes one value for each hyperparameter; use a sweep for several")
+        raise InputError("solve takes one value for each hyperparameter; use a sweep for several")
     if output is not None and solution.ok:
         kj.save_policy(loaded, solution.policy, output)
 
@@ -60,7 +67,7 @@ def solve(
             }
         )
     elif solution.ok:
-        how = "the linear program" if method is None else f"{solver} in {iterations:,} iterations"
+        how = "the linear program" if method is None else f"{solver} in {steps:,} iterations"
         terminal.say(f"{game}, solved by {how}", "bold")
         terminal.say()
         show_policy(loaded, solution.policy, hint="; --output saves them all")

@@ -9,6 +9,7 @@ import typer
 
 from kuhn_jax.cli import terminal
 from kuhn_jax.cli.options import AsJson, Engine, start_jax
+from kuhn_jax.core.errors import InputError
 
 
 def sweep(
@@ -96,7 +97,7 @@ def init(
 
     path = path / "sweep.yaml" if path.is_dir() else path
     if path.exists():
-        raise ValueError(f"{path} exists already and is left as it is; give another name")
+        raise InputError(f"{path} exists already and is left as it is; give another name")
     with replacing(path) as temporary:
         temporary.write_bytes(
             (importlib.resources.files("kuhn_jax.cli") / "starter.yaml").read_bytes()

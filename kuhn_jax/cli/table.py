@@ -12,6 +12,7 @@ from kuhn_jax.analysis.matches import equilibrium
 from kuhn_jax.analysis.playout import Playout, host_policy
 from kuhn_jax.cli.terminal import say, signed
 from kuhn_jax.core import checks
+from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.game import require_single
 from kuhn_jax.core.tree import CHANCE, TERMINAL
 from kuhn_jax.games.public import HandsShape
@@ -23,7 +24,7 @@ def play_hands(name: str, hands: int | None, seat: int | None, seed: int | None)
         checks.count("player", seat, 0, game.players - 1)
     movers = [p for p in range(game.players) if len(game.shape.tree.actions[p])]
     if not movers or (seat is not None and seat not in movers):
-        raise ValueError(f"there is no decision for you to make in {name}")
+        raise InputError(f"there is no decision for you to make in {name}")
     policy = host_policy(game, equilibrium(game), "play")
     table = _Table(Playout(game, policy), np.random.default_rng(seed))
     with contextlib.suppress(KeyboardInterrupt, EOFError):

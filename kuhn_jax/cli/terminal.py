@@ -78,10 +78,10 @@ def print_json(result: Any) -> None:
     print(json.dumps(plain(result), indent=1))
 
 
-def save_figure(figure: "Figure", path: Path, quiet: bool = False) -> None:
-    from kuhn_jax.formats.text import replacing
+def save_figure(figure: "Figure", chosen: Path | None, stem: str, quiet: bool = False) -> None:
+    """Save where the user chose, or else as `stem.png`, but never over someone else's file."""
+    from kuhn_jax.plot import files
 
-    with replacing(path) as temporary:
-        figure.savefig(temporary, format=path.suffix[1:].lower() or "png")
+    files.save(figure, path := chosen or files.free_name(stem), mark=chosen is None)
     if not quiet:
         say(f"Plot: {path}")

@@ -9,15 +9,20 @@ import jax.numpy as jnp
 import numpy as np
 
 from kuhn_jax.core.checks import float_dtype, is_traced
+from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.game import Game
 
 
 def own_axes(tree: Any, default: int = 0) -> Any:
     """For each leaf, how many trailing axes are not the batch's."""
-    if isinstance(tree, Game):
-        numbers = {name: tree.shape.axes[name] for name in tree.numbers}
-        return Game(tree.shape, numbers, jax.tree.map(np.ndim, tree._operator))
-    return jax.tree.map(lambda _: default, tree)
+
+    def one(node: Any) -> Any:
+        if not isinstance(node, Game):
+            return default
+        numbers = {name: node.shape.axes[name] for name in node.numbers}
+        return Game(node.shape, numbers, jax.tree.map(np.ndim, node._operator))
+
+    return jax.tree.map(one, tree, is_leaf=lambda node: isinstance(node, Game))
 
 
 def batch_shape(tree: Any, axes: Any) -> tuple[int, ...]:
@@ -28,7 +33,7 @@ def batch_shape(tree: Any, axes: Any) -> tuple[int, ...]:
         return np.broadcast_shapes(*shapes)
     except ValueError:
         listed = ", ".join(map(str, dict.fromkeys(shape for shape in shapes if shape)))
-        raise ValueError(
+        raise InputError(
             f"the batch shapes {listed} do not broadcast together; "
             "give each its own axis, as in seed=jnp.arange(8)[:, None]"
         ) from None

@@ -10,7 +10,8 @@ import itertools
 
 import numpy as np
 
-from kuhn_jax.core.rows import Gather, SegmentSum
+from kuhn_jax.core.errors import InputError
+from kuhn_jax.core.indexing import Gather, SegmentSum
 
 MAX_BLOCKS = 256
 _UNROLLED_BLOCKS = 24
@@ -52,7 +53,7 @@ class Layout:
             if 2 * len(merged) <= len(groups) or len(groups) > MAX_BLOCKS:
                 groups, self.sweeps = merged, int(height.max()) + 1
         if len(groups) > MAX_BLOCKS:
-            raise ValueError(
+            raise InputError(
                 f"a player's infosets have {len(groups)} different numbers of actions; "
                 f"the limit is {MAX_BLOCKS}"
             )

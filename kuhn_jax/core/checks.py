@@ -2,6 +2,7 @@
 
 import difflib
 import numbers
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -9,13 +10,31 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from kuhn_jax.core.errors import InputError
 
-class ArgumentError(ValueError):
+
+class ArgumentError(InputError):
     """A bad argument. It carries the name so that a config can point at the line."""
 
     def __init__(self, message: str, argument: str = "") -> None:
         super().__init__(message)
         self.argument = argument
+
+
+class Ambiguous(float):
+    """A number typed as 10.000. It is ten; but as a count, ten thousand may have been meant."""
+
+    def error(self, name: str) -> ArgumentError:
+        return ArgumentError(
+            f"{name} is written {self:.3f}, which may mean {self:g} or {self * 1000:.0f}; "
+            "write it without a separator",
+            name,
+        )
+
+
+def typed(text: str) -> float:
+    """The number that someone typed."""
+    return (Ambiguous if re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", text) else float)(text)
 
 
 def is_traced(tree: Any) -> bool:
@@ -60,6 +79,8 @@ def count(name: str, value: Any, low: int, high: int = 2**31 - 1) -> int:
     """`value` as a Python int in [low, high]. Counts decide shapes, so they are never batched."""
     if isinstance(value, np.ndarray | jax.Array) and not is_traced(value) and value.ndim == 0:
         value = value.item()
+    if isinstance(value, Ambiguous):
+        raise value.error(name)
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     if isinstance(value, bool) or not isinstance(value, numbers.Integral):

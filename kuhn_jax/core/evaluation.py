@@ -1,7 +1,7 @@
 """Exact values, best responses and exploitability of any policy.
 
 The public functions broadcast a batch of games against a batch of policies. Those under
-"In blocks" take a single run.
+"In blocks" take a single run. Concrete arrays that are not probabilities are refused.
 """
 
 import functools
@@ -15,15 +15,20 @@ from jaxtyping import Float
 
 from kuhn_jax.core import checks, simplex
 from kuhn_jax.core.batch import map_runs, own_axes
-from kuhn_jax.core.game import Game, plans, prepared, treeplexes, utilities
+from kuhn_jax.core.game import Game, centred, plans, prepared, treeplexes, utilities
+from kuhn_jax.core.indexing import largest
 from kuhn_jax.core.policy import Policy, as_policy, from_blocks, to_blocks
-from kuhn_jax.core.rows import largest
 from kuhn_jax.core.treeplex import Backup, Blocks
+from kuhn_jax.core.validity import checked_policy
 
 
 def expected_value(game: Game, policy: Sequence[Any]) -> Float[Array, "*batch player"]:
     """Each player's expected payoff, in the game's own units."""
-    return evaluate(_expected_value, game, as_policy(game, policy))
+    values, offsets = (
+        evaluate(_expected_value, game, checked_policy(game, policy)),
+        centred(game)[1],
+    )
+    return values if offsets is None else values + jnp.asarray(offsets, values.dtype)
 
 
 def nash_conv(game: Game, policy: Sequence[Any]) -> Float[Array, "*batch"]:
@@ -33,7 +38,7 @@ def nash_conv(game: Game, policy: Sequence[Any]) -> Float[Array, "*batch"]:
     >>> round(float(kj.nash_conv(game, kj.uniform_policy(game))) * 12, 4)
     11.0
     """
-    return evaluate(_nash_conv, game, as_policy(game, policy))
+    return evaluate(_nash_conv, game, checked_policy(game, policy))
 
 
 def exploitability(game: Game, policy: Sequence[Any]) -> Float[Array, "*batch"]:
@@ -50,7 +55,12 @@ def best_response(game: Game, policy: Sequence[Any], player: int) -> Policy:
     0.5
     """
     player = checks.count("player", player, 0, game.players - 1)
-    return evaluate(_best_response, game, as_policy(game, policy), (player,))
+    return evaluate(_best_response, game, checked_policy(game, policy, player), (player,))
+
+
+def payoff_scale(game: Game, policy: Sequence[Any]) -> Float[Array, "*batch"]:
+    """`scale_in_play`, across a batch."""
+    return evaluate(scale_in_play, game, as_policy(game, policy))
 
 
 def counterfactual_values(game: Game, policy: Sequence[Any]) -> Policy:
@@ -58,13 +68,16 @@ def counterfactual_values(game: Game, policy: Sequence[Any]) -> Policy:
 
     The result is laid out like a policy. It is what CFR and gradient play learn from.
     """
-    return evaluate(_counterfactual_values, game, as_policy(game, policy))
+    return _evaluate(_counterfactual_values, game, checked_policy(game, policy))
+
+
+def evaluate(function: Callable[..., Any], game: Game, policy: Policy, options: tuple = ()) -> Any:
+    """`function(game, blocks, *options)` of a single run, across a batch, on the centred game."""
+    return _evaluate(function, centred(game)[0], policy, options)
 
 
 @functools.partial(jax.jit, static_argnums=(0, 3))
-def evaluate(function: Callable[..., Any], game: Game, policy: Policy, options: tuple = ()) -> Any:
-    """`function(game, blocks, *options)` of a single run, across a batch."""
-
+def _evaluate(function: Callable[..., Any], game: Game, policy: Policy, options: tuple = ()) -> Any:
     def one(game: Game, policy: Policy) -> Any:
         return function(prepared(game), to_blocks(game, policy), *options)
 
@@ -114,6 +127,11 @@ def play_values(game: Game, policies: Sequence[Blocks]) -> list[Backup]:
     """Every player's counterfactual values under the profile."""
     reach = plans(game, policies)
     return [own_values(game, player, policy, reach) for player, policy in enumerate(policies)]
+
+
+def scale_in_play(game: Game, policies: Sequence[Blocks]) -> Array:
+    """What accuracy is judged against: the payoff range, without stakes that play avoids."""
+    return game.shape.scale_in_play(game.numbers, plans(game, policies))
 
 
 def measure(game: Game, policies: Sequence[Blocks]) -> Figures:

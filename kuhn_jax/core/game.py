@@ -1,7 +1,8 @@
 """A game: a static shape and traced numbers."""
 
 import dataclasses
-from collections.abc import Sequence
+import weakref
+from collections.abc import MutableMapping, Sequence
 from typing import Any
 
 import jax
@@ -11,6 +12,7 @@ from jax import Array
 
 from kuhn_jax.core import display
 from kuhn_jax.core.checks import is_traced
+from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.operators import STATIC, PayoffOperator
 from kuhn_jax.core.shape import Shape
 from kuhn_jax.core.treeplex import Blocks, Treeplex, Utilities
@@ -83,7 +85,7 @@ def make_game(shape: Shape, **numbers: Any) -> Game:
         batch = Game(shape, numbers).batch_shape
     except ValueError:
         shapes = ", ".join(f"{name} {np.shape(x)}" for name, x in numbers.items())
-        raise ValueError(f"the batch axes of {shapes} do not broadcast together") from None
+        raise InputError(f"the batch axes of {shapes} do not broadcast together") from None
     for name, x in numbers.items():
         xp = jnp if is_traced(x) else np
         numbers[name] = xp.broadcast_to(x, batch + x.shape[x.ndim - shape.axes[name] :])
@@ -98,6 +100,26 @@ def operator(game: Game) -> PayoffOperator:
 def prepared(game: Game) -> Game:
     """The game with its payoff operator attached, so that a loop does not build it again."""
     return dataclasses.replace(game, _operator=operator(game))
+
+
+def centred(game: Game) -> tuple[Game, Any]:
+    """The game less the constants that would swamp its payoffs, and those: `[*batch, player]`.
+
+    Strategies, regrets and NashConv are the same in both. The constants are None for a game that
+    cannot have any, and for one that an engine has prepared.
+    """
+    if game._operator is not None:
+        return game, None
+    if (found := _centred.get(game)) is None:
+        # Concrete numbers are kept in NumPy, so that a surrounding `jit` does not round them.
+        numbers = {k: x if is_traced(x) else np.asarray(x) for k, x in game.numbers.items()}
+        found = game.shape.centred(numbers)
+        if not is_traced(game):
+            _centred[game] = found
+    return Game(game.shape, dict(found[0])), found[1]
+
+
+_centred: MutableMapping[Game, tuple[Any, Any]] = weakref.WeakKeyDictionary()
 
 
 def plans(game: Game, policies: Sequence[Blocks]) -> list[Blocks]:
@@ -119,9 +141,9 @@ def utilities(
 def require_single(game: Game, purpose: str) -> None:
     """Refuse a batch or a traced game where host code has to read the numbers."""
     if is_traced(game):
-        raise ValueError(f"{purpose} runs on the host, so it cannot be traced by jit, vmap or grad")
+        raise InputError(f"{purpose} runs on the host, so it cannot be traced by jit, vmap or grad")
     if game.batch_shape:
-        raise ValueError(
+        raise InputError(
             f"{purpose} takes one game, not a batch of shape {game.batch_shape}; "
             "use a sweep for several, or in Python pick one with jax.tree.map(lambda x: x[0], game)"
         )

@@ -17,7 +17,7 @@ import numpy as np
 from jax import Array, lax
 from jaxtyping import Float
 
-from kuhn_jax.core.rows import Gather, take
+from kuhn_jax.core.indexing import Gather, take
 from kuhn_jax.core.treeplex import Blocks, Treeplex, Utilities
 
 STATIC = {"static": True}
@@ -127,30 +127,37 @@ class Ranks:
     """Kernels for many hands ranked by strength, in time and memory linear in the hands.
 
     A fold (kind 0) is a sum over the other's hands, less the share `blocked` of one's own rank.
-    A showdown (kind 1) is the weaker hands less the stronger ones: a prefix sum.
+    A showdown (kind 1) is the weaker hands less the stronger ones: a prefix sum. Where hands are
+    `weighted`, one may dwarf the rest, so no sum is taken as the difference of two others.
     """
 
     kinds: Kinds = dataclasses.field(metadata=STATIC)
     blocked: float = dataclasses.field(metadata=STATIC)
+    weighted: bool = dataclasses.field(metadata=STATIC)
 
     def __call__(self, reach: Float[Array, "terminal hand"], player: int) -> Array:
-        up_to = _prefix_sums(reach)
-        everything = up_to[:, -1:]
-        fold = everything - self.blocked * reach
-        showdown = (up_to - reach) - (everything - up_to)
+        below = sums_before(reach)
+        if self.weighted:
+            above = sums_before(reach[:, ::-1])[:, ::-1]
+            fold = below + above + (1 - self.blocked) * reach
+        else:
+            everything = below[:, -1:] + reach[:, -1:]
+            above, fold = everything - below - reach, everything - self.blocked * reach
+        showdown = below - above
         is_fold = (self.kinds.index == 0)[:, None]
         return jnp.where(is_fold, fold, -showdown if player else showdown)
 
 
-def _prefix_sums(x: Float[Array, "terminal hand"], width: int = 16) -> Array:
-    """`cumsum` over hands, in blocks by a triangular matrix. XLA's own is not vectorized."""
+def sums_before(x: Float[Array, "terminal hand"], width: int = 16) -> Array:
+    """For each hand, the sum over the weaker ones, in blocks. XLA's `cumsum` is not vectorized."""
     terminals, hands = x.shape
     width, blocks = min(width, hands), -(-hands // width)
     grouped = jnp.pad(x, [(0, 0), (0, blocks * width - hands)]).reshape(terminals, blocks, width)
-    sums = jnp.einsum("ij,tbj->tbi", np.tri(width, dtype=x.dtype), grouped, precision="highest")
+    sums = jnp.einsum(
+        "ij,tbj->tbi", np.tri(width, k=-1, dtype=x.dtype), grouped, precision="highest"
+    )
     if blocks > 1:
-        totals = sums[:, :, -1]
-        sums += (_prefix_sums(totals) - totals)[:, :, None]
+        sums += sums_before(sums[:, :, -1] + grouped[:, :, -1])[:, :, None]
     return sums.reshape(terminals, -1)[:, :hands]
 
 

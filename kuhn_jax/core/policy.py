@@ -13,6 +13,7 @@ from jax import Array
 from kuhn_jax.core import display, simplex
 from kuhn_jax.core.batch import map_runs, own_axes
 from kuhn_jax.core.checks import float_dtype, is_traced
+from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.game import Game, treeplexes
 from kuhn_jax.core.shape import Shape
 from kuhn_jax.core.treeplex import Blocks
@@ -69,7 +70,7 @@ def as_policy(game: Game, arrays: Sequence[Any], name: str = "policy") -> Policy
         ]
         found = [np.shape(x)[-1] if np.ndim(x) else 0 for x in arrays]
     if found != expected:
-        raise ValueError(
+        raise InputError(
             f"{name} must hold one array per player, of lengths {expected} for this game, not "
             f"{found}"
         )

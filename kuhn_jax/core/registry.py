@@ -17,7 +17,7 @@ from jax import Array
 from jax.typing import ArrayLike
 from jaxtyping import AbstractArray
 
-from kuhn_jax.core.checks import ArgumentError, unknown
+from kuhn_jax.core.checks import Ambiguous, ArgumentError, unknown
 
 Vector = Annotated[ArrayLike | Sequence[Any], "own axes: 1"]
 """A parameter that is itself a list of numbers. Axes before the last are the batch's."""
@@ -38,6 +38,11 @@ class Parameter:
     default: Any
     continuous: bool
     own_axes: int
+
+    @property
+    def counts(self) -> bool:
+        """Whether it takes whole numbers, as far as its default tells."""
+        return not self.continuous and type(self.default) is int
 
 
 @functools.lru_cache(maxsize=256)
@@ -110,9 +115,12 @@ def check_name(name: str, factory: Callable[..., Any], key: str) -> None:
 
 def call(name: str, factory: Callable[..., Any], arguments: Mapping[str, Any]) -> Any:
     """`factory(**arguments)`, with a clear error for an unknown or a missing argument."""
-    for key in arguments:
+    known = parameters(factory)
+    for key, value in arguments.items():
         check_name(name, factory, key)
-    for key, parameter in parameters(factory).items():
+        if isinstance(value, Ambiguous) and key in known and known[key].counts:
+            raise value.error(key)
+    for key, parameter in known.items():
         if parameter.default is REQUIRED and key not in arguments:
             raise ArgumentError(f"{name} needs a value for {key}", key)
     return factory(**arguments)

@@ -16,7 +16,7 @@ from jax import Array
 from jax.extend.core import Primitive
 from jax.interpreters import ad, batching, mlir
 
-from kuhn_jax.core.rows import take
+from kuhn_jax.core.indexing import take
 
 
 class Order:

@@ -10,11 +10,12 @@ import numpy as np
 from jax import Array
 from jaxtyping import Float
 
+from kuhn_jax.core import magnitudes
+from kuhn_jax.core.indexing import take
 from kuhn_jax.core.labels import Labels
 from kuhn_jax.core.operators import PayoffOperator, Sparse, Terminals
-from kuhn_jax.core.rows import take
 from kuhn_jax.core.tree import CHANCE, HistoryTree, path_products
-from kuhn_jax.core.treeplex import Treeplex
+from kuhn_jax.core.treeplex import Blocks, Treeplex
 
 Numbers = Mapping[str, Any]
 
@@ -30,6 +31,8 @@ class Shape(abc.ABC):
         key: equal exactly for equal shapes, labels included.
         axes: for each number, how many trailing axes are its own rather than the batch's.
         zero_sum: true if the rules make it a two-player zero-sum game whatever the numbers.
+        odds: the name of the number that sets chance's odds, if a game may have one.
+        metrics: the built-in metrics that a sweep records unasked.
     """
 
     name: str
@@ -37,6 +40,8 @@ class Shape(abc.ABC):
     key: Hashable
     axes: Mapping[str, int]
     zero_sum: bool = False
+    odds: str | None = None
+    metrics: Sequence[str] = ()
     player_names: Sequence[str] = ()
 
     def __hash__(self) -> int:
@@ -84,6 +89,24 @@ class Shape(abc.ABC):
     def constant_sum(self, numbers: Numbers) -> Any:
         """Whether the payoffs add up to a constant. Here the numbers have batch axes first."""
         return self.zero_sum
+
+    def centred(self, numbers: Numbers) -> tuple[Numbers, Any]:
+        """Numbers with batch axes, less any constants that swamp the payoffs, and those constants.
+
+        They are `[*batch, player]`, or None where the rules cannot have any.
+        """
+        return numbers, None
+
+    def scale_in_play(self, numbers: Numbers, plans: Sequence[Blocks]) -> Array:
+        """The size of player 0's payoffs where the plans lead; their range in an ordinary game."""
+        reach = self.chance_reach(numbers)
+        for player, plan in enumerate(plans):
+            reach *= self.terminals.reach(player, plan)[:, 0]
+        return magnitudes.scale_in_play(jnp.asarray(self.all_payoffs(numbers))[:, 0], reach)
+
+    def raised_odds(self, numbers: Numbers, least: float) -> Any:
+        """The number named by `odds`, with no outcome rarer than `least` times a common one."""
+        raise NotImplementedError
 
     def all_chance(self, numbers: Numbers) -> Float[Array, " edge"]:
         return self.chance(numbers, np.arange(len(self.tree.chance_edges)))

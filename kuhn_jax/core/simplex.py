@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from kuhn_jax.core.rows import largest, total
+from kuhn_jax.core.indexing import largest, total
 
 
 def expectation(values: Array, policy: Array) -> Array:

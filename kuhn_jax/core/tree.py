@@ -12,14 +12,15 @@ import numpy as np
 from jax import Array, lax
 from jaxtyping import Float
 
-from kuhn_jax.core.rows import take
+from kuhn_jax.core.errors import InputError
+from kuhn_jax.core.indexing import take
 
 CHANCE, TERMINAL = -1, -2
 MAX_HISTORIES = 10_000_000
 MAX_DEPTH = 2_000
 
 
-class TooLargeError(ValueError):
+class TooLargeError(InputError):
     """A game past a stated limit."""
 
 

@@ -11,8 +11,8 @@ from jaxtyping import Float
 
 from kuhn_jax.core.blocks import Layout
 from kuhn_jax.core.checks import float_dtype
+from kuhn_jax.core.indexing import total
 from kuhn_jax.core.reorder import Order, join_p, split_p
-from kuhn_jax.core.rows import total
 
 Blocks = tuple[Float[Array, "action point hand"], ...]
 """One number for each action of each infoset, block by block."""

@@ -4,6 +4,8 @@ from typing import Any
 
 import jax
 
+from kuhn_jax.core.errors import InputError
+
 
 def check_step(solver: Any, before: Any, after: Any) -> None:
     """Refuse a step that changes the state's structure, or a field's shape or dtype."""
@@ -14,13 +16,13 @@ def check_step(solver: Any, before: Any, after: Any) -> None:
         chex.assert_trees_all_equal_structs(before, after)
     except AssertionError:
         place, old, new = _first_difference("state", before, after)
-        raise ValueError(f"{who} changed the structure of {place} from {old} to {new}") from None
+        raise InputError(f"{who} changed the structure of {place} from {old} to {new}") from None
     for (path, old), new in zip(jax.tree.leaves_with_path(before), jax.tree.leaves(after)):
         for what in ("shape", "dtype"):
             try:
                 chex.assert_equal(getattr(old, what), getattr(new, what))
             except AssertionError:
-                raise ValueError(
+                raise InputError(
                     f"{who} changed the {what} of state{jax.tree_util.keystr(path)} from "
                     f"{getattr(old, what)} to {getattr(new, what)}; it must stay as init gave it"
                 ) from None

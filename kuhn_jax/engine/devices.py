@@ -6,6 +6,7 @@ from typing import Any
 import jax
 
 from kuhn_jax.core import checks
+from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.shape import Shape
 
 VECTOR_LANES = 16
@@ -37,7 +38,7 @@ def find_devices(kind: str | None) -> list[Any]:
             if absent and kind == "gpu"
             else "JAX could not start its back ends."
         )
-        raise ValueError(
+        raise InputError(
             f"{advice} To do without, use --device cpu or JAX_PLATFORMS=cpu. JAX says: {error}"
         ) from None
 

@@ -11,6 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from kuhn_jax.core import checks, registry
+from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.operators import STATIC
 from kuhn_jax.solvers.protocol import Solver
 
@@ -35,7 +36,7 @@ class Hyperparameters:
         others = tuple(None if is_array else x for x, is_array in zip(leaves, traced))
         for other in others:
             if not isinstance(other, Hashable):
-                raise ValueError(
+                raise InputError(
                     f"{type(solver).__name__} holds {other!r}, which is no number, array or "
                     "hashable value"
                 )
@@ -55,9 +56,9 @@ class Hyperparameters:
 def _check(solver: Any) -> None:
     methods = (getattr(solver, name, None) for name in ("init", "step", "policy"))
     if isinstance(solver, type) or not all(map(callable, methods)):
-        raise ValueError(f"solver must be a solver, such as kj.solvers.cfr_plus(), not {solver!r}")
+        raise InputError(f"solver must be a solver, such as kj.solvers.cfr_plus(), not {solver!r}")
     if _is_leaf(solver):
-        raise ValueError(
+        raise InputError(
             f"{type(solver).__name__} must be a pytree: make it a NamedTuple, or a dataclass "
             "under @jax.tree_util.register_dataclass"
         )
@@ -91,7 +92,7 @@ def _vector(name: str, value: Any, own: int) -> tuple[Any, list[int]]:
         return value, list(map(np.ndim, leaves))
     if np.ndim(value) < own:
         kind = "a vector" if own == 1 else f"an array with {own} axes"
-        raise ValueError(f"{name} is annotated as {kind}, but has shape {np.shape(value)}")
+        raise InputError(f"{name} is annotated as {kind}, but has shape {np.shape(value)}")
     return value, [own]
 
 

@@ -13,8 +13,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
+from kuhn_jax.core.indexing import take
 from kuhn_jax.core.reorder import Order, join_p, split_p
-from kuhn_jax.core.rows import take
 from kuhn_jax.engine.tracing import Equation, Trace, is_row_gather
 
 _ELEMENTWISE = frozenset(

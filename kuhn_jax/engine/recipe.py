@@ -7,7 +7,8 @@ frozen, *record = assess(*constants, *carry)
 tables = policies(*constants, *carry)
 """
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import jax
@@ -15,13 +16,16 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from kuhn_jax.core import validity
 from kuhn_jax.core.batch import is_key
+from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.evaluation import measure
 from kuhn_jax.core.game import Game, prepared
-from kuhn_jax.core.policy import as_policy, to_blocks
+from kuhn_jax.core.policy import Policy, as_policy, to_blocks
 from kuhn_jax.engine.contract import check_step
 from kuhn_jax.engine.hyperparameters import Hyperparameters
 from kuhn_jax.engine.memo import built_once
+from kuhn_jax.engine.metrics import Metrics
 from kuhn_jax.engine.tracing import Trace
 
 KEY = jax.ShapeDtypeStruct((2,), np.uint32)
@@ -29,11 +33,18 @@ COUNTERS = (jax.ShapeDtypeStruct((), np.int32), jax.ShapeDtypeStruct((), bool))
 
 
 class Setup(NamedTuple):
-    """What a run is given."""
+    """What a run is given.
+
+    Attributes:
+        target: the exploitability to freeze at; or a pytree that gives it for a game and blocks.
+        offset: what was taken off player 0's payoffs, and is added to the value.
+    """
 
     game: Game
     hyperparameters: Hyperparameters
     target: Any = None
+    offset: Any = None
+    metrics: Metrics = Metrics()
 
 
 class Record(NamedTuple):
@@ -42,6 +53,16 @@ class Record(NamedTuple):
     iterations: Any
     value: Any
     nash_conv: Any
+    metrics: tuple[Any, ...] = ()
+
+    @classmethod
+    def of(cls, arrays: Iterable[Any]) -> "Record":
+        iterations, value, nash_conv, *metrics = arrays
+        return cls(iterations, value, nash_conv, tuple(metrics))
+
+    @property
+    def arrays(self) -> list[Any]:
+        return [*self[:3], *self.metrics]
 
 
 class Form(NamedTuple):
@@ -83,7 +104,7 @@ class Start:
         self.trace = Trace.of(self, [*setup.arrays, KEY])
 
     def __call__(self, *arguments: Array) -> list[Array]:
-        game, hyperparameters, _ = self.setup.build(arguments[:-1])
+        game, hyperparameters, *_ = self.setup.build(arguments[:-1])
         key = jax.random.wrap_key_data(arguments[-1], impl="threefry2x32")
         state = jax.tree.map(jnp.asarray, hyperparameters.solver.init(game, key, self.horizon))
         self.state = Form.of(state)
@@ -95,6 +116,7 @@ class Recipe:
 
     def __init__(self, setup: Form, state: Form) -> None:
         self.setup, self.state = setup, state
+        self.records = 3 + len(setup.structure.unflatten(setup.leaves).metrics.each)
         self.prepare_trace = Trace.of(self.prepare, setup.arrays)
         self.arguments = [*self._constants.arrays, *state.arrays, *COUNTERS]
         self.step_trace = Trace.of(self.step, self.arguments)
@@ -106,7 +128,7 @@ class Recipe:
         return plain_arrays(constants)
 
     def step(self, *arguments: Array) -> list[Array]:
-        (game, hyperparameters, target), state = self._build(arguments)
+        (game, hyperparameters, target, *_), state = self._build(arguments)
         solver, (iterations, frozen) = hyperparameters.solver, arguments[-2:]
         moved = jax.tree.map(jnp.asarray, solver.step(game, state))
         if Form.of(moved) != self.state:
@@ -118,14 +140,18 @@ class Recipe:
         return [*arrays, frozen]
 
     def assess(self, *arguments: Array, with_policies: bool = False) -> list[Array]:
-        (game, _, target), _ = self._build(arguments)
-        policy = self._policy("policy", arguments)
-        figures = measure(game, to_blocks(game, policy))
+        (game, _, target, offset, metrics), _ = self._build(arguments)
+        blocks = to_blocks(game, policy := self._policy("policy", arguments))
+        is_valid = validity.flaw(blocks) <= validity.TOLERANCE
+        value, nash_conv = (x + jnp.where(is_valid, 0, jnp.nan) for x in measure(game, blocks))
+        figures = (value if offset is None else value + offset, nash_conv)
         iterations, frozen = arguments[-2:]
         if target is not None:
-            frozen |= figures.nash_conv / game.players <= target
-        policies = [*policy, *self._policy("last_policy", arguments)] if with_policies else []
-        return [frozen, *Record(iterations, *figures), *policies]
+            target = target(game, blocks) if callable(target) else target
+            frozen |= nash_conv / game.players <= target
+        last = functools.cache(lambda: self._policy("last_policy", arguments))
+        record = Record(iterations, *figures, tuple(metrics(game, policy, last)))
+        return [frozen, *record.arrays, *([*policy, *last()] if with_policies else [])]
 
     def policies(self, *arguments: Array) -> list[Array]:
         """Each player's policy, and then each one's last."""
@@ -135,14 +161,14 @@ class Recipe:
         count = len(self._constants.leaves)
         return self._constants.build(arguments[:count]), self.state.build(arguments[count:-2])
 
-    def _policy(self, name: str, arguments: Sequence[Array]) -> list[Array]:
-        (game, hyperparameters, _), state = self._build(arguments)
+    def _policy(self, name: str, arguments: Sequence[Array]) -> Policy:
+        (game, hyperparameters, *_), state = self._build(arguments)
         method = getattr(solver := hyperparameters.solver, name, solver.policy)
         policy = as_policy(game, method(game, state), f"the solver's {name}")
         if any(own.ndim != 1 for own in policy):
             shapes = [own.shape for own in policy]
-            raise ValueError(f"the solver's {name} must be that of one run, not of shapes {shapes}")
-        return [jnp.asarray(own).astype(float) for own in policy]
+            raise InputError(f"the solver's {name} must be that of one run, not of shapes {shapes}")
+        return Policy((jnp.asarray(own).astype(float) for own in policy), game.shape)
 
 
 start_for = built_once(Start)

@@ -1,6 +1,7 @@
 """From what users pass to flat arrays with one leading axis of runs."""
 
 import dataclasses
+import functools
 import math
 import warnings
 from typing import Any
@@ -10,7 +11,8 @@ import jax.numpy as jnp
 import numpy as np
 
 from kuhn_jax.core import batch, checks
-from kuhn_jax.core.game import Game
+from kuhn_jax.core.errors import InputError
+from kuhn_jax.core.game import Game, centred
 from kuhn_jax.engine import released
 from kuhn_jax.engine.recipe import Form, Recipe, Setup, Start, plain_arrays, recipe_for, start_for
 from kuhn_jax.engine.state import State
@@ -39,18 +41,39 @@ class Runs:
         inputs, resumed = ([x[some] for x in xs] for xs in (self.inputs, self.resumed))
         return Runs(self.start, self.recipe, inputs, self.keys[some], resumed)
 
+    def extended(self, iterations: int) -> "Runs":
+        """Resumed runs, once their solver has been told how many iterations are to come."""
+        if not (self.resumed and hasattr(self.setup.hyperparameters.solver, "extend")):
+            return self
+        *state, count = self.resumed
+        state = _extend(self.recipe, self.inputs, state, iterations)
+        state = jax.device_get(state) if isinstance(count, np.ndarray) else state
+        return dataclasses.replace(self, resumed=[*state, count])
+
     @property
     def setup(self) -> Setup:
         return self.recipe.setup.build(self.inputs)
+
+
+@functools.partial(jax.jit, static_argnums=0)
+def _extend(recipe: Recipe, inputs: list[Any], state: list[Any], iterations: Any) -> list[Any]:
+    def one(inputs: list[Any], state: list[Any]) -> list[Any]:
+        solver = recipe.setup.build(inputs).hyperparameters.solver
+        return plain_arrays(solver.extend(recipe.state.build(state), iterations))
+
+    return jax.vmap(one)(inputs, state)
 
 
 def flatten_runs(
     setup: Setup, keys: Any, horizon: int, state: Any = None, xp: Any = np
 ) -> tuple[Runs, tuple[int, ...]]:
     """The runs that the arguments broadcast to, in JAX's precision, and their batch shape."""
-    game = Game(setup.game.shape, setup.game.numbers)
-    given: Any = (setup._replace(game=game), keys, [])
-    own = Setup(batch.own_axes(game), setup.hyperparameters.axes, batch.own_axes(setup.target))
+    game, offsets = centred(
+        Game(setup.game.shape, setup.game.numbers) if setup.game._operator else setup.game
+    )
+    setup = setup._replace(game=game, offset=None if offsets is None else offsets[..., 0])
+    given: Any = (setup, keys, [])
+    own = Setup(*map(batch.own_axes, setup))._replace(hyperparameters=setup.hyperparameters.axes)
     form = Form.of(jax.tree.map(_one_run, given[0], own))
     wanted = getattr(setup.hyperparameters.solver, "uses_horizon", True)
     start = start_for(form, horizon if wanted else 0)
@@ -63,7 +86,7 @@ def flatten_runs(
     axes = (own, 1, [len(x.shape) for x in like])
     shape = batch.batch_shape(given, axes)
     if math.prod(shape) == 0:
-        raise ValueError(f"there is nothing to solve: the batch has shape {shape}")
+        raise InputError(f"there is nothing to solve: the batch has shape {shape}")
     with np.errstate(over="ignore"):  # a number too large for float32 fails its own run
         setup, keys, resumed = batch.flatten(given, axes, shape, xp)
     resumed = [x.astype(own.dtype) for x, own in zip(resumed, like)]
@@ -80,7 +103,7 @@ def _resumed(state: Any, game: Game, fresh: Form) -> tuple[Form, list[Any]]:
     if isinstance(state, State):
         state, iterations = state._own, state._iterations
     else:
-        state, iterations = released.in_tables(state, game), getattr(state, "iteration", 0)
+        state, iterations = released.upgraded(state, game), getattr(state, "iteration", 0)
     leaves, structure = jax.tree.flatten(state)
     shapes = [x.shape for x in fresh.leaves]
     tails = [np.shape(x)[max(np.ndim(x) - len(s), 0) :] for x, s in zip(leaves, shapes)]
@@ -89,7 +112,7 @@ def _resumed(state: Any, game: Game, fresh: Form) -> tuple[Form, list[Any]]:
         or tails != shapes
         or _kinds(structure) != _kinds(fresh.structure)
     ):
-        raise ValueError("state does not come from this solver on a game of this shape")
+        raise InputError("state does not come from this solver on a game of this shape")
     return Form(structure, fresh.leaves), [*plain_arrays(state), iterations]
 
 

@@ -1,29 +1,62 @@
 """What solving returns."""
 
+import collections
 import dataclasses
+import types
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 from jax import Array
+from jax.tree_util import DictKey, GetAttrKey
 from jaxtyping import Bool, Float, Int
 
 from kuhn_jax.core import display
-from kuhn_jax.core.game import Game, is_zero_sum
+from kuhn_jax.core.checks import is_traced, is_x64
+from kuhn_jax.core.game import Game, centred, is_zero_sum
+from kuhn_jax.core.magnitudes import lost_in_float32
 from kuhn_jax.core.operators import STATIC
 from kuhn_jax.core.policy import Policy
+from kuhn_jax.core.validity import is_invalid
 from kuhn_jax.engine.state import Aside
+from kuhn_jax.games.trees import TreeShape
 
-NOT_FINITE = "not finite"
+STATUSES = ("ok", "not finite", "not a policy")
 
 
-class History(NamedTuple):
-    """The figures of the solution's policy at each checkpoint."""
-
+class _Figures(NamedTuple):
     iteration: Int[Array, "*batch checkpoint"]
     value: Float[Array, "*batch checkpoint"]
     exploitability: Float[Array, "*batch checkpoint"]
     nash_conv: Float[Array, "*batch checkpoint"]
+
+
+@jax.tree_util.register_pytree_with_keys_class
+class History(_Figures):
+    """The figures of the solution's policy at each checkpoint, as a named tuple of four.
+
+    Attributes:
+        metrics: by name, those that `solve` was asked for, `[*batch, checkpoint]` like the rest.
+    """
+
+    metrics: Mapping[str, Any] = types.MappingProxyType({})
+
+    def __new__(cls, *figures: Any, metrics: Mapping[str, Any] = {}, **named: Any) -> "History":
+        history = super().__new__(cls, *figures, **named)
+        history.metrics = dict(metrics)
+        return history
+
+    def _replace(self, /, **changes: Any) -> "History":  # type: ignore[misc]
+        return History(**{"metrics": self.metrics, **self._asdict(), **changes})
+
+    def tree_flatten_with_keys(self) -> tuple[list[tuple[Any, Any]], tuple[str, ...]]:
+        keys = [*map(GetAttrKey, self._fields), *map(DictKey, self.metrics)]
+        return list(zip(keys, [*self, *self.metrics.values()])), tuple(self.metrics)
+
+    @classmethod
+    def tree_unflatten(cls, names: tuple[str, ...], leaves: Sequence[Any]) -> "History":
+        return cls(*leaves[:4], metrics=dict(zip(names, leaves[4:])))
 
 
 @jax.tree_util.register_dataclass
@@ -38,7 +71,8 @@ class Solution:
         exploitability: `nash_conv` over the number of players.
         nash_conv: the sum of what each player gains by a best response to `policy`.
         iterations: how many were run; fewer than asked where a target was met.
-        ok: false where a run ended in NaN or infinity. `status` says the same in words.
+        ok: false where a run ended in NaN or infinity, or in numbers that are not probabilities.
+            `status` says which.
         history: the figures at each checkpoint.
         state: the solver's state, which knows its solver; pass it to `solve` to go on.
         note: why the method may not converge on this game, or empty.
@@ -63,16 +97,17 @@ class Solution:
 
     @property
     def status(self) -> Any:
-        """ "ok" or the cause of failure: a string, or an array of them. Inside `jit`, use `ok`."""
-        status = np.where(self.ok, "ok", NOT_FINITE)
+        """The word "ok" or the cause of failure, or an array of them. Inside `jit`, use `ok`."""
+        status = np.asarray(np.array(STATUSES)[status_codes(self.ok, self.policy)])
         return status if status.ndim else status.item()
 
     def _facts(self) -> list[tuple[str, str]]:
         names = ("value", "exploitability", "iterations")
         facts = [(name, display.number(getattr(self, name))) for name in names]
         if isinstance(self.ok, Array) and not isinstance(self.ok, jax.core.Tracer):
-            failed = int(np.size(self.ok) - np.count_nonzero(self.ok))
-            facts.append(("status", f"{failed} {NOT_FINITE}" if failed else "ok"))
+            causes = collections.Counter(np.asarray(self.status)[~np.asarray(self.ok)].tolist())
+            listed = ", ".join(f"{count} {cause}" for cause, count in causes.items())
+            facts.append(("status", listed or "ok"))
         return facts + [("note", self.note)] * bool(self.note)
 
     def __repr__(self) -> str:
@@ -87,6 +122,13 @@ def is_finite(value: Any, nash_conv: Any) -> Any:
     return (abs(value) < np.inf) & (nash_conv < np.inf)
 
 
+def status_codes(ok: Any, policy: Policy) -> np.ndarray:
+    """Each run's place in `STATUSES`."""
+    if (ok := np.asarray(ok)).all():
+        return np.zeros(ok.shape, np.int8)
+    return np.where(ok, 0, 1 + is_invalid(Game(policy._shape, {}), policy)).astype(np.int8)
+
+
 def from_history(history: History, policy: Policy, last_policy: Policy, state: Any) -> Solution:
     """The solution whose figures are those of the last checkpoint."""
     last = History(*(x[..., -1] for x in history))
@@ -97,6 +139,13 @@ def from_history(history: History, policy: Policy, last_policy: Policy, state: A
 
 def convergence_note(game: Game, solver: Any) -> str:
     """Why there is no guarantee that the solver converges on the game; empty if there is one."""
+    if isinstance(game.shape, TreeShape) and not (is_x64() or is_traced(game)):
+        payoffs = game.shape.payoff_table(centred(game)[0].numbers)
+        if lost_in_float32(payoffs[(0,) * (payoffs.ndim - 2)]):
+            return (
+                "This game has payoffs that float32 cannot tell apart. If they are in play, the "
+                "policy and its NashConv are wrong: use float64."
+            )
     if game.players > 1 and is_zero_sum(game) is False:
         kind = "is not zero-sum" if game.players == 2 else f"has {game.players} players"
         return (

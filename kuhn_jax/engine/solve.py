@@ -3,7 +3,7 @@
 import dataclasses
 import math
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import jax
@@ -12,11 +12,13 @@ import numpy as np
 from jax.typing import ArrayLike
 
 from kuhn_jax.core import batch, checks
+from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.game import Game
 from kuhn_jax.core.policy import Policy
 from kuhn_jax.engine import xla
 from kuhn_jax.engine.choice import ENGINES
 from kuhn_jax.engine.hyperparameters import Hyperparameters
+from kuhn_jax.engine.metrics import Metrics, as_metrics
 from kuhn_jax.engine.recipe import Record, Setup
 from kuhn_jax.engine.runs import Runs, flatten_runs, key_words
 from kuhn_jax.engine.schedule import checkpoint_iterations, legs_through
@@ -40,6 +42,7 @@ def solve(
     checkpoints: Sequence[int] | None = None,
     target_exploitability: ArrayLike | None = None,
     engine: str = "auto",
+    metrics: Mapping[str, Callable[..., Any]] | Sequence[str] | None = None,
 ) -> Solution:
     """Run a solver on a game.
 
@@ -53,18 +56,22 @@ def solve(
         iterations: how many to run, on top of those behind `state`.
         seed: whole numbers in [0, 2³²) or `jax.random.key`s, for random starts and sampling.
         state: an earlier solution's `state`, to go on from exactly there.
-        horizon: the length that schedules plan for, `iterations` by default. A state keeps it.
+        horizon: the length that schedules plan for, `iterations` by default. A state keeps it,
+            and a schedule that has run out is stretched over the new iterations.
         checkpoints: after which of this call's iterations the history is recorded; by default
             1, 2, 3, 5, 7, 10, 20, ... The last iteration always is.
         target_exploitability: freeze each run at the first checkpoint that meets it.
         engine: "fused", "xla", or "auto" for whichever should finish first.
+        metrics: more to record at each checkpoint, as `history.metrics[name]`. Each is JAX code,
+            `function(game, policy)`, that gives one run's number; or the name of a built-in one:
+            "last_exploitability" or "bluff_frequency".
 
     >>> games = kj.games.kuhn(bet=jnp.linspace(0.1, 3, 5))
     >>> kj.solve(games, kj.solvers.dcfr(init="random"), 100, jnp.arange(8)[:, None]).value.shape
     (8, 5)
     """
     if not isinstance(game, Game):
-        raise ValueError(
+        raise InputError(
             f"game must be a game, such as kj.games.kuhn() or kj.load_game(...), not {game!r}"
         )
     iterations = checks.count("iterations", iterations, 0)
@@ -74,6 +81,7 @@ def solve(
             "target_exploitability", target_exploitability, at_least=0
         )
     setup = Setup(game, _hyperparameters(solver, state), target_exploitability)
+    setup = setup._replace(metrics=Metrics.of(as_metrics(metrics), game))
     stops, engine = (
         checkpoint_iterations(iterations, checkpoints),
         checks.one_of("engine", engine, ENGINES),
@@ -102,14 +110,16 @@ def drive(
     if isinstance(state, State):
         horizon = state._horizon.fact
     runs, shape = flatten_runs(setup, keys, horizon, state, np if eager else jnp)
+    runs = runs.extended(int(checkpoints[-1]))
     if eager:
         outcome, engine = solve_in_tiles(runs, checkpoints, engine)
     else:
         longest = math.isqrt(checkpoints[-1]) if reversible else 0
         outcome, engine = _solve_traced(runs, checkpoints, longest), "xla"
 
-    game, (steps, value, nash_conv) = setup.game, outcome.record
-    history = History(steps, value, nash_conv / game.players, nash_conv)
+    game, (steps, value, nash_conv, recorded) = setup.game, outcome.record
+    named = {metric.name: x for metric, x in zip(setup.metrics.each, recorded)}
+    history = History(steps, value, nash_conv / game.players, nash_conv, metrics=named)
     policy, last = outcome.policies[: game.players], outcome.policies[game.players :]
     own = runs.recipe.state.build(outcome.state)
     state = State(own, steps[:, -1], runs.setup.hyperparameters, Aside(horizon))
@@ -155,4 +165,4 @@ def _solve_traced(runs: Runs, checkpoints: np.ndarray, longest: int) -> Outcome:
         runs.recipe, jax.default_backend(), longest, runs.inputs, carry, legs
     )
     measured = np.flatnonzero(legs.measured)
-    return Outcome(carry[:-2], Record(*(x[:, measured] for x in record)), policies)
+    return Outcome(carry[:-2], Record.of(x[:, measured] for x in record), policies)

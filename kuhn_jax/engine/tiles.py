@@ -14,6 +14,7 @@ import jax
 import numpy as np
 
 from kuhn_jax.core.checks import is_x64
+from kuhn_jax.core.errors import InputError
 from kuhn_jax.engine import devices, released
 from kuhn_jax.engine.choice import Engine, choose_engine
 from kuhn_jax.engine.memo import compile_seconds
@@ -23,7 +24,6 @@ from kuhn_jax.engine.schedule import LEGS_PER_LAUNCH, Legs, legs_through
 
 _LAUNCH_SECONDS = 1.0
 _CALLS = 30  # unlike a sweep, `solve` is usually called again, with other numbers
-_SNAPSHOT_VERSION = 2  # the first had no such number
 
 
 class Outcome(NamedTuple):
@@ -88,7 +88,7 @@ class Tile:
                 raise
             return False
         self._carries, self._policies = carries, policies
-        self._records.append(Record(*(x[:, legs.measured] for x in record)))
+        self._records.append(Record.of(x[:, legs.measured] for x in record))
         return True
 
     def _cut(self, arrays: Sequence[np.ndarray]) -> list[list[Any]]:
@@ -106,26 +106,27 @@ class Tile:
 
     @property
     def _record(self) -> Record:
-        return Record(*(np.concatenate(parts, axis=1) for parts in zip(*self._records)))
+        return jax.tree.map(lambda *parts: np.concatenate(parts, axis=1), *self._records)
 
     def snapshot(self) -> list[np.ndarray]:
         """Everything that `restore` needs."""
-        header = np.array([self.done, _SNAPSHOT_VERSION])
-        return [header, *self._join(self._carries), *self._record]
+        header = np.array([self.done, self.runs.recipe.records])
+        return [header, *self._join(self._carries), *self._record.arrays]
 
     def restore(self, snapshot: list[np.ndarray]) -> None:
         """Go on from a snapshot of the same runs."""
-        (header, *state), form = snapshot[:-5], self.runs.recipe.state
-        if header.ndim == 0:
-            state = plain_arrays(released.from_arrays(state, self.runs.setup.game, form))
-        shapes = [(len(self.runs), *x.shape) for x in form.arrays]
-        if len(state) != len(shapes) or len(snapshot[-1]) != len(self.runs):
-            raise ValueError("the snapshot comes from other runs")
-        state = [
-            np.broadcast_to(x, s).astype(a.dtype) for x, s, a in zip(state, shapes, form.arrays)
-        ]
-        self.done, self._records = int(header.flat[0]), [Record(*snapshot[-3:])]
-        self._carries = self._cut([*state, *snapshot[-5:-3]])
+        (header, *arrays), recipe = snapshot, self.runs.recipe
+        if header.ndim == 0:  # from release 0.1.0, which had other states and no metrics
+            state = released.from_arrays(arrays[:-5], self.runs.setup.game, recipe.state)
+            unknown = [np.full_like(arrays[-1], np.nan)] * (recipe.records - 3)
+            arrays = [*plain_arrays(state), *arrays[-5:], *unknown]
+        carry, record = arrays[: -recipe.records], arrays[-recipe.records :]
+        wanted = [*recipe.state.arrays, *COUNTERS]
+        if len(carry) != len(wanted) or len(record[0]) != len(self.runs):
+            raise InputError("the snapshot comes from other runs")
+        shaped = (np.broadcast_to(x, (len(self.runs), *a.shape)) for x, a in zip(carry, wanted))
+        self._carries = self._cut([x.astype(a.dtype) for x, a in zip(shaped, wanted)])
+        self.done, self._records = int(header.flat[0]), [Record.of(record)]
 
     def outcome(self, with_state: bool = True) -> Outcome:
         state = self._join([carry[:-2] for carry in self._carries]) if with_state else []

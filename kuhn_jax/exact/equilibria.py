@@ -14,6 +14,7 @@ from kuhn_jax.core.game import Game, require_single
 from kuhn_jax.core.policy import Policy
 from kuhn_jax.core.tree import TooLargeError
 from kuhn_jax.engine.solution import History, Solution, from_history
+from kuhn_jax.exact.faces import action_ranges
 from kuhn_jax.exact.linear_program import SequenceForm
 from kuhn_jax.formats.tables import action_table
 
@@ -28,6 +29,7 @@ def solve_exact(game: Game) -> Solution:
 
     Where a player's own play never arrives, the policy is a best response. The program runs in
     float64 on the host, so it cannot be traced, and results are rounded to JAX's precision.
+    Best responses confirm the answer, or else it raises.
 
     >>> round(float(kj.solve_exact(kj.games.kuhn()).value) * 18, 5)
     -1.0
@@ -79,19 +81,11 @@ def _each_game(game: Game, purpose: str, function: Callable[[Game], Any]) -> Any
 
 def _equilibrium(game: Game) -> tuple[float, list[np.ndarray]]:
     """The value, and each player's policy with NaN where the own plan does not arrive."""
-    program, policy = SequenceForm(game), []
-    for plan, actions in zip(program.plans(), game.shape.tree.actions):
-        infosets = np.repeat(np.arange(len(actions)), actions)
-        mass = np.bincount(infosets, plan[1:], len(actions))
-        policy.append(plan[1:] / np.where(mass > 1e-13, mass, np.nan)[infosets])
-    return program.value, policy
+    form = SequenceForm(game)
+    policy = [space.policy(plan) for space, plan in zip(form.spaces, form.equilibrium.plans)]
+    return form.value, policy[: game.players]
 
 
 def _ranges(game: Game) -> list[np.ndarray]:
-    program = SequenceForm(game)
-    return [
-        np.concatenate(
-            [np.zeros((0, 2)), *(program.action_ranges(p, i) for i in range(len(actions)))]
-        )
-        for p, actions in enumerate(game.shape.tree.actions)
-    ]
+    form = SequenceForm(game)
+    return [action_ranges(form, player) for player in range(game.players)]

@@ -2,15 +2,18 @@
 
 import functools
 import operator
+import re
 import warnings
 from collections.abc import Iterator
+from decimal import Decimal
 from typing import Any
 
+from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.exact_numbers import exact_numbers
 from kuhn_jax.core.game import Game
 from kuhn_jax.core.tree import CHANCE, TERMINAL, check_size
 from kuhn_jax.formats import gambit
-from kuhn_jax.games.trees import TreeBuilder
+from kuhn_jax.games.trees import PROBABILITY_TOLERANCE, TreeBuilder
 
 
 def read(text: str, source: str) -> Game:
@@ -23,14 +26,21 @@ def read(text: str, source: str) -> Game:
         reader = _Reader(tokens, TreeBuilder(title, len(players)))
         while reader.above:
             reader.node()
-    except ValueError as error:
+    except InputError as error:
         raise type(error)(f"{source}, line {tokens.line}: {error}") from None
+    if reader.rounded:
+        more = f", and at {reader.rounded[1] - 1} more places" * (reader.rounded[1] > 1)
+        warnings.warn(
+            f"{source}, line {reader.rounded[0]}{more}: chance probabilities sum to 1 only up to "
+            "the rounding of their digits, and are rescaled",
+            stacklevel=3,
+        )
     if tokens.pop():
         warnings.warn(f"{source}, line {tokens.line}: text after the tree is ignored", stacklevel=3)
     try:
         return reader.builder.build(players)
-    except ValueError as error:
-        raise ValueError(f"{source}: {error}") from None
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from None
 
 
 class _Reader:
@@ -40,7 +50,8 @@ class _Reader:
         self.tokens, self.builder = tokens, builder
         self.nothing = (0.0,) * builder.players
         self.above = [self.nothing]  # for each node still to come, the payoffs on its path
-        self.known: dict[tuple[str, int], Any] = {("outcome", 0): self.nothing}
+        self.known: dict[tuple[str, int], Any] = {}
+        self.rounded: tuple[int, int] | None = None  # the first line, and how many there are
 
     def node(self) -> None:
         tokens, players = self.tokens, self.builder.players
@@ -52,7 +63,7 @@ class _Reader:
         if kind == "p":
             player = tokens.integer("a player's number")
             if not 1 <= player <= players:
-                raise ValueError(f"there is no player {player}: they count from 1 to {players}")
+                raise InputError(f"there is no player {player}: they count from 1 to {players}")
             number, label = tokens.integer("an infoset's number"), tokens.optional_string()
             given = tokens.strings("an action") if tokens.next == "{" else None
             moves = self._recall(f"player {player}'s infoset", number, given)
@@ -71,27 +82,40 @@ class _Reader:
     def _lottery(self) -> tuple[list[str], list[float]] | None:
         if not self.tokens.accept("{"):
             return None
-        names, odds = [], []
+        names, odds, slack = [], [], 0.0
         while not self.tokens.accept("}"):
             names.append(self.tokens.string("an outcome's name"))
+            slack += _rounding(self.tokens.next)
             odds.append(self.tokens.number("a probability"))
+        if PROBABILITY_TOLERANCE < abs((mass := sum(odds)) - 1) <= min(slack + 1e-12, 0.5):
+            line, count = self.rounded or (self.tokens.line, 0)
+            self.rounded, odds = (line, count + 1), [p / mass for p in odds]
         return names, odds
 
     def _outcome(self) -> tuple[float, ...]:
         number = self.tokens.integer("an outcome's number")
         named = self.tokens.at_string and self.tokens.pop()
-        if named and self.tokens.next != "{" and ("outcome", number) not in self.known:
+        if named and number and self.tokens.next != "{" and ("outcome", number) not in self.known:
             raise self.tokens.unexpected("the outcome's payoffs in braces")
         given = self.tokens.payoffs(self.builder.players) if self.tokens.accept("{") else None
-        return self._recall("outcome", number, given)
+        if number == 0 and any(given or ()):
+            raise InputError("outcome 0 means no outcome, so it has no payoffs; number it from 1")
+        return self._recall("outcome", number, given) if number else self.nothing
 
     def _recall(self, kind: str, number: int, given: Any) -> Any:
         if given is None and (kind, number) not in self.known:
-            raise ValueError(f"{kind} {number} is used before it is defined")
+            raise InputError(f"{kind} {number} is used before it is defined")
         first = self.known.setdefault((kind, number), given)
         if given is not None and given != first:
-            raise ValueError(f"{kind} {number} is {list(given)} here but {list(first)} elsewhere")
+            raise InputError(f"{kind} {number} is {list(given)} here but {list(first)} elsewhere")
         return first
+
+
+def _rounding(token: str) -> float:
+    """The most that printing can have moved a number. One decimal, as in 0.3, counts as two."""
+    if not re.fullmatch(r"\+?\d*(\.\d+|\d\.?\d*[eE]-\d{1,3})", token):
+        return 0.0
+    return 0.5 * 10.0 ** min(int(Decimal(token).as_tuple().exponent), -2)
 
 
 def lines(game: Game) -> Iterator[str]:

@@ -8,6 +8,7 @@ from fractions import Fraction
 
 import numpy as np
 
+from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.game import Game
 from kuhn_jax.core.labels import distinct
 
@@ -39,13 +40,13 @@ class Tokens:
         """Skip `token` if it comes next."""
         return self.next == token and bool(self.pop())
 
-    def unexpected(self, wanted: str) -> ValueError:
+    def unexpected(self, wanted: str) -> InputError:
         found = self.pop()
         if found in ("", '"'):
-            return ValueError(
+            return InputError(
                 f"the file ends {'inside a string' if found else 'early'}: expected {wanted}"
             )
-        return ValueError(f"expected {wanted}, not {found[:40]!r}")
+        return InputError(f"expected {wanted}, not {found[:40]!r}")
 
     def expect(self, token: str) -> None:
         if not self.accept(token):
@@ -72,7 +73,7 @@ class Tokens:
         return found
 
     def integer(self, what: str) -> int:
-        if not self.next.isdecimal():
+        if not self.next.isdecimal() or len(self.next) > 100:
             raise self.unexpected(what)
         return int(self.pop())
 
@@ -82,10 +83,10 @@ class Tokens:
         token = self.pop()
         try:
             value = float(Fraction(token)) if "/" in token else float(token)
-        except (ZeroDivisionError, OverflowError):
+        except (ZeroDivisionError, OverflowError, ValueError):
             value = math.inf
         if not math.isfinite(value):
-            raise ValueError(f"{token[:40]} is not a finite number")
+            raise InputError(f"{token[:40]} is not a finite number")
         return value
 
     def payoffs(self, players: int) -> tuple[float, ...]:
@@ -95,7 +96,7 @@ class Tokens:
             found.append(self.number("a payoff"))
             self.accept(",")
         if len(found) != players:
-            raise ValueError(f"expected {players} payoffs, one per player, not {len(found)}")
+            raise InputError(f"expected {players} payoffs, one per player, not {len(found)}")
         return tuple(found)
 
     def header(self, kind: str, version: str) -> tuple[str, list[str]]:

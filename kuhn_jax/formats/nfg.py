@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.exact_numbers import exact_numbers
 from kuhn_jax.core.game import Game
 from kuhn_jax.core.tree import HistoryTree, TooLargeError, check_size
@@ -27,7 +28,7 @@ def read(text: str, source: str) -> Game:
         cells = _cells(tokens, math.prod(counts), len(players))
         if tokens.next:
             raise tokens.unexpected(f"the end of the file after {len(cells)} cells")
-    except ValueError as error:
+    except InputError as error:
         raise type(error)(f"{source}, line {tokens.line}: {error}") from None
     return normal_form(
         title, players, strategies, cells.reshape((*counts, len(players)), order="F")
@@ -36,14 +37,14 @@ def read(text: str, source: str) -> Game:
 
 def _strategies(tokens: gambit.Tokens, players: int) -> list[list[str]]:
     if not 1 <= players <= MAX_PLAYERS:
-        raise ValueError(f"a game needs from 1 to {MAX_PLAYERS} players, not {players}")
+        raise InputError(f"a game needs from 1 to {MAX_PLAYERS} players, not {players}")
     tokens.expect("{")
     strategies: list[list[str]] = []
     for _ in range(players):
         names = tokens.strings("a strategy") if tokens.next == "{" else None
         count = tokens.integer("a number of strategies") if names is None else len(names)
         if count == 0:
-            raise ValueError("every player needs at least one strategy")
+            raise InputError("every player needs at least one strategy")
         check_size(math.prod(map(len, strategies)) * count)
         strategies.append(names or [""] * count)
     tokens.expect("}")
@@ -63,7 +64,7 @@ def _cells(tokens: gambit.Tokens, cells: int, players: int) -> np.ndarray:
     for _ in range(cells):
         chosen.append(tokens.integer("an outcome's number"))
         if chosen[-1] >= len(outcomes):
-            raise ValueError(
+            raise InputError(
                 f"there is no outcome {chosen[-1]}: only {len(outcomes) - 1} are listed"
             )
     return np.array(outcomes)[chosen]

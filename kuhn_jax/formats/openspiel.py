@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from kuhn_jax.core.checks import unknown
+from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.game import Game, require_single
-from kuhn_jax.core.policy import as_policy
 from kuhn_jax.core.tree import CHANCE, TERMINAL
+from kuhn_jax.core.validity import checked_policy
 from kuhn_jax.games.trees import TreeBuilder
 from kuhn_jax.games.walk import refuse_if_huge
 
@@ -19,7 +20,7 @@ def require_pyspiel() -> Any:
     try:
         import pyspiel
     except ImportError:
-        raise ValueError("OpenSpiel is not installed; run: pip install open_spiel") from None
+        raise InputError("OpenSpiel is not installed; run: pip install open_spiel") from None
     return pyspiel
 
 
@@ -30,17 +31,17 @@ def turn_based(game: Any) -> Any:
         text = game.strip()
         text = text[len(PREFIX) :].strip() if text.lower().startswith(PREFIX) else text
         if (name := text.partition("(")[0]) not in pyspiel.registered_names():
-            raise ValueError(unknown("OpenSpiel game", name, pyspiel.registered_names()))
+            raise InputError(unknown("OpenSpiel game", name, pyspiel.registered_names()))
         try:
             game = pyspiel.load_game(text)
         except (pyspiel.SpielError, IndexError) as error:
-            raise ValueError(f"OpenSpiel cannot load {text!r}: {error}") from None
+            raise InputError(f"OpenSpiel cannot load {text!r}: {error}") from None
     kind = game.get_type()
     if (
         kind.dynamics == kind.Dynamics.MEAN_FIELD
         or kind.chance_mode == kind.ChanceMode.SAMPLED_STOCHASTIC
     ):
-        raise ValueError(
+        raise InputError(
             f"{game} has no explicit game tree: it is a mean-field game or hides its chance moves"
         )
     return (
@@ -55,7 +56,7 @@ def read(source: Any) -> Game:
     try:
         return _walk(game, name)
     except (ValueError, require_pyspiel().SpielError) as error:
-        kind = type(error) if isinstance(error, ValueError) else ValueError
+        kind = type(error) if isinstance(error, InputError) else InputError
         raise kind(f"{source if isinstance(source, str) else name}: {error}") from None
 
 
@@ -68,7 +69,7 @@ def _walk(game: Any, name: str) -> Game:
     )
     sees_all = kind.information == kind.Information.PERFECT_INFORMATION
     if not (kind.provides_information_state_string or sees_all):
-        raise ValueError("OpenSpiel does not say what the players of this game know")
+        raise InputError("OpenSpiel does not say what the players of this game know")
 
     builder = TreeBuilder(name, game.num_players())
     names: list[dict[str, tuple[list[int], tuple[str, ...]]]] = [
@@ -96,7 +97,7 @@ def _walk(game: Any, name: str) -> Game:
                 words = tuple(state.action_to_string(player, a) for a in actions)
                 names[player][key] = shared.setdefault((*actions, *words), (actions, words))
             if names[player][key][0] != actions:
-                raise ValueError(
+                raise InputError(
                     f"the infoset {key!r} has different legal actions at different histories"
                 )
             builder.decision(player, key, key or "start", names[player][key][1])
@@ -115,11 +116,11 @@ def to_openspiel_policy(game: Game, policy: Sequence[Any], openspiel_game: Any =
     [0.5, 0.5]
     """
     require_single(game, "to_openspiel_policy")
-    arrays = [np.asarray(array, np.float64) for array in as_policy(game, policy)]
+    arrays = [np.asarray(array, np.float64) for array in checked_policy(game, policy)]
     if any(array.ndim != 1 for array in arrays):
-        raise ValueError("to_openspiel_policy takes one policy, not a batch")
+        raise InputError("to_openspiel_policy takes one policy, not a batch")
     if openspiel_game is None and not game.name.startswith(PREFIX):
-        raise ValueError(
+        raise InputError(
             f"{game.name} was not loaded from OpenSpiel, so openspiel_game must name its twin"
         )
     twin = turn_based(game.name if openspiel_game is None else openspiel_game)
@@ -139,7 +140,7 @@ def to_openspiel_policy(game: Game, policy: Sequence[Any], openspiel_game: Any =
         mover = TERMINAL if state.is_terminal() else mover
         actions = state.legal_actions()
         if (mover, len(actions)) != (tree.player[node], tree.children[node]):
-            raise ValueError(f"{twin} and {game.name} differ after the history {state.history()}")
+            raise InputError(f"{twin} and {game.name} differ after the history {state.history()}")
         children = tree.first_child[node] + np.arange(len(actions))
         if mover >= 0:
             row = arrays[mover][tree.move[children]]

@@ -9,10 +9,11 @@ import jax.numpy as jnp
 import numpy as np
 
 from kuhn_jax.core.checks import unknown
+from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.game import Game
 from kuhn_jax.core.labels import Labels
 from kuhn_jax.core.policy import Policy
-from kuhn_jax.formats.sheets import Escaped, Row, probability, read_rows
+from kuhn_jax.formats.table_files import Escaped, Row, probability, read_rows
 from kuhn_jax.formats.tables import BATCH_PREFIX
 
 
@@ -40,8 +41,8 @@ def policy_from_table(game: Game, table_or_path: Any) -> Policy:
             members.setdefault(tuple(_whole(axis, cells[axis]) for axis in axes), []).append(
                 (place, cells)
             )
-        except ValueError as error:
-            raise ValueError(f"{place}: {error}") from None
+        except InputError as error:
+            raise InputError(f"{place}: {error}") from None
     batch = tuple(max(axis) + 1 for axis in zip(*members))
     policies = [_one_policy(finders, members.get(index, []), source) for index in np.ndindex(batch)]
     stacked = (np.stack(own).reshape(*batch, len(own[0])) for own in zip(*policies))
@@ -55,21 +56,21 @@ def _one_policy(finders: list["_Finder"], rows: list[Row], source: str) -> list[
         try:
             for column in ("player", "action", "probability"):
                 if column not in cells:
-                    raise ValueError(f"the column {column!r} is missing")
+                    raise InputError(f"the column {column!r} is missing")
             player = _whole("player", cells["player"])
             if player >= len(finders):
-                raise ValueError(
+                raise InputError(
                     f"there is no player {player}: they count from 0 to {len(finders) - 1}"
                 )
             infoset, row = finders[player].find(cells)
             if not np.isnan(values[player][row]):
-                raise ValueError(
+                raise InputError(
                     f"{finders[player].name(infoset)} has the action {cells['action']!r} twice"
                 )
             values[player][row], digits = probability(cells["probability"])
             decimals[player][infoset] = max(decimals[player][infoset], digits)
-        except ValueError as error:
-            raise ValueError(f"{place}: {error}") from None
+        except InputError as error:
+            raise InputError(f"{place}: {error}") from None
     return [_normalized(*parts, source) for parts in zip(finders, values, decimals)]
 
 
@@ -80,12 +81,12 @@ def _normalized(
     given = np.bincount(infosets, ~np.isnan(values), count)
     if len(missing := np.flatnonzero(given == 0)):
         more = f", and {len(missing) - 1} more" if len(missing) > 1 else ""
-        raise ValueError(f"{source}: {finder.name(missing[0])} is missing{more}")
+        raise InputError(f"{source}: {finder.name(missing[0])} is missing{more}")
     sums = np.bincount(infosets, np.nan_to_num(values), count)
     # Halves round up, so a sum can be over by the whole allowance but never under by it.
     allowed = given * np.maximum(0.5 * 10.0**-decimals, 1e-6) + np.where(sums > 1, 1e-12, -1e-12)
     if len(wrong := np.flatnonzero(abs(sums - 1) > allowed)):
-        raise ValueError(
+        raise InputError(
             f"{source}: the probabilities of {finder.name(wrong[0])} sum to "
             f"{sums[wrong[0]]:.6g}, not 1"
         )
@@ -120,15 +121,15 @@ class _Finder:
             history = _folded(_text(cells.get("history")).removeprefix("'"))
             board = _whole("board", cells["board"]) if _text(cells.get("board")) else -1
             if (hand, board, history) not in self._by_cards:
-                raise ValueError(
+                raise InputError(
                     f"player {self.player} has no infoset with hand {hand} after {history!r}"
                 )
             infoset = self._by_cards[hand, board, history]
         actions = self._actions[self.labels.actions[infoset]]
         try:
             return infoset, self.starts[infoset] + actions.find(cells["action"], "action")
-        except ValueError as error:
-            raise ValueError(f"{self.name(infoset)}: {error}") from None
+        except InputError as error:
+            raise InputError(f"{self.name(infoset)}: {error}") from None
 
 
 class _Index:
@@ -153,7 +154,7 @@ class _Index:
         for spelling in spellings:
             if len(found := self._loose.get(_folded(spelling), [])) == 1:
                 return found[0]
-        raise ValueError(unknown(kind, text, itertools.islice(self._exact, 2000)))
+        raise InputError(unknown(kind, text, itertools.islice(self._exact, 2000)))
 
 
 def _text(cell: Any) -> str:
@@ -167,6 +168,6 @@ def _folded(text: str) -> str:
 
 def _whole(column: str, cell: Any) -> int:
     digits, _, fraction = _text(cell).removeprefix("'").replace(",", ".").partition(".")
-    if not digits.isdecimal() or fraction.strip("0"):
-        raise ValueError(f"{column} must be a whole number from 0, not {cell!r}")
+    if not digits.isdecimal() or fraction.strip("0") or len(digits) > 18:
+        raise InputError(f"{column} must be a whole number from 0, not {cell!r}")
     return int(digits)

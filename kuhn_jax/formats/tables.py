@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from kuhn_jax.core.checks import unknown
+from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.game import Game
 from kuhn_jax.core.policy import as_policy
 from kuhn_jax.core.shape import Shape
@@ -99,7 +100,7 @@ def save_policy(game: Game, policy: Sequence[Any], path: str | os.PathLike) -> N
 
 def policy_format(path: Path) -> str:
     if path.suffix.lower() not in POLICY_FORMATS:
-        raise ValueError(f"{path}: " + unknown("policy format", path.suffix, POLICY_FORMATS))
+        raise InputError(f"{path}: " + unknown("policy format", path.suffix, POLICY_FORMATS))
     return path.suffix.lower()
 
 

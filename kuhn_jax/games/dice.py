@@ -10,8 +10,8 @@ from jax.typing import ArrayLike
 
 from kuhn_jax.core import checks
 from kuhn_jax.core.game import Game, make_game
+from kuhn_jax.core.indexing import take
 from kuhn_jax.core.operators import ByHands, Kinds, Matrices
-from kuhn_jax.core.rows import take
 from kuhn_jax.core.shape import Numbers
 from kuhn_jax.core.tree import TERMINAL
 from kuhn_jax.games.public import HandsShape, PublicTree, Turn
@@ -71,6 +71,9 @@ class DiceShape(HandsShape):
         stakes = self._sign[:, None] * stake / self.hands**2
         kernels = Matrices(self._kinds)
         return ByHands(self.terminals, kernels, stakes, None, 2 * stake)
+
+    def scale_in_play(self, numbers: Numbers, plans: Any) -> Array:
+        return 2 * jnp.asarray(numbers["stake"])
 
     def chance(self, numbers: Numbers, edges: Any) -> Array:
         return jnp.full(len(edges), 1 / self.hands)

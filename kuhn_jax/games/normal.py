@@ -11,12 +11,12 @@ from jax import Array
 
 from kuhn_jax.core import checks
 from kuhn_jax.core.game import Game, make_game
+from kuhn_jax.core.indexing import take
 from kuhn_jax.core.labels import Labels, distinct
 from kuhn_jax.core.registry import Matrix
-from kuhn_jax.core.rows import take
 from kuhn_jax.core.shape import Numbers
 from kuhn_jax.core.tree import TERMINAL, HistoryTree, check_size
-from kuhn_jax.games.trees import TreeShape, is_constant
+from kuhn_jax.games.trees import TreeShape
 
 
 def matrix(payoffs: Matrix, column_payoffs: Matrix | None = None) -> Game:
@@ -86,9 +86,15 @@ class MatrixShape(TreeShape):
         both = jnp.stack([rows, numbers.get("column_payoffs", -rows)], axis=2)
         return take(both.reshape(-1, 2), terminals)
 
-    def constant_sum(self, numbers: Numbers) -> Any:
+    def payoff_table(self, numbers: Numbers) -> Any:
         xp = jnp if checks.is_traced(numbers) else np
-        both = xp.stack(
-            [numbers["payoffs"], numbers.get("column_payoffs", -numbers["payoffs"])], -1
-        )
-        return is_constant(both.reshape(*both.shape[:-3], -1, 2))
+        rows = numbers["payoffs"]
+        both = xp.stack([rows, numbers.get("column_payoffs", -rows)], -1)
+        return both.reshape(*both.shape[:-3], -1, 2)
+
+    def centred(self, numbers: Numbers) -> tuple[Numbers, Any]:
+        offsets = self._offsets(numbers)
+        if self.zero_sum:
+            offsets = offsets[..., :1] * np.array([1, -1], offsets.dtype)
+        seats = {"payoffs": 0, "column_payoffs": 1}
+        return {k: x - offsets[..., seats[k], None, None] for k, x in numbers.items()}, offsets

@@ -2,15 +2,19 @@
 
 import dataclasses
 import functools
+from collections.abc import Sequence
 from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from kuhn_jax.core.game import Game
+from kuhn_jax.core.indexing import take, total
+from kuhn_jax.core.magnitudes import HEADROOM
 from kuhn_jax.core.operators import ByHands, Kinds, Matrices, PayoffOperator, Ranks
-from kuhn_jax.core.rows import take, total
 from kuhn_jax.core.shape import Numbers
+from kuhn_jax.core.treeplex import Blocks
 from kuhn_jax.games.betting import Betting
 from kuhn_jax.games.public import HandsShape, PublicTree
 
@@ -37,6 +41,8 @@ class PokerShape(HandsShape):
     """Private cards are dealt with probability in proportion to the product of their weights;
     the board card then in proportion to its weight among the cards left.
     """
+
+    odds, metrics = "weights", ("bluff_frequency",)
 
     def __init__(self, rules: PokerRules) -> None:
         self.rules, self.name = rules, rules.name
@@ -77,7 +83,9 @@ class PokerShape(HandsShape):
         return jnp.asarray(sum(chips[..., k] * jnp.asarray(size) for k, size in sizes))
 
     def _weights(self, numbers: Numbers) -> Any:
-        """Each rank's share of the deck's weight."""
+        """Each rank's share of the deck's weight. Odds are built from them by sums and products
+        alone: beside a heavy rank, a difference would lose the light ones.
+        """
         if "weights" not in numbers:
             return np.full(self.hands, 1 / self.hands)
         weights = jnp.asarray(numbers["weights"])
@@ -93,15 +101,28 @@ class PokerShape(HandsShape):
         spread = 2 * stakes.max(0)
         weights = self._weights(numbers)
         stakes *= np.where(self._active[:, 0], 1.0, -1.0)
-        stakes /= 1 - self._blocked * (weights * weights).sum()
 
-        kernels: Matrices | Ranks = Ranks(self._kinds, self._blocked)
+        kernels: Matrices | Ranks = Ranks(self._kinds, self._blocked, "weights" in numbers)
         if self._kinds.matrices is not None:  # only the board's odds need matrices per run
             own = self.rounds == 2 and "weights" in numbers
             kernels = Matrices(self._kinds, self._matrices(weights) if own else None)
         if "weights" in numbers:
+            folds = Ranks(Kinds(np.zeros(1, int)), self._blocked, True)
+            stakes /= _unless_lost((weights * folds(weights[None], 0)[0]).sum())
             return ByHands(self.terminals, kernels, stakes[:, None], weights[None], spread)
-        return ByHands(self.terminals, kernels, stakes[:, None] / self.hands**2, None, spread)
+        deals = float(self.hands * (self.hands - self._blocked))
+        return ByHands(self.terminals, kernels, stakes[:, None] / deals, None, spread)
+
+    def scale_in_play(self, numbers: Numbers, plans: Sequence[Blocks]) -> Array:
+        """Anyone can fold, so in equilibrium the mean stake is of the order of the ante."""
+        spread = self.players * self.terminal_stakes(numbers).max()
+        return jnp.minimum(spread, HEADROOM * self.players * jnp.asarray(numbers["ante"]))
+
+    def raised_odds(self, numbers: Numbers, least: float) -> Any:
+        """A weight is common if it is like that of the lightest rank which every deal needs."""
+        needed = -(-(self.players + self.rounds - 1) // self.copies) if self.copies else 1
+        weights = jnp.asarray(numbers["weights"])
+        return jnp.maximum(weights, least * jnp.sort(weights, axis=-1)[..., -needed, None])
 
     def _matrices(self, weights: Any) -> Any:
         rank = np.arange(self.hands)
@@ -112,7 +133,7 @@ class PokerShape(HandsShape):
             return matrices
         xp = np if isinstance(weights, np.ndarray) else jnp
         copies_left = np.maximum(1 - self._blocked * ((b == i) * 1.0 + (b == j)), 0)
-        deck_left = 1 - self._blocked * (weights[i] + weights[j])
+        deck_left = (copies_left * weights[b]).sum(0, keepdims=True)
         fold = pair * copies_left * weights[b] / xp.where(deck_left > 0, deck_left, 1)
         showdown = fold * np.sign(self._strength(i, b) - self._strength(j, b))
         by_board = xp.stack([fold, showdown], axis=1).reshape(2 * self.hands, *fold.shape[1:])
@@ -124,43 +145,36 @@ class PokerShape(HandsShape):
     # The history tree, for any number of players
 
     @functools.cached_property
-    def _draws(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """For each chance edge: the cards before it, its card, and the share of its rank left."""
-        tree, cards = self.tree, self.dealt.cards
-        before, card = cards[tree.parent[tree.chance_edges], :-1], tree.outcome[tree.chance_edges]
-        return before, card, 1 - self._blocked * (before == card[:, None]).sum(1)
+    def _draws(self) -> tuple[list[np.ndarray], np.ndarray]:
+        """For each card in turn, the share of its rank that is left: `[cards before, rank]`.
+
+        Also each chance edge's place in those tables, end to end.
+        """
+        tree, count = self.tree, self.players + self.rounds - 1
+        tables, rank = [], np.arange(self.hands)
+        for k in range(count):
+            earlier = np.indices((self.hands,) * k).reshape(k, self.hands**k, 1)
+            tables.append(np.maximum(1 - self._blocked * (earlier == rank).sum(0), 0))
+        # Counting cards from 1 numbers the tables' entries in order, and skips cards to come.
+        place = np.zeros(len(tree.chance_edges), int)
+        for card in self.dealt.cards[tree.chance_edges].T:
+            place = np.where(card < 0, place, place * self.hands + card + 1)
+        return tables, place - 1
 
     def chance(self, numbers: Numbers, edges: Any) -> Array:
-        if "weights" not in numbers:
-            before, _, left = self._draws
-            even = take(left / (self.hands - self._blocked * (before >= 0).sum(1)), edges)
-            return jnp.asarray(even)
-        before, card, left = (take(array, edges) for array in self._draws)
-        weights = self._weights(numbers)
-        # So that whole deals follow the product rule, a card is drawn in proportion to its weight
-        # times that of all ways to finish the deal, which power sums of the deck's weights give.
-        gone = jnp.where(before >= 0, take(weights, abs(before)), 0)
-        drawn = take(weights, card)
-        powers = range(1, self.players + 1)
-        deck = [(weights**k).sum() - self._blocked * (gone**k).sum(1) for k in powers]
-        after = [rest - self._blocked * drawn**k for k, rest in zip(powers, deck)]
-        to_deal = self.players - (before >= 0).sum(1)  # 0 for the board
-        ways_before = self._ways(deck, jnp.maximum(to_deal, 1))
-        ways_after = self._ways(after, jnp.maximum(to_deal - 1, 0))
-        share = left * drawn * ways_after
-        return share / jnp.where(ways_before > 0, ways_before, 1)
-
-    def _ways(self, power_sums: list[Array], cards: Array) -> Array:
-        """The total weight of all ordered deals of so many cards, by Newton's identities."""
-        ways = [jnp.ones_like(power_sums[0])]
-        for n in range(1, self.players + 1):
-            factors = np.cumprod([1, *(-self._blocked * (n - k) for k in range(1, n))])
-            ways.append(
-                jnp.asarray(
-                    sum(float(f) * power_sums[k] * ways[n - 1 - k] for k, f in enumerate(factors))
-                )
-            )
-        return total(jnp.stack([jnp.where(cards == n, w, 0) for n, w in enumerate(ways)]))
+        """So that whole deals follow the product rule, a private card is drawn in proportion to
+        its weight times that of all ways to finish the deal.
+        """
+        (tables, place), weights = self._draws, self._weights(numbers)
+        xp = np if isinstance(weights, np.ndarray) else jnp
+        odds, ways = [], xp.ones((1, 1))
+        for k, left in reversed(list(enumerate(tables))):
+            shares = left.astype(weights.dtype) * weights[None]
+            shares *= ways.reshape(left.shape) if k < self.players - 1 else 1
+            ways = shares.sum(1, keepdims=True)
+            ways = _unless_lost(ways) if k == 0 and xp is jnp else ways
+            odds.append((shares / xp.where(ways == 0, 1, ways)).ravel())
+        return jnp.asarray(take(xp.concatenate(odds[::-1]), take(place, edges)))
 
     @functools.cached_property
     def _endings(self) -> tuple[np.ndarray, np.ndarray]:
@@ -175,3 +189,16 @@ class PokerShape(HandsShape):
         paid = take(self.terminal_stakes(numbers), ending)
         lost = jnp.where(wins, 0, paid)  # winners have all paid the same, and share the rest
         return jnp.where(wins, lost.sum(1, keepdims=True) / wins.sum(1, keepdims=True), -paid)
+
+
+def bluff_frequency(game: Game, policy: Sequence[Array]) -> Array:
+    """How often player 0 opens with a bet holding the weakest hand; NaN unless it is poker."""
+    if not isinstance(game.shape, PokerShape):
+        return jnp.asarray(jnp.nan)
+    return total(policy[0][1 : game.shape.treeplexes[0].actions[0]])
+
+
+def _unless_lost(weight: Array) -> Array:
+    """The total weight of all deals; NaN where it is so small that some have underflowed."""
+    info = jnp.finfo(weight.dtype)
+    return weight + jnp.where(weight > info.tiny / info.eps, 0, jnp.nan)

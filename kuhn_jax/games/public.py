@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kuhn_jax.core.labels import Labels
+from kuhn_jax.core.memory import check_memory
 from kuhn_jax.core.operators import Terminals
 from kuhn_jax.core.shape import Shape
 from kuhn_jax.core.tree import CHANCE, HistoryTree, TooLargeError, breadth_first, check_size
@@ -151,6 +152,7 @@ class HandsShape(Shape):
         deals, deal_parents = levels.pop(), parents.pop()
         dealing = sum(map(len, levels))
         check_size(dealing + len(deals) * size)
+        check_memory(dealing + len(deals) * size, self.players)
 
         node = np.tile(np.arange(size), len(deals))
         cards = np.repeat(deals, size, axis=0)

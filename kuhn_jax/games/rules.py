@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any
 
 from kuhn_jax.core import checks
+from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.game import Game
 from kuhn_jax.core.tree import TooLargeError
 from kuhn_jax.games.trees import MAX_PLAYERS, TreeBuilder
@@ -75,7 +76,7 @@ def from_rules(rules: Callable[[tuple], Node], players: int = 2, name: str = "ga
         except TooLargeError:
             raise
         except (ValueError, TypeError) as error:
-            raise ValueError(f"{name}, after the history {history!r}: {error}") from None
+            raise InputError(f"{name}, after the history {history!r}: {error}") from None
         pending += [(*history, move) for move in reversed(_moves(node))]
     return builder.build()
 
@@ -90,11 +91,11 @@ def _add(builder: TreeBuilder, node: Node, history: tuple) -> None:
     names = [_words(move) for move in _moves(node)]
     if isinstance(node, Terminal):
         if not hasattr(node.payoffs, "__len__"):
-            raise ValueError("Terminal takes a list of payoffs, one per player")
+            raise InputError("Terminal takes a list of payoffs, one per player")
         builder.terminal(list(node.payoffs))
     elif isinstance(node, Chance):
         if not names:
-            raise ValueError("chance needs at least one outcome")
+            raise InputError("chance needs at least one outcome")
         even = [1 / len(names)] * len(names)
         builder.chance(
             names, list(node.outcomes.values()) if isinstance(node.outcomes, Mapping) else even
@@ -104,7 +105,7 @@ def _add(builder: TreeBuilder, node: Node, history: tuple) -> None:
         sees = _frozen(history if node.sees is ... else node.sees)
         builder.decision(player, sees, _words(sees) or "start", names)
     else:
-        raise ValueError(f"rules must return a Chance, a Decision or a Terminal, not {node!r}")
+        raise InputError(f"rules must return a Chance, a Decision or a Terminal, not {node!r}")
 
 
 def _frozen(sees: Any) -> Hashable:

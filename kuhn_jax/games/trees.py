@@ -12,9 +12,12 @@ import numpy as np
 from jax import Array
 
 from kuhn_jax.core.checks import is_traced
+from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.game import Game, make_game
+from kuhn_jax.core.indexing import take
 from kuhn_jax.core.labels import Labels, distinct
-from kuhn_jax.core.rows import take
+from kuhn_jax.core.magnitudes import is_constant, payoff_offsets
+from kuhn_jax.core.memory import check_memory
 from kuhn_jax.core.shape import Numbers, Shape
 from kuhn_jax.core.tree import CHANCE, TERMINAL, HistoryTree, breadth_first, check_size
 
@@ -25,6 +28,8 @@ PROBABILITY_TOLERANCE = 1e-4
 class TreeShape(Shape):
     """Its numbers are `chance`, by chance edge, and `payoffs`, by terminal and player."""
 
+    odds = "chance"
+
     def __init__(
         self,
         name: str,
@@ -33,6 +38,7 @@ class TreeShape(Shape):
         player_names: Sequence[str] = (),
     ) -> None:
         self.name, self.players, self.axes = name, len(labels), {"chance": 1, "payoffs": 2}
+        check_memory(len(tree.parent), self.players)
         self._tree, self._labels = tree, tuple(labels)
         self.player_names = tuple(player_names)
         digest = hashlib.sha256(repr((name, self.player_names, tree.outcome_names)).encode())
@@ -57,15 +63,26 @@ class TreeShape(Shape):
         return take(numbers["payoffs"], terminals)
 
     def constant_sum(self, numbers: Numbers) -> Any:
-        return is_constant(numbers["payoffs"])
+        return is_constant(self.payoff_table(numbers), self._offsets(numbers))
 
+    def payoff_table(self, numbers: Numbers) -> Any:
+        """`[*batch, terminal, player]`."""
+        return numbers["payoffs"]
 
-def is_constant(payoffs: Any) -> Any:
-    """Whether `[..., terminal, player]` payoffs have one sum, but for rounding."""
-    xp = np if isinstance(payoffs, np.ndarray) else jnp
-    rounding = 8 * xp.finfo(payoffs.dtype).eps * abs(payoffs).max((-2, -1))
-    slack = rounding + 1e-6 * xp.ptp(payoffs, axis=-2).max(-1)  # inputs may have been float32
-    return xp.ptp(payoffs.sum(-1), axis=-1) <= slack
+    def _offsets(self, numbers: Numbers) -> Any:
+        chance = numbers.get("chance", np.zeros(0))
+        return payoff_offsets(self.tree, chance, self.payoff_table(numbers))
+
+    def centred(self, numbers: Numbers) -> tuple[Numbers, Any]:
+        offsets = self._offsets(numbers)
+        return {**numbers, "payoffs": numbers["payoffs"] - offsets[..., None, :]}, offsets
+
+    def raised_odds(self, numbers: Numbers, least: float) -> Any:
+        chance, parents = jnp.asarray(numbers["chance"]), self.tree.parent[self.tree.chance_edges]
+        _, node, outcomes = np.unique(parents, return_inverse=True, return_counts=True)
+        added = jnp.maximum(least / outcomes[node] - chance, 0)
+        sums = jnp.zeros((*chance.shape[:-1], len(outcomes))).at[..., node].add(added)
+        return (chance + added) / (1 + sums[..., node])
 
 
 @functools.lru_cache(maxsize=8)
@@ -83,7 +100,7 @@ class TreeBuilder:
 
     def __init__(self, name: str, players: int) -> None:
         if not 1 <= players <= MAX_PLAYERS:
-            raise ValueError(f"a game needs from 1 to {MAX_PLAYERS} players, not {players}")
+            raise InputError(f"a game needs from 1 to {MAX_PLAYERS} players, not {players}")
         self.name, self.players = name, players
         self._parent, self._depth, self._player, self._infoset, self._outcome = (
             array.array("i") for _ in range(5)
@@ -101,7 +118,7 @@ class TreeBuilder:
 
     def terminal(self, payoffs: Sequence[Any]) -> None:
         if len(payoffs) != self.players:
-            raise ValueError(f"expected {self.players} payoffs, one per player, not {len(payoffs)}")
+            raise InputError(f"expected {self.players} payoffs, one per player, not {len(payoffs)}")
         self._add(TERMINAL, 0)
         self._payoffs.extend(payoffs)
 
@@ -114,14 +131,14 @@ class TreeBuilder:
     def decision(self, player: int, key: Hashable, label: str, actions: Sequence[str]) -> None:
         """A move in the infoset that `key` identifies among the player's."""
         if not actions:
-            raise ValueError("a decision needs at least one action")
+            raise InputError("a decision needs at least one action")
         known = self._infosets[player]
         infoset = known.setdefault(key, len(known))
         if infoset == len(self._labels[player]):
             self._labels[player].append(label)
             self._actions[player].append(_action_names(tuple(actions)))
         elif _action_names(tuple(actions)) != (first := self._actions[player][infoset]):
-            raise ValueError(
+            raise InputError(
                 f"player {player}'s infoset {self._labels[player][infoset]!r} has the actions "
                 f"{list(actions)} here but {list(first)} before"
             )
@@ -151,7 +168,7 @@ class TreeBuilder:
         labels = [Labels(distinct(n, "infoset"), a) for n, a in zip(self._labels, self._actions)]
         for p in range(self.players):
             if (node := tree.forgetful_node(p)) is not None:
-                raise ValueError(
+                raise InputError(
                     f"the game lacks perfect recall: player {p} (counting from 0) reaches the "
                     f"infoset {labels[p].infosets[infoset[node]]!r} after different own moves"
                 )
@@ -164,7 +181,7 @@ class TreeBuilder:
         chance = self._chance.gather(rank(tree.chance_edges))
         payoffs = self._payoffs.gather(by_player)
         if not is_traced(payoffs) and not np.isfinite(payoffs).all():
-            raise ValueError("payoffs must be finite numbers")
+            raise InputError("payoffs must be finite numbers")
         return make_game(shape, chance=chance, payoffs=payoffs)
 
 
@@ -181,10 +198,10 @@ def _normalized(probabilities: Sequence[Any]) -> list[Any]:
     if is_traced(mass):
         return list(probabilities)
     if any(np.any(np.asarray(p) < 0) for p in probabilities):
-        raise ValueError("chance probabilities must not be negative")
+        raise InputError("chance probabilities must not be negative")
     off = np.asarray(mass, float)[~(abs(np.asarray(mass, float) - 1) <= PROBABILITY_TOLERANCE)]
     if off.size:
-        raise ValueError(f"chance probabilities sum to {off.flat[0]:.6g}, not 1")
+        raise InputError(f"chance probabilities sum to {off.flat[0]:.6g}, not 1")
     return [p / mass for p in probabilities]
 
 
@@ -202,7 +219,7 @@ class _Numbers:
             try:
                 self._plain.append(value)
             except (TypeError, OverflowError):
-                raise ValueError(f"expected a number or an array, not {value!r}") from None
+                raise InputError(f"expected a number or an array, not {value!r}") from None
 
     def gather(self, index: np.ndarray) -> Any:
         """The numbers at `index`, after the batch axes."""

@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from kuhn_jax.core.checks import unknown
+from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.game import Game
 from kuhn_jax.core.policy import as_policy
 from kuhn_jax.engine.solution import Solution
@@ -25,7 +26,7 @@ def convergence(solutions: Solution | Mapping[str, Solution], ax: Axes | None = 
     named = solutions if isinstance(solutions, Mapping) else {"": solutions}
     for name, solution in named.items():
         if not isinstance(solution, Solution):
-            raise ValueError(f"convergence draws results of kj.solve, not {solution!r}")
+            raise InputError(f"convergence draws results of kj.solve, not {solution!r}")
         iteration, _, values, _ = (np.reshape(x, (-1, np.shape(x)[-1])) for x in solution.history)
         band(
             ax,
@@ -89,8 +90,8 @@ def path(
 def _row(game: Game, player: int, infoset: str, action: str) -> int:
     labels = game.shape.labels[player]
     if infoset not in labels.infosets:
-        raise ValueError(unknown(f"infoset of player {player}", infoset, labels.infosets))
+        raise InputError(unknown(f"infoset of player {player}", infoset, labels.infosets))
     index = labels.infosets.index(infoset)
     if action not in labels.actions[index]:
-        raise ValueError(unknown("action", action, labels.actions[index]))
+        raise InputError(unknown("action", action, labels.actions[index]))
     return sum(map(len, labels.actions[:index])) + labels.actions[index].index(action)

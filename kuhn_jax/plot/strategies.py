@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from kuhn_jax.analysis.playout import host_policy
+from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.game import Game
 from kuhn_jax.games.public import HandsShape
 from kuhn_jax.plot import style
@@ -56,7 +57,7 @@ def strategy(
                     )
                 )
     if not strips:
-        raise ValueError(
+        raise InputError(
             f"{game.name} has no decision to draw" + (f" after {histories}" if histories else "")
         )
     strips = sorted(strips, key=lambda strip: strip[0])[: _ROWS if histories is None else None]

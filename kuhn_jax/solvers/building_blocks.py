@@ -17,7 +17,7 @@ from jax.typing import ArrayLike
 from kuhn_jax.core import simplex
 from kuhn_jax.core.batch import map_runs, own_axes
 from kuhn_jax.core.evaluation import best_response, evaluate, play_values
-from kuhn_jax.core.game import Game, plans, prepared, treeplexes, utilities
+from kuhn_jax.core.game import Game, centred, plans, prepared, treeplexes, utilities
 from kuhn_jax.core.policy import Policy, as_policy, at_each_infoset, from_blocks, to_blocks
 from kuhn_jax.core.treeplex import Blocks
 
@@ -77,7 +77,7 @@ def soft_response(
     mirror descent. The temperature is in payoff units.
     """
     bonus = None if bonus is None else as_policy(game, bonus, "bonus")
-    return _soft_response(game, as_policy(game, policy), temperature, bonus)
+    return _soft_response(centred(game)[0], as_policy(game, policy), temperature, bonus)
 
 
 def nash_conv_slopes(game: Game, policy: Sequence[Any], responses: Sequence[Any]) -> Policy:
@@ -86,7 +86,9 @@ def nash_conv_slopes(game: Game, policy: Sequence[Any], responses: Sequence[Any]
     For best responses that is the whole gradient (Danskin). NashConv is then linear in each
     player's plan, so it takes one more upward pass, where autodiff would scatter.
     """
-    return _slopes(game, as_policy(game, policy), as_policy(game, responses, "responses"))
+    return _slopes(
+        centred(game)[0], as_policy(game, policy), as_policy(game, responses, "responses")
+    )
 
 
 def _regrets(game: Game, policies: list[Blocks]) -> Policy:

@@ -9,13 +9,14 @@ from jax import Array
 
 from kuhn_jax.core.game import Game
 from kuhn_jax.core.policy import Policy
+from kuhn_jax.solvers.average import Average
 from kuhn_jax.solvers.building_blocks import best_responses, policy_from_plan, realization_plan
 from kuhn_jax.solvers.start import HasStart, first_policy
 
 
 class FictitiousState(NamedTuple):
     iteration: Array
-    mean_plan: Policy
+    plans: Average
     response: Policy
 
 
@@ -24,16 +25,15 @@ class FictitiousState(NamedTuple):
 class FictitiousPlay(HasStart):
     def init(self, game: Game, key: Array, horizon: int) -> FictitiousState:
         policy = first_policy(game, key, self.start)
-        return FictitiousState(jnp.int32(0), realization_plan(game, policy), policy)
+        return FictitiousState(jnp.int32(0), Average.of(realization_plan(game, policy), 1), policy)
 
     def step(self, game: Game, state: FictitiousState) -> FictitiousState:
         response = best_responses(game, self.policy(game, state))
-        share, plans = 1 / (state.iteration + 2).astype(float), realization_plan(game, response)
-        mean_plan = jax.tree.map(lambda mean, x: mean + share * (x - mean), state.mean_plan, plans)
-        return FictitiousState(state.iteration + 1, mean_plan, response)
+        plans = state.plans.add(realization_plan(game, response))
+        return FictitiousState(state.iteration + 1, plans, response)
 
     def policy(self, game: Game, state: FictitiousState) -> Policy:
-        return policy_from_plan(game, state.mean_plan)
+        return policy_from_plan(game, state.plans.mean())
 
     def last_policy(self, game: Game, state: FictitiousState) -> Policy:
         return state.response

@@ -27,6 +27,12 @@ class DescentState:
     optimizer: Any
     rate: Array  # of the next step; kept here so that XLA computes it once, not once per logit
     horizon: int = dataclasses.field(metadata=STATIC)  # optax's schedules need a Python number
+    end: Any = None  # the iteration at which the schedule reaches the horizon
+    pace: Any = None  # how far it moves in one
+
+    @property
+    def position(self) -> Array:
+        return self.horizon - (self.end - self.iteration).astype(float) * self.pace
 
 
 @jax.tree_util.register_dataclass
@@ -45,18 +51,35 @@ class GradientDescent(HasStart):
     def init(self, game: Game, key: Array, horizon: int) -> DescentState:
         logits = jax.tree.map(jnp.log, first_policy(game, key, self.start))
         optimizer = optimizers.build(self.optimizer, self.learning_rate).init(logits)
-        iteration, horizon = jnp.int32(0), max(horizon, 1)
-        return DescentState(iteration, logits, optimizer, self._rate(iteration, horizon), horizon)
+        horizon, one = max(horizon, 1), jnp.ones(())
+        state = DescentState(jnp.int32(0), logits, optimizer, one, horizon, jnp.int32(horizon), one)
+        return self._with_rate(state)
 
-    def _rate(self, iteration: Array, horizon: int) -> Array:
-        return jnp.asarray(self.schedule(self.learning_rate, horizon)(iteration), float)
+    def extend(self, state: DescentState, iterations: Array) -> DescentState:
+        """Past the horizon, the schedule's last stretch is run again over the iterations to come.
+
+        It is longer the more they add, so a long extension is nearly a fresh schedule, and many
+        short ones neither stall nor undo what was reached.
+        """
+        end, share = state.iteration + iterations, iterations / (state.iteration + iterations + 1)
+        stretch = jnp.maximum(state.horizon * jnp.sqrt(share), state.horizon - state.position)
+        pace = jnp.where(end > state.end, stretch / jnp.maximum(iterations, 1), state.pace)
+        extended = dataclasses.replace(state, end=jnp.maximum(end, state.end), pace=pace)
+        rate = jnp.where(end > state.end, self._with_rate(extended).rate, state.rate)
+        return dataclasses.replace(extended, rate=rate)
+
+    def _with_rate(self, state: DescentState) -> DescentState:
+        # A ready schedule is not fitted to the horizon, so it counts iterations.
+        at = state.iteration if isinstance(self.schedule, optimizers.Ready) else state.position
+        rate = self.schedule(self.learning_rate, state.horizon)(at)
+        return dataclasses.replace(state, rate=jnp.asarray(rate, float))
 
     def step(self, game: Game, state: DescentState) -> DescentState:
         policy, scale = self.policy(game, state), 1 / (game.players * game.payoff_range)
         if self.temperature is None:
             responses = best_responses(game, policy)
         else:
-            progress = jnp.minimum(state.iteration.astype(float) / state.horizon, 1)
+            progress = jnp.minimum(state.position / state.horizon, 1)
             temperature = self.temperature * self.cooling**progress
             responses = jax.tree.map(jnp.exp, soft_response(game, policy, temperature))
         gradient = jax.tree.map(lambda x: scale * x, nash_conv_slopes(game, policy, responses))
@@ -66,7 +89,9 @@ class GradientDescent(HasStart):
 
         optimizer, t = optimizers.build(self.optimizer, state.rate), state.iteration + 1
         logits, inner = optimizers.apply(optimizer, state.optimizer, state.logits, gradient, loss)
-        return DescentState(t, logits, inner, self._rate(t, state.horizon), state.horizon)
+        return self._with_rate(
+            dataclasses.replace(state, iteration=t, logits=logits, optimizer=inner)
+        )
 
     def policy(self, game: Game, state: DescentState) -> Policy:
         return policy_from_logits(game, state.logits)

@@ -1,15 +1,14 @@
-"""Solvers by name: `dcfr(alpha=2)` or `CFR+`."""
+"""Solvers by name: `dcfr(alpha=2)`, `CFR+` or `file.py:function`."""
 
-from kuhn_jax.formats.load import Source, parse_arguments
+from pathlib import Path
+
+from kuhn_jax.core.errors import InputError
+from kuhn_jax.formats.calls import Source, find_call
 from kuhn_jax.solvers import REGISTRY
 
 
-def find_solver(text: str) -> Source:
-    """What a name stands for."""
-    name, parenthesis, rest = text.strip().partition("(")
-    if name.lower() == "exact":
-        raise ValueError("a sweep gives exact answers as an analysis: `analyses: [exact]`")
-    name = REGISTRY.resolve(name)
-    return Source(
-        name, REGISTRY[name], parse_arguments(parenthesis + rest, REGISTRY[name]), built_in=True
-    )
+def find_solver(text: str, folder: Path = Path()) -> Source:
+    """What a name stands for. Files and modules are looked for in `folder`."""
+    if text.strip().lower() == "exact":
+        raise InputError("a sweep gives exact answers as an analysis: `analyses: [exact]`")
+    return find_call(text, REGISTRY, folder)

@@ -18,6 +18,7 @@ from kuhn_jax.core import checks
 from kuhn_jax.core.game import Game
 from kuhn_jax.core.operators import STATIC
 from kuhn_jax.core.policy import Policy
+from kuhn_jax.solvers.average import Average
 from kuhn_jax.solvers.building_blocks import (
     policy_from_plan,
     realization_plan,
@@ -37,7 +38,7 @@ class CFRState(NamedTuple):
     iteration: Array
     regrets: Policy
     policy: Policy
-    plan_sums: Policy
+    plans: Average
     gamma_slope: Array  # the change in the average's exponent per iteration
 
 
@@ -59,14 +60,15 @@ class CFR(HasStart):
         policy = first_policy(game, key, self.start)
         zeros = jax.tree.map(jnp.zeros_like, policy)
         change = 0.0 if self.final_gamma is None else self.final_gamma - self.gamma
-        return CFRState(jnp.int32(0), zeros, policy, zeros, jnp.asarray(change / max(horizon, 1)))
+        return CFRState(
+            jnp.int32(0), zeros, policy, Average.of(zeros), jnp.asarray(change / max(horizon, 1))
+        )
 
     def step(self, game: Game, state: CFRState) -> CFRState:
         t = (state.iteration + 1).astype(float)
-        # Weights tᵞ would overflow, so the running sum shrinks by ((t - 1)/t)ᵞ instead.
+        # Weights tᵞ would overflow, so the earlier ones shrink by ((t - 1)/t)ᵞ instead.
         kept = jnp.exp(self._gamma(state, t) * jnp.log(jnp.maximum(t - 1, 1) / t))
-        plans = realization_plan(game, state.policy)
-        plan_sums = jax.tree.map(lambda past, plan: past * kept + plan, state.plan_sums, plans)
+        plans = state.plans.add(realization_plan(game, state.policy), kept)
 
         positive, negative = _discount(self.alpha, t), _discount(self.beta, t)
         sums, policy = list(state.regrets), list(state.policy)
@@ -80,11 +82,11 @@ class CFR(HasStart):
             iteration=state.iteration + 1,
             regrets=Policy(sums, game.shape),
             policy=Policy(policy, game.shape),
-            plan_sums=plan_sums,
+            plans=plans,
         )
 
     def policy(self, game: Game, state: CFRState) -> Policy:
-        pairs = zip(state.policy, state.plan_sums)
+        pairs = zip(state.policy, state.plans.mean())
         return policy_from_plan(game, [jnp.where(state.iteration == 0, *pair) for pair in pairs])
 
     def last_policy(self, game: Game, state: CFRState) -> Policy:

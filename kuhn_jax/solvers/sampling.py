@@ -7,7 +7,7 @@ the rest of the game. Unlike the other solvers, it has to scatter.
 
 import dataclasses
 import functools
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -17,9 +17,9 @@ from jax.typing import ArrayLike
 
 from kuhn_jax.core import checks, simplex
 from kuhn_jax.core.game import Game
+from kuhn_jax.core.indexing import take
 from kuhn_jax.core.operators import STATIC
 from kuhn_jax.core.policy import Policy
-from kuhn_jax.core.rows import take
 from kuhn_jax.core.tree import CHANCE, TERMINAL
 from kuhn_jax.solvers.building_blocks import policy_from_plan, regret_matching
 from kuhn_jax.solvers.randomness import uniform
@@ -36,6 +36,7 @@ class SamplingState(NamedTuple):
     key: Array
     regrets: Array
     policy_sums: Array
+    banked: Any = None  # the sums' whole thousands, since a large sum stops absorbing its terms
 
 
 class _Frontier(NamedTuple):
@@ -69,11 +70,11 @@ class MCCFR(HasStart):
         first = jnp.concatenate(first_policy(game, key, self.start))
         key = jax.random.key_data(key)
         return SamplingState(
-            jnp.int32(0), key, first * _UNTOUCHED * game.payoff_range, first * _UNTOUCHED
+            jnp.int32(0), key, first * _UNTOUCHED * game.payoff_range, first * _UNTOUCHED, 0 * first
         )
 
     def step(self, game: Game, state: SamplingState) -> SamplingState:
-        regrets, sums = state.regrets, state.policy_sums
+        regrets, sums, banked = state[2:]
         if len(regrets):
             walk = walk_for(game.shape, self.sampling)
             counter = np.arange(game.players * walk.depth * walk.width)
@@ -82,7 +83,10 @@ class MCCFR(HasStart):
             draws = draws.reshape(game.players, walk.depth, walk.width)
             for player in range(game.players):
                 regrets, sums = self._traverse(game, walk, player, draws[player], regrets, sums)
-        return SamplingState(state.iteration + 1, state.key, regrets, sums)
+            row = state.iteration % len(sums)  # in turn, so that a step's cost stays small
+            whole = 1024 * jnp.floor(sums[row] / 1024)
+            sums, banked = sums.at[row].add(-whole), banked.at[row].add(whole)
+        return SamplingState(state.iteration + 1, state.key, regrets, sums, banked)
 
     def _traverse(
         self, game: Game, walk: Walk, player: int, draws: Array, regrets: Array, sums: Array
@@ -170,7 +174,7 @@ class MCCFR(HasStart):
         )
 
     def policy(self, game: Game, state: SamplingState) -> Policy:
-        return policy_from_plan(game, _by_player(game, state.policy_sums))
+        return policy_from_plan(game, _by_player(game, state.banked + state.policy_sums))
 
     def last_policy(self, game: Game, state: SamplingState) -> Policy:
         return regret_matching(game, _by_player(game, state.regrets))

@@ -20,14 +20,13 @@ _REMEMBERED = 200_000
 
 
 def _exact(family: Family, index: np.ndarray) -> Columns:
+    from kuhn_jax.exact.faces import first_action_range
     from kuhn_jax.exact.linear_program import SequenceForm
 
     def one(game: Game) -> list[float]:
-        program = SequenceForm(game)
-        check = (
-            program.action_ranges(0, 0)[0] if isinstance(game.shape, PokerShape) else [np.nan] * 2
-        )
-        return [program.value, 1 - check[1], 1 - check[0]]
+        form = SequenceForm(game)
+        check = first_action_range(form) if isinstance(game.shape, PokerShape) else [np.nan] * 2
+        return [form.value, 1 - check[1], 1 - check[0]]
 
     games = family.build(index)
     rows = [one(jax.tree.map(lambda x, k=k: x[k], games)) for k in range(len(index))]

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from kuhn_jax.core import checks
+from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.registry import Parameter, nesting
 from kuhn_jax.sweep.document import scalar
 
@@ -44,19 +45,19 @@ def expand_range(name: str, spec: Mapping[str, Any], whole: bool) -> np.ndarray:
     """The values of `{from, to, steps, log}`. Whole numbers need no `steps`."""
     for key in spec:
         if key not in _RANGE_KEYS:
-            raise ValueError(
+            raise InputError(
                 f"{name}: "
                 + checks.unknown("range key", key, _RANGE_KEYS)
                 + "; `steps` counts the values"
             )
     log = checks.flag("log", spec.get("log", False))
     if missing := [key for key in _RANGE_KEYS[: 2 if whole and not log else 3] if key not in spec]:
-        raise ValueError(f"the range of {name} needs `{missing[0]}`")
+        raise InputError(f"the range of {name} needs `{missing[0]}`")
     ends = checks.real(
         f"the range of {name}", numeric([spec["from"], spec["to"]]), above=0 if log else None
     )
     if ends.shape != (2,):
-        raise ValueError(f"the range of {name} needs one number for `from` and one for `to`")
+        raise InputError(f"the range of {name} needs one number for `from` and one for `to`")
     steps = checks.count(
         "steps", numeric(spec.get("steps", int(abs(ends[1] - ends[0])) + 1)), 1, MAX_STEPS
     )
@@ -67,7 +68,7 @@ def expand_range(name: str, spec: Mapping[str, Any], whole: bool) -> np.ndarray:
         values[1:-1] = (np.round(values * scale) / scale)[1:-1]
         return values
     if not log and not np.allclose(values, values.round(), rtol=0, atol=1e-6):
-        raise ValueError(
+        raise InputError(
             f"{name} must be whole numbers, but its range gives {values[values % 1 != 0][0]:g}"
         )
     return values.round().astype(np.int64)
@@ -82,9 +83,9 @@ def values_of(parameter: Parameter, written: Any, literal: bool = False) -> Any:
         )
         return expand_range(name, written, whole)
     if isinstance(written, str) and re.fullmatch(r"[-\d.]+(, +[-\d.]+)+", written):
-        raise ValueError(f"a list needs brackets: {name}: [{written}]")
+        raise InputError(f"a list needs brackets: {name}: [{written}]")
     if _has_empty_list(written):
-        raise ValueError(f"{name} is an empty list; give at least one value")
+        raise InputError(f"{name} is an empty list; give at least one value")
     values = written if nesting(written) > parameter.own_axes and not literal else [written]
     return values if isinstance(parameter.default, str) else numeric(values)
 
@@ -97,7 +98,7 @@ def make_axis(columns: dict[str, Any], parameters: Mapping[str, Parameter], batc
     """An axis without repeats. It is traced if the factory `batches` and all of it is numbers."""
     if len({len(column) for column in columns.values()}) > 1:
         lengths = ", ".join(f"{name} has {len(column)}" for name, column in columns.items())
-        raise ValueError(f"paired parameters need as many values each, but {lengths}")
+        raise InputError(f"paired parameters need as many values each, but {lengths}")
     arrays = {name: _array(column, parameters[name]) for name, column in columns.items()}
     if batches and all(array is not None for array in arrays.values()):
         flat = np.hstack([a.reshape(len(a), -1) for a in arrays.values() if a is not None])

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.shape import Shape
 from kuhn_jax.sweep.config import Settings
 from kuhn_jax.sweep.grid import Chunk
@@ -25,14 +26,14 @@ class Cluster:
         try:
             import distributed
         except ImportError:
-            raise ValueError('--scheduler needs Dask: pip install "dask[distributed]"') from None
+            raise InputError('--scheduler needs Dask: pip install "dask[distributed]"') from None
         self.store, self.settings, self.kind, self._distributed = store, settings, kind, distributed
         try:
             self.client = distributed.Client(
                 address, timeout=_CONNECT_SECONDS, set_as_default=False
             )
         except (OSError, ValueError) as error:
-            raise ValueError(f"cannot reach the Dask scheduler at {address}: {error}") from None
+            raise InputError(f"cannot reach the Dask scheduler at {address}: {error}") from None
         try:
             self.client.wait_for_workers(1, timeout=_WORKER_SECONDS)
             self.description = f"Dask workers on {self._ask(_device_name, kind)}"

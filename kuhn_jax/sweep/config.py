@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from kuhn_jax.core import checks
+from kuhn_jax.core.errors import InputError
 from kuhn_jax.engine.choice import ENGINES
 from kuhn_jax.sweep import axes
 from kuhn_jax.sweep.document import ConfigError, Document
@@ -80,13 +81,13 @@ def load_config(source: Any, output: Any = None, overrides: Sequence[str] = ()) 
             return check(document.data.get(key, default))
         except ConfigError:
             raise
-        except ValueError as error:
+        except InputError as error:
             raise document.error((key,), error) from None
 
     def entries(key: str, value: Any) -> list[dict[str, Any]]:
         value = [value] if isinstance(value, str | dict) else value
         if not isinstance(value, list) or not value:
-            raise ValueError(
+            raise InputError(
                 f"{key} must be a list with at least one entry, such as `- name: "
                 f"{'kuhn' if key == 'games' else 'cfr_plus'}`"
             )
@@ -115,13 +116,13 @@ def load_config(source: Any, output: Any = None, overrides: Sequence[str] = ()) 
 
 def _folder(value: Any) -> str:
     if isinstance(value, bool) or not isinstance(value, str | int) or not str(value).strip():
-        raise ValueError(f"output must be a folder or a URL, not {value!r}")
+        raise InputError(f"output must be a folder or a URL, not {value!r}")
     return str(value)
 
 
 def _target(value: Any) -> float | None:
     if isinstance(value, list):
-        raise ValueError("target_exploitability must be one number")
+        raise InputError("target_exploitability must be one number")
     return (
         None
         if value is None
@@ -149,7 +150,7 @@ def _seeds(value: Any) -> np.ndarray:
             checks.count("seeds", axes.numeric(value), 1, axes.MAX_RUNS), dtype=np.uint32
         )
     if not value:
-        raise ValueError("seeds is an empty list; give a count or at least one seed")
+        raise InputError("seeds is an empty list; give a count or at least one seed")
     return np.unique(
         [checks.count("a seed", axes.numeric(seed), 0, 2**32 - 1) for seed in value]
     ).astype(np.uint32)

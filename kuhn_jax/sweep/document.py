@@ -13,6 +13,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.nodes import MappingNode, ScalarNode
 
+from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.registry import spelling
 from kuhn_jax.formats.text import read_text
 
@@ -38,7 +39,7 @@ _DECIMAL_COMMA = (
 )
 
 
-class ConfigError(ValueError):
+class ConfigError(InputError):
     """A mistake in a config, with its place."""
 
 

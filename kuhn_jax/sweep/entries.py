@@ -6,7 +6,9 @@ import math
 from typing import Any
 
 from kuhn_jax.core import checks, registry
-from kuhn_jax.formats.load import Source, find_game
+from kuhn_jax.core.errors import InputError
+from kuhn_jax.formats.calls import Source
+from kuhn_jax.formats.load import find_game
 from kuhn_jax.solvers.lookup import find_solver
 from kuhn_jax.sweep import axes
 from kuhn_jax.sweep.axes import Axis
@@ -75,10 +77,10 @@ class Entry:
             if getattr(example, "batch_shape", ()) or (
                 kind == "solver" and any(isinstance(v, list) for v in fixed.values())
             ):
-                raise ValueError(
+                raise InputError(
                     f"each variant must be one {kind}, not a batch; write an axis as a flat list"
                 )
-        except ValueError as error:
+        except InputError as error:
             if self.source.built_in:
                 raise self.document.error(
                     (*self.key, getattr(error, "argument", "")), error
@@ -118,7 +120,7 @@ def read_entry(document: Document, key: Key, written: dict[str, Any]) -> Entry:
             axes.make_axis({name: columns[name] for name in group}, parameters, source.built_in)
             for group in groups
         ]
-    except ValueError as error:
+    except InputError as error:
         raise document.error(place, error) from None
     return Entry(document, key, dataclasses.replace(source, arguments={}), found)
 
@@ -138,9 +140,9 @@ def _pairings(paired: Any, names: list[str]) -> list[list[str]]:
     if paired is None:
         return [[name] for name in names]
     if not isinstance(paired, list) or not paired or [] in paired:
-        raise ValueError("paired must list the parameters that vary together, as in [ante, bet]")
+        raise InputError("paired must list the parameters that vary together, as in [ante, bet]")
     groups = paired if all(isinstance(group, list) for group in paired) else [paired]
     listed = [checks.one_of("paired parameter", name, names) for group in groups for name in group]
     if len(set(listed)) < len(listed):
-        raise ValueError("paired lists a parameter twice")
+        raise InputError("paired lists a parameter twice")
     return groups + [[name] for name in names if name not in listed]

@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from kuhn_jax.core.errors import InputError
 from kuhn_jax.sweep import identity, parts, tables
 from kuhn_jax.sweep.parts import Part
 from kuhn_jax.sweep.store import Store, checksum
@@ -25,7 +26,7 @@ Choice = list[tuple[Part, np.ndarray]]
 
 def require_manifest(store: Store) -> dict[str, Any]:
     if (manifest := store.manifest()) is None:
-        raise ValueError(f"{store.url} holds no results; run a sweep with this output first")
+        raise InputError(f"{store.url} holds no results; run a sweep with this output first")
     return manifest
 
 
@@ -56,7 +57,7 @@ def gather(store: Store) -> dict[str, Any]:
 def write_data_sets(store: Store, manifest: dict[str, Any], target: Store) -> dict[str, Any]:
     """The receipt has the files' `sizes`, the `parameters`' columns and some `notes`."""
     if (stored := store.read_arrays(manifest["ids"])) is None:
-        raise ValueError(
+        raise InputError(
             f"{store.url}/{manifest['ids']} is missing or damaged; run the sweep again"
         )
     wanted, asked = stored[0], manifest["asked"]

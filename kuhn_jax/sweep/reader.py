@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from kuhn_jax.core.checks import unknown
+from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.registry import spelling
 from kuhn_jax.sweep import gather
 from kuhn_jax.sweep.store import Store, StoreError
@@ -65,7 +66,7 @@ def _condition(schema: pa.Schema, where: Mapping[str, Any]) -> Any:
     condition = pc.scalar(True)
     for name, value in where.items():
         if name not in schema.names:
-            raise ValueError(unknown("column", name, schema.names))
+            raise InputError(unknown("column", name, schema.names))
         values = value.tolist() if hasattr(value, "tolist") else value
         values = list(values) if isinstance(values, list | tuple | set | range) else [values]
         if name in ("game", "solver"):
@@ -74,5 +75,5 @@ def _condition(schema: pa.Schema, where: Mapping[str, Any]) -> Any:
         try:
             condition &= pc.field(name).isin(pa.array(values).cast(kind))
         except pa.ArrowException:
-            raise ValueError(f"the column {name} holds {kind}, so it cannot be {value!r}") from None
+            raise InputError(f"the column {name} holds {kind}, so it cannot be {value!r}") from None
     return condition

@@ -2,16 +2,15 @@
 
 import base64
 import importlib.resources
-import io
 import json
 from collections.abc import Iterator, Sequence
 from html import escape
 
 import numpy as np
 import pandas as pd
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
+from kuhn_jax.plot.files import png as _png
 from kuhn_jax.sweep import figures
 from kuhn_jax.sweep.digest import Digest, short
 
@@ -99,13 +98,6 @@ def _appendix(digest: Digest) -> Iterator[str]:
     yield "<h2>Provenance</h2>" + _table(pd.DataFrame(facts.items(), columns=["", " "]).astype(str))
     config = json.dumps(manifest["config"], ensure_ascii=False, default=str)
     yield f"<pre>{escape(config[:20_000])}</pre>"
-
-
-def _png(figure: Figure) -> bytes:
-    buffer = io.BytesIO()
-    # `savefig` would lay the figure out in a dry run first, and then again.
-    FigureCanvasAgg(figure).print_png(buffer, pil_kwargs={"compress_level": 3})
-    return buffer.getvalue()
 
 
 def _image(data: bytes, description: str) -> str:

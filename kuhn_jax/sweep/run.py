@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 import kuhn_jax
+from kuhn_jax.core.errors import InputError
 from kuhn_jax.sweep import identity, parts
 from kuhn_jax.sweep.cluster import Cluster
 from kuhn_jax.sweep.config import Config, load_config
@@ -76,7 +77,7 @@ def parse_shard(text: str | None) -> Shard:
         return Shard()
     match = re.fullmatch(r"\s*(\d{1,9})\s*/\s*(\d{1,9})\s*", str(text))
     if not match or int(match[1]) >= int(match[2]):
-        raise ValueError(f"shard must be I/N with I from 0 to N - 1, such as 0/4, not {text!r}")
+        raise InputError(f"shard must be I/N with I from 0 to N - 1, such as 0/4, not {text!r}")
     return Shard(int(match[1]), int(match[2]))
 
 

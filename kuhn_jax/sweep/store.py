@@ -13,6 +13,8 @@ import fsspec
 import numpy as np
 from fsspec.implementations.local import LocalFileSystem
 
+from kuhn_jax.core.errors import InputError
+
 FORMAT = "kuhn_jax sweep"
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
@@ -35,7 +37,7 @@ class Store:
         try:
             self.fs, self.root = fsspec.core.url_to_fs(self.url)
         except (ImportError, ValueError) as error:
-            raise ValueError(f"{self.url}: {error}") from None
+            raise InputError(f"{self.url}: {error}") from None
         self.is_local = isinstance(self.fs, LocalFileSystem)
 
     def path(self, name: str) -> str:
@@ -115,7 +117,7 @@ class Store:
     def manifest(self) -> dict[str, Any] | None:
         """None for a new folder. A folder that is not ours, or is of a later format, is refused."""
         if self.is_local and os.path.isfile(self.root):
-            raise ValueError(f"{self.url} is a file, not a results folder")
+            raise InputError(f"{self.url} is a file, not a results folder")
         if not self.names():
             return None
         try:
@@ -124,12 +126,12 @@ class Store:
         except (FileNotFoundError, ValueError, KeyError, TypeError):
             version = None
         if version is None:
-            raise ValueError(
+            raise InputError(
                 f"{self.url} is not a kuhn_jax results folder: it holds other files and no "
                 f"valid {MANIFEST}"
             )
         if version > FORMAT_VERSION:
-            raise ValueError(
+            raise InputError(
                 f"{self.url} has the newer format version {version}, and this release reads up to "
                 f"{FORMAT_VERSION}; upgrade kuhn_jax"
             )

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from kuhn_jax.core import registry
-from kuhn_jax.formats.load import Source
+from kuhn_jax.formats.calls import Source
 from kuhn_jax.sweep import identity
 from kuhn_jax.sweep.axes import Axis, canonical
 from kuhn_jax.sweep.tables import concatenate, nested

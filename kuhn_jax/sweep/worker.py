@@ -12,12 +12,13 @@ import jax
 import numpy as np
 import pyarrow as pa
 
+from kuhn_jax.core.policy import Policy
 from kuhn_jax.engine.choice import choose_engine
 from kuhn_jax.engine.memo import compile_seconds
 from kuhn_jax.engine.recipe import Setup
 from kuhn_jax.engine.runs import flatten_runs, from_seeds
 from kuhn_jax.engine.schedule import checkpoint_iterations
-from kuhn_jax.engine.solution import NOT_FINITE, is_finite
+from kuhn_jax.engine.solution import STATUSES, is_finite, status_codes
 from kuhn_jax.engine.tiles import Outcome, Tile
 from kuhn_jax.games.poker_shape import PokerShape
 from kuhn_jax.sweep import identity, parts, tables
@@ -146,11 +147,12 @@ class Worker:
         analysed_at = time.perf_counter()
 
         ids, solve = identity.to_text(chunk.ids[rows]), chunk.solve_of_row[rows] - solves.start
-        iteration, value, nash_conv = (x[solve] for x in outcome.record)
+        iteration, value, nash_conv = (x[solve] for x in outcome.record[:3])
         exploitability, target = nash_conv / shape.players, self.settings.target_exploitability
-        ok = is_finite(value[:, -1], nash_conv[:, -1])
+        ok = is_finite(*(x[:, -1] for x in outcome.record[1:3]))
+        codes = status_codes(ok, Policy(outcome.policies[: shape.players], shape))
         columns = {
-            "status": pa.array([NOT_FINITE, "ok"]).take(ok.astype(np.int8)),
+            "status": pa.array(STATUSES).take(codes[solve]),
             "value": value[:, -1],
             "exploitability": exploitability[:, -1],
             "nash_conv": nash_conv[:, -1],

@@ -73,3 +73,20 @@ def test_second_derivatives_are_right(x64):
 def test_stopping_short_gives_a_warning():
     with pytest.warns(RuntimeWarning, match="not converged"):
         kj.regularized_equilibrium(kj.games.kuhn(), 1e-4, iterations=0)
+
+
+@pytest.mark.slow
+def test_leduc_when_cold():
+    game = kj.games.leduc()
+    policy, info = kj.regularized_equilibrium(game, 0.001, return_info=True)
+    assert info.converged and kj.exploitability(game, policy) < 0.01
+
+
+@pytest.mark.parametrize("temperature", [0.1, 0.001])
+def test_a_forbidden_row_and_a_shift_change_nothing(temperature):
+    payoffs = np.array([[2.0, -1], [-1, 1], [-1e9, -1e9]])
+    plain, *changed = (
+        kj.regularized_equilibrium(kj.games.matrix(x), temperature)[0][:2]
+        for x in (payoffs[:2], payoffs, payoffs[:2] + 1e8)
+    )
+    np.testing.assert_allclose(changed, [plain, plain], atol=1e-5)

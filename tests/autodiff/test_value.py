@@ -6,7 +6,7 @@ import pytest
 
 import kuhn_jax as kj
 from kuhn_jax.games import akq, kuhn, leduc, von_neumann
-from tests.helpers import kuhn_value
+from tests.helpers import coin_game, kuhn_value
 
 BETS = np.array([0.1, 0.5, 0.9, 1.1, 1.5, 1.9])
 
@@ -142,3 +142,30 @@ def test_no_solver_gives_a_nan_gradient(name):
     """With a bet of 3 nobody bluffs, so strategies turn pure and infosets go unreached."""
     solver = kj.solvers.REGISTRY[name]()
     assert np.isfinite(jax.grad(lambda b: kj.solve(kuhn(bet=b), solver, 150).value)(3.0))
+
+
+@pytest.mark.parametrize("bet", [2, 100])
+def test_the_slope_in_a_weight_of_0(bet):
+    slope = jax.grad(lambda x: kj.game_value(kuhn(bet=bet, weights=[x, 1, 1])))
+    assert slope(0.0) == pytest.approx(0, abs=1e-5)
+    assert jax.jit(slope)(0.0) == pytest.approx(0, abs=2e-3)
+
+
+def test_the_slope_in_a_probability_of_0():
+    exact = kj.value_slopes(lambda p: coin_game(heads=p), 0.0).right
+    slope = jax.grad(lambda p: kj.game_value(coin_game(heads=p)))
+    assert exact == pytest.approx(1.25) and slope(0.0) == pytest.approx(exact, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("bet", "at", "slopes"),
+    [(lambda x: jnp.minimum(x, 0.5), 0.5, (-0.06, 0)), (lambda x: 0.5 + abs(x), 0, (0.06, -0.06))],
+)
+def test_kinks_in_the_users_own_function(bet, at, slopes):
+    assert kj.value_slopes(lambda x: kuhn(bet=bet(x)), at) == pytest.approx(slopes, abs=1e-10)
+
+
+def test_a_jump_has_no_slope():
+    with pytest.warns(RuntimeWarning, match="no right derivative"):
+        slopes = kj.value_slopes(lambda x: kuhn(bet=jnp.where(x > 1, 0.5, 0.7)), 1.0)
+    assert slopes.left == 0 and np.isnan(slopes.right)

@@ -192,3 +192,22 @@ def test_the_script_refuses_a_bad_config_without_a_traceback():
         "error: c.yaml, line 3: bet must be greater than 0, not -1\n",
     )
     assert "skill-luck" in command("--help").stdout
+
+
+def test_a_picture_never_replaces_someone_elses_file(run):
+    Path("match.png").write_bytes(b"mine")
+    for _ in range(2):
+        assert "Plot: match-2.png" in run("match", "kuhn", "--hands", "10")
+    assert Path("match.png").read_bytes() == b"mine" and len(list(Path().glob("*.png"))) == 2
+    assert "unknown picture format" in run("match", "kuhn", "--plot", "x.doc", status=2)
+
+
+@pytest.mark.parametrize("arguments", [["kuhn", "--iterations", "10.000"], ["kuhn(cards=10.000)"]])
+def test_an_ambiguous_count_is_refused(run, arguments):
+    assert "may mean 10 or 10000" in run("solve", *arguments, status=2)
+
+
+def test_a_bug_of_ours_is_not_called_bad_input(run, monkeypatch):
+    monkeypatch.setattr(kj, "load_game", lambda name: int("a bug"))
+    with pytest.raises(ValueError, match="a bug"):
+        run("solve", "kuhn")

@@ -5,7 +5,7 @@ import pytest
 
 import kuhn_jax as kj
 from kuhn_jax.core import simplex
-from kuhn_jax.core.rows import SegmentSum
+from kuhn_jax.core.indexing import SegmentSum
 from kuhn_jax.games import Decision, Terminal
 from tests.helpers import kuhn_family, outcomes, random_policy, random_rules
 

@@ -148,3 +148,35 @@ def test_auto_fuses_what_it_can_and_a_forced_engine_says_why_not():
 def test_bad_arguments(arguments, message):
     with pytest.raises(ValueError, match=message):
         kj.solve(**{"game": kj.games.kuhn(), "solver": solvers.cfr(), **arguments})
+
+
+def test_descent_goes_on_past_its_horizon():
+    game, solver = kj.games.kuhn(), kj.solvers.gradient_descent()
+    first = kj.solve(game, solver, 50)
+    assert first.exploitability > 0.05
+    assert kj.solve(game, solver, 2000, state=first.state).exploitability < 1e-3
+
+
+@pytest.mark.parametrize("engine", ["fused", "xla"])
+def test_metrics_are_recorded_at_every_checkpoint(engine):
+    game = kj.games.matrix(np.array([[[2, -1], [-1, 1]], [[3, 0], [1, 2]]]) + 1e4)
+    metrics = {"won": lambda g, p: kj.expected_value(g, p)[0], "last": "last_exploitability"}
+    history = kj.solve(game, iterations=20, metrics=metrics, engine=engine).history
+    np.testing.assert_allclose(history.metrics["won"], history.value, rtol=1e-6)
+    shorter = kj.solve(game, iterations=5, engine=engine).last_policy
+    expected = kj.exploitability(game, shorter)
+    np.testing.assert_allclose(history.metrics["last"][:, 3], expected, atol=1e-6)
+    assert len(history) == 4 and jax.tree.map(np.shape, history).metrics["won"] == (2, 7)
+
+
+@pytest.mark.parametrize(
+    ("metrics", "message"),
+    [
+        (["last_exploitabilty"], "did you mean 'last_exploitability'"),
+        ({"both": kj.expected_value}, r"metric both must give one number, not shape \(2,\)"),
+        ([lambda g, p: 0, lambda g, p: 1], "two metrics are both named"),
+    ],
+)
+def test_bad_metrics_are_named(metrics, message):
+    with pytest.raises(ValueError, match=message):
+        kj.solve(kj.games.kuhn(), iterations=1, metrics=metrics)

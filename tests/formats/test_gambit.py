@@ -162,3 +162,30 @@ def test_a_failed_write_leaves_the_old_file():
     with pytest.raises(ValueError, match="too large"):
         kj.save_game(kj.games.leduc(), "g.nfg")
     assert [path.read_text() for path in Path().iterdir()] == ["precious"]
+
+
+THIRDS = 'c "" 1 "" { "a" X "b" X "c" X } 0\nt "" 1 "" { 3, -3 }\nt "" 0\nt "" 0 "" { 0, 0 }'
+
+
+@pytest.mark.parametrize("third", ["0.333", ".33", "3.33e-1"])
+def test_rounded_odds_are_rescaled_with_a_note(third):
+    with pytest.warns(UserWarning, match="line 2: .* rounding of their digits"):
+        game = efg(THIRDS.replace("X", third))
+    assert kj.solve_exact(game).value == pytest.approx(1, abs=1e-7)
+
+
+@pytest.mark.parametrize("third", ["0.3", "0.332", "0.3330", "33/100"])
+def test_odds_that_rounding_does_not_explain_are_refused(third):
+    with pytest.raises(ValueError, match="line 2: chance probabilities sum to 0.9"):
+        efg(THIRDS.replace("X", third))
+
+
+def test_outcome_0_has_no_payoffs():
+    with pytest.raises(ValueError, match="line 2: outcome 0 means no outcome"):
+        efg('t "" 0 "" { 1, -1 }')
+
+
+def test_a_stray_byte_is_named_and_garbles_no_label():
+    Path("g.efg").write_bytes('EFG 2 R "Größe" { "A" "B" }\n"'.encode() + b'\x96"\nt "" 0')
+    with pytest.raises(ValueError, match="g.efg, line 2: a character is in another encoding"):
+        kj.load_game("g.efg")

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import jax
 
+from kuhn_jax.core.errors import InputError
 from kuhn_jax.formats.text import replacing
 
 _DIGEST_BYTES = hashlib.sha256().digest_size
@@ -31,7 +32,7 @@ def cached(source: str, build: Callable[[], bytes]) -> bytes:
         if entry == _entry(name, code := entry[_DIGEST_BYTES:]):
             return code
     code = build()
-    with contextlib.suppress(OSError, ValueError), replacing(path) as temporary:
+    with contextlib.suppress(OSError, InputError), replacing(path) as temporary:
         temporary.write_bytes(_entry(name, code))
     return code
 

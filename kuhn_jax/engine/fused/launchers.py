@@ -14,7 +14,7 @@ from kuhn_jax.engine import xla
 from kuhn_jax.engine.fused import UnsupportedError, cpu, ptx
 from kuhn_jax.engine.fused.kernel import Program, control
 from kuhn_jax.engine.memo import built_once
-from kuhn_jax.engine.recipe import Recipe, Record, Start
+from kuhn_jax.engine.recipe import Recipe, Start
 from kuhn_jax.engine.schedule import Legs
 from kuhn_jax.engine.tracing import Trace
 from kuhn_jax.engine.xla import Arrays
@@ -29,7 +29,7 @@ _TILE_WORK = 2**18  # of `Shape.work`: enough to dwarf the host's part in a laun
 def program_for(recipe: Recipe) -> Program:
     """The last leg of a run always measures, so the policies come with each measurement."""
     assess = Trace.of(functools.partial(recipe.assess, with_policies=True), recipe.arguments)
-    return Program(recipe.prepare_trace, recipe.step_trace, assess, len(Record._fields))
+    return Program(recipe.prepare_trace, recipe.step_trace, assess, recipe.records)
 
 
 def launcher(recipe: Recipe, device: Any, runs: int, checkpoints: np.ndarray, calls: int) -> Any:
@@ -104,7 +104,7 @@ class FusedOnCpu:
     def advance(
         self, recipe: Recipe, inputs: Arrays, carry: Arrays, legs: Legs
     ) -> tuple[Arrays, Arrays, Arrays]:
-        return _parts(carry, self.loop(control(len(carry[-1]), legs), inputs + carry))
+        return _parts(recipe, carry, self.loop(control(len(carry[-1]), legs), inputs + carry))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -117,9 +117,11 @@ class FusedOnGpu(xla.Xla):
         self, recipe: Recipe, inputs: Arrays, carry: Arrays, legs: Legs
     ) -> tuple[Arrays, Arrays, Arrays]:
         arguments = control(len(carry[-1]), legs), inputs + carry
-        return _parts(carry, xla.launch(self.device, ptx.call, (program_for(recipe),), *arguments))
+        return _parts(
+            recipe, carry, xla.launch(self.device, ptx.call, (program_for(recipe),), *arguments)
+        )
 
 
-def _parts(carry: Arrays, results: Arrays) -> tuple[Arrays, Arrays, Arrays]:
-    records = len(Record._fields)
+def _parts(recipe: Recipe, carry: Arrays, results: Arrays) -> tuple[Arrays, Arrays, Arrays]:
+    records = recipe.records
     return results[: len(carry)], results[-records:], results[len(carry) : -records]

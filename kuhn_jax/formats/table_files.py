@@ -1,23 +1,22 @@
 """The rows of a policy table, from a DataFrame or from a file as a spreadsheet saved it."""
 
-import csv
 import io
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator
 from decimal import Decimal, InvalidOperation
 from pathlib import Path
 from typing import Any
 
+from kuhn_jax.core.errors import InputError
 from kuhn_jax.formats.tables import records
 from kuhn_jax.formats.text import read_text
 
 Row = tuple[str, dict[str, Any]]
 """Where a row stands, and its cells by lower-case column name."""
 
-_HEADER = {"action", "probability"}
-_HEADER_LINES = 100
+_CELL = r"""(?=(.*[,;\t|])?[\s"]*{}[\s"]*([,;\t|]|$))"""
+_HEADER = re.compile(_CELL.format("action") + _CELL.format("probability"), re.IGNORECASE)
 
 
 class Escaped(str):
@@ -36,16 +35,14 @@ def read_rows(source: Any) -> tuple[str, list[Row]]:
         return "the table", _numbered("the table", source)
     path = Path(source)
     if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
-        raise ValueError(f"{path}: save the sheet as CSV first")
+        raise InputError(f"{path}: save the sheet as CSV first")
     if path.suffix.lower() == ".parquet":
         try:
             return str(path), _numbered(str(path), records(pd.read_parquet(path)))
         except (OSError, ValueError) as error:
-            raise ValueError(f"{path}: cannot be read as Parquet: {error}") from None
+            raise InputError(f"{path}: cannot be read as Parquet: {error}") from None
     text = read_text(path)
-    return str(path), _json_rows(text, path) if path.suffix.lower() == ".json" else list(
-        _csv_rows(text, path)
-    )
+    return str(path), (_json_rows if path.suffix.lower() == ".json" else _csv_rows)(text, path)
 
 
 def _column(name: Any) -> str:
@@ -54,7 +51,7 @@ def _column(name: Any) -> str:
 
 def _numbered(name: str, rows: Any) -> list[Row]:
     if not isinstance(rows, list) or not all(isinstance(row, dict) for row in rows):
-        raise ValueError(f"{name}: expected a policy table, with one record per action")
+        raise InputError(f"{name}: expected a policy table, with one record per action")
     filled = ((k, row) for k, row in enumerate(rows, 1) if any(v is not None for v in row.values()))
     return [(f"{name}, row {k}", {_column(key): v for key, v in row.items()}) for k, row in filled]
 
@@ -63,38 +60,43 @@ def _json_rows(text: str, path: Path) -> list[Row]:
     try:
         data = json.loads(text)
     except json.JSONDecodeError as error:
-        raise ValueError(f"{path}, line {error.lineno}: not valid JSON: {error.msg}") from None
+        raise InputError(f"{path}, line {error.lineno}: not valid JSON: {error.msg}") from None
     return _numbered(str(path), data.get("policy") if isinstance(data, dict) else data)
 
 
-def _csv_rows(text: str, path: Path) -> Iterable[Row]:
-    for delimiter in ",;\t|":
-        reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-        try:
-            for cells in reader:
-                if set(header := list(map(_column, cells))) >= _HEADER:
-                    return list(_body(reader, header, path))
-                if reader.line_num > _HEADER_LINES:
-                    break
-        except csv.Error as error:
-            raise ValueError(f"{path}, line {reader.line_num}: {error}") from None
-    raise ValueError(
-        f"{path}: found no header with the columns player, infoset, action and probability"
-    )
+def _csv_rows(text: str, path: Path) -> list[Row]:
+    import pandas as pd
 
-
-def _body(reader: Any, header: list[str], path: Path) -> Iterator[Row]:
-    named = [name for name in header if name]
-    if len(set(named)) < len(named):
-        twice = next(name for name in named if named.count(name) > 1)
-        raise ValueError(f"{path}, line {reader.line_num}: the column {twice!r} appears twice")
-    for cells in reader:
-        place, filled = f"{path}, line {reader.line_num}", [cell for cell in cells if cell.strip()]
-        if any(cell.strip() for cell in cells[len(header) :]):
-            raise ValueError(f"{place}: more cells than columns; put a decimal comma in quotes")
+    lines = text.split("\n")
+    if not (headers := [k for k, line in enumerate(lines[:100]) if _HEADER.match(line)]):
+        raise InputError(
+            f"{path}: found no header with the columns player, infoset, action and probability"
+        )
+    body = lines[headers[0] :]
+    delimiter = max(",;\t|", key=body[0].count)
+    try:
+        sheet = pd.read_csv(
+            io.StringIO("\n".join(body)),
+            sep=delimiter,
+            names=range(1 + max(line.count(delimiter) for line in body)),
+            dtype=str,
+            na_filter=False,
+            skip_blank_lines=False,
+            skipinitialspace=True,
+        )
+    except pd.errors.ParserError:
+        raise InputError(f"{path}: a quotation mark is never closed") from None
+    header, rows = list(map(_column, sheet.iloc[0])), []
+    if twice := [name for name in header if name and header.count(name) > 1]:
+        raise InputError(f"{path}, line {headers[0] + 1}: the column {twice[0]!r} appears twice")
+    for line, cells in enumerate(sheet.to_numpy().tolist(), headers[0] + 1):
+        place, filled = f"{path}, line {line}", [cell for cell in cells if cell.strip()]
+        if "".join(cells[body[0].count(delimiter) + 1 :]).strip():
+            raise InputError(f"{place}: more cells than columns; put a decimal comma in quotes")
         is_comment = len(filled) == 1 and filled[0].startswith("#")
         if filled and not is_comment and list(map(_column, cells)) != header:
-            yield place, dict(zip(header, map(Escaped, cells)))
+            rows.append((place, dict(zip(header, map(Escaped, cells)))))
+    return rows
 
 
 def probability(cell: Any) -> tuple[float, int]:
@@ -108,4 +110,4 @@ def probability(cell: Any) -> tuple[float, int]:
             return max(float(number), 0.0), 0 if slash else -int(number.as_tuple().exponent)
     except (InvalidOperation, ArithmeticError):
         pass
-    raise ValueError(f"expected a probability from 0 to 1, such as 0.25, 1/4 or 25%, not {cell!r}")
+    raise InputError(f"expected a probability from 0 to 1, such as 0.25, 1/4 or 25%, not {cell!r}")

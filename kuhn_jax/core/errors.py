@@ -1,0 +1,5 @@
+"""The errors that are the caller's to mend. Any other exception is a bug of ours."""
+
+
+class InputError(ValueError):
+    """Bad input, or a question that cannot be answered. A command prints it and exits with 2."""

@@ -1,0 +1,87 @@
+"""Whether arrays are a policy: no probability below 0, and a sum of 1 in each infoset."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from kuhn_jax.core.checks import is_traced
+from kuhn_jax.core.errors import InputError
+from kuhn_jax.core.game import Game, treeplexes
+from kuhn_jax.core.indexing import largest, total
+from kuhn_jax.core.policy import Policy, as_policy
+from kuhn_jax.core.treeplex import Blocks, Treeplex
+
+TOLERANCE = 1e-4
+"""How far arithmetic may move a sum from 1, or a probability below 0."""
+
+
+def checked_policy(game: Game, policy: Sequence[Any], skipped: int | None = None) -> Policy:
+    """The policy, refused if a concrete part of it is not probabilities.
+
+    One that is off by the rounding of its digits, as 0.33 three times is, is rescaled. NaN, which a
+    failed run leaves, passes, and scores NaN.
+    """
+    arrays = list(as_policy(game, policy))
+    for player, treeplex in enumerate(treeplexes(game)):
+        if player != skipped and treeplex.size and not is_traced(arrays[player]):
+            dtype = getattr(policy[player], "dtype", np.dtype(float))
+            eps = float(jnp.finfo(dtype).eps) if jnp.issubdtype(dtype, jnp.floating) else 0.0
+            arrays[player] = _checked(game, player, arrays[player], eps)
+    return Policy(arrays, game.shape)
+
+
+def _checked(game: Game, player: int, given: Any, eps: float) -> Any:
+    array, treeplex = np.asarray(given, np.float64), treeplexes(game)[player]
+    counts, sums = _counts(treeplex), _per_infoset(np.add, treeplex, array)
+    lowest, off = _per_infoset(np.minimum, treeplex, array), abs(sums - 1)
+    if not ((off > TOLERANCE) | (lowest < -TOLERANCE)).any():
+        return given
+    allowed = np.maximum(eps, TOLERANCE)
+    for scale in (1e4, 1e3, 1e2):
+        with np.errstate(invalid="ignore"):
+            remainders = abs(array * scale - np.rint(array * scale))
+        is_rounded = _per_infoset(np.maximum, treeplex, remainders) <= 1e-7 * scale
+        allowed = np.where(is_rounded, np.maximum(allowed, counts / 2 / scale + 1e-6), allowed)
+    if len(wrong := np.argwhere((off > np.minimum(allowed, 0.1)) | (lowest < -TOLERANCE))):
+        *batch, infoset = place = tuple(wrong[0].tolist())
+        fault = f"holds {lowest[place]:g}" if lowest[place] < 0 else f"sums to {sums[place]:g}"
+        raise InputError(
+            "policy must hold probabilities that sum to 1 in each infoset, but player "
+            f"{player}'s infoset {game.shape.labels[player].infosets[infoset]!r} {fault}"
+            + f" at batch index {tuple(batch)}"
+            * bool(batch)
+        )
+    return array / np.repeat(sums, counts, axis=-1)
+
+
+def is_invalid(game: Game, policy: Sequence[Any]) -> np.ndarray:
+    """For each of a batch of concrete policies, whether it is numbers but not probabilities."""
+    invalid = np.zeros(np.shape(policy[0])[:-1], bool)
+    for treeplex, array in zip(treeplexes(game), map(np.asarray, policy)):
+        if treeplex.size:
+            off = abs(_per_infoset(np.add, treeplex, array) - 1)
+            invalid |= (off > TOLERANCE).any(-1) | (array < -TOLERANCE).any(-1)
+    return invalid
+
+
+def flaw(policies: Sequence[Blocks]) -> Array:
+    """In a program, for one run: the figure that `TOLERANCE` bounds."""
+    flaws = [
+        jnp.maximum(abs(total(block) - 1), largest(-block)).max()
+        for blocks in policies
+        for block in blocks
+    ]
+    return largest(jnp.stack([jnp.zeros(()), *flaws]))
+
+
+def _counts(treeplex: Treeplex) -> np.ndarray:
+    return np.repeat(treeplex.actions, treeplex.hands)
+
+
+def _per_infoset(combine: np.ufunc, treeplex: Treeplex, array: np.ndarray) -> np.ndarray:
+    counts = _counts(treeplex)
+    with np.errstate(invalid="ignore"):
+        return combine.reduceat(array, np.cumsum(counts) - counts, axis=-1)

@@ -1,0 +1,81 @@
+"""Metrics: numbers that are recorded at every checkpoint, beside the value and NashConv."""
+
+import dataclasses
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from kuhn_jax.core import checks
+from kuhn_jax.core.evaluation import exploitability
+from kuhn_jax.core.game import Game, centred
+from kuhn_jax.core.operators import STATIC
+from kuhn_jax.core.policy import Policy
+from kuhn_jax.games.poker_shape import bluff_frequency
+
+
+class Metric(NamedTuple):
+    """`function(game, policy)`, of the last iterate if `of_last`."""
+
+    name: str
+    function: Callable[[Game, Policy], Any]
+    of_last: bool = False
+
+    def __call__(self, game: Game, policy: Policy) -> Array:
+        found = self.function(game, policy)
+        if not isinstance(found, Array | int | float) and not hasattr(found, "dtype"):
+            raise checks.ArgumentError(f"the metric {self.name} must give a number, not {found!r}")
+        if jnp.size(found) != 1:
+            raise checks.ArgumentError(
+                f"the metric {self.name} must give one number, not shape {jnp.shape(found)}"
+            )
+        return jnp.asarray(found).astype(float).reshape(())
+
+
+BUILT_IN = {
+    metric.name: metric
+    for metric in (
+        Metric("last_exploitability", exploitability, of_last=True),
+        Metric("bluff_frequency", bluff_frequency),
+    )
+}
+
+
+def as_metrics(given: Any) -> tuple[Metric, ...]:
+    """From a mapping of names to functions or built-in names, or a list of either."""
+    if isinstance(given, str) or callable(given):
+        given = [given]
+    if given is not None and not isinstance(given, Iterable):
+        raise checks.ArgumentError(f"metrics must be a mapping or a list, not {given!r}", "metrics")
+    pairs = given.items() if isinstance(given, Mapping) else [(None, x) for x in given or ()]
+    found: dict[str, Metric] = {}
+    for name, item in pairs:
+        if callable(item):
+            metric = Metric(getattr(item, "__name__", type(item).__name__), item)
+        else:
+            metric = BUILT_IN[checks.one_of("metric", item, BUILT_IN)]
+        metric = metric if name is None else metric._replace(name=str(name))
+        if found.setdefault(metric.name, metric) != metric:
+            raise checks.ArgumentError(f"two metrics are both named {metric.name}", "metrics")
+    return tuple(found.values())
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True, eq=False)
+class Metrics:
+    """Solvers see a game less its constants, so a user's metric is given the `game` as it was."""
+
+    each: tuple[Metric, ...] = dataclasses.field(default=(), metadata=STATIC)
+    game: Game | None = None
+
+    @classmethod
+    def of(cls, each: tuple[Metric, ...], game: Game) -> "Metrics":
+        is_own = any(BUILT_IN.get(metric.name) != metric for metric in each)
+        differs = is_own and centred(game := Game(game.shape, game.numbers))[1] is not None
+        return cls(each, game if differs else None)
+
+    def __call__(self, game: Game, policy: Policy, last: Callable[[], Policy]) -> list[Array]:
+        game = game if self.game is None else self.game
+        return [metric(game, last() if metric.of_last else policy) for metric in self.each]
