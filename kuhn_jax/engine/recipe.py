@@ -2,7 +2,7 @@
 
 constants = prepare(*inputs)
 carry = [*start(*inputs, key), iterations, frozen]
-carry = step(*constants, *carry)  # many times, and at each checkpoint:
+carry = step(*constants, *carry)  # many times, with `tidy` when it is `due`; at each checkpoint:
 frozen, *record = assess(*constants, *carry)
 tables = policies(*constants, *carry)
 """
@@ -28,6 +28,7 @@ from kuhn_jax.engine.memo import built_once
 from kuhn_jax.engine.metrics import Metrics
 from kuhn_jax.engine.tracing import Trace
 
+TIDY_EVERY = 256
 KEY = jax.ShapeDtypeStruct((2,), np.uint32)
 COUNTERS = (jax.ShapeDtypeStruct((), np.int32), jax.ShapeDtypeStruct((), bool))
 
@@ -120,6 +121,9 @@ class Recipe:
         self.prepare_trace = Trace.of(self.prepare, setup.arrays)
         self.arguments = [*self._constants.arrays, *state.arrays, *COUNTERS]
         self.step_trace = Trace.of(self.step, self.arguments)
+        self.tidies = hasattr(
+            setup.structure.unflatten(setup.leaves).hyperparameters.solver, "tidy"
+        )
 
     def prepare(self, *inputs: Array) -> list[Array]:
         setup = self.setup.build(inputs)
@@ -138,6 +142,18 @@ class Recipe:
             before = arguments[len(self._constants.leaves) : -1]
             arrays = [jnp.where(frozen, old, new) for old, new in zip(before, arrays)]
         return [*arrays, frozen]
+
+    def due(self, *arguments: Array) -> list[Array]:
+        iterations, frozen = arguments[-2:]
+        return [(iterations & (TIDY_EVERY - 1) == 0) & ~frozen]
+
+    def tidy(self, *arguments: Array) -> list[Array]:
+        (_, hyperparameters, *_), state = self._build(arguments)
+        solver: Any = hyperparameters.solver
+        if Form.of(tidied := jax.tree.map(jnp.asarray, solver.tidy(state))) != self.state:
+            check_step(solver, state, tidied)
+        (due,), pairs = self.due(*arguments), zip(plain_arrays(tidied), plain_arrays(state))
+        return [*(jnp.where(due, new, old) for new, old in pairs), *arguments[-2:]]
 
     def assess(self, *arguments: Array, with_policies: bool = False) -> list[Array]:
         (game, _, target, offset, metrics), _ = self._build(arguments)

@@ -1,7 +1,7 @@
 """Solver states as release 0.1.0 stored them, in pickles and in a sweep's checkpoints.
 
 Where a built-in solver now has a `Policy`, it had a list with one tuple of blocks per player.
-Where it has an `Average`, it had a sum or a mean. Some fields are new.
+Where it has a `RunningSum`, it had a sum or a mean. Some fields are new.
 """
 
 import dataclasses
@@ -16,10 +16,10 @@ from kuhn_jax.core.game import Game, treeplexes
 from kuhn_jax.core.policy import Policy
 from kuhn_jax.core.treeplex import Treeplex
 from kuhn_jax.engine.recipe import Form
-from kuhn_jax.solvers.average import Average
 from kuhn_jax.solvers.fictitious import FictitiousState
 from kuhn_jax.solvers.gradient import DescentState
 from kuhn_jax.solvers.regret import CFRState
+from kuhn_jax.solvers.running_sum import RunningSum
 from kuhn_jax.solvers.sampling import SamplingState
 
 
@@ -36,7 +36,7 @@ def upgraded(state: Any, game: Game) -> Any:
 
     state = jax.tree.map(converted, state, is_leaf=is_profile)
     if isinstance(state, CFRState | FictitiousState) and isinstance(state.plans, Policy):
-        return state._replace(plans=_average(state, game))
+        return state._replace(plans=_running_sum(state))
     if isinstance(state, SamplingState) and state.banked is None:
         return state._replace(banked=np.zeros_like(state.policy_sums))
     if isinstance(state, DescentState) and state.end is None:
@@ -44,21 +44,18 @@ def upgraded(state: Any, game: Game) -> Any:
     return state
 
 
-def _average(state: Any, game: Game) -> Average:
-    """The plans of a player's first infoset add up to 1, so their sums give the weight."""
-    plans, weight = jax.device_get(state.plans), np.asarray(state.iteration + 1, float)
-    if isinstance(state, CFRState):
-        pairs = zip(plans, treeplexes(game))
-        weight = next((x[..., : t.actions[0]].sum(-1) for x, t in pairs if t.size), weight)
-        plans = jax.tree.map(lambda x: x / np.maximum(weight, 1)[..., None], plans)
-    return Average(plans, jax.tree.map(np.zeros_like, plans), weight, np.zeros_like(weight))
+def _running_sum(state: Any) -> RunningSum:
+    terms = np.asarray(state.iteration + 1, float)
+    weight = terms[..., None] if isinstance(state, FictitiousState) else 1
+    sums = jax.tree.map(lambda x: np.asarray(x) * weight, state.plans)
+    return RunningSum(jax.tree.map(np.zeros_like, sums), np.ones_like(terms), sums)
 
 
 def from_arrays(arrays: Sequence[np.ndarray], game: Game, form: Form) -> Any:
     """The state whose leaves a checkpoint holds."""
 
     def is_policy(node: Any) -> bool:
-        return isinstance(node, Policy | Average)
+        return isinstance(node, Policy | RunningSum)
 
     def as_stored(node: Any) -> Any:
         return [(0,) * len(t.layout.blocks) for t in treeplexes(game)] if is_policy(node) else 0

@@ -13,7 +13,7 @@ from kuhn_jax.core.shape import Shape
 from kuhn_jax.engine import lanes
 from kuhn_jax.engine.devices import tile_lanes
 from kuhn_jax.engine.memo import built_once
-from kuhn_jax.engine.recipe import Form, Recipe, Start
+from kuhn_jax.engine.recipe import TIDY_EVERY, Form, Recipe, Start
 from kuhn_jax.engine.schedule import Legs
 
 Arrays = list[Any]
@@ -57,9 +57,20 @@ def advance(
 def _repeat(
     recipe: Recipe, platform: str, longest: int, constants: Arrays, carry: Arrays, steps: Array
 ) -> Arrays:
-    if lanes.suits(recipe.step_trace):
-        return lanes.repeat(recipe.step_trace, platform, constants, carry, steps)
-    return lax.fori_loop(0, steps, lambda _, xs: jax.vmap(recipe.step)(*constants, *xs), carry)
+    def stepped(carry: Arrays, steps: Array) -> Arrays:
+        if lanes.suits(recipe.step_trace):
+            return lanes.repeat(recipe.step_trace, platform, constants, carry, steps)
+        return lax.fori_loop(0, steps, lambda _, xs: jax.vmap(recipe.step)(*constants, *xs), carry)
+
+    def until_tidy(loop: tuple[Arrays, Array]) -> tuple[Arrays, Array]:
+        (*_, iterations, frozen), left = loop
+        behind = jnp.where(frozen, 0, iterations % TIDY_EVERY).max()
+        steps = jnp.minimum(left, TIDY_EVERY - behind)
+        return jax.vmap(recipe.tidy)(*constants, *stepped(loop[0], steps)), left - steps
+
+    if not recipe.tidies:
+        return stepped(carry, steps)
+    return lax.while_loop(lambda loop: loop[1] > 0, until_tidy, (carry, steps))[0]
 
 
 @_repeat.defjvp
@@ -70,7 +81,8 @@ def _repeat_jvp(
 
     def bounded(constants: Arrays, carry: Arrays) -> Arrays:
         def step(carry: Arrays) -> Arrays:
-            return jax.vmap(recipe.step)(*constants, *carry)
+            carry = jax.vmap(recipe.step)(*constants, *carry)
+            return jax.vmap(recipe.tidy)(*constants, *carry) if recipe.tidies else carry
 
         return lax.fori_loop(
             0, longest, lambda i, xs: lax.cond(i < primals[2], step, list, xs), carry

@@ -9,14 +9,14 @@ from jax import Array
 
 from kuhn_jax.core.game import Game
 from kuhn_jax.core.policy import Policy
-from kuhn_jax.solvers.average import Average
 from kuhn_jax.solvers.building_blocks import best_responses, policy_from_plan, realization_plan
+from kuhn_jax.solvers.running_sum import RunningSum
 from kuhn_jax.solvers.start import HasStart, first_policy
 
 
 class FictitiousState(NamedTuple):
     iteration: Array
-    plans: Average
+    plans: RunningSum
     response: Policy
 
 
@@ -25,15 +25,18 @@ class FictitiousState(NamedTuple):
 class FictitiousPlay(HasStart):
     def init(self, game: Game, key: Array, horizon: int) -> FictitiousState:
         policy = first_policy(game, key, self.start)
-        return FictitiousState(jnp.int32(0), Average.of(realization_plan(game, policy), 1), policy)
+        return FictitiousState(jnp.int32(0), RunningSum.of(realization_plan(game, policy)), policy)
 
     def step(self, game: Game, state: FictitiousState) -> FictitiousState:
         response = best_responses(game, self.policy(game, state))
         plans = state.plans.add(realization_plan(game, response))
         return FictitiousState(state.iteration + 1, plans, response)
 
+    def tidy(self, state: FictitiousState) -> FictitiousState:
+        return state._replace(plans=state.plans.tidy())
+
     def policy(self, game: Game, state: FictitiousState) -> Policy:
-        return policy_from_plan(game, state.plans.mean())
+        return policy_from_plan(game, state.plans.total())
 
     def last_policy(self, game: Game, state: FictitiousState) -> Policy:
         return state.response

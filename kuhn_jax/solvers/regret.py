@@ -18,13 +18,13 @@ from kuhn_jax.core import checks
 from kuhn_jax.core.game import Game
 from kuhn_jax.core.operators import STATIC
 from kuhn_jax.core.policy import Policy
-from kuhn_jax.solvers.average import Average
 from kuhn_jax.solvers.building_blocks import (
     policy_from_plan,
     realization_plan,
     regret_matching,
     regrets,
 )
+from kuhn_jax.solvers.running_sum import RunningSum
 from kuhn_jax.solvers.start import HasStart, first_policy
 
 _NAMES = {
@@ -38,7 +38,7 @@ class CFRState(NamedTuple):
     iteration: Array
     regrets: Policy
     policy: Policy
-    plans: Average
+    plans: RunningSum
     gamma_slope: Array  # the change in the average's exponent per iteration
 
 
@@ -61,7 +61,7 @@ class CFR(HasStart):
         zeros = jax.tree.map(jnp.zeros_like, policy)
         change = 0.0 if self.final_gamma is None else self.final_gamma - self.gamma
         return CFRState(
-            jnp.int32(0), zeros, policy, Average.of(zeros), jnp.asarray(change / max(horizon, 1))
+            jnp.int32(0), zeros, policy, RunningSum.of(zeros), jnp.asarray(change / max(horizon, 1))
         )
 
     def step(self, game: Game, state: CFRState) -> CFRState:
@@ -85,8 +85,11 @@ class CFR(HasStart):
             plans=plans,
         )
 
+    def tidy(self, state: CFRState) -> CFRState:
+        return state._replace(plans=state.plans.tidy())
+
     def policy(self, game: Game, state: CFRState) -> Policy:
-        pairs = zip(state.policy, state.plans.mean())
+        pairs = zip(state.policy, state.plans.total())
         return policy_from_plan(game, [jnp.where(state.iteration == 0, *pair) for pair in pairs])
 
     def last_policy(self, game: Game, state: CFRState) -> Policy:

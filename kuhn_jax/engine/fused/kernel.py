@@ -34,6 +34,8 @@ class Program:
     step: Trace | None = None
     assess: Trace | None = None
     records: int = 0
+    due: Trace | None = None
+    tidy: Trace | None = None
 
     @functools.cached_property
     def inputs(self) -> list[Value]:
@@ -51,7 +53,7 @@ class Program:
 
     @functools.cached_property
     def fingerprint(self) -> str:
-        traces = (self.prepare, self.step, self.assess)
+        traces = (self.prepare, self.step, self.assess, self.due, self.tidy)
         return f"{[trace.fingerprint() for trace in traces if trace]} {self.records}"
 
 
@@ -73,10 +75,16 @@ class Kernel:
                 areas[: program.records],
                 self._carry + areas[program.records :],
             )
+            due, tidied = [], []
+            if program.due and program.tidy:
+                due = interpret(graph, program.due, results + moved)
+                tidied = interpret(graph, program.tidy, results + carry)
+            self._due = [memory.area((), x.kind) for x in due]
             self.sections = {
-                "prepare": memory.hoist(moved + assessed, carry),
-                "step": memory.section(self._carry, moved),
+                "prepare": memory.hoist(moved + assessed + tidied, carry),
+                "step": memory.section(self._carry + self._due, moved + due),
                 "assess": memory.section([self._carry[-1], *areas], assessed),
+                "tidy": memory.section(self._carry if due else [], tidied),
             }
         else:
             self.outputs = [memory.area(x.ids.shape, x.kind) for x in results]
@@ -118,15 +126,25 @@ class Kernel:
         with counting(out, "leg", control_field(out, "1")):
             row = out.let("shl i64 %leg, 1")
             steps, measures = (control_field(out, out.let(f"add i64 {row}, {k}")) for k in (2, 3))
-            idle = out.load("b1", out.address(out.number(self._carry[-1].first)))
-            if out.width > 1:
-                idle = out.let(f"call i1 @llvm.vector.reduce.and({out.type('b1')} {idle})")
+            idle = _across_lanes(out, "and", out.address(out.number(self._carry[-1].first)))
+            due = [out.address(out.number(area.first)) for area in self._due]
             with counting(out, "step", out.let(f"select i1 {idle}, i64 0, i64 {steps}")):
                 out.run(calls["step"])
+                for address in due:
+                    flag = _across_lanes(out, "or", address)
+                    with counting(out, "tidy", out.let(f"zext i1 {flag} to i64")):
+                        out.run(calls["tidy"])
             with counting(out, "measure", measures):
                 out.run(calls["assess"])
                 for k, area in enumerate(self.records, len(self.inputs) + len(self.outputs)):
                     _transfer(out, "out", k, area, LEGS_PER_LAUNCH, "%leg")
+
+
+def _across_lanes(out: Emitter, operation: str, address: str) -> str:
+    flags = out.load("b1", address)
+    if out.width == 1:
+        return flags
+    return out.let(f"call i1 @llvm.vector.reduce.{operation}({out.type('b1')} {flags})")
 
 
 def control(runs: int, legs: Legs | None = None) -> np.ndarray:

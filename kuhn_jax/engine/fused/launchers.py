@@ -29,7 +29,10 @@ _TILE_WORK = 2**18  # of `Shape.work`: enough to dwarf the host's part in a laun
 def program_for(recipe: Recipe) -> Program:
     """The last leg of a run always measures, so the policies come with each measurement."""
     assess = Trace.of(functools.partial(recipe.assess, with_policies=True), recipe.arguments)
-    return Program(recipe.prepare_trace, recipe.step_trace, assess, recipe.records)
+    due, tidy = (
+        Trace.of(f, recipe.arguments) if recipe.tidies else None for f in (recipe.due, recipe.tidy)
+    )
+    return Program(recipe.prepare_trace, recipe.step_trace, assess, recipe.records, due, tidy)
 
 
 def launcher(recipe: Recipe, device: Any, runs: int, checkpoints: np.ndarray, calls: int) -> Any:
