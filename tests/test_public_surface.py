@@ -13,7 +13,7 @@ from kuhn_jax.analysis import cutoffs, estimate, explanation, matches, skill
 from kuhn_jax.autodiff import regularized, slopes, value
 from kuhn_jax.cli.app import app
 from kuhn_jax.engine.solution import History
-from kuhn_jax.sweep import config
+from kuhn_jax.sweep.config.model import Config
 from tests.helpers import DATA
 
 RESULTS = (
@@ -55,7 +55,7 @@ def surface():
         yield f"kuhn-jax {name} " + " ".join(
             flag for p in command.params for flag in (*p.opts, *p.secondary_opts)
         )
-    yield "config: " + ", ".join(config.KEYS)
+    yield "config: " + ", ".join(Config.model_json_schema()["properties"])
 
 
 def test_the_public_surface_is_pinned():

@@ -1,5 +1,6 @@
 """What `kuhn-jax sweep` prints before, while and after it solves."""
 
+import threading
 import time
 from typing import TYPE_CHECKING, Any
 
@@ -8,11 +9,11 @@ import jax
 from kuhn_jax.cli import terminal
 from kuhn_jax.engine.devices import lane_bytes
 from kuhn_jax.formats.tables import records
-from kuhn_jax.sweep.local import Local
+from kuhn_jax.sweep.execute.local import Local
 from kuhn_jax.sweep.run import Sweep
 
 if TYPE_CHECKING:
-    from kuhn_jax.sweep.digest import Digest
+    from kuhn_jax.sweep.report.summary import Summary
 
 _BASE_BYTES = 600e6  # Python, JAX and Arrow
 _PROGRAM_BYTES = 25e6
@@ -20,29 +21,30 @@ _RUN_BYTES = 700  # ids, and the runs table when the report reads it
 
 
 def show_plan(job: Sweep, device: str | None, as_json: bool) -> None:
-    local = Local(job.store, job.config.settings, device)
-    groups = [g for g in job.grid.groups if not g.games.error]
-    shapes = [(g.games.example.shape, g.solves, g.solves_left(job.shard, job.done)) for g in groups]
-    with jax.enable_x64(job.config.settings.dtype == "float64"):
+    local = Local(job.parts, job.grid.settings, device, threading.Event())
+    groups, backlog = [g for g in job.grid.groups if not g.error], job.backlog
+    shapes = [(g.games.example.shape, g.solves, backlog.solves_left(g)) for g in groups]
+    programs = len({(g.games, g.solvers) for g in groups})
+    with jax.enable_x64(job.grid.settings.dtype == "float64"):
         tile = max(local.lanes(shape, *sizes) * lane_bytes(shape) for shape, *sizes in shapes)
     plan: dict[str, Any] = {
         "runs": job.grid.runs,
-        "in_shard": len(job.ids),
-        "done": len(job.done),
+        "in_shard": len(backlog.ids),
+        "done": len(backlog.done),
         "solves": job.grid.solves,
-        "compilations": len(groups),
+        "compilations": programs,
         "device": local.description,
         "device_bytes": tile,
         "host_bytes": int(
-            _BASE_BYTES + _PROGRAM_BYTES * min(len(groups), 128) + _RUN_BYTES * job.grid.runs
+            _BASE_BYTES + _PROGRAM_BYTES * min(programs, 128) + _RUN_BYTES * job.grid.runs
         ),
         "notes": job.grid.notes,
     }
     if as_json:
         return terminal.print_json(plan)
-    share = f", {len(job.ids):,} in this shard" * (job.shard.total > 1)
-    terminal.say(f"runs          {job.grid.runs:,}{share}, {len(job.done):,} done already")
-    terminal.say(f"compilations  {len(groups):,}")
+    share = f", {len(backlog.ids):,} in this shard" * (job.shard.total > 1)
+    terminal.say(f"runs          {job.grid.runs:,}{share}, {len(backlog.done):,} done already")
+    terminal.say(f"compilations  {programs:,}")
     terminal.say(
         f"memory        about {plan['host_bytes'] / 1e9:.1f} GB on the host, and "
         f"{max(tile / 1e6, 1):,.0f} MB for each worker's tile"
@@ -54,86 +56,80 @@ def show_plan(job: Sweep, device: str | None, as_json: bool) -> None:
 
 def show_outcome(job: Sweep, report: bool, started: float, as_json: bool) -> int:
     """Print the summary, and return the exit status."""
-    whole = job.shard.total == 1 and job.stopped_by is None
-    digest = job.digest(report) if whole else None
-    unfinished = job.unfinished() if digest is None else len(job.ids) - len(digest.ok)
-    solved, url = len(job.ids) - len(job.done) - unfinished, job.store.url
-    seconds = {
-        "total": time.perf_counter() - started,
-        **job.seconds,
-        "workers": job.timing.seconds,
-    }
+    summary = job.summary(report) if job.shard.total == 1 and job.stopped_by is None else None
+    runs, skipped, tally, url = (
+        len(job.backlog.ids),
+        len(job.backlog.done),
+        job.tally,
+        job.store.url,
+    )
+    unfinished = job.unfinished() if summary is None else runs - summary.solved
+    analysed, continued = tally.runs["analysed"], tally.runs["continued"]
+    solved, total = runs - skipped - analysed - unfinished, time.perf_counter() - started
+    spent = {x: float(tally.seconds[x]) for x in ("compiling", "solving", "analysing", "writing")}
     if as_json:
-        counts = {
-            "runs": len(job.ids),
-            "solved": solved,
-            "skipped": len(job.done),
-            "unfinished": unfinished,
-        }
+        counts = {"runs": runs, "solved": solved, "continued": continued, "analysed": analysed}
+        counts |= {"skipped": skipped + analysed, "unfinished": unfinished}
+        seconds = {"total": total, **job.seconds, "workers": spent}
+        found = {} if summary is None else facts(summary)
+        engines = dict(+tally.engines)
         terminal.print_json(
-            {
-                "output": url,
-                **counts,
-                "engines": dict(job.timing.engines),
-                "seconds": seconds,
-                **({} if digest is None else facts(digest)),
-            }
+            {"output": url, **counts, "engines": engines, "seconds": seconds, **found}
         )
     else:
-        if digest is not None:
-            show_digest(digest)
-        left = f", {unfinished:,} {'failed' if job.stopped_by is None else 'left'}" * bool(
-            unfinished
+        if summary is not None:
+            show_summary(summary)
+        terminal.say(
+            f"Runs: {solved:,} solved"
+            + f" ({continued:,} of them from saved states)" * bool(continued)
+            + f", {skipped + analysed:,} done already"
+            + f" ({analysed:,} of them newly analysed)" * bool(analysed)
+            + f", {unfinished:,} {'failed' if job.stopped_by is None else 'left'}"
+            * bool(unfinished)
+            + "."
         )
-        spent = ", ".join(
-            f"{value:.1f} s {name}"
-            for name, value in job.timing.seconds.items()
-            if value >= 0.05 or name in ("compiling", "solving")
-        )
-        terminal.say(f"Runs: {solved:,} solved, {len(job.done):,} done already{left}.")
-        if engines := [
-            f"{name} ({runs:,} runs)" for name, runs in job.timing.engines.most_common()
-        ]:
-            terminal.say(f"Engine: {', '.join(engines)}.")
-        terminal.say(f"Time: {seconds['total']:.1f} s. Summed over workers: {spent}.")
+        if engines_used := [f"{name} ({n:,} runs)" for name, n in (+tally.engines).most_common()]:
+            terminal.say(f"Engine: {', '.join(engines_used)}.")
+        phases = [
+            f"{x:.1f} s {name}" for k, (name, x) in enumerate(spent.items()) if k < 2 or x >= 0.05
+        ]
+        terminal.say(f"Time: {total:.1f} s. Summed over workers: {', '.join(phases)}.")
         if job.stopped_by is not None:
             terminal.say(
                 f"Stopped. What is finished is in {url}; the same command goes on from here."
             )
-        elif not whole:
+        elif summary is None:
             terminal.say(f"Once all shards have ended, gather them with: kuhn-jax report {url}")
         else:
             terminal.say(
-                f"Results: {url} "
-                f"({', '.join(n for n in job.store.names() if not n.startswith('_'))})"
+                f"Results: {url} ({', '.join(x for x in job.store.names() if x[0] != '_')})"
             )
     return int(unfinished > 0) if job.stopped_by is None else 128 + job.stopped_by
 
 
-def facts(digest: "Digest") -> dict[str, Any]:
-    return {
-        "summary": records(digest.summary),
-        "failures": records(digest.failures),
-        "notes": digest.notes,
-    }
+def facts(summary: "Summary") -> dict[str, Any]:
+    tables = {"summary": records(summary.table), "failures": records(summary.failures)}
+    return {**tables, "notes": summary.notes}
 
 
-def show_digest(digest: "Digest") -> None:
-    header, rows = ["game", "solver", "runs", "median exploitability", "worst"], []
-    for row in digest.summary.itertuples():
-        cells = [
-            row.game,
-            row.solver,
-            f"{row.runs:,}" + f" ({row.failed:,} failed)" * bool(row.failed),
-        ]
+def show_summary(summary: "Summary") -> None:
+    lengths, has_target, rows = (
+        ["iterations"] * ("iterations" in summary.table),
+        summary.target >= 0,
+        [],
+    )
+    for row in summary.table.itertuples():
+        cells = [row.game, row.solver, *(f"{row.iterations:,}" for _ in lengths)]
+        cells += [f"{row.runs:,}" + f" ({row.failed:,} failed)" * bool(row.failed)]
         cells += ["" if row.runs == row.failed else f"{x:.1e}" for x in (row.median, row.worst)]
-        if digest.target >= 0:
+        if has_target:
             cells += [f"{row.met:.0%}", f"{row.stopped_at:,.0f}" if row.met > 0.5 else ""]
         rows.append(cells)
-    terminal.table(header + ["met target", "median at"] * bool(digest.target >= 0), rows, 2)
-    for failure in digest.failures.head(5).itertuples():
+    header = ["game", "solver", *lengths, "runs", "median exploitability", "worst"]
+    terminal.table(header + ["met target", "median at"] * bool(has_target), rows, 2)
+    for failure in summary.failures.head(5).itertuples():
         terminal.say(
             f"Failed ({failure.runs:,}): {failure.game}, {failure.setting}: {failure.status}"
         )
-    for note in digest.notes:
+    for note in summary.notes:
         terminal.say(note)

@@ -42,6 +42,9 @@ def sweep(
     report: Annotated[bool, typer.Option(help="Write report.html and the plots.")] = True,
     as_json: AsJson = False,
     engine: Engine = None,
+    wait: Annotated[
+        float, typer.Option(metavar="SECONDS", help="How long to wait when Dask has no worker.")
+    ] = 600,
 ) -> None:
     """Solve a grid of games, solvers and seeds.
 
@@ -52,17 +55,16 @@ def sweep(
     start_jax(device=device)
     from kuhn_jax.cli import summary
     from kuhn_jax.cli.progress import progress_bar
-    from kuhn_jax.sweep.config import load_config
-    from kuhn_jax.sweep.run import Sweep, parse_shard
+    from kuhn_jax.sweep.config.model import load_config
+    from kuhn_jax.sweep.plan.grid import Shard
+    from kuhn_jax.sweep.run import Sweep
 
     overrides = [*(overrides or ()), *([f"engine={engine}"] if engine else ())]
-    job = Sweep(load_config(config, output, overrides), parse_shard(shard))
+    job = Sweep(*load_config(config, output, overrides), Shard.parse(shard))
     if dry_run:
         return summary.show_plan(job, device, as_json)
-    for message in job.damage:
-        terminal.complain(f"warning: {message}")
-    with progress_bar("runs", len(job.done), len(job.ids)) as bar:
-        job.run(device, scheduler, bar.advance)
+    with progress_bar("runs", len(job.backlog.done), len(job.backlog.ids)) as bar:
+        job.run(device, scheduler, wait, bar.advance)
     raise typer.Exit(summary.show_outcome(job, report, started, as_json))
 
 
@@ -72,20 +74,20 @@ def report(
 ) -> None:
     """Gather a sweep's results and write its report."""
     from kuhn_jax.cli import summary
-    from kuhn_jax.sweep.digest import Digest
-    from kuhn_jax.sweep.gather import gather
-    from kuhn_jax.sweep.reader import Reader
-    from kuhn_jax.sweep.report import write_report
-    from kuhn_jax.sweep.store import Store
+    from kuhn_jax.sweep.report.page import write_report
+    from kuhn_jax.sweep.report.summary import Summary
+    from kuhn_jax.sweep.results import open_folder
+    from kuhn_jax.sweep.storage.gather import gather
 
-    gather(store := Store(folder))
-    address = write_report(digest := Digest(Reader(store)))
-    missing = digest.reader.manifest["runs"] - len(digest.runs)
+    gather(reader := open_folder(folder))
+    address = write_report(found := Summary(reader))
     if as_json:
-        return terminal.print_json({"report": address, "missing": missing, **summary.facts(digest)})
-    summary.show_digest(digest)
-    if missing:
-        terminal.say(f"Not solved yet: {missing:,} of {digest.reader.manifest['runs']:,} runs.")
+        return terminal.print_json(
+            {"report": address, "missing": found.missing, **summary.facts(found)}
+        )
+    summary.show_summary(found)
+    if found.missing:
+        terminal.say(f"Not solved yet: {found.missing:,} of {reader.manifest['runs']:,} runs.")
     terminal.say(f"Report: {address}")
 
 
@@ -107,6 +109,8 @@ def init(
 
 def schema() -> None:
     """Print the JSON Schema of configs, for editors."""
-    from kuhn_jax.sweep.schema import config_schema
+    from kuhn_jax.sweep.config.model import Config
 
-    terminal.print_json(config_schema())
+    terminal.print_json(
+        {"$schema": "https://json-schema.org/draft/2020-12/schema", **Config.model_json_schema()}
+    )

@@ -38,11 +38,7 @@ class Parameter:
     default: Any
     continuous: bool
     own_axes: int
-
-    @property
-    def counts(self) -> bool:
-        """Whether it takes whole numbers, as far as its default tells."""
-        return not self.continuous and type(self.default) is int
+    counts: bool = False  # whether it takes whole numbers
 
 
 @functools.lru_cache(maxsize=256)
@@ -58,7 +54,8 @@ def parameters(factory: Callable[..., Any]) -> dict[str, Parameter]:
         hint, declared = hints.get(name), declared_axes(hints.get(name))
         continuous = isinstance(first, float) or any(map(_is_real, _parts(hint)))
         own = nesting(default) if declared is None else declared
-        found[name] = Parameter(name, default, continuous, own)
+        counts = not continuous and (type(first) is int or any(x is int for x in _parts(hint)))
+        found[name] = Parameter(name, default, continuous, own, counts)
     return found
 
 
@@ -66,7 +63,11 @@ def type_hints(owner: Any) -> dict[str, Any]:
     """A function's or a class's annotations. One that names nothing in reach is left out."""
     owner = inspect.unwrap(owner)
     home = vars(sys.modules.get(getattr(owner, "__module__", ""), builtins))
-    scope, written = getattr(owner, "__globals__", home), inspect.get_annotations(owner)
+    # A user's file is not kept among the modules, but its functions know its names.
+    scope, written = (
+        getattr(getattr(owner, "step", owner), "__globals__", home),
+        inspect.get_annotations(owner),
+    )
     for base in getattr(owner, "__mro__", ()):
         written = inspect.get_annotations(base) | written
     hints: dict[str, Any] = {}

@@ -133,9 +133,14 @@ class Shape(abc.ABC):
         return Terminals(self.treeplexes, last)
 
     @property
+    def rows(self) -> int:
+        """Of the policy table."""
+        return sum(treeplex.size for treeplex in self.treeplexes)
+
+    @property
     def work(self) -> int:
         """Roughly how many numbers one iteration of one run touches."""
-        return sum(t.size for t in self.treeplexes) + len(self.tree.terminals) * self.players
+        return self.rows + len(self.tree.terminals) * self.players
 
     def operator(self, numbers: Numbers) -> PayoffOperator:
         payoffs = jnp.asarray(self.all_payoffs(numbers))

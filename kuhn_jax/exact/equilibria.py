@@ -62,7 +62,7 @@ def equilibrium_ranges(game: Game) -> "pd.DataFrame":
     >>> table.loc[1, ["infoset", "action", "low", "high"]].tolist()
     ['J', 'bet', np.float64(0.0), np.float64(0.3333333333)]
     """
-    if sum(treeplex.size for treeplex in game.shape.treeplexes) > MAX_RANGE_ACTIONS:
+    if game.shape.rows > MAX_RANGE_ACTIONS:
         raise TooLargeError(
             f"{game.name} is too large for equilibrium_ranges: the limit is "
             f"{MAX_RANGE_ACTIONS:,} actions"

@@ -134,9 +134,8 @@ def user_function(home: str, name: str, folder: Path) -> Callable[..., Any]:
     finally:
         sys.path.pop(0)
         sys.modules.pop(alias, None)  # so that a cluster is sent the code, not the name
-    functions = [key for key, value in vars(module).items() if callable(value)]
-    if name not in functions:
-        functions = [key for key in functions if isinstance(vars(module)[key], types.FunctionType)]
+    if not callable(getattr(module, name, None)):
+        functions = [key for key, x in vars(module).items() if isinstance(x, types.FunctionType)]
         raise ArgumentError(f"{home}: " + unknown("function", name, functions), "name")
     return getattr(module, name)
 

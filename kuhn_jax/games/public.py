@@ -112,7 +112,7 @@ class HandsShape(Shape):
     def work(self) -> int:
         if self.players != 2:
             return super().work
-        return sum(t.size for t in self.treeplexes) + len(self.public.tree.terminals) * self.hands
+        return self.rows + len(self.public.tree.terminals) * self.hands
 
     @functools.cached_property
     def labels(self) -> tuple[Labels, ...]:

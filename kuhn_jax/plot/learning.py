@@ -1,58 +1,121 @@
 """How solvers get there: convergence, and paths through strategy space."""
 
+import itertools
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
-from kuhn_jax.core.checks import unknown
+from kuhn_jax.core.checks import one_of, unknown
 from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.game import Game
 from kuhn_jax.core.policy import as_policy
 from kuhn_jax.engine.solution import Solution
 from kuhn_jax.plot import style
 
+_MAX_GAMES = 12
+_ENDS = ["low", "median", "high"]
+_AXIS_NAMES = {"last_exploitability": "exploitability of the last iterate"}
 _ZERO = 1e-8  # a log scale has no place for 0, so it is drawn at float32's rounding or below
 
 
-def convergence(solutions: Solution | Mapping[str, Solution], ax: Axes | None = None) -> Axes:
-    """Exploitability by iteration, for a solution or several by name.
+def convergence(
+    solutions: Any, ax: Axes | None = None, *, metric: str | Sequence[str] = "exploitability"
+) -> Axes:
+    """Exploitability by iteration, for a solution, several by name, or a sweep's results.
 
-    A batch is drawn as its median, in a band from the 10th to the 90th percentile. An exact 0 is
-    drawn at 1e-8, or at the curve's lowest point if that is lower.
+    A batch is drawn as its median, in a band from the 10th to the 90th percentile. For a sweep the
+    band is over seeds only, and without `ax` each game and each metric gets a panel; the first is
+    returned. An exact 0 is drawn at 1e-8, or at the curve's lowest point if that is lower.
+
+    Args:
+        metric: the name of a recorded metric to draw instead; for a sweep, also a list of them.
     """
+    metrics = [metric] if isinstance(metric, str) else list(metric)
+    if hasattr(solutions, "bands"):
+        return _sweep({name: solutions.bands(name) for name in metrics}, ax)
     ax = style.axes(ax)
     named = solutions if isinstance(solutions, Mapping) else {"": solutions}
-    for name, solution in named.items():
+    for (name, solution), metric in itertools.product(named.items(), metrics):
         if not isinstance(solution, Solution):
             raise InputError(f"convergence draws results of kj.solve, not {solution!r}")
-        iteration, _, values, _ = (np.reshape(x, (-1, np.shape(x)[-1])) for x in solution.history)
-        band(
-            ax,
-            iteration.max(0),
-            np.nanquantile(values, [0.1, 0.5, 0.9], axis=0),
-            name,
-            len(ax.lines),
-        )
-    if any(named):
+        recorded = {**solution.history._asdict(), **solution.history.metrics}
+        both = (solution.history.iteration, recorded[one_of("metric", metric, recorded)])
+        iteration, values = (np.reshape(x, (-1, np.shape(x)[-1])) for x in both)
+        label = f"{name} {metric}".strip() if len(metrics) > 1 else name
+        quantiles = np.nanquantile(values, [0.1, 0.5, 0.9], axis=0)
+        band(ax, iteration.max(0), quantiles, label, len(ax.lines), metric)
+    if any(named) or len(metrics) > 1:
         ax.legend(frameon=False)
     return ax
 
 
-def band(ax: Axes, iteration: Any, quantiles: Any, name: str, index: int) -> None:
-    """A convergence curve from its low, middle and high quantiles."""
-    quantiles = np.asarray(quantiles)
-    floor = quantiles[quantiles > 0].min(initial=_ZERO)
-    low, middle, high = np.maximum(quantiles, floor)
+def _sweep(bands: Mapping[str, Any], ax: Axes | None) -> Axes:
+    if all(table.empty for table in bands.values()):
+        raise InputError("these results hold no curves; add curves to the config's `save`")
+    if ax is None:
+        import matplotlib.pyplot as plt
+
+        return draw_bands(plt.figure(figsize=panels_for(bands)[1], layout="constrained"), bands)[0]
+    for metric, table in bands.items():
+        for (game, solver), own in table.groupby(["game", "solver"], sort=False):
+            parts = [game] * (table.game.nunique() > 1) + [solver] + [metric] * (len(bands) > 1)
+            band(
+                style.axes(ax), own.iteration, own[_ENDS].T, ", ".join(parts), len(ax.lines), metric
+            )
+    ax.legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1), fontsize=9)
+    return ax
+
+
+def panels_for(bands: Mapping[str, Any]) -> tuple[tuple[int, int], tuple[float, float]]:
+    """The rows and columns of panels that `draw_bands` fills, and a size for the figure."""
+    games = min(max(table.game.nunique() for table in bands.values()), _MAX_GAMES)
+    columns = 2 if games == 4 and len(bands) == 1 else min(games, 3)
+    rows = -(-games // columns) * len(bands)
+    return (rows, columns), (max(3.7 * columns, 6), 2.9 * rows + 0.8)
+
+
+def draw_bands(figure: Figure, bands: Mapping[str, Any]) -> list[Axes]:
+    """A panel for each game and each metric of a sweep, over one legend."""
+    (rows, columns), panels, handles = panels_for(bands)[0], [], {}
+    games, solvers = (
+        list(dict.fromkeys(x for table in bands.values() for x in table[name]))
+        for name in ("game", "solver")
+    )
+    for (row, (metric, table)), (k, game) in itertools.product(
+        enumerate(bands.items()), enumerate(games[:_MAX_GAMES])
+    ):
+        place = (k // columns * len(bands) + row) * columns + k % columns
+        panels.append(ax := style.axes(figure.add_subplot(rows, columns, place + 1, gid=metric)))
+        ax.set_title(style.text(game, 40) * (row == 0), fontsize=11)
+        for solver, own in table[table.game == game].groupby("solver", sort=False):
+            band(ax, own.iteration, own[_ENDS].T, solver, solvers.index(solver), metric)
+            handles[solver] = ax.lines[-1]
+        ax.set_ylabel(ax.get_ylabel() * (k % columns == 0))
+        ax.set_xlabel(ax.get_xlabel() * (row == len(bands) - 1))
+    across = int(figure.get_figwidth() / (0.7 + 0.075 * min(max(map(len, solvers)), 60)))
+    across = -(-len(solvers) // -(-len(solvers) // max(across, 1)))
+    look: Any = {"loc": "outside lower center", "ncols": across, "frameon": False, "fontsize": 9}
+    figure.legend(handles=list(handles.values()), **look)
+    return panels
+
+
+def band(ax: Axes, iteration: Any, quantiles: Any, name: str, index: int, metric: str) -> None:
+    """A curve from its low, middle and high quantiles. Gaps to equilibrium get a log scale."""
+    quantiles, is_gap = np.asarray(quantiles), bool(re.search("exploit|conv|gap|regret", metric))
+    if is_gap := is_gap and not (quantiles < 0).any():
+        quantiles = np.maximum(quantiles, quantiles[quantiles > 0].min(initial=_ZERO))
+    (low, middle, high), color = quantiles, style.color(index)
     dashes = ("-", "--", ":")[index // len(style.COLORS) % 3]
     marker = "o" if len(middle) == 1 else ""
-    ax.plot(
-        iteration, middle, dashes, marker=marker, color=style.color(index), label=style.text(name)
-    )
-    ax.fill_between(iteration, low, high, color=style.color(index), alpha=0.15, linewidth=0)
-    ax.set(xscale="log", yscale="log", xlabel="iteration", ylabel="exploitability")
-    style.plain_log_ticks(ax.xaxis, ax.yaxis)
+    ax.plot(iteration, middle, dashes, marker=marker, color=color, label=style.text(name))
+    ax.fill_between(iteration, low, high, color=color, alpha=0.15, linewidth=0)
+    ax.set(xscale="log", yscale="log" if is_gap else "linear", xlabel="iteration")
+    ax.set_ylabel(style.text(_AXIS_NAMES.get(metric, metric)))
+    style.plain_log_ticks(ax.xaxis, *[ax.yaxis] * is_gap)
     ax.grid(True, alpha=0.25)
 
 

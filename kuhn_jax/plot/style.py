@@ -22,6 +22,7 @@ COLORS = (
     "#7F7F7F",
     "#6A3D9A",
 )
+_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 def axes(ax: Axes | None, size: tuple[float, float] = (6.4, 4.0)) -> Axes:
@@ -39,12 +40,17 @@ def figure(width: float = 7.0, height: float = 4.4) -> Figure:
 
 
 def plain_log_ticks(*axes: Axis) -> None:
-    """Label decades as 100 or 1e-05. Typesetting powers takes longer than the rest of a figure."""
+    """Label decades as 100 or 10⁻⁵. Typesetting powers takes longer than the rest of a figure."""
     for axis in axes:
-        axis.set_major_formatter("{x:g}")
+        axis.set_major_formatter(_decade if axis.get_data_interval()[0] < 1e-3 else "{x:g}")
         low, high = axis.get_data_interval()
         if high > 30 * low:
             axis.set_minor_locator(NullLocator())
+
+
+def _decade(x: float, _: object = None) -> str:
+    digits, _, power = f"{x:.0e}".partition("e")
+    return f"{digits}·" * (digits != "1") + "10" + str(int(power)).translate(_RAISED)
 
 
 def color(index: int) -> str:

@@ -1,4 +1,5 @@
-"""Sweeps: from a config to a folder of results.
+"""Sweeps: from a config to a folder of results, through the packages in this order.
 
-config -> grid (groups of runs that share a program) -> chunks -> workers -> parts -> gather
+config -> plan -> execute -> storage -> report. Runs that share a program are a *group*, and those
+that a worker takes at once a *chunk*.
 """

@@ -1,15 +1,24 @@
 """Reading a sweep's results."""
 
+import contextlib
 import functools
 import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from kuhn_jax.sweep.reader import Reader
-from kuhn_jax.sweep.store import Store
+from kuhn_jax.sweep.storage import ids, manifest, tables
+from kuhn_jax.sweep.storage.gather import gather
+from kuhn_jax.sweep.storage.parts import Parts
+from kuhn_jax.sweep.storage.reader import Reader
+from kuhn_jax.sweep.storage.store import Store, StoreError
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from kuhn_jax.core.game import Game
+    from kuhn_jax.engine.solution import Solution
+    from kuhn_jax.sweep.plan.grid import Grid
+    from kuhn_jax.sweep.rebuild import Rebuilder
 
 
 class Results:
@@ -21,13 +30,10 @@ class Results:
     """
 
     def __init__(
-        self,
-        store: Store,
-        where: Mapping[str, Any] | None = None,
-        manifest: dict[str, Any] | None = None,
+        self, reader: Reader, where: Mapping[str, Any] | None = None, grid: "Grid | None" = None
     ) -> None:
-        self._reader, self._where = Reader(store, manifest), dict(where or {})
-        self.folder, self.manifest = store.url, self._reader.manifest
+        self._reader, self._where, self._grid = reader, dict(where or {}), grid
+        self.folder, self.manifest = reader.store.url, reader.manifest
 
     def __repr__(self) -> str:
         return f"<Results in {self.folder}: runs, curves, policies>"
@@ -35,7 +41,8 @@ class Results:
     @functools.cached_property
     def runs(self) -> "pd.DataFrame":
         """One row per run."""
-        return self._reader.runs(self._where).to_pandas()
+        table = self._reader.runs(self._where)
+        return table.rename_columns(tables.public_names(table.column_names)).to_pandas()
 
     @functools.cached_property
     def curves(self) -> "pd.DataFrame":
@@ -47,9 +54,37 @@ class Results:
         """One row per run and action."""
         return self._rows("policies").astype({"hand": "Int64", "board": "Int64"})
 
+    def game(self, run_id: str) -> "Game":
+        """The game of a run. It is built again from the config, which runs any code that names."""
+        return self._rebuilder.variant("game", run_id)
+
+    def solution(self, run_id: str) -> "Solution":
+        """A run's results as `kj.solve` gives them.
+
+        It needs the policies. Without the curves its history is the last checkpoint, and without
+        `save: [state]` its `state` and `last_policy` are None.
+        """
+        return self._rebuilder.solution(run_id)
+
+    def bands(self, metric: str = "exploitability") -> "pd.DataFrame":
+        """What `kj.plot.convergence` draws: `game`, `solver`, `iteration`, `low`, `median`, `high`.
+
+        Each seed's curve is its median over the game's variants. `low` and `high` are the 10th and
+        90th percentiles of those curves, so the band is over seeds alone.
+        """
+        from kuhn_jax.sweep.report.summary import Summary
+
+        return Summary(self._reader, self._where).bands(metric)
+
+    @functools.cached_property
+    def _rebuilder(self) -> "Rebuilder":
+        from kuhn_jax.sweep.rebuild import Rebuilder
+
+        return Rebuilder(self._reader, self._grid)
+
     def _rows(self, name: str) -> "pd.DataFrame":
-        ids = self._reader.runs(self._where, ["run_id"])["run_id"] if self._where else None
-        return self._reader.rows(name, ids).to_pandas()
+        some = ids.from_text(self._reader.runs(self._where)["run_id"]) if self._where else None
+        return self._reader.table(name, some).to_pandas()
 
 
 def load_results(folder: str | os.PathLike, **where: Any) -> Results:
@@ -58,4 +93,14 @@ def load_results(folder: str | os.PathLike, **where: Any) -> Results:
     Keywords keep only the runs whose column has that value, or one of a list of values, as in
     `load_results("results/grid", game="kuhn", cards=[3, 5])`. The rest is never held in memory.
     """
-    return Results(Store(folder), where)
+    reader = open_folder(folder)
+    choices = reader.choose("runs")
+    is_old = reader.manifest["format_version"] == 1 and any(x.part.is_shown for x in choices)
+    if not (is_old or reader.is_gathered(choices)):
+        with contextlib.suppress(StoreError):  # a folder that cannot be written to is still read
+            gather(reader)
+    return Results(reader, where)
+
+
+def open_folder(folder: str | os.PathLike) -> Reader:
+    return Reader(Parts(store := Store(folder)), manifest.require(store))

@@ -2,11 +2,9 @@
 
 import contextlib
 import datetime
-import hashlib
 import importlib.metadata
 import os
 import platform
-import re
 import signal
 import threading
 import time
@@ -14,23 +12,26 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 import kuhn_jax
-from kuhn_jax.core.errors import InputError
-from kuhn_jax.sweep import identity, parts
-from kuhn_jax.sweep.cluster import Cluster
-from kuhn_jax.sweep.config import Config, load_config
-from kuhn_jax.sweep.gather import gather
-from kuhn_jax.sweep.grid import Chunk, Grid, Group, Shard
-from kuhn_jax.sweep.local import Local
-from kuhn_jax.sweep.reader import Reader
+from kuhn_jax.core import checks
+from kuhn_jax.sweep.config.model import Config, load_config
+from kuhn_jax.sweep.config.yaml_file import YamlFile
+from kuhn_jax.sweep.execute.cluster import Cluster, StoppedError
+from kuhn_jax.sweep.execute.local import Local
+from kuhn_jax.sweep.execute.worker import Tally
+from kuhn_jax.sweep.plan.backlog import Backlog, Chunk
+from kuhn_jax.sweep.plan.grid import Grid, Group, Shard
 from kuhn_jax.sweep.results import Results
-from kuhn_jax.sweep.store import CHECKPOINTS, Store
-from kuhn_jax.sweep.worker import Timing
+from kuhn_jax.sweep.storage import manifest
+from kuhn_jax.sweep.storage.gather import gather
+from kuhn_jax.sweep.storage.parts import SHELF, Parts
+from kuhn_jax.sweep.storage.reader import Reader
+from kuhn_jax.sweep.storage.store import Store
 
 if TYPE_CHECKING:
-    from kuhn_jax.sweep.digest import Digest
+    from kuhn_jax.sweep.report.summary import Summary
+
+_LIBRARIES = ("jax", "jaxlib", "optax", "numpy", "pyarrow")
 
 
 def run_sweep(
@@ -42,6 +43,7 @@ def run_sweep(
     shard: str | None = None,
     scheduler: str | None = None,
     report: bool = True,
+    wait: float = 600,
 ) -> Results:
     """Solve the runs of a config that its results folder does not hold yet.
 
@@ -49,157 +51,112 @@ def run_sweep(
     before `KeyboardInterrupt` is raised.
 
     Args:
-        config: a YAML file, or the same as a mapping.
+        config: a YAML file, or the same as a mapping. That may also hold games, solvers,
+            their factories and metrics themselves.
         output: a folder or an fsspec URL, in place of the config's.
         overrides: assignments such as "iterations=5000" or "games.kuhn.bet=[1, 2]".
         device: "cpu" or "gpu"; JAX's default if left out. All local ones of the kind are used.
         shard: "I/N" to solve only share I of N, counting from 0.
         scheduler: the address of a Dask scheduler whose workers do the solving.
         report: whether to write `report.html` and the plots.
+        wait: the seconds to wait for a Dask worker whenever there is none.
 
     >>> config = {"games": [{"name": "kuhn", "bet": [0.5, 1]}], "solvers": ["cfr_plus"]}
     >>> kj.run_sweep(config, "results/example", report=False).runs.value.round(3).tolist()
     [-0.017, -0.056]
     """
-    sweep = Sweep(load_config(config, output, overrides), parse_shard(shard))
-    for message in sweep.damage:
-        warnings.warn(message, stacklevel=2)
-    sweep.run(device, scheduler)
+    sweep = Sweep(*load_config(config, output, overrides), Shard.parse(shard))
+    sweep.run(device, scheduler, wait)
     if sweep.stopped_by is not None:
         signal.raise_signal(sweep.stopped_by)
     if report and sweep.shard.total == 1:
-        sweep.digest(report=True)
-    return Results(sweep.store, manifest=sweep.manifest)
-
-
-def parse_shard(text: str | None) -> Shard:
-    if text is None:
-        return Shard()
-    match = re.fullmatch(r"\s*(\d{1,9})\s*/\s*(\d{1,9})\s*", str(text))
-    if not match or int(match[1]) >= int(match[2]):
-        raise InputError(f"shard must be I/N with I from 0 to N - 1, such as 0/4, not {text!r}")
-    return Shard(int(match[1]), int(match[2]))
+        sweep.summary(report=True)
+    return Results(sweep.reader, grid=sweep.grid)
 
 
 class Sweep:
     """Building one checks the config and reads the folder. Only `run` writes."""
 
-    def __init__(self, config: Config, shard: Shard) -> None:
-        started = time.perf_counter()
-        self.config, self.shard, self.grid = config, shard, Grid(config)
-        self.store = Store(config.settings.output)
-        self.is_new = self.store.manifest() is None
-        self.timing = Timing()
-        self.manifest: dict[str, Any] = {}
+    reader: Reader
+
+    def __init__(self, config: Config, file: YamlFile, shard: Shard) -> None:
+        self.file, self.shard, self.tally = file, shard, Tally()
         self.stopped_by: int | None = None
         self.seconds: dict[str, float] = {}
-        self._damaged: list[str] = []
-        self.ids = self.grid.ids(shard)
-        self.done = self._finished()
-        self.seconds["planning"] = time.perf_counter() - started
-
-    @property
-    def damage(self) -> list[str]:
-        return [
-            f"{self.store.url}/{name} is damaged; its runs are solved again"
-            for name in self._damaged
-        ]
-
-    def _finished(self) -> np.ndarray:
-        found = parts.scan(self.store, self.ids, self.config.settings.asked, self._damaged)
-        ids = np.sort(
-            np.concatenate([np.zeros(0, np.uint64), *(part.ids[part.ok] for part in found)])
-        )
-        return self.ids[identity.contains(ids, self.ids)]
+        with self._timed("planning"):
+            self.grid, self.store = Grid(config, file), Store(config.output)
+            self._is_new, self.parts = manifest.read(self.store) is None, Parts(self.store)
+            self.backlog = Backlog(self.grid, shard, self.parts)
 
     def unfinished(self) -> int:
         """How many of the shard's runs the folder now lacks or holds as failed."""
-        return len(self.ids) - len(self._finished())
+        return len(self.backlog.ids) - len(Backlog(self.grid, self.shard, self.parts).done)
 
     def run(
         self,
         device: str | None,
         scheduler: str | None,
+        wait: float,
         advance: Callable[[float], None] = lambda runs: None,
     ) -> None:
-        settings, stop = self.config.settings, threading.Event()
-        executor = (
-            Local(self.store, settings, device)
-            if scheduler is None
-            else Cluster(self.store, settings, device, scheduler)
+        for path in sorted(self.parts.damaged):
+            message = f"{self.store.url}/{path} is damaged; its runs are solved again"
+            warnings.warn(message, stacklevel=3)
+        stop, wait = threading.Event(), float(checks.real("wait", wait, at_least=0))
+        given = (self.parts, self.grid.settings, device, stop)
+        executor = Local(*given) if scheduler is None else Cluster(*given, scheduler, wait)
+
+        def chunks(group: Group) -> Iterator[Chunk]:
+            if left := self.backlog.solves_left(group):
+                lanes = (
+                    1
+                    if group.error
+                    else executor.lanes(group.games.example.shape, group.solves, left)
+                )
+                yield from self.backlog.chunks(group, lanes)
+
+        # The largest go first, so that no worker is left alone with one at the end.
+        groups = sorted(
+            self.grid.groups, key=lambda x: 0 if x.error else -x.games.example.shape.work
         )
-        with contextlib.closing(executor), self._stopping(stop):
-            self.manifest = self._claim(executor.description)
-            checkpoints = self._checkpoints()
-
-            def chunks(group: Group) -> Iterator[Chunk]:
-                games, sizes = group.games, (group.solves, group.solves_left(self.shard, self.done))
-                lanes = 1 if games.error else executor.lanes(games.example.shape, *sizes)
-                yield from group.chunks(self.shard, self.done, checkpoints, lanes)
-
-            # The largest go first, so that no worker is left alone with one at the end.
-            groups = sorted(
-                self.grid.groups, key=lambda g: 0 if g.games.error else -g.games.example.shape.work
-            )
+        with contextlib.closing(executor), self._stopping(stop), contextlib.suppress(StoppedError):
+            self.reader = Reader(self.parts, self._claim(executor.description), self.grid.selection)
             with self._timed("running"):
-                self.timing = executor.run(list(map(chunks, groups)), stop, advance)
+                self.tally = executor.run(list(map(chunks, groups)), advance)
             if self.shard.total == 1:
                 with self._timed("gathering"):
-                    self.store.write_manifest(self.manifest)  # another config may have replaced it
-                    gather(self.store)
+                    gather(self.reader)
 
-    def digest(self, report: bool) -> "Digest":
-        """What the gathered results say, also written as a report if that is wanted."""
-        from kuhn_jax.sweep.digest import Digest
+    def summary(self, report: bool) -> "Summary":
+        """What the results say, also written as a report if that is wanted."""
+        from kuhn_jax.sweep.report.summary import Summary
 
         with self._timed("reporting"):
-            digest = Digest(Reader(self.store, self.manifest))
+            summary = Summary(self.reader)
             if report:
-                from kuhn_jax.sweep.report import write_report
+                from kuhn_jax.sweep.report.page import write_report
 
-                write_report(digest)
-        return digest
+                write_report(summary)
+        return summary
 
     def _claim(self, device: str) -> dict[str, Any]:
         """Mark the folder as ours, and record which runs belong to this config."""
-        ids = self.ids if self.shard.total == 1 else self.grid.ids(Shard())
-        libraries = {
-            name: importlib.metadata.version(name)
-            for name in ("jax", "jaxlib", "optax", "numpy", "pyarrow")
-        }
-        digest = hashlib.sha256(ids.astype("<u8").data).hexdigest()[:16]
-        manifest = {
+        store, settings, folder = self.store, self.grid.settings, self.file.folder.absolute()
+        versions = {"kuhn_jax": kuhn_jax.__version__, "python": platform.python_version()}
+        facts = {
             "written": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
-            "config": self.config.document.data,
-            "runs": len(ids),
-            "asked": self.config.settings.asked,
-            "ids": f"{parts.FOLDER}/ids-{digest}.npz",
+            "config": self.file.data,
+            "config_folder": os.path.relpath(folder, store.root) if store.is_local else str(folder),
+            "runs": len(self.grid.selection.ids),
+            "asked": [*(name for name in settings.asked if name != "runs"), *settings.analyses],
+            "has": settings.asked,
             "notes": self.grid.notes,
             "device": device,
-            "versions": {
-                "kuhn_jax": kuhn_jax.__version__,
-                "python": platform.python_version(),
-                **libraries,
-            },
+            "versions": versions | {x: importlib.metadata.version(x) for x in _LIBRARIES},
         }
-        if self.is_new:
-            self.store.write_manifest(manifest)
-        self.store.write_arrays(manifest["ids"], ids)
-        manifest = self.store.write_manifest(manifest)
-        for name in self._damaged:
-            parts.discard(self.store, name)
-        return manifest
-
-    def _checkpoints(self) -> list[np.ndarray]:
-        """The runs that each checkpoint holds. Those that are damaged or spent are removed."""
-        found = []
-        for name in (f"{CHECKPOINTS}/{name}" for name in self.store.names(CHECKPOINTS)):
-            arrays = self.store.read_arrays(name)
-            if arrays is None or identity.contains(self.done, arrays[0]).all():
-                self.store.remove(name)
-            else:
-                found.append(arrays[0])
-        return found
+        if self._is_new:
+            manifest.write(store, facts)
+        return manifest.write(store, facts | {"ids": self.grid.selection.save(store, SHELF)})
 
     @contextlib.contextmanager
     def _timed(self, phase: str) -> Iterator[None]:
@@ -210,11 +167,8 @@ class Sweep:
     @contextlib.contextmanager
     def _stopping(self, stop: threading.Event) -> Iterator[None]:
         """Turn the first Ctrl-C or SIGTERM into a clean stop. A second one acts as usual."""
-        numbers = (
-            (signal.SIGINT, signal.SIGTERM)
-            if threading.current_thread() is threading.main_thread()
-            else ()
-        )
+        is_main = threading.current_thread() is threading.main_thread()
+        numbers = (signal.SIGINT, signal.SIGTERM) if is_main else ()
         previous = {number: signal.getsignal(number) for number in numbers}
 
         def restore() -> None:

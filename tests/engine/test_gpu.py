@@ -16,9 +16,12 @@ import kuhn_jax as kj
 from kuhn_jax.engine import checkup, xla
 from kuhn_jax.engine.choice import choose_engine
 from kuhn_jax.engine.schedule import legs_through
-from kuhn_jax.sweep import local
-from kuhn_jax.sweep.config import load_config
-from kuhn_jax.sweep.grid import Grid, Shard
+from kuhn_jax.sweep.config.model import load_config
+from kuhn_jax.sweep.execute import local
+from kuhn_jax.sweep.plan.backlog import Backlog
+from kuhn_jax.sweep.plan.grid import Grid, Shard
+from kuhn_jax.sweep.storage.parts import Parts
+from kuhn_jax.sweep.storage.store import Store
 from tests.engine.programs import arguments_for
 from tests.helpers import ROOT, coin_game
 
@@ -80,11 +83,12 @@ def test_auto_keeps_to_xla_on_a_gpu():
 
 def test_a_shards_tiles_fit_its_own_work(monkeypatch):
     monkeypatch.setattr(local, "devices_of", lambda kind: [CARD])
-    shard, nothing, solves, lanes = Shard(0, 16), np.zeros(0, np.uint64), 0, 0
-    for group in Grid(load_config(ROOT / "configs/gpu.yaml")).groups:
-        left = group.solves_left(shard, nothing)
+    grid, solves, lanes = Grid(*load_config(ROOT / "configs/gpu.yaml")), 0, 0
+    backlog = Backlog(grid, Shard(0, 16), Parts(Store("out")))
+    for group in grid.groups:
+        left = backlog.solves_left(group)
         size = local.lanes_on("gpu", "float32", group.games.example.shape, group.solves, left)
-        counts = [len(chunk.seeds) for chunk in group.chunks(shard, nothing, [], size)]
+        counts = [len(chunk.seeds) for chunk in backlog.chunks(group, size)]
         solves, lanes = solves + sum(counts), lanes + sum(-(-n // size) * size for n in counts)
     assert solves == 246_267 and lanes < 1.07 * solves
 

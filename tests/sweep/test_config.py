@@ -1,14 +1,15 @@
+import contextlib
 from pathlib import Path
 
 import jsonschema
 import pytest
 from ruamel.yaml import YAML
 
-from kuhn_jax.sweep.config import load_config
-from kuhn_jax.sweep.grid import Grid, Shard
-from kuhn_jax.sweep.schema import config_schema
+from kuhn_jax.sweep.config.model import Config, load_config
+from kuhn_jax.sweep.plan.grid import Grid, Shard
 from tests.helpers import ROOT
 
+SCHEMA = Config.model_json_schema()
 CLEAN = """\
 iterations: 10000
 games:
@@ -21,7 +22,7 @@ solvers:
 
 def grid(text, *overrides, encoding="utf-8"):
     Path("c.yaml").write_bytes(text.encode(encoding))
-    return Grid(load_config("c.yaml", overrides=overrides))
+    return Grid(*load_config("c.yaml", overrides=overrides))
 
 
 def ids(text, *overrides, **options):
@@ -90,6 +91,12 @@ def test_shards_partition_the_runs_and_keep_shared_solves_whole():
     [
         ("iterations", "iteration", "line 1: unknown key 'iteration'; did you mean 'iterations'"),
         ("10000", "0", "line 1: iterations must be at least 1"),
+        ("10000", "10.000", "line 1: iterations is written 10.000, which may mean 10 or 10000"),
+        ("10000", "[1,000, 5,000]", "line 1: .*no separator"),
+        ("bet: [0.001, 0.5]", "cards: {from: 3, to: 1.000}", "line 4: .*may mean 1 or 1000"),
+        ("games:", "metrics: [exploit]\ngames:", "line 2: unknown metric 'exploit'"),
+        ("games:", "metrics: {seed: last_exploitability}\ngames:", "line 2: .*column is taken"),
+        ("games:", "metrics: kuhn_jax:expected_value\ngames:", "line 2: .*must give one number"),
         ("kuhn", "khun", "line 3: unknown game 'khun'; did you mean 'kuhn'"),
         ("kuhn", "missing.efg", "line 4: unknown missing.efg parameter"),
         ("cfr_plus", "cfr_pluss", "line 6: .*did you mean 'cfr_plus'"),
@@ -143,10 +150,39 @@ def test_a_bad_override_is_named(override):
     ids=lambda p: p.name,
 )
 def test_shipped_configs_are_valid(path):
-    jsonschema.validate(YAML(typ="safe").load(path), config_schema())
-    assert Grid(load_config(path)).runs >= {"grid": 5000, "landscape": 15}.get(path.stem, 1)
+    jsonschema.validate(YAML(typ="safe").load(path), SCHEMA)
+    assert Grid(*load_config(path)).runs >= {"grid": 5000, "landscape": 15}.get(path.stem, 1)
 
 
-def test_the_schema_catches_a_wrong_key():
-    with pytest.raises(jsonschema.ValidationError):
-        jsonschema.validate({"games": [{"name": "kuhn", "bets": 1}]}, config_schema())
+@pytest.mark.parametrize(
+    ("text", "is_valid"),
+    [
+        ("games: kuhn", True),
+        ("games: {name: kuhn, bet: '1/3'}\nsolvers: CFR+", True),
+        ("games: [kuhn]\nanalyses: Exact\ndtype: FLOAT64\nsave: {state: true}", True),
+        ("games: [{name: kuhn, weights: [[1, 2, 3]]}]\nseeds: {from: 1, to: 3}", True),
+        ("games: kuhn\niterations: [10, 1e3]\ncheckpoints: 5\nmetrics: last_exploitability", True),
+        ("games: [{name: kuhn, bets: 1}]", False),
+        ("games: [{name: kuhn, bet: big}]", False),
+        ("games: [{bet: 1}]", False),
+        ("games: kuhn\nseeds: {from: 1, too: 3}", False),
+        ("games: kuhn\ndtype: float16", False),
+        ("game: kuhn", False),
+        ("solvers: cfr", False),
+    ],
+)
+def test_the_schema_and_the_loader_agree(text, is_valid):
+    assert jsonschema.Draft202012Validator(SCHEMA).is_valid(YAML(typ="safe").load(text)) == is_valid
+    with contextlib.nullcontext() if is_valid else pytest.raises(ValueError, match="^c.yaml"):
+        grid(text)
+
+
+def test_commas_between_whole_numbers_need_no_spaces():
+    assert ids(CLEAN + "seeds: [3,4, 5]") == ids(CLEAN + "seeds: [3, 4, 5]")
+    assert grid(CLEAN.replace("bet: [0.001, 0.5]", "cards: [3,4, 5]")).runs == 3
+
+
+def test_checkpoints_are_part_of_an_id_only_with_a_target():
+    assert ids(CLEAN, "checkpoints=[5]", "metrics=last_exploitability") == ids(CLEAN)
+    short = CLEAN.replace("10000", "4") + "target_exploitability: 0.1"
+    assert ids(short, "checkpoints=[1, 2, 3, 9]") == ids(short) != ids(short, "checkpoints=[2]")

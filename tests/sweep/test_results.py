@@ -12,7 +12,7 @@ import pytest
 import kuhn_jax as kj
 from kuhn_jax.engine import tiles
 from kuhn_jax.engine.xla import Xla
-from kuhn_jax.sweep import analyses, worker
+from kuhn_jax.sweep.execute import analyses, worker
 from tests.helpers import DATA, kuhn_value
 
 SMALL = {
@@ -183,13 +183,15 @@ def test_loading_with_filters():
 
 
 @pytest.mark.parametrize("kind", ["runs", "curves"])
-def test_a_damaged_part_is_named_and_solved_again(kind):
+def test_a_flipped_bit_is_named_and_solved_again(kind):
     before = sweep().curves
-    part = next(Path("out/_parts").glob(f"*.{kind}.parquet"))
+    part = next(Path("out", kind).iterdir())
     data = bytearray(part.read_bytes())
     data[100] ^= 1
     part.write_bytes(data)
-    with pytest.warns(UserWarning, match=f"{part.name} is damaged"):
+    with pytest.warns(UserWarning, match=f"{part.name} is damaged, so its rows are missing"):
+        assert getattr(kj.load_results("out"), kind).empty
+    with pytest.warns(UserWarning, match=f"{part.name} is damaged; its runs are solved again"):
         pd.testing.assert_frame_equal(sweep().curves, before)
 
 
@@ -287,12 +289,6 @@ def test_results_stay_those_of_their_own_sweep():
     assert (set(first.runs.bet), set(second.runs.bet)) == ({1}, {2})
     sweep("games.0.bet=3")
     assert set(second.curves.run_id) == set(second.runs.run_id)
-
-
-def test_a_cut_off_data_set_is_gathered_again():
-    before = sweep().runs
-    Path("out/runs/runs.parquet").write_bytes(b"PAR1")
-    pd.testing.assert_frame_equal(kj.load_results("out", solver="CFR+").runs, before)
 
 
 def test_a_gradient_follows_an_edit_that_leaves_the_game_as_it_is():

@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import shutil
 import signal
 import socket
 import subprocess
@@ -14,7 +15,8 @@ import pandas as pd
 import pytest
 
 import kuhn_jax as kj
-from tests.helpers import COMMAND, command
+from tests.helpers import COMMAND, ROOT, command
+from tests.sweep.folders import assert_same, rows_on_disk, tables
 
 CONFIG = {
     "iterations": 100_000,
@@ -23,15 +25,6 @@ CONFIG = {
     "solvers": [{"name": "cfr_plus", "init": "random"}, {"name": "dcfr", "init": "random"}],
 }
 SWEEP = ["sweep", "--config", "c.yaml", "--output", "out", "--no-report"]
-
-
-def tables(folder, **options):
-    keys = {"runs": [], "curves": ["iteration"], "policies": ["player", "infoset", "action"]}
-    frames = {name: pd.read_parquet(f"{folder}/{name}", **options) for name in keys}
-    return [
-        f.sort_values(["run_id", *keys[name]], ignore_index=True).sort_index(axis=1)
-        for name, f in frames.items()
-    ]
 
 
 @pytest.fixture(scope="module")
@@ -63,11 +56,6 @@ def start():
             process.kill()
 
 
-def assert_same(found, plain):
-    for one, other in zip(found, plain, strict=True):
-        pd.testing.assert_frame_equal(one, other, check_exact=True)
-
-
 def parts():
     return len(list(Path("out/_parts").glob("*.runs.parquet")))
 
@@ -83,6 +71,11 @@ def free_port():
     with socket.socket() as listener:
         listener.bind(("127.0.0.1", 0))
         return listener.getsockname()[1]
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 def test_killed_at_random_moments(plain, start):
@@ -116,6 +109,7 @@ def test_four_devices(plain):
 def test_two_processes_on_one_folder(plain, start):
     both = [start(COMMAND + SWEEP) for _ in range(2)]
     assert [process.wait() for process in both] == [0, 0]
+    assert rows_on_disk("out")["runs"] == len(plain[0])
     assert_same(tables("out"), plain)
 
 
@@ -136,7 +130,7 @@ def test_a_long_run_goes_on_from_its_checkpoint(number, start, monkeypatch):
     }
     Path("c.yaml").write_text(json.dumps(long))
     eager = (
-        "import kuhn_jax.sweep.worker as w, kuhn_jax.engine.tiles as t, kuhn_jax.cli as c; "
+        "import kuhn_jax.sweep.execute.worker as w, kuhn_jax.engine.tiles as t, kuhn_jax.cli as c; "
         "w.SAVE_SECONDS = t._LAUNCH_SECONDS = 0.1; c.main()"
     )
     process = start([sys.executable, "-c", eager, *SWEEP])
@@ -161,20 +155,63 @@ def test_a_long_run_goes_on_from_its_checkpoint(number, start, monkeypatch):
     assert_same(tables("out"), tables("unbroken"))
 
 
+DASK = [sys.executable, "-m", "dask"]
+QUIET = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+
+
 @pytest.fixture
-def cluster(start):
-    """The address of a Dask scheduler on loopback, and its two worker processes."""
+def scheduler(start):
+    """The address of a Dask scheduler on loopback, and its process."""
+    process = start([*DASK, "scheduler", "--port", str(port := free_port()), *QUIET])
+    wait_for(lambda: is_listening(port), process)
+    return f"tcp://127.0.0.1:{port}", process
+
+
+@pytest.fixture
+def cluster(start, scheduler):
+    """Its address, and its two worker processes."""
     from distributed import Client
 
-    address, dask = f"tcp://127.0.0.1:{free_port()}", [sys.executable, "-m", "dask"]
-    quiet = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-    start([*dask, "scheduler", "--port", address.rpartition(":")[2], *quiet])
-    workers = [
-        start([*dask, "worker", address, "--nthreads", "1", "--no-nanny", *quiet]) for _ in range(2)
-    ]
-    with Client(address, timeout=120, set_as_default=False) as client:
+    worker = [*DASK, "worker", scheduler[0], "--nthreads", "1", "--no-nanny", *QUIET]
+    workers = [start(worker) for _ in range(2)]
+    with Client(scheduler[0], timeout=120, set_as_default=False) as client:
         client.wait_for_workers(2, timeout=120)
-    return address, workers
+    return scheduler[0], workers
+
+
+@pytest.mark.slow
+def test_with_no_worker_it_says_so_gives_up_and_stops_when_told(start, scheduler):
+    done = command(*SWEEP, "--scheduler", scheduler[0], "--wait", 1)
+    waiting, error = done.stderr.splitlines()
+    assert done.returncode == 1 and "Waiting up to 1 s" in waiting and "no Dask worker" in error
+    process = start([*COMMAND, *SWEEP, "--scheduler", scheduler[0]])
+    assert "Waiting up to 600 s" in process.stdout.readline()
+    process.terminate()
+    assert process.wait(60) == 128 + signal.SIGTERM and "Traceback" not in process.stdout.read()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("lost", ["workers", "scheduler"])
+def test_losing_the_cluster_midway_gets_one_line(lost, start, scheduler, cluster):
+    process = start([*COMMAND, *SWEEP, "--scheduler", scheduler[0], "--wait", "2"])
+    wait_for(parts, process)
+    for victim in cluster[1] if lost == "workers" else scheduler[1:]:
+        victim.kill()
+    lines = [x for x in process.communicate(timeout=120)[0].splitlines() if not x.endswith(" runs")]
+    causes = {"workers": ["Waiting up", "error: no "], "scheduler": ["error: los"]}
+    assert process.returncode == 1 and [line[:10] for line in lines] == causes[lost], lines
+    assert set(kj.load_results("out").runs.status) == {"ok"}
+
+
+@pytest.mark.slow
+def test_a_users_solver_metric_and_state_reach_the_workers(cluster):
+    shutil.copy(ROOT / "configs/pdcfr.py", ".")
+    config = {"games": "kuhn", "solvers": "pdcfr.py:pdcfr", "save": {"state": True}}
+    config["metrics"] = {"first": lambda game, policy: policy[0][0]}
+    for iterations in (50, 100):
+        kj.run_sweep(config | {"iterations": iterations}, "out", scheduler=cluster[0], report=False)
+    kj.run_sweep(config | {"iterations": 100}, "here", report=False)
+    assert_same(tables("out"), tables("here"))
 
 
 @pytest.mark.slow
@@ -206,32 +243,46 @@ def test_a_stop_reaches_the_dask_workers(start, cluster):
     assert len(checkpoints()) == 1 and checkpoints() != before
 
 
-@pytest.mark.slow
-def test_an_s3_bucket(plain, start):
-    import s3fs
+@pytest.fixture
+def bucket(start, monkeypatch):
+    """The file system of an S3 server on loopback, which commands use too."""
+    import fsspec.config
 
-    endpoint = f"http://127.0.0.1:{(port := free_port())}"
-    server = start(
-        [
-            sys.executable,
-            "-c",
-            "import logging, moto.server as s; logging.disable(); s.main(['-H', '127.0.0.1', "
-            f"'-p', '{port}'])",
-        ]
+    server = "import logging, moto.server as s; logging.disable(); s.main()"
+    process = start(
+        [sys.executable, "-c", server, "-H", "127.0.0.1", "-p", str(port := free_port())]
     )
+    wait_for(lambda: is_listening(port), process)
+    options = {"endpoint_url": f"http://127.0.0.1:{port}", "key": "dummy", "secret": "dummy"}
+    monkeypatch.setitem(fsspec.config.conf, "s3", options)
+    for key, value in options.items():
+        monkeypatch.setenv(f"FSSPEC_S3_{key.upper()}", value)
+    (files := fsspec.filesystem("s3")).mkdir("bucket")
+    return files
 
-    def listening():
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", port)) == 0
 
-    wait_for(listening, server)
-    options = {"endpoint_url": endpoint, "key": "dummy", "secret": "dummy"}
-    s3fs.S3FileSystem(**options).mkdir("bucket")
-    environment = os.environ | {f"FSSPEC_S3_{key.upper()}": value for key, value in options.items()}
+@pytest.mark.slow
+def test_a_folder_made_in_the_s3_console(plain, bucket):
+    bucket.call_s3("put_object", Bucket="bucket", Key="study/", Body=b"")
     arguments = ["sweep", "--config", "c.yaml", "--output", "s3://bucket/study", "--json"]
-    first = command(*arguments, "--shard", "0/2", env=environment)
+    first = command(*arguments, "--shard", "0/2")
     assert first.returncode == 0, first.stderr
-    second = json.loads(command(*arguments, env=environment).stdout)
+    second = json.loads(command(*arguments).stdout)
     assert second["skipped"] == json.loads(first.stdout)["solved"] > 0
-    assert_same(tables("s3://bucket/study", storage_options=options), plain)
-    assert s3fs.S3FileSystem(**options).exists("bucket/study/report.html")
+    assert_same(tables("s3://bucket/study"), plain)
+    assert bucket.exists("bucket/study/report.html")
+
+
+@pytest.mark.slow
+def test_a_bucket_with_brackets_in_its_name_and_more_parts_than_one_listing(bucket, monkeypatch):
+    from kuhn_jax.sweep.plan import backlog
+
+    monkeypatch.setattr(backlog, "_chunk_solves", lambda group, lanes: 1)
+    config = {"games": {"name": "kuhn", "bet": list(range(1, 1051))}, "iterations": 1, "save": []}
+    url = "s3://bucket/bet[1,2]::x"
+    with monkeypatch.context() as patch:
+        patch.setattr("kuhn_jax.sweep.run.gather", lambda reader: None)
+        kj.run_sweep(config, url, report=False)
+    assert len(bucket.ls(f"{url[5:]}/_parts", refresh=True)) > 1050
+    assert list(kj.load_results(url).runs.bet) == config["games"]["bet"]
+    assert [len(bucket.ls(f"{url[5:]}/{x}", refresh=True)) for x in ("_parts", "runs")] == [1, 1]

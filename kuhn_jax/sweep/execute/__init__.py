@@ -1,0 +1,1 @@
+"""Solving chunks, on this machine or on a cluster."""

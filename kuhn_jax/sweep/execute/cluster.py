@@ -1,0 +1,143 @@
+"""Running chunks on a Dask cluster. Workers write to the results folder themselves."""
+
+import contextlib
+import functools
+import itertools
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from kuhn_jax.core.errors import InputError
+from kuhn_jax.core.shape import Shape
+from kuhn_jax.sweep.execute.local import devices_of, lanes_on
+from kuhn_jax.sweep.execute.saving import Saver
+from kuhn_jax.sweep.execute.worker import Tally, Worker
+from kuhn_jax.sweep.plan.backlog import Chunk
+from kuhn_jax.sweep.plan.grid import Settings
+from kuhn_jax.sweep.storage.parts import Parts
+from kuhn_jax.sweep.storage.store import Store, StoreError
+
+RETRIES = 2
+_POLL_SECONDS = 0.1
+_CONNECT_SECONDS = 10
+_GO_ON = "Finished runs are safe, and the same command goes on from them."
+
+
+class StoppedError(Exception):
+    """The sweep was told to stop while it had no worker to tell."""
+
+
+class Cluster:
+    def __init__(
+        self,
+        parts: Parts,
+        settings: Settings,
+        kind: str | None,
+        stop: threading.Event,
+        address: str,
+        wait: float,
+    ) -> None:
+        try:
+            import distributed
+        except ImportError:
+            raise InputError('--scheduler needs Dask: pip install "dask[distributed]"') from None
+        self.parts, self.settings, self.kind, self.stop = parts, settings, kind, stop
+        self.address, self.wait, self._closing = address, wait, contextlib.ExitStack()
+        for log in map(logging.getLogger, ("distributed.client", "distributed.batched", "asyncio")):
+            self._closing.callback(log.setLevel, log.level)
+            log.setLevel(logging.CRITICAL)  # they would bury our one line under tracebacks
+        try:
+            self.client = distributed.Client(
+                address, timeout=_CONNECT_SECONDS, set_as_default=False
+            )
+        except (OSError, ValueError) as error:
+            self.close()
+            raise InputError(f"cannot reach the Dask scheduler at {address}: {error}") from None
+        self._closing.callback(self.client.close)
+        self._halt = distributed.Event(client=self.client)
+
+    @functools.cached_property
+    def description(self) -> str:
+        return f"Dask workers on {self._ask(_device_name, self.kind)}"
+
+    def lanes(self, shape: Shape, solves: int, left: int) -> int:
+        sizes = (solves, left, self._threads())
+        return self._ask(lanes_on, self.kind, self.settings.dtype, shape, *sizes)
+
+    def _ask(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        self._threads()
+        future = self.client.submit(function, *arguments, pure=False, retries=RETRIES, priority=1)
+        while not future.done():
+            if self.stop.wait(_POLL_SECONDS / 10):
+                raise StoppedError
+            self._threads()
+        self._threads()
+        return future.result()
+
+    def _threads(self) -> int:
+        """How many the workers have, once there is a worker."""
+        for attempt in itertools.count():
+            try:
+                ask = self.client.scheduler.ncores
+                threads = sum(self.client.sync(ask, callback_timeout=_CONNECT_SECONDS).values())
+            except Exception:
+                raise OSError(f"lost the Dask scheduler at {self.address}. {_GO_ON}") from None
+            if threads:
+                break
+            if not attempt:
+                deadline = time.monotonic() + self.wait
+                message = "Waiting up to %g s for a Dask worker to join %s."
+                logging.getLogger("kuhn_jax").warning(message, self.wait, self.address)
+            if self.stop.wait(_POLL_SECONDS):
+                raise StoppedError
+            if time.monotonic() > deadline:
+                raise OSError(f"no Dask worker joined {self.address} in {self.wait:g} s. {_GO_ON}")
+        return threads
+
+    def run(self, groups: list[Iterator[Chunk]], advance: Callable[[float], None]) -> Tally:
+        """Keep a few chunks queued for each worker. Dask moves a dead worker's chunks to others."""
+        chunks, tally, store = itertools.chain(*groups), Tally(), self.parts.store
+        running: dict[Any, Chunk] = {}
+        url = store.root if store.is_local else store.url
+        task = functools.partial(_solve, url, self.settings, self.kind, self._halt.name)
+        while True:
+            done, threads = [future for future in running if future.done()], self._threads()
+            for future in done:
+                chunk = running.pop(future)
+                try:
+                    tally += future.result()
+                except StoreError:
+                    raise
+                except Exception as error:
+                    Saver(self.parts, self.settings, chunk, tally.timing).fail(
+                        f"{type(error).__name__}: {error}"
+                    )
+                advance(len(chunk.ids))
+            if self.stop.is_set():
+                self._halt.set()  # workers save what they have and return
+            room = 0 if self.stop.is_set() else max(2 * threads - len(running), 0)
+            with contextlib.suppress(StoppedError):
+                for chunk in itertools.islice(chunks, room):
+                    running[self.client.submit(task, chunk, pure=False, retries=RETRIES)] = chunk
+            if not running:
+                return tally
+            time.sleep(_POLL_SECONDS)
+
+    def close(self) -> None:
+        self._closing.close()
+
+
+def _device_name(kind: str | None) -> str:
+    return devices_of(kind)[0].device_kind
+
+
+def _solve(url: str, settings: Settings, kind: str | None, halt: str, chunk: Chunk) -> Tally:
+    from distributed import Event
+
+    if not (store := Store(url)).names():
+        raise StoreError(f"a worker cannot see {url}; use a shared disk or a bucket as the output")
+    worker = Worker(Parts(store), settings, devices_of(kind)[0], Event(halt))
+    worker.run(chunk)
+    return worker.tally

@@ -1,0 +1,50 @@
+"""Finished runs' states, stored so that longer runs can go on from them."""
+
+from typing import Any
+
+import numpy as np
+
+from kuhn_jax.engine.recipe import start_for
+from kuhn_jax.engine.tiles import Outcome, Tile
+
+
+def arrays(outcome: Outcome, metrics: list[str], players: int) -> dict[str, np.ndarray]:
+    """All that is stored of some runs, by name."""
+    record = dict(zip(_records(metrics), outcome.record.arrays))
+    last = {f"last_policy {p}": x for p, x in enumerate(outcome.policies[players:])}
+    return {f"state {k}": x for k, x in enumerate(outcome.state)} | record | last
+
+
+def own_state(stored: dict[str, np.ndarray]) -> list[np.ndarray]:
+    return [x for name, x in stored.items() if name.startswith("state ")]
+
+
+def go_on(tile: Tile, stored: dict[str, np.ndarray], facts: dict[str, Any]) -> bool:
+    """Put a tile where its runs would stand after the stored iterations, if the method allows."""
+    runs, done, state = tile.runs, facts["iterations"], own_state(stored)
+    setup, forms = runs.setup, [(x.dtype, x.shape) for x in runs.recipe.state.arrays]
+    if [(x.dtype, x.shape[1:]) for x in state] != forms or _plans_ahead(tile, done):
+        return False
+    shared = np.isin(facts["checkpoints"], tile.checkpoints)
+    record = [stored[name] for name in _records([metric.name for metric in setup.metrics.each])]
+    frozen = np.zeros(len(runs), bool)
+    if setup.target is not None:
+        frozen = (record[2][:, shared] / setup.game.players <= setup.target[:, None]).any(1)
+    carry = [*state, record[0][:, -1], frozen]
+    tile.restore([np.array([done]), *carry, *(x[:, shared] for x in record)])
+    return True
+
+
+def _records(metrics: list[str]) -> list[str]:
+    return ["iterations", "value", "nash_conv", *(f"metric {name}" for name in metrics)]
+
+
+def _plans_ahead(tile: Tile, shorter: int) -> bool:
+    """Whether the runs start differently when they are to be shorter, as on a schedule."""
+    runs = tile.runs
+    if not runs.start.horizon:
+        return False
+    starts = (runs.start, start_for(runs.start.setup, shorter))
+    one, other = (tile.engine.start(start, [*runs.inputs, runs.keys]) for start in starts)
+    is_same = starts[0].state == starts[1].state
+    return not (is_same and all(np.array_equal(x, y, equal_nan=True) for x, y in zip(one, other)))

@@ -1,0 +1,1 @@
+"""From a config to the runs that are left to solve."""

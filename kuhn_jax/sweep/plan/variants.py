@@ -1,0 +1,172 @@
+"""The variants of games and solvers in a grid, addressed by index and built only on demand."""
+
+import dataclasses
+import functools
+import math
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import jax
+import numpy as np
+import pyarrow as pa
+
+from kuhn_jax.core import registry
+from kuhn_jax.engine.hyperparameters import Hyperparameters
+from kuhn_jax.formats.calls import Source
+from kuhn_jax.sweep.plan import identity
+from kuhn_jax.sweep.plan.axes import Axis, canonical
+from kuhn_jax.sweep.plan.fingerprint import fingerprint
+from kuhn_jax.sweep.storage.tables import concatenate, nested
+
+
+def build(source: Source, **arguments: Any) -> Any:
+    """A game, or a solver's `Hyperparameters`."""
+    built = source.build(**arguments)
+    return built if source.kind == "game" else Hyperparameters.of(built)
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Family:
+    """Variants that differ only along traced axes, so that one call builds any number of them.
+
+    One that is not built in is a family of one. It is built when the sweep is planned, since its
+    content is its identity; `error` says why, if that failed. An object has no parameters, so it
+    is `described` by the numbers that it holds.
+    """
+
+    source: Source
+    fixed: dict[str, Any]
+    axes: list[Axis]
+    example: Any = None
+    error: str = ""
+    described: dict[str, Any] = dataclasses.field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return math.prod(map(len, self.axes))
+
+    def traced(self, index: np.ndarray) -> dict[str, np.ndarray]:
+        positions = np.unravel_index(index, [1, *map(len, self.axes)])[1:]
+        return {
+            name: values[at]
+            for axis, at in zip(self.axes, positions)
+            for name, values in axis.values.items()
+        }
+
+    def build(self, index: np.ndarray) -> Any:
+        """The variants as one pytree with a leading axis, in float64 on the host."""
+        built = (
+            build(self.source, **self.fixed, **self.traced(index)) if self.axes else self.example
+        )
+        shapes = jax.tree.map(lambda x: (len(index), *np.shape(x)), self.example)
+        return jax.tree.map(np.broadcast_to, built, shapes)
+
+    @functools.cached_property
+    def defaults(self) -> dict[str, Any]:
+        return self.source.defaults(self.fixed)
+
+    @functools.cached_property
+    def _name(self) -> str:
+        if self.source.built_in or self.error:
+            return self.source.name
+        if self.source.kind == "solver":
+            return fingerprint(self.example.solver)
+        # A derivative depends on the code, not only on the game that it builds at this point.
+        parameters = registry.parameters(self.source.factory).values()
+        code = self.source.code if any(p.continuous for p in parameters) else ""
+        return identity.of_content(self.example, code)
+
+    def hashes(self, index: np.ndarray) -> np.ndarray:
+        hashes = identity.of_variants(self._name, self.fixed, self.traced(index), self.defaults)
+        return np.broadcast_to(hashes, index.shape)
+
+    def columns(self, index: np.ndarray) -> pa.Table:
+        """The name and every parameter, defaults included."""
+        kind, parameters = self.source.kind, registry.parameters(self.source.factory)
+        first = np.zeros(len(index), np.int32)
+        columns = {kind: pa.array([self.source.name]).take(first)}
+        for name, value in {**self.defaults, **self.fixed, **self.described}.items():
+            continuous = (
+                parameters[name].continuous if name in parameters else name in self.described
+            )
+            columns[f"{kind}.{name}"] = _constant(value, continuous).take(first)
+        for name, values in self.traced(index).items():
+            columns[f"{kind}.{name}"] = nested(values)
+        return pa.table(columns)
+
+
+def _constant(value: Any, continuous: bool) -> pa.Array:
+    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
+        value = int(value)
+    try:
+        array = pa.array(
+            [canonical(value, exact=True) if continuous else value],
+            pa.float64() if continuous and value is None else None,
+        )
+    except (pa.ArrowException, OverflowError):
+        return pa.array([str(value)])
+    return pa.array([str(value)]) if pa.types.is_struct(array.type) else array
+
+
+class Stack:
+    """Families that share one compiled program, numbered end to end without repeats."""
+
+    def __init__(self, families: list[Family]) -> None:
+        self.families, self.example, self.error = families, families[0].example, families[0].error
+        self._starts = np.cumsum([0, *map(len, families)])
+        self._kept: np.ndarray | None = None
+        if len(families) > 1:
+            hashes = np.concatenate([family.hashes(np.arange(len(family))) for family in families])
+            self._kept = np.sort(np.unique(hashes, return_index=True)[1])
+
+    def __len__(self) -> int:
+        return int(self._starts[-1]) if self._kept is None else len(self._kept)
+
+    def split(self, index: np.ndarray) -> Iterator[tuple[Family, np.ndarray]]:
+        """Sorted indices, family by family."""
+        index = index if self._kept is None else self._kept[index]
+        edges = np.searchsorted(index, self._starts)
+        for k in np.flatnonzero(np.diff(edges)):
+            yield self.families[k], index[edges[k] : edges[k + 1]] - self._starts[k]
+
+    def _collect(
+        self, index: np.ndarray, method: Callable[[Family, np.ndarray], Any]
+    ) -> tuple[list[Any], np.ndarray]:
+        distinct, inverse = np.unique(index, return_inverse=True)
+        return [method(family, local) for family, local in self.split(distinct)], inverse
+
+    def hashes(self, index: np.ndarray) -> np.ndarray:
+        parts, inverse = self._collect(index, Family.hashes)
+        return np.concatenate(parts)[inverse]
+
+    def build(self, index: np.ndarray) -> Any:
+        parts, inverse = self._collect(index, Family.build)
+        return jax.tree.map(lambda *leaves: np.concatenate(leaves)[inverse], *parts)
+
+    def columns(self, index: np.ndarray) -> pa.Table:
+        parts, inverse = self._collect(index, Family.columns)
+        return concatenate(parts).take(inverse)
+
+    @functools.cached_property
+    def listing(self) -> pa.Table:
+        """Every variant's columns and `hash`. Equal content is listed under each name."""
+        every = [(family, np.arange(len(family))) for family in self.families]
+        hashes = np.concatenate([family.hashes(index) for family, index in every])
+        table = concatenate([family.columns(index) for family, index in every])
+        names = np.concatenate(
+            [
+                identity.of_value(f.source.name, *f.described.items()).repeat(len(f))
+                for f, _ in every
+            ]
+        )
+        first = np.sort(np.unique(hashes + names, return_index=True)[1])
+        return table.append_column("hash", pa.array(hashes)).take(first)
+
+
+def stacks(families: list[Family]) -> list[Stack]:
+    by_program: dict[Any, list[Family]] = {}
+    for family in families:
+        leaves, structure = jax.tree.flatten(family.example)
+        by_program.setdefault((family.error, structure, tuple(map(np.shape, leaves))), []).append(
+            family
+        )
+    return list(map(Stack, by_program.values()))

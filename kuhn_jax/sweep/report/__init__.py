@@ -1,0 +1,1 @@
+"""What a sweep found, as figures and as a page."""

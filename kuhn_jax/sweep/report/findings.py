@@ -1,0 +1,84 @@
+"""What a sweep found about its games, from the runs that came closest to an equilibrium."""
+
+import dataclasses
+import functools
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from kuhn_jax.sweep.report.summary import Summary, bare, short
+
+MAX_GAMES = 12
+_MAX_POINTS = 48
+
+
+@dataclasses.dataclass
+class Finding:
+    """One game. `best` has a run for each variant, of one `setting`, for smooth curves."""
+
+    summary: Summary
+    name: str
+    setting: str
+    best: pd.DataFrame
+
+    @functools.cached_property
+    def swept(self) -> list[str]:
+        """The parameters that vary, those with most values first."""
+        counts = self.best[self.summary.parameters["game"]].nunique(dropna=False)
+        return list(counts[counts > 1].sort_values(ascending=False, kind="stable").index)
+
+    @functools.cached_property
+    def middle(self) -> pd.Series:
+        """The variant whose every parameter is nearest to the middle of its values."""
+        runs = self.best
+        for name in self.swept:
+            values = runs[name].drop_duplicates().sort_values()
+            runs = runs[runs[name].isin(values.iloc[[(len(values) - 1) // 2]])]
+        return runs.iloc[0]
+
+    def place(self, *left_out: str) -> str:
+        return ", ".join(
+            f"{bare(x)} {short(self.middle[x])}" for x in self.swept if x not in left_out
+        )
+
+    def along(self, *names: str) -> pd.DataFrame:
+        """The variants that differ from the middle one in these parameters alone.
+
+        A parameter that is paired with them has to go along.
+        """
+        runs, number = (
+            self.best,
+            self.best.groupby(list(names), observed=True, dropna=False).ngroup(),
+        )
+        for other in (x for x in self.swept if x not in names):
+            if runs[other].groupby(number).nunique(dropna=False).max() > 1:
+                runs = runs[runs[other].isin([self.middle[other]])]
+        for name in names:
+            values = runs[name].drop_duplicates().sort_values()
+            picks = np.linspace(0, len(values) - 1, _MAX_POINTS).round().astype(int)
+            runs = runs[runs[name].isin(values.iloc[picks])]
+        return runs.sort_values(list(names))
+
+    def policies(self, runs: pd.DataFrame) -> pd.DataFrame:
+        return self.summary.stored("policies", runs)
+
+    @property
+    def strategy(self) -> list[tuple[int, str, str]]:
+        """The middle variant's play: a player, an infoset and its mix of actions."""
+        mixes: dict[tuple[int, str], list[str]] = {}
+        for row in self.policies(self.best.loc[[self.middle.name]]).itertuples():
+            shown = [f"{row.action} {row.probability:.1%}"] * (row.probability >= 5e-4)
+            mixes.setdefault((row.player, row.infoset), []).extend(shown)
+        return [(*place, ", ".join(mix)) for place, mix in mixes.items()]
+
+
+def findings(summary: Summary) -> Iterator[Finding]:
+    by_game = summary.ok.groupby(summary.by_players, observed=True)
+    for _, (name, runs) in zip(range(MAX_GAMES), by_game):
+        merits = runs.groupby("setting", observed=True).agg(
+            n=("variant", "nunique"), gap=("nash_conv", "mean")
+        )
+        setting = merits.sort_values(["n", "gap"], ascending=[False, True]).index[0]
+        best = runs[runs.setting == setting].sort_values("nash_conv").drop_duplicates("variant")
+        yield Finding(summary, summary.title(name), setting, best.sort_index())

@@ -1,0 +1,122 @@
+"""A results folder, on a disk or in a bucket. Every file appears whole or not at all."""
+
+import contextlib
+import io
+import os
+import uuid
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import fsspec
+import numpy as np
+from fsspec.implementations.local import LocalFileSystem
+
+from kuhn_jax.core.errors import InputError
+
+_COLONS = "\ue000"  # stands in for a path's "::", which fsspec would take for a chain of URLs
+
+
+class StoreError(OSError):
+    """The folder cannot be read or written. What it already holds is unharmed."""
+
+
+def checksum(data: Any) -> str:
+    return f"{zlib.crc32(data):08x}"
+
+
+class Store:
+    """Names are relative to the folder, with forward slashes."""
+
+    def __init__(self, url: str | os.PathLike) -> None:
+        self.url = os.fspath(url)
+        chain, scheme, path = self.url.rpartition("://")
+        try:
+            self.fs, root = fsspec.core.url_to_fs(chain + scheme + path.replace("::", _COLONS))
+        except (ImportError, ValueError) as error:
+            raise InputError(f"{self.url}: {error}") from None
+        self.root, self.is_local = root.replace(_COLONS, "::"), isinstance(self.fs, LocalFileSystem)
+        if self.is_local and os.path.isfile(self.root):
+            raise InputError(f"{self.url} is a file, not a results folder")
+
+    def path(self, name: str) -> str:
+        return f"{self.root.rstrip('/')}/{name}".rstrip("/")
+
+    @contextlib.contextmanager
+    def _trying(self, verb: str, name: str) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:  # each remote file system has errors of its own
+            if isinstance(error, FileNotFoundError) and verb != "write":
+                raise
+            cause = getattr(error, "strerror", None) or error
+            raise StoreError(
+                f"cannot {verb} {self.url.rstrip('/')}/{name}: {cause}. Finished runs are safe; "
+                "once that is mended, the same command goes on."
+            ) from error
+
+    def names(self, folder: str = "") -> list[str]:
+        """The entries of a folder, sorted, without hidden ones or a bucket's key for it."""
+        self.fs.invalidate_cache()
+        while True:
+            try:
+                with self._trying("read", folder):
+                    paths = {x.rstrip("/") for x in self.fs.ls(self.path(folder), detail=False)}
+                break
+            except FileNotFoundError:  # the folder, or a file that another process just renamed
+                if not self.fs.exists(self.path(folder)):
+                    return []
+        names = (path.rpartition("/")[2] for path in paths - {self.path(folder)})
+        return sorted(name for name in names if not name.startswith("."))
+
+    def read(self, name: str) -> bytes:
+        with self._trying("read", name):
+            return self.fs.cat_file(self.path(name))
+
+    def write(self, name: str, data: Any) -> None:
+        with self._trying("write", name):
+            self._make_room(name)
+            if not self.is_local:  # an upload is atomic by itself
+                return self.fs.pipe_file(self.path(name), bytes(data))
+            temporary = Path(self.path(name)).with_name(f".{uuid.uuid4().hex}.tmp")
+            try:
+                with temporary.open("wb") as file:
+                    file.write(data)
+                    file.flush()
+                    os.fsync(file.fileno())
+                os.replace(temporary, self.path(name))
+            finally:
+                temporary.unlink(missing_ok=True)
+
+    def move(self, name: str, new: str) -> None:
+        """In a bucket, a kill may leave both."""
+        with self._trying("move", name):
+            self._make_room(new)
+            if self.is_local:
+                return os.replace(self.path(name), self.path(new))
+            self.fs.cp_file(self.path(name), self.path(new))  # `mv` would expand [1,2] as a glob
+        self.remove(name)
+
+    def remove(self, name: str) -> None:
+        with contextlib.suppress(FileNotFoundError), self._trying("remove", name):
+            self.fs.rm_file(self.path(name))
+
+    def _make_room(self, name: str) -> None:
+        if not {"s3", "gs", "gcs", "abfs"} & set(np.atleast_1d(self.fs.protocol)):
+            self.fs.makedirs(self.path(name).rpartition("/")[0], exist_ok=True)
+
+    def write_arrays(self, name: str, *arrays: np.ndarray) -> None:
+        buffer = io.BytesIO()
+        np.savez(buffer, *arrays)
+        self.write(name, buffer.getbuffer())
+
+    def read_arrays(self, name: str) -> Any:
+        """The arrays in order, or None if the file is missing or damaged."""
+        try:
+            with np.load(io.BytesIO(self.read(name))) as arrays:
+                return [arrays[f"arr_{k}"] for k in range(len(arrays))]
+        except StoreError:
+            raise
+        except Exception:  # NumPy and zipfile report damage in many ways
+            return None
