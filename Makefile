@@ -1,21 +1,35 @@
 PYTHON ?= python3
 VENV ?= .venv
+NEWEST_PYTHON ?= 3.14
 CONFIG ?= configs/grid.yaml
 BIN = $(VENV)/bin
+QUICK = -n auto --dist loadfile -m "not slow and not h100"
 
-.PHONY: sweep test test-slow test-h100 lint benchmark
+.PHONY: sweep test test-slow test-h100 test-oldest test-newest lint benchmark
 
 sweep: $(VENV)/.installed
 	$(BIN)/python scripts/sweep.py --config $(CONFIG)
 
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest -n auto --dist loadfile -m "not slow and not h100"
+	$(BIN)/pytest $(QUICK)
 
 test-slow: $(VENV)/.installed-dev
 	$(BIN)/pytest -n auto --dist worksteal -m slow
 
 test-h100: $(VENV)/.installed-dev $(VENV)/cuda/.installed
 	CUDA_PACKAGES=$(abspath $(VENV)/cuda) $(BIN)/pytest -n auto -m h100
+
+# The quick tests on the lowest versions that pyproject.toml declares, on Python 3.11.
+test-oldest: $(VENV)/.installed-dev
+	$(BIN)/uv venv --quiet --allow-existing --python "$$(.ci/python 3.11)" .venv-oldest
+	$(BIN)/uv pip install --quiet --python .venv-oldest --resolution lowest-direct --editable ".[test]"
+	.venv-oldest/bin/pytest $(QUICK)
+
+# And on the newest of everything.
+test-newest: $(VENV)/.installed-dev
+	$(BIN)/uv venv --quiet --allow-existing --python "$$(.ci/python $(NEWEST_PYTHON))" .venv-newest
+	$(BIN)/uv pip install --quiet --python .venv-newest --upgrade --editable ".[test]"
+	.venv-newest/bin/pytest $(QUICK)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

@@ -9,7 +9,9 @@ seeds: 4                   # 0 to 3; or a list
 dtype: float32             # or float64
 analyses: [exact]          # per game: exact, gradient, skill_luck
 # target_exploitability: 1e-4   # freeze each run once it gets there
-# save: [curves]                # leave out the policies
+# save: [curves, state]         # no policies; more iterations go on from the states
+# metrics: [last_exploitability]   # or my_metrics.py:function
+# engine: xla                   # or fused; by default, whichever should finish first
 
 games:
   - name: kuhn
@@ -28,3 +30,4 @@ solvers:
     init: random
   # - name: gradient_descent
   #   learning_rate: [0.03, 0.1]
+  # - name: my_solver.py:my_solver

@@ -16,6 +16,7 @@ KEYS = {"runs": [], "curves": ["iteration"], "policies": ["player", "infoset", "
 
 def tables(folder, **options):
     """The data sets as pandas reads them, sorted."""
+    assert "://" not in str(folder), "pandas would look for the real service; pass a filesystem"
     frames = {name: pd.read_parquet(f"{folder}/{name}", **options) for name in KEYS}
     return [
         f.sort_values(["run_id", *KEYS[name]], ignore_index=True).sort_index(axis=1)

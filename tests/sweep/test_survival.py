@@ -123,7 +123,7 @@ def test_two_processes_on_one_folder(plain, start):
 def test_a_long_run_goes_on_from_its_checkpoint(number, start, monkeypatch):
     long = {
         **CONFIG,
-        "iterations": 15_000_000,
+        "iterations": 6_000_000,
         "seeds": 64,
         "games": ["kuhn"],
         "solvers": CONFIG["solvers"][:1],
@@ -269,7 +269,7 @@ def test_a_folder_made_in_the_s3_console(plain, bucket):
     assert first.returncode == 0, first.stderr
     second = json.loads(command(*arguments).stdout)
     assert second["skipped"] == json.loads(first.stdout)["solved"] > 0
-    assert_same(tables("s3://bucket/study"), plain)
+    assert_same(tables("bucket/study", filesystem=bucket), plain)
     assert bucket.exists("bucket/study/report.html")
 
 

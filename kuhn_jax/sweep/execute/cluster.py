@@ -129,15 +129,28 @@ class Cluster:
         self._closing.close()
 
 
+class _Halt:
+    """The sweep's stop flag on a worker, which also stops if it loses the scheduler."""
+
+    def __init__(self, name: str) -> None:
+        from distributed import Event
+
+        self._event = Event(name)
+
+    def is_set(self) -> bool:
+        try:
+            return self._event.is_set()
+        except Exception:
+            return True
+
+
 def _device_name(kind: str | None) -> str:
     return devices_of(kind)[0].device_kind
 
 
 def _solve(url: str, settings: Settings, kind: str | None, halt: str, chunk: Chunk) -> Tally:
-    from distributed import Event
-
     if not (store := Store(url)).names():
         raise StoreError(f"a worker cannot see {url}; use a shared disk or a bucket as the output")
-    worker = Worker(Parts(store), settings, devices_of(kind)[0], Event(halt))
+    worker = Worker(Parts(store), settings, devices_of(kind)[0], _Halt(halt))
     worker.run(chunk)
     return worker.tally
