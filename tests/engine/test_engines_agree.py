@@ -41,7 +41,7 @@ def test_in_float32(name):
 def test_the_gpus_program_of_width_1_on_the_cpu(name, monkeypatch, x64):
     def one_at_a_time(recipe, device, runs, checkpoints, calls):
         program = launchers.program_for(recipe)
-        loop = cpu.Executable(program, 1, ("prepare", "step", "assess"))
+        loop = cpu.Executable(program, 1, ("prepare", "step", "assess", "tidy"))
         return launchers.FusedOnCpu(device, 2, loop)
 
     monkeypatch.setattr(launchers, "launcher", one_at_a_time)
