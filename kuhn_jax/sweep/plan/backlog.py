@@ -14,7 +14,7 @@ from kuhn_jax.solvers.sampling import MCCFR
 from kuhn_jax.sweep.plan.grid import Grid, Group, Shard
 from kuhn_jax.sweep.plan.variants import Family
 from kuhn_jax.sweep.storage import checkpoints
-from kuhn_jax.sweep.storage.ids import Index, contains, from_text, joined
+from kuhn_jax.sweep.storage.ids import Index, contains, distinct, from_text, joined
 from kuhn_jax.sweep.storage.parts import Part, Parts
 from kuhn_jax.sweep.storage.tables import beside
 
@@ -71,7 +71,7 @@ class Backlog:
         return rows[waiting], ids[waiting]
 
     def solves_left(self, group: Group) -> int:
-        return len(np.unique(self._waiting(group)[0] // group.rows_per_solve))
+        return len(distinct(self._waiting(group)[0] // group.rows_per_solve))
 
     @functools.cached_property
     def _checkpoints(self) -> list[np.ndarray]:

@@ -74,11 +74,13 @@ class Finding:
 
 
 def findings(summary: Summary) -> Iterator[Finding]:
-    by_game = summary.ok.groupby(summary.by_players, observed=True)
+    by_game = summary.ok[["setting", "variant", "nash_conv"]].groupby(
+        summary.by_players, observed=True
+    )
     for _, (name, runs) in zip(range(MAX_GAMES), by_game):
         merits = runs.groupby("setting", observed=True).agg(
             n=("variant", "nunique"), gap=("nash_conv", "mean")
         )
         setting = merits.sort_values(["n", "gap"], ascending=[False, True]).index[0]
-        best = runs[runs.setting == setting].sort_values("nash_conv").drop_duplicates("variant")
-        yield Finding(summary, summary.title(name), setting, best.sort_index())
+        best = runs[runs.setting == setting].groupby("variant").nash_conv.idxmin()
+        yield Finding(summary, summary.title(name), setting, summary.ok.loc[np.sort(best)])

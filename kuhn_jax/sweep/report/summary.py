@@ -28,9 +28,11 @@ class Summary:
     """
 
     def __init__(self, reader: Reader, where: Mapping[str, Any] | None = None) -> None:
-        self.reader, table = reader, reader.runs(where)
-        self._ids, fields = ids.from_text(table["run_id"]), list(table.schema)
-        self.runs = runs = table.drop_columns(["run_id"]).to_pandas(strings_to_categorical=True)
+        self.reader, table = reader, reader.runs(where, compact=True)
+        self._ids, fields = table["run_id"].to_numpy(), list(table.schema)
+        self.runs = runs = table.drop_columns(["run_id"]).to_pandas(split_blocks=True)
+        del table
+        pa.default_memory_pool().release_unused()
         self.parameters = {
             kind: [field.name for field in fields if field.name.startswith(f"{kind}.")]
             for kind in ("game", "solver")
@@ -66,7 +68,7 @@ class Summary:
     @property
     def solved(self) -> int:
         """Names for equal content count once."""
-        return len(np.unique(self._ids[self.ok.index]))
+        return len(ids.distinct(self._ids[self.ok.index]))
 
     @property
     def merit(self) -> str:
@@ -124,17 +126,17 @@ class Summary:
     @functools.cached_property
     def _sampled(self) -> tuple[pd.DataFrame, pd.DataFrame]:
         """Up to 32 seeds of some variants for each line of a figure, and their curves."""
-        runs = self.ok[self.ok.seed.isin(np.unique(self.ok.seed)[:_SEEDS_PER_LINE])]
+        runs = self.ok[["kind", "seed", "variant", "solver", "setting", "iterations"]]
+        runs = runs[runs.seed.isin(np.sort(runs.seed.unique())[:_SEEDS_PER_LINE])]
         is_few = runs.setting.nunique() <= _NAMED_SETTINGS
         if not is_few:
             runs = runs[runs.iterations == runs.iterations.max()]
-        runs = runs[["kind", "seed", "variant", "setting", "iterations"]].assign(
-            line=runs.setting if is_few else runs.solver
-        )
+        runs = runs.assign(line=runs.setting if is_few else runs.solver)
         picks = runs.drop_duplicates(["variant", "setting"]).sample(frac=1, random_state=0)
         picks = picks.groupby(["kind", "line"], observed=True).head(
             _CURVES_PER_LINE // max(runs.seed.nunique(), 1)
         )
+        runs = runs[runs.variant.isin(picks.variant)]
         runs = runs.reset_index().merge(picks[["variant", "setting"]]).set_index("index")
         return runs, self.stored("curves", runs)
 

@@ -74,7 +74,9 @@ def _changed(reader: Reader, name: str) -> bool:
 
 def _worth_keeping(choices: list[Choice], wanted: np.ndarray) -> list[np.ndarray]:
     """The rows that are not chosen, unless a newer part has all that they have."""
-    kept = [~runs & (part.ok | ~ids.contains(wanted, part.ids)) for part, runs in choices]
+    kept = [~runs for _, runs in choices]
+    for (part, _), own in zip(choices, kept):
+        own[~part.ok] &= ~ids.contains(wanted, part.ids[~part.ok])
     if not any(own.any() for own in kept):
         return kept
     ages = sorted(range(len(choices)), key=lambda k: sorted(choices[k].part.facts["has"]))

@@ -29,10 +29,12 @@ _NAME = re.compile(
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Part:
-    """Attributes:
-    ids: of its runs; for `runs`, by row.
-    facts: `has`, the analyses, metrics and checkpoints that its rows hold; `columns`, their
-        names with `game.` and `solver.`; and more, by data set.
+    """One file.
+
+    Attributes:
+        ids: of its runs; for `runs`, by row.
+        facts: `has`, the analyses, metrics and checkpoints that its rows hold; `columns`, their
+            names with `game.` and `solver.`; and more, by data set.
     """
 
     data_set: str
@@ -92,35 +94,26 @@ class Parts:
         try:
             if (found := checksum(data)) != (expected or found):
                 raise ValueError("another checksum")
-            self._add(data_set, path, stem, found, data)
+            file = tables.decode(data, read_dictionary=None if data_set == "runs" else ["run_id"])
+            facts = json.loads((file.metadata.metadata or {}).get(b"kuhn_jax", "{}"))
+            if "columns" not in facts:
+                facts = format_1.facts(data_set, file, facts, [DEFAULT_CHECKPOINTS])
+            table = file.read(["run_id", *["status"] * (data_set == "runs")], use_threads=False)
+            self._known[path] = Part(data_set, path, stem, found, *_runs_in(table), facts)
+            self._latest = max(self._latest, int(stem[:16], 16) if name else 0)
         except (pa.ArrowException, OSError, ValueError, KeyError):
             self.damaged.add(path)
-
-    def _add(self, data_set: str, path: str, stem: str, crc: str, data: Any) -> Part:
-        if data_set == "runs":
-            table = (file := tables.decode(data)).read(["run_id", "status"], use_threads=False)
-            own, ok = ids.from_text(table["run_id"]), pc.equal(table["status"], "ok").to_numpy()
-        else:
-            file = tables.decode(data, read_dictionary=["run_id"])
-            chunks = file.read(["run_id"], use_threads=False)["run_id"].chunks
-            own = np.unique(ids.joined([ids.from_text(x.dictionary) for x in chunks]))
-            ok = np.ones(len(own), bool)
-        facts = json.loads((file.metadata.metadata or {}).get(b"kuhn_jax", "{}"))
-        if "columns" not in facts:
-            facts = format_1.facts(data_set, file, facts, [DEFAULT_CHECKPOINTS])
-        self._latest = max(self._latest, 0 if stem[0] == "-" else int(stem[:16], 16))
-        self._known[path] = Part(data_set, path, stem, crc, own, ok, facts)
-        return self._known[path]
 
     def read(self, part: Part, runs: np.ndarray | None = None) -> pa.Table:
         """The part's rows, or those of the `ids` that a mask picks."""
         if checksum(data := self.store.read(part.path)) != part.checksum:
             self.damaged.add(self._known.pop(part.path, part).path)
             raise FileNotFoundError(f"{self.store.url}/{part.path} is damaged")
-        table = tables.decode(data).read(use_threads=False).rename_columns(part.facts["columns"])
         if runs is None or runs.all():
-            return table
-        return table.filter(pc.is_in(table["run_id"], ids.to_text(part.ids[runs])))
+            table = tables.decode(data).read(use_threads=False)
+        else:
+            table = tables.decode_some(data, ids.to_text(part.ids[runs]))
+        return table.rename_columns(part.facts["columns"])
 
     def write(self, data_set: str, table: pa.Table, facts: dict[str, Any]) -> Part:
         """A new part on the shelf."""
@@ -129,7 +122,8 @@ class Parts:
         data = tables.encode(table.rename_columns(tables.public_names(table.column_names)), facts)
         stem, crc = self._new_stem(), checksum(data)
         self.store.write(path := f"{SHELF}/{stem}.{crc}.{data_set}.parquet", data)
-        return self._add(data_set, path, stem, crc, data)
+        self._known[path] = part = Part(data_set, path, stem, crc, *_runs_in(table), facts)
+        return part
 
     def move(self, part: Part, folder: str) -> None:
         stem = self._new_stem()
@@ -141,3 +135,12 @@ class Parts:
         """Later than any seen, whatever other machines' clocks say."""
         self._latest = max(time.time_ns(), self._latest + 1)
         return f"{self._latest:016x}-{uuid.uuid4().hex[:8]}"
+
+
+def _runs_in(table: pa.Table) -> tuple[np.ndarray, np.ndarray]:
+    """The ids, and which runs succeeded."""
+    if "status" in table.column_names:
+        return ids.from_text(table["run_id"]), pc.equal(table["status"], "ok").to_numpy()
+    chunks = (getattr(chunk, "dictionary", chunk).unique() for chunk in table["run_id"].chunks)
+    own = ids.distinct(ids.joined(list(map(ids.from_text, chunks))))
+    return own, np.ones(len(own), bool)

@@ -38,10 +38,17 @@ class Reader:
             found = [part for part in parts.of("runs") if part.is_shown] or parts.of("runs")
             selection = Selection.of(ids.joined([part.ids for part in found]))
         self.selection = selection
+        self._masks: dict[str, tuple[list[str], list[np.ndarray]]] = {}
 
     def choose(self, name: str) -> list[Choice]:
         """Every part. Of a run's rows, a success comes first, then what was asked, then the new."""
-        found, wanted = self.parts.of(name), self.selection.wanted
+        found = self.parts.of(name)
+        if self._masks.get(name, (None,))[0] != (contents := [part.checksum for part in found]):
+            self._masks[name] = contents, self._choose(name, found)
+        return list(map(Choice, found, self._masks[name][1]))
+
+    def _choose(self, name: str, found: list[Part]) -> list[np.ndarray]:
+        wanted = self.selection.wanted
         masks = [np.zeros(len(part.ids), bool) for part in found]
         if len(wanted) and name in ("runs", *self.manifest["asked"]):
             asked, taken = (
@@ -51,10 +58,11 @@ class Reader:
             pairs = sorted(zip(found, masks), key=lambda x: x[0].has(asked))[::-1]
             for success, (part, mask) in itertools.product((True, False), pairs):
                 own = np.flatnonzero(part.ok == success)
+                own = own[np.argsort(part.ids[own])]  # lookups in order are much quicker
                 at = np.minimum(np.searchsorted(wanted, part.ids[own]), len(wanted) - 1)
                 mask[own] = (wanted[at] == part.ids[own]) & ~taken[at]
                 taken[at[mask[own]]] = True
-        return list(map(Choice, found, masks))
+        return masks
 
     def is_gathered(self, choices: list[Choice]) -> bool:
         """Whether the parts in `runs/` are the chosen rows, under this config's names."""
@@ -83,6 +91,7 @@ class Reader:
         kinds = sorted({tuple(sorted(x.part.facts["has"])) for x in choices})
         kind = [kinds.index(tuple(sorted(x.part.facts["has"]))) for x in choices]
         kind_of_row = np.r_[np.repeat(kind, [x.runs.sum() for x in choices]), -1][at]
+        pa.default_memory_pool().release_unused()
         notes = list(dict.fromkeys(note for x in choices for note in x.part.facts["notes"]))
         for k, has in enumerate(kinds):
             own = np.flatnonzero(kind_of_row == k)
@@ -100,18 +109,24 @@ class Reader:
                     {"has": has, "notes": notes, "ids": self.manifest["ids"], "types": types},
                 )
 
-    def runs(self, where: Mapping[str, Any] | None = None) -> pa.Table:
-        """With the stored names of parameters, such as `game.bet`."""
+    def runs(self, where: Mapping[str, Any] | None = None, compact: bool = False) -> pa.Table:
+        """With the stored names of parameters, such as `game.bet`.
+
+        A `compact` table has ids as numbers, and other text as dictionaries.
+        """
+
+        def shaped(table: pa.Table) -> pa.Table:
+            table = table.filter(_condition(table.schema, where)) if where else table
+            return _compact(table) if compact else table
 
         def read(choices: list[Choice]) -> list[pa.Table]:
             found: Any = (self.parts.read(*x) for x in choices if x.runs.any())
             if not self.is_gathered(choices) and any(x.runs.any() for x in choices):
                 found = (table for table, _ in self.named_runs(choices))
-            return [
-                table.filter(_condition(table.schema, where)) if where else table for table in found
-            ]
+            return list(map(shaped, found))
 
-        return tables.concatenate([tables.empty("runs"), *self._reading("runs", read)])
+        empty = _compact(tables.empty("runs")) if compact else tables.empty("runs")
+        return pa.concat_tables(self._reading("runs", read) or [empty])
 
     def rows(self, name: str, runs: np.ndarray | None = None) -> list[tuple[Part, pa.Table]]:
         """Curves, policies or states, of all runs or some. Only parts that hold those are read."""
@@ -150,6 +165,12 @@ class Reader:
         """Why an analysis has left gaps."""
         chosen = (x.part for x in self.choose("runs") if x.runs.any())
         return list(dict.fromkeys(note for part in chosen for note in part.facts["notes"]))
+
+
+def _compact(table: pa.Table) -> pa.Table:
+    table = table.set_column(0, "run_id", pa.array(ids.from_text(table["run_id"])))
+    columns = (x.dictionary_encode() if x.type == pa.string() else x for x in table.columns)
+    return pa.table(list(columns), names=table.column_names)
 
 
 def _condition(schema: pa.Schema, where: Mapping[str, Any]) -> Any:

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from kuhn_jax.sweep.storage import tables
+from kuhn_jax.sweep.storage.ids import distinct
 from kuhn_jax.sweep.storage.store import Store
 
 
@@ -51,7 +52,7 @@ class Selection:
 
     @functools.cached_property
     def wanted(self) -> np.ndarray:
-        return np.unique(self.ids)
+        return distinct(self.ids)
 
     def rows(self, rows: np.ndarray) -> list[pa.Table]:
         """Each axis's row for some of the runs."""

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from kuhn_jax.analysis.skill import SkillLuck
@@ -163,3 +164,12 @@ def encode(table: pa.Table, facts: Mapping[str, Any] | None = None) -> pa.Buffer
 
 def decode(data: Any, **options: Any) -> pq.ParquetFile:
     return pq.ParquetFile(pa.BufferReader(data), **options)
+
+
+def decode_some(data: Any, ids: pa.Array) -> pa.Table:
+    """The rows of some runs. Text is spelled out for those alone."""
+    schema = decode(data).schema_arrow
+    words = [field.name for field in schema if field.type == pa.string()]
+    table = decode(data, read_dictionary=words).read(use_threads=False)
+    masks = [pc.is_in(x.dictionary, ids).take(x.indices) for x in table["run_id"].chunks]
+    return table.filter(pa.chunked_array(masks, pa.bool_())).cast(schema)
