@@ -63,7 +63,7 @@ def show_outcome(job: Sweep, report: bool, started: float, as_json: bool) -> int
         job.tally,
         job.store.url,
     )
-    unfinished = job.unfinished() if summary is None else runs - summary.solved
+    unfinished = job.unfinished()
     analysed, continued = tally.runs["analysed"], tally.runs["continued"]
     solved, total = runs - skipped - analysed - unfinished, time.perf_counter() - started
     spent = {x: float(tally.seconds[x]) for x in ("compiling", "solving", "analysing", "writing")}

@@ -11,8 +11,10 @@ from typing import Any
 
 import jax
 import numpy as np
+import pyarrow as pa
 
 from kuhn_jax.core.errors import InputError
+from kuhn_jax.core.game import Game
 from kuhn_jax.core.policy import Policy
 from kuhn_jax.engine.recipe import Setup
 from kuhn_jax.engine.runs import flatten_runs, key_words
@@ -56,37 +58,21 @@ class Rebuilder:
 
     def solution(self, run_id: str) -> Solution:
         game, run = self.variant("game", run_id), self._id(run_id)
-        row = self.reader.runs({"run_id": run_id}).to_pylist()
-        table = self.reader.table("policies", run)
-        if not row or len(table) < game.shape.rows:
-            cause = f"its status is: {row[0]['status']}" if row else "it is not solved yet"
-            cause = "add policies to `save`" if row and row[0]["status"] == "ok" else cause
+        if not (rows := self.reader.runs({"run_id": run_id}).to_pylist()):
+            raise InputError(f"the run {run_id} is not solved yet")
+        for part, table in self.reader.rows("state", run):
+            stored = {k: x[0] for k, x in tables.unpacked(table, part.facts["forms"]).items()}
+            return _from_state(game, self.variant("solver", run_id), rows[0], stored)
+
+        if len(table := self.reader.table("policies", run)) < game.shape.rows:
+            status = rows[0]["status"]
+            cause = "add policies to `save`" if status == "ok" else f"its status is: {status}"
             raise InputError(f"the run {run_id} has no stored policy; {cause}")
         ends = np.cumsum([treeplex.size for treeplex in game.shape.treeplexes])[:-1]
         policy = Policy(np.split(table["probability"].to_numpy(), ends), game.shape)
-
-        curves = self.reader.table("curves", run)
-        found = {
-            x: curves[x].to_numpy() for x in curves.column_names[1:] if not curves[x].null_count
-        }
-        if not len(curves):
-            found = {x: np.array([row[0][x]], row[0]["dtype"]) for x in ("value", "exploitability")}
-            found["iteration"] = np.array([row[0]["stopped_at"] or row[0]["iterations"]])
-        figures = [found.pop(name) for name in History._fields[:3]]
-        history = History(*figures, figures[-1] * game.players, metrics=found)
-
-        state, last, solver = None, None, None
-        for part, stored in self.reader.rows("state", run):
-            arrays = {k: x[0] for k, x in tables.unpacked(stored, part.facts["forms"]).items()}
-            last = Policy((arrays[f"last_policy {p}"] for p in range(game.players)), game.shape)
-            solver, horizon = self.variant("solver", run_id), row[0]["iterations"]
-            with jax.enable_x64(row[0]["dtype"] == "float64"):
-                form = flatten_runs(Setup(game, solver), key_words(0), horizon)[0].recipe.state
-            state = State(
-                form.build(own_state(arrays)), arrays["iterations"][-1], solver, Aside(horizon)
-            )
-        solution = from_history(history, policy, last, state)  # type: ignore[arg-type]
-        return dataclasses.replace(solution, note=convergence_note(game, solver and solver.solver))
+        history = _history(game, rows[0], self.reader.table("curves", run))
+        solution = from_history(history, policy, None, None)  # type: ignore[arg-type]
+        return dataclasses.replace(solution, note=convergence_note(game, None))
 
     def _id(self, run_id: str) -> np.ndarray:
         found = np.array([int(x, 16) for x in re.findall("^[0-9a-f]{16}$", str(run_id))], np.uint64)
@@ -113,3 +99,27 @@ class Rebuilder:
             with contextlib.suppress(InputError):
                 if (entry := lookup.entry(file, (f"{kind}s", k), written)).source.name == name:
                     yield from entry.families()
+
+
+def _history(game: Game, row: dict[str, Any], curves: pa.Table) -> History:
+    found = {x: curves[x].to_numpy() for x in curves.column_names[1:] if not curves[x].null_count}
+    if not len(curves):
+        found = {x: np.array([row[x]], row["dtype"]) for x in ("value", "exploitability")}
+        found["iteration"] = np.array([row["stopped_at"] or row["iterations"]])
+    figures = [found.pop(name) for name in History._fields[:3]]
+    return History(*figures, figures[-1] * game.players, metrics=found)
+
+
+def _from_state(game: Game, solver: Any, row: dict[str, Any], stored: dict[str, Any]) -> Solution:
+    with jax.enable_x64(row["dtype"] == "float64"):
+        form = flatten_runs(Setup(game, solver), key_words(0), row["iterations"])[0].recipe.state
+    steps, value, gap = (stored[name] for name in ("iterations", "value", "nash_conv"))
+    state = State(form.build(own_state(stored)), steps[-1], solver, Aside(row["iterations"]))
+    metrics = {k.removeprefix("metric "): x for k, x in stored.items() if k.startswith("metric ")}
+    policy, last = (
+        Policy((stored[f"{kind} {p}"] for p in range(game.players)), game.shape)
+        for kind in ("policy", "last_policy")
+    )
+    history = History(steps, value, gap / game.players, gap, metrics=metrics)
+    solution = from_history(history, policy, last, state)
+    return dataclasses.replace(solution, note=convergence_note(game, solver.solver))

@@ -61,8 +61,8 @@ class Results:
     def solution(self, run_id: str) -> "Solution":
         """A run's results as `kj.solve` gives them.
 
-        It needs the policies. Without the curves its history is the last checkpoint, and without
-        `save: [state]` its `state` and `last_policy` are None.
+        It needs the policies or the state. Without the state, `state` and `last_policy` are None;
+        with neither that nor the curves, the history is the last checkpoint.
         """
         return self._rebuilder.solution(run_id)
 
@@ -70,7 +70,8 @@ class Results:
         """What `kj.plot.convergence` draws: `game`, `solver`, `iteration`, `low`, `median`, `high`.
 
         Each seed's curve is its median over the game's variants. `low` and `high` are the 10th and
-        90th percentiles of those curves, so the band is over seeds alone.
+        90th percentiles of those curves, so the band is over seeds alone. Past ten settings, a
+        solver's are pooled like the variants, at the most iterations, and its name says so.
         """
         from kuhn_jax.sweep.report.summary import Summary
 
@@ -103,4 +104,5 @@ def load_results(folder: str | os.PathLike, **where: Any) -> Results:
 
 
 def open_folder(folder: str | os.PathLike) -> Reader:
-    return Reader(Parts(store := Store(folder)), manifest.require(store))
+    found = manifest.require(store := Store(folder))
+    return Reader(Parts(store, found["has_copies"]), found)

@@ -85,7 +85,8 @@ class Sweep:
         self.seconds: dict[str, float] = {}
         with self._timed("planning"):
             self.grid, self.store = Grid(config, file), Store(config.output)
-            self._is_new, self.parts = manifest.read(self.store) is None, Parts(self.store)
+            self._is_new = (found := manifest.read(self.store)) is None
+            self.parts = Parts(self.store, found is not None and found["has_copies"])
             self.backlog = Backlog(self.grid, shard, self.parts)
 
     def unfinished(self) -> int:
@@ -150,6 +151,7 @@ class Sweep:
             "runs": len(self.grid.selection.ids),
             "asked": [*(name for name in settings.asked if name != "runs"), *settings.analyses],
             "has": settings.asked,
+            "has_copies": self.parts.has_copies,
             "notes": self.grid.notes,
             "device": device,
             "versions": versions | {x: importlib.metadata.version(x) for x in _LIBRARIES},

@@ -67,7 +67,13 @@ def test_other_peoples_files_are_left_alone(starts):
     before = sweep().runs
     part = next(Path("out/runs").iterdir())
     copy = part.name.replace(".runs", " (1).runs")
-    names = ["runs/mine.parquet", "curves/empty.parquet", f"_parts/{copy}", "_checkpoints/mine.npz"]
+    names = [
+        "runs/runs.parquet",
+        "runs/mine.parquet",
+        "curves/empty.parquet",
+        f"_parts/{copy}",
+        "_checkpoints/mine.npz",
+    ]
     mine = [Path("out", x) for x in (*names, "convergence.png", "landscape.png", "report.html")]
     for file in mine:
         file.parent.mkdir(exist_ok=True)
@@ -126,3 +132,12 @@ def test_a_huge_whole_number_beside_a_fraction_keeps_its_digits():
     )
     runs = sweep(games=[{"name": "mine.py:game", "seed": [2**60 + 1, 2**60, 0.5]}]).runs
     assert dict(zip(runs.game_seed, runs.value)) == {str(2**60 + 1): 2, str(2**60): 1, "0.5": 0.5}
+
+
+def test_names_for_equal_content_settle_across_parts(monkeypatch):
+    monkeypatch.setattr("kuhn_jax.sweep.storage.reader._ROWS_PER_PART", 2)
+    efg('t "" 1 "" { 1, -1 }')
+    shutil.copy("game.efg", "old.efg")
+    sweep(games=["game.efg", "old.efg"], seeds=5)
+    reader = open_folder("out")
+    assert len(pd.read_parquet("out/runs")) == 10 and reader.is_gathered(reader.choose("runs"))

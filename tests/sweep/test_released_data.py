@@ -110,3 +110,20 @@ def test_pickled_solutions_open_and_go_on(x64):
         assert np.all(further.iterations == 30)
         expected = EXPECTED["continued"][f"{name} {method}"]
         np.testing.assert_allclose(further.nash_conv, expected, atol=1e-9, err_msg=method)
+
+
+def test_a_format_2_folder_opens_widens_and_goes_on_from_its_states(starts):
+    shutil.copytree(DATA / "format_2", "two")
+    results = kj.load_results("two/results")
+    for name in KEYS:
+        assert_holds(getattr(results, name), pd.read_parquet(DATA / "format_2/results" / name))
+    assert results.solution(results.runs.run_id[0]).iterations == 12
+
+    def sweep(folder, *overrides):
+        wider = ["games.0.bet=[0.5, 1, 2]", *overrides]
+        return kj.run_sweep("two/config.yaml", folder, overrides=wider, report=False).runs
+
+    assert len(sweep("two/results")) == 6 and not starts
+    longer, fresh = (sweep(folder, "iterations=20") for folder in ("two/results", "fresh"))
+    assert [done for _, done in starts] == [12, 12, 0]
+    pd.testing.assert_frame_equal(longer, fresh, atol=1e-9)

@@ -3,6 +3,8 @@
 import html
 import json
 import shutil
+import sys
+import types
 from pathlib import Path
 
 import jax
@@ -217,3 +219,79 @@ def test_the_paper_config_is_extended_without_repeating():
     assert json.loads(command(*arguments, "--set", "iterations=5000").stdout)["continued"] == 144
     curves = pd.read_parquet("out/curves")
     assert curves.iteration.max() == 5000 and curves.last_exploitability.notna().all()
+
+
+def test_an_edited_metric_never_shows_its_old_values():
+    config = {"games": {"name": "kuhn", "bet": [0.5, 1, 2, 3]}, "metrics": "mine.py:first"}
+    sweep(**config)
+    Path("mine.py").write_text(MINE.replace("policy[0][0]", "7"))
+    kj.run_sweep(config | {"iterations": 20}, "out", shard="0/2")
+    results = kj.load_results("out")
+    assert 0 < len(results.runs) < 4 and {*results.runs["first"], *results.curves["first"]} == {7}
+    assert "Not solved yet" in command("report", "out").stdout
+
+
+def test_objects_of_other_shapes_get_other_names():
+    games = [kj.games.kuhn(bet=[0.5, 1]), kj.games.kuhn(5, bet=[1, 2])]
+    assert list(sweep(games=games).runs.game) == ["kuhn", "kuhn", "kuhn #2", "kuhn #2"]
+
+
+HELPED = """
+import dataclasses, typing
+import package.rules
+
+class Helper(typing.NamedTuple):
+    size: int = 10
+
+class Other:
+    def __init__(self): self.size = 20
+
+@dataclasses.dataclass(slots=True)
+class Root:
+    alpha: float
+    def step(self):
+        return Helper(), Other(), package.rules.discount(self.alpha)
+
+alpha = 50
+root = Root(30)
+"""
+
+
+@pytest.mark.parametrize("edited", ["10", "20", "30", "40", "50"])
+def test_a_fingerprint_follows_all_that_the_code_uses_and_no_more(edited, monkeypatch):
+    def found(change):
+        package, rules = types.ModuleType("package"), types.ModuleType("package.rules")
+        exec(change("def discount(x): return 40 * x"), vars(rules))
+        package.rules = rules
+        for module in (package, rules):
+            monkeypatch.setitem(sys.modules, module.__name__, module)
+        exec(compile(change(HELPED), "cell.py", "exec"), scope := {"__name__": "__main__"})
+        return fingerprint(scope["root"])
+
+    assert (found(str) == found(lambda text: text.replace(edited, "99"))) == (edited == "50")
+
+
+def test_the_state_alone_gives_back_the_solution():
+    results = sweep(save=["state"])
+    found = results.solution(results.runs.run_id[0])
+    alone = kj.solve(kj.games.kuhn(), iterations=20)
+    for name in ("policy", "last_policy", "history"):
+        np.testing.assert_allclose(getattr(found, name), getattr(alone, name), atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        {"games": {"name": "kuhn", "cards": 9, "weights": [[1] * 9, [1] * 4 + [2] + [1] * 4]}},
+        {"games": {"name": "kuhn", "ante": [1, 2], "bet": [1, 3], "paired": ["ante", "bet"]}},
+        {"games": {"name": "matrix", "payoffs": [[[1, 0]], [[0, 2]]]}, "save": []},
+        {"games": {"name": "poker", "replacement": [True, False]}, "target_exploitability": 0.01},
+        {"games": {"name": "kuhn", "bet": [1e300, 2e300]}},
+        {"games": ["kuhn", "akq"], "solvers": {"name": "dcfr", "alpha": list(range(11))}},
+    ],
+    ids=["lists", "paired", "nothing saved", "words and a target", "all failed", "many settings"],
+)
+def test_a_report_on_any_sweep(config):
+    with np.errstate(over="ignore"):
+        sweep(**config, report=True)
+    assert "Game variants: 2," in Path("out/report.html").read_text()

@@ -39,7 +39,7 @@ class Saver:
         analysed, notes = self._analysed(rows)
         with self.timing("writing"):
             ids, solve = to_text(chunk.ids[rows]), chunk.solve_of_row[rows] - self.saved
-            self.saved += len(outcome.record.value)
+            solves = len(outcome.record.value)
             outcome = jax.tree.map(lambda x: x[solve], outcome)
             iteration, value, nash_conv, recorded = outcome.record
             policy = Policy(outcome.policies[: shape.players], shape)
@@ -67,6 +67,7 @@ class Saver:
             self._write_runs(
                 rows, {"status": pa.array(STATUSES).take(codes), **columns}, analysed, notes
             )
+        self.saved += solves
 
     def fail(self, cause: str) -> int:
         """Save the runs that are left as failed, and count them."""

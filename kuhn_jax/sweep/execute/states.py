@@ -11,8 +11,12 @@ from kuhn_jax.engine.tiles import Outcome, Tile
 def arrays(outcome: Outcome, metrics: list[str], players: int) -> dict[str, np.ndarray]:
     """All that is stored of some runs, by name."""
     record = dict(zip(_records(metrics), outcome.record.arrays))
-    last = {f"last_policy {p}": x for p, x in enumerate(outcome.policies[players:])}
-    return {f"state {k}": x for k, x in enumerate(outcome.state)} | record | last
+    names = (f"{kind} {p}" for kind in ("policy", "last_policy") for p in range(players))
+    return (
+        {f"state {k}": x for k, x in enumerate(outcome.state)}
+        | record
+        | dict(zip(names, outcome.policies))
+    )
 
 
 def own_state(stored: dict[str, np.ndarray]) -> list[np.ndarray]:

@@ -20,7 +20,7 @@ from kuhn_jax.formats.load import find_game
 from kuhn_jax.solvers.lookup import find_solver
 from kuhn_jax.sweep.config.yaml_file import Key, YamlFile
 from kuhn_jax.sweep.plan.axes import Axis, make_axis, values_of
-from kuhn_jax.sweep.plan.fingerprint import fingerprint
+from kuhn_jax.sweep.plan.fingerprint import fields_of, fingerprint
 from kuhn_jax.sweep.plan.variants import Family, build
 from kuhn_jax.sweep.storage.tables import RESERVED
 
@@ -87,7 +87,8 @@ class Entry:
 
 def entries(file: YamlFile, key: str, listed: list[dict[str, Any]]) -> list[Entry]:
     """The entries of `games` or `solvers`. An object that is a batch gives one for each member."""
-    found, copies = [], collections.Counter[str]()
+    found, copies = [], collections.Counter[Any]()
+    forms: dict[str, dict[Any, int]] = collections.defaultdict(dict)
     for k, written in enumerate(listed):
         name, kind = written.get("name"), key[:-1]
         if not any(map(_is_object, (name, written.get(kind)))):
@@ -101,8 +102,11 @@ def entries(file: YamlFile, key: str, listed: list[dict[str, Any]]) -> list[Entr
             raise file.error((key, k), error) from None
         for member, described in members:
             own = name if isinstance(name, str) else getattr(member, "name", type(member).__name__)
-            copies[label := f"{own} {described}"] += 1
-            source = Source(kind, own + f" #{copies[label]}" * (copies[label] > 1), _giving(member))
+            # Others of one name are numbered, unless their columns tell them apart.
+            form = member.shape if kind == "game" else type(member)
+            copies[same := (own, form, repr(described))] += 1
+            number = forms[own].setdefault((form, copies[same]), len(forms[own]) + 1)
+            source = Source(kind, own + f" #{number}" * (number > 1), _giving(member))
             found.append(Entry(file, (key, k), source, [], described))
     return found
 
@@ -182,11 +186,7 @@ def _members(given: Any, kind: str) -> Iterator[tuple[Any, dict[str, Any]]]:
     for k in range(math.prod(shape)):
         member = jax.tree.map(lambda x, k=k: x[k], flat)
         member = member if kind == "game" else member.solver
-        held = (
-            member.numbers
-            if kind == "game"
-            else getattr(member, "_asdict", lambda x=member: vars(x))()
-        )
+        held = member.numbers if kind == "game" else fields_of(member)
         plain = {name: x for name, x in held.items() if np.isscalar(x)}
         yield member, {name: np.asarray(x).item() for name, x in plain.items()}
 

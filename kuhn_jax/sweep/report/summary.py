@@ -37,7 +37,9 @@ class Summary:
             kind: [field.name for field in fields if field.name.startswith(f"{kind}.")]
             for kind in ("game", "solver")
         }
-        as_text = functools.partial(np.array2string, precision=4, threshold=8)
+        as_text = functools.partial(
+            np.array2string, precision=10, threshold=10**6, max_line_width=10**9
+        )
         for field in (x for x in fields if pa.types.is_nested(x.type) and "." in x.name):
             runs[field.name] = runs[field.name].map(as_text, na_action="ignore").astype("category")
         self.target = runs.target_exploitability.max()  # NaN if there is none
@@ -64,11 +66,6 @@ class Summary:
     @property
     def missing(self) -> int:
         return max(self.reader.manifest["runs"] - len(self.runs), 0)
-
-    @property
-    def solved(self) -> int:
-        """Names for equal content count once."""
-        return len(ids.distinct(self._ids[self.ok.index]))
 
     @property
     def merit(self) -> str:
@@ -131,7 +128,9 @@ class Summary:
         is_few = runs.setting.nunique() <= _NAMED_SETTINGS
         if not is_few:
             runs = runs[runs.iterations == runs.iterations.max()]
-        runs = runs.assign(line=runs.setting if is_few else runs.solver)
+        counts = runs.groupby("solver", observed=True).setting.nunique()
+        pooled = {name: name + f" (median of {n} settings)" * (n > 1) for name, n in counts.items()}
+        runs = runs.assign(line=runs.setting if is_few else runs.solver.map(pooled))
         picks = runs.drop_duplicates(["variant", "setting"]).sample(frac=1, random_state=0)
         picks = picks.groupby(["kind", "line"], observed=True).head(
             _CURVES_PER_LINE // max(runs.seed.nunique(), 1)
@@ -167,7 +166,8 @@ class Summary:
         wide = curves.pivot(index="row", columns="iteration", values=metric)
         found, titles = [], functools.cache(self.title)
         for (game, line), own in runs.loc[wide.index].groupby(["kind", "line"], observed=True):
-            lines = wide.loc[own.index].dropna(axis=1, how="all").ffill(axis=1)  # runs may freeze
+            lines = wide.loc[own.index].dropna(axis=1, how="all")
+            lines = lines.ffill(axis=1) if self.target >= 0 else lines  # runs have frozen
             spread = lines.groupby(own.seed).median().quantile([0.1, 0.5, 0.9]).T
             found += [(titles(game), line, *row) for row in spread.itertuples()]
         return pd.DataFrame(found, columns=["game", "solver", "iteration", "low", "median", "high"])

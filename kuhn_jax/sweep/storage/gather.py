@@ -34,7 +34,9 @@ def gather(reader: Reader) -> None:
             folder, _, name = path.partition("/")
             store.move(path, f"{SHELF}/{name if folder in name else f'{folder}.{name}'}.damaged")
     parts.damaged.clear()
-    store.remove(format_1.RECEIPT)
+    if reader.manifest["has_copies"]:
+        store.remove(format_1.RECEIPT)
+        reader.manifest = manifest.write(store, reader.manifest | {"has_copies": False})
 
 
 def _changed(reader: Reader, name: str) -> bool:

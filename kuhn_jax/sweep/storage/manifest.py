@@ -27,6 +27,7 @@ class _Manifest(pydantic.BaseModel, extra="allow"):
     asked: list[str] = list(DATA_SETS[:-1])  # data sets and analyses
     has: dict[str, list[str]] = {}  # what to prefer in each data set's parts
     ids: str = "_parts/ids-lost.npz"
+    has_copies: bool = False  # whether format 1's data sets may still be there
     notes: list[str] = []
     device: str = "unknown"
     versions: dict[str, str] = {}
@@ -38,7 +39,7 @@ def read(store: Store) -> dict[str, Any] | None:
         return None
     if (manifest := _parsed(store)) is not None:
         return manifest
-    if not any(Parts(store).of(name) for name in DATA_SETS):
+    if not any(Parts(store, has_copies=True).of(name) for name in DATA_SETS):
         raise InputError(
             f"{store.url} is not a kuhn_jax results folder: it holds other files and no "
             f"valid {PATH}"
@@ -46,7 +47,7 @@ def read(store: Store) -> dict[str, Any] | None:
     warnings.warn(
         f"{store.url}/{PATH} is missing or damaged; the results are read without it", stacklevel=2
     )
-    return _Manifest().model_dump()
+    return _Manifest(has_copies=True).model_dump()
 
 
 def require(store: Store) -> dict[str, Any]:
@@ -71,6 +72,7 @@ def _parsed(store: Store) -> dict[str, Any] | None:
         stored = json.loads(store.read(PATH))
         version = int(stored["format_version"]) if stored["format"] == FORMAT else 0
         if version <= FORMAT_VERSION:
+            stored |= {"has_copies": True} if version == 1 else {}
             return _Manifest(**stored).model_dump() if version and "ids" in stored else None
     except (FileNotFoundError, ValueError, KeyError, TypeError):
         return None

@@ -56,7 +56,8 @@ class Part:
 class Parts:
     """A folder's parts. Each is examined once, and `damaged` collects the paths that fail."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, has_copies: bool = False) -> None:
+        self.has_copies = has_copies  # of format 1; in a later folder, such names are the user's
         self.store, self.damaged = store, set[str]()
         self._known: dict[str, Part] = {}
         self._latest = 0
@@ -64,7 +65,11 @@ class Parts:
     def paths(self, data_set: str) -> list[str]:
         paths = (f"{folder}/{x}" for folder in (SHELF, data_set) for x in self.store.names(folder))
         named = ((path, _NAME.fullmatch(path.partition("/")[2])) for path in paths)
-        return [x for x, name in named if (name[3] == data_set if name else format_1.is_copy(x))]
+        return [
+            x
+            for x, name in named
+            if (name[3] == data_set if name else self.has_copies and format_1.is_copy(x))
+        ]
 
     def of(self, data_set: str, asked: Iterable[str] = ()) -> list[Part]:
         """The sound parts that have what is asked, oldest first."""
@@ -118,6 +123,11 @@ class Parts:
     def write(self, data_set: str, table: pa.Table, facts: dict[str, Any]) -> Part:
         """A new part on the shelf."""
         facts = {k: x for k, x in facts.items() if k not in ("checksums", "is_old")}
+        if data_set == "curves" and "bluff_frequency" not in table.column_names:
+            # pandas takes a folder's columns from its first file.
+            table = table.append_column(
+                "bluff_frequency", pa.nulls(len(table), table["value"].type)
+            )
         facts["columns"] = table.column_names
         data = tables.encode(table.rename_columns(tables.public_names(table.column_names)), facts)
         stem, crc = self._new_stem(), checksum(data)

@@ -41,7 +41,10 @@ class Reader:
         self._masks: dict[str, tuple[list[str], list[np.ndarray]]] = {}
 
     def choose(self, name: str) -> list[Choice]:
-        """Every part. Of a run's rows, a success comes first, then what was asked, then the new."""
+        """Every part, with the rows to show. None has other metrics or checkpoints than were asked.
+
+        Of a run's rows, a success comes first, then one with the analyses, and then the newest.
+        """
         found = self.parts.of(name)
         if self._masks.get(name, (None,))[0] != (contents := [part.checksum for part in found]):
             self._masks[name] = contents, self._choose(name, found)
@@ -55,7 +58,9 @@ class Reader:
                 self.manifest["has"].get(name, self.manifest["asked"]),
                 np.zeros(len(wanted), bool),
             )
-            pairs = sorted(zip(found, masks), key=lambda x: x[0].has(asked))[::-1]
+            needed = [x for x in asked if x.startswith(("metric ", "checkpoints "))]
+            usable = (pair for pair in zip(found, masks) if pair[0].has(needed))
+            pairs = sorted(usable, key=lambda x: x[0].has(asked))[::-1]
             for success, (part, mask) in itertools.product((True, False), pairs):
                 own = np.flatnonzero(part.ok == success)
                 own = own[np.argsort(part.ids[own])]  # lookups in order are much quicker
@@ -95,7 +100,10 @@ class Reader:
         notes = list(dict.fromkeys(note for x in choices for note in x.part.facts["notes"]))
         for k, has in enumerate(kinds):
             own = np.flatnonzero(kind_of_row == k)
-            for rows in np.array_split(own, range(_ROWS_PER_PART, len(own), _ROWS_PER_PART)):
+            first = np.empty(len(held), int)
+            first[at[own[::-1]]] = np.arange(len(own))[::-1]  # a run's names share a part
+            number = first[at[own]] // _ROWS_PER_PART
+            for rows in (own[number == n] for n in ids.distinct(number)):
                 run_id = pa.table({"run_id": ids.to_text(wanted[rows])})
                 labels = selection.rows(rows) if selection.axes else []
                 labels = [

@@ -57,10 +57,7 @@ def curves(ids: pa.Array, iteration: np.ndarray, figures: Mapping[str, np.ndarra
     kept = np.flatnonzero(np.diff(iteration, prepend=-1) > 0)
     run = pa.DictionaryArray.from_arrays((kept // iteration.shape[1]).astype(np.int32), ids)
     columns = {"iteration": iteration.astype(np.int64), **figures}
-    table = pa.table({"run_id": run, **{name: x.ravel()[kept] for name, x in columns.items()}})
-    if "bluff_frequency" in figures:  # pandas takes a folder's columns from its first file
-        return table
-    return table.append_column("bluff_frequency", pa.nulls(len(table), table["value"].type))
+    return pa.table({"run_id": run, **{name: x.ravel()[kept] for name, x in columns.items()}})
 
 
 def packed(ids: pa.Array, arrays: Mapping[str, np.ndarray]) -> tuple[pa.Table, dict[str, Any]]:
