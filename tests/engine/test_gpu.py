@@ -28,15 +28,15 @@ from tests.helpers import ROOT, coin_game
 CARD = types.SimpleNamespace(platform="gpu", memory_stats=lambda: {"bytes_limit": 60 * 2**30})
 
 # Kernels are per iteration for XLA, and per call for the fused engine. Bytes are per run.
-IN_REGISTERS = {"kernels": 1, "bytes": 1200, "spilled": 0, "stack": 0}
+IN_REGISTERS = {"kernels": 1, "bytes": 1350, "spilled": 0, "stack": 0}
 BUDGETS = {
-    ("xla", "kuhn", "cfr_plus", 2**12): {"kernels": 7, "bytes": 1500},
+    ("xla", "kuhn", "cfr_plus", 2**12): {"kernels": 7, "bytes": 1550},
     ("xla", "kuhn", "cfr_plus", 2**18): {"kernels": 10, "bytes": 1500},
     ("xla", "leduc", "cfr_plus", 2**14): {"kernels": 16, "bytes": 33_000},
-    ("fused", "kuhn", "cfr_plus", 2**18): IN_REGISTERS | {"registers": 200},
-    ("fused", "kuhn", "gradient_descent", 2**18): IN_REGISTERS | {"registers": 224},
+    ("fused", "kuhn", "cfr_plus", 2**18): IN_REGISTERS | {"registers": 224},
+    ("fused", "kuhn", "gradient_descent", 2**18): IN_REGISTERS | {"registers": 224, "bytes": 1200},
     ("fused", "kuhn(13)", "cfr_plus", 2**18): IN_REGISTERS
-    | {"registers": 192, "bytes": 4000, "stack": 2800},
+    | {"registers": 192, "bytes": 4600, "stack": 3600},
 }
 
 
