@@ -153,6 +153,7 @@ def test_other_processors_get_vector_code_that_calls_no_library(processor, regis
     parsed = cpu.llvm.parse_assembly(cpu.module(kernel, width, ("prepare",), processor)[0])
     parsed.triple = processor.triple
     text = processor.machine().emit_assembly(parsed)
+    register = register.replace("fmla", "fmul") if np.dtype(dtype) == np.float64 else register
     assert register in text and not re.search(r"\b_?(exp|log|sin|roundeven|floor|fma)f?\b", text)
 
 

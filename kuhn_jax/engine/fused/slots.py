@@ -139,6 +139,7 @@ class Memory:
         """Each node's operation, once a product that only one sum reads is part of that sum.
 
         LLVM could find these by itself, but then a result would depend on how code is cut up.
+        Not in float64: there, equal products must cancel, or ties leave OpenSpiel's traces.
         """
         operations, operands = self.graph.operations, self.graph.operands
         steps = {k: (operations[k], operands[k]) for k in order}
@@ -146,7 +147,7 @@ class Memory:
         products = {k for k in order if operations[k].op == "mul" and uses[k] == 1}
         for k in [k for k in order if not products.isdisjoint(operands[k])]:
             (op, kind, _), xs = steps[k]
-            if op in ("add", "sub") and kind[0] == "f":
+            if op in ("add", "sub") and kind == "f4":
                 side = int(xs[1] in products)
                 op = "muladd" if op == "add" else ("mulsub", "submul")[side]
                 steps[k] = Operation(op, kind, (kind,) * 3), (*steps.pop(xs[side])[1], xs[1 - side])

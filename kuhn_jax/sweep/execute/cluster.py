@@ -22,6 +22,7 @@ from kuhn_jax.sweep.storage.store import Store, StoreError
 RETRIES = 2
 _POLL_SECONDS = 0.1
 _CONNECT_SECONDS = 10
+_FETCH_SECONDS = 2
 _GO_ON = "Finished runs are safe, and the same command goes on from them."
 
 
@@ -69,12 +70,14 @@ class Cluster:
     def _ask(self, function: Callable[..., Any], *arguments: Any) -> Any:
         self._threads()
         future = self.client.submit(function, *arguments, pure=False, retries=RETRIES, priority=1)
-        while not future.done():
+        while (found := _fetched(future)) is None:
             if self.stop.wait(_POLL_SECONDS / 10):
                 raise StoppedError
             self._threads()
-        self._threads()
-        return future.result()
+        if isinstance(found, Exception):
+            self._threads()
+            raise found
+        return found
 
     def _threads(self) -> int:
         """How many the workers have, once there is a worker."""
@@ -103,17 +106,17 @@ class Cluster:
         url = store.root if store.is_local else store.url
         task = functools.partial(_solve, url, self.settings, self.kind, self._halt.name)
         while True:
-            done, threads = [future for future in running if future.done()], self._threads()
-            for future in done:
+            done = {x: found for x in running if (found := _fetched(x)) is not None}
+            threads = self._threads()  # so that a lost scheduler fails no run
+            for future, found in done.items():
                 chunk = running.pop(future)
-                try:
-                    tally += future.result()
-                except StoreError:
-                    raise
-                except Exception as error:
-                    Saver(self.parts, self.settings, chunk, tally.timing).fail(
-                        f"{type(error).__name__}: {error}"
-                    )
+                if isinstance(found, StoreError):
+                    raise found
+                if isinstance(found, Exception):
+                    saver = Saver(self.parts, self.settings, chunk, tally.timing)
+                    saver.fail(f"{type(found).__name__}: {found}")
+                else:
+                    tally += found
                 advance(len(chunk.ids))
             if self.stop.is_set():
                 self._halt.set()  # workers save what they have and return
@@ -127,6 +130,14 @@ class Cluster:
 
     def close(self) -> None:
         self._closing.close()
+
+
+def _fetched(future: Any) -> Any:
+    """A task's result or exception, or None for now. A finished one may be lost with its worker."""
+    try:
+        return future.result(timeout=_FETCH_SECONDS) if future.done() else None
+    except Exception as error:
+        return None if isinstance(error, TimeoutError) and future.status != "error" else error
 
 
 class _Halt:
