@@ -8,9 +8,9 @@ from pathlib import Path
 
 import jax
 import numpy as np
-from kuhn_jax.solvers.tiles import Tile
 
 import kuhn_jax as kj
+from kuhn_jax.solvers.tiles import Tile
 from kuhn_jax.sweep.worker import Worker
 
 kj.run_sweep("finished.yaml", "finished", report=False)
