@@ -4,8 +4,10 @@ from . import solvers as solvers
 from .analysis.cutoffs import thresholds as thresholds
 from .analysis.estimate import estimate_skill_luck as estimate_skill_luck
 from .analysis.explanation import explain as explain
+from .analysis.exploits import exploit as exploit
 from .analysis.matches import match as match
 from .analysis.skill import skill_luck as skill_luck
+from .analysis.spots import spot_report as spot_report
 from .autodiff.regularized import regularized_equilibrium as regularized_equilibrium
 from .autodiff.slopes import value_slopes as value_slopes
 from .autodiff.value import game_value as game_value
@@ -27,6 +29,7 @@ from .exact.equilibria import equilibrium_ranges as equilibrium_ranges
 from .exact.equilibria import solve_exact as solve_exact
 from .formats.load import load_game as load_game
 from .formats.load import save_game as save_game
+from .formats.locks import lock as lock
 from .formats.openspiel import to_openspiel_policy as to_openspiel_policy
 from .formats.table_reader import policy_from_table as policy_from_table
 from .formats.tables import policy_table as policy_table

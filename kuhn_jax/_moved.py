@@ -7,6 +7,8 @@ from typing import Any
 
 _MOVED = {
     "kuhn_jax.core.rows": "kuhn_jax.core.indexing",
+    "kuhn_jax.games.betting": "kuhn_jax.games.poker.released",
+    "kuhn_jax.games.poker_shape": "kuhn_jax.games.poker.released",
     "kuhn_jax.solvers.solution": "kuhn_jax.engine.solution",
 }
 

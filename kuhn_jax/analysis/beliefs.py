@@ -11,6 +11,7 @@ import numpy as np
 from scipy import optimize
 
 from kuhn_jax.analysis.playout import Playout
+from kuhn_jax.core.exact_numbers import free_tree
 from kuhn_jax.core.tree import TERMINAL
 
 _ROUNDS = 50
@@ -23,12 +24,12 @@ class BeliefSearch:
 
     def __init__(self, playout: Playout, player: int, tolerance: float) -> None:
         self.playout, self.player, self.tolerance = playout, player, tolerance
-        self._budget = _MAX_PROGRAMS
+        self._tree, self._budget = free_tree(playout.game), _MAX_PROGRAMS
 
     @functools.cached_property
     def _sequences(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         """Last own sequence by node; parent and first sequence by infoset; infoset by sequence."""
-        tree = self.playout.tree
+        tree = self._tree
         actions = tree.actions[self.player]
         owner = np.repeat(np.arange(-1, len(actions)), [1, *actions])
         return (
@@ -62,7 +63,7 @@ class BeliefSearch:
 
     def _below(self, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
         """The own sequences from here on, and what each earns from each of the histories."""
-        tree, playout = self.playout.tree, self.playout
+        tree, playout = self._tree, self.playout
         origin, weight, ends = np.arange(len(nodes)), np.ones(len(nodes)), []
         level, visited = nodes, []
         while len(level):
@@ -90,7 +91,7 @@ class BeliefSearch:
     def _best_plan(self, sequences: np.ndarray, utilities: np.ndarray) -> np.ndarray:
         """The pure plan, from the first infoset on, that earns most."""
         _, parents, firsts, owner = self._sequences
-        tree, values = self.playout.tree, utilities.copy()
+        tree, values = self._tree, utilities.copy()
         # An infoset is numbered before those it leads to.
         root, *later = np.unique(owner[sequences])
         choices = []

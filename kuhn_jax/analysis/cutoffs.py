@@ -10,20 +10,26 @@ import itertools
 from collections.abc import Sequence
 from typing import Any
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 
-from kuhn_jax.analysis.playout import host_policy
+from kuhn_jax.analysis.playout import Playout, host_policy
 from kuhn_jax.core import display
 from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.evaluation import expected_value, exploitability
-from kuhn_jax.core.game import Game, require_single
-from kuhn_jax.core.policy import Policy
+from kuhn_jax.core.exact_numbers import in_float64
+from kuhn_jax.core.game import Game, locks, require_single
+from kuhn_jax.core.points import Point, own_reach, points
+from kuhn_jax.core.policy import Policy, uniform_policy
+from kuhn_jax.core.tree import CHANCE
 from kuhn_jax.engine.solve import solve
-from kuhn_jax.games.poker_shape import PokerShape
+from kuhn_jax.games.poker.ranks import RanksShape
+from kuhn_jax.games.public import HandsShape
 from kuhn_jax.solvers import dcfr
 
+_PASSIVE = ("call", "check", "see", "pass")
 _DUST = 2e-4  # a smaller share of the hands is what an average has not yet forgotten
 
 
@@ -57,7 +63,12 @@ class Thresholds:
 
 
 def has_thresholds(game: Game) -> bool:
-    return isinstance(game.shape, PokerShape) and game.shape.rounds == 1 and game.players == 2
+    shape = game.shape
+    if game.players != 2 or any(lock is not None for lock in locks(game)):
+        return False
+    if isinstance(shape, HandsShape):
+        return isinstance(shape, RanksShape) and shape.rounds == 1
+    return all(labels.history for labels in shape.labels)
 
 
 def thresholds(game: Game, policy: Sequence[Any] | None = None) -> Thresholds:
@@ -68,33 +79,28 @@ def thresholds(game: Game, policy: Sequence[Any] | None = None) -> Thresholds:
     """
     require_single(game, "thresholds")
     shape = game.shape
-    if not (has_thresholds(game) and isinstance(shape, PokerShape)):
+    if not has_thresholds(game):
         raise InputError(
-            f"thresholds needs a one-round poker game for two players, not {game.name}"
+            "thresholds needs a one-round poker game for two players, or rules that declare each "
+            f"hand, and no lock; {game.name} is not one"
         )
     original = host_policy(
         game, solve(game, dcfr(), 4000).policy if policy is None else policy, "thresholds"
     )
-    deck = np.asarray(game.numbers.get("weights", np.ones(shape.hands)), float)
-    deck = deck / deck.sum()
-
     rows, arrays = [], []
-    for player, (treeplex, labels) in enumerate(zip(shape.treeplexes, shape.labels)):
-        before, after, pieces = [deck], [deck], []  # by sequence: the weight of hands that play it
-        tables = np.split(original[player], np.cumsum(treeplex.actions * shape.hands)[:-1])
-        for point, (parent, table) in enumerate(zip(treeplex.parent, tables)):
-            names = labels.actions[point * shape.hands]
-            history = (labels.history or [])[point * shape.hands]
-            table = table.reshape(shape.hands, -1)
-            played, arriving = before[parent][:, None] * table, after[parent]
+    for player, policy in enumerate(original):
+        table, deck = policy.copy(), _deck(game, player)
+        reach = own_reach(shape, player, policy)
+        for point in points(shape, player):
+            weights = deck[point.hands]
+            played = (weights * reach[point.infosets])[:, None] * policy[point.rows]
+            arriving = weights * own_reach(shape, player, table)[point.infosets]
             if min(played.sum(), arriving.sum()) > _DUST:
-                actions, shares = _stretches(names, played)
-                table, cuts = _lay_out(actions, shares, arriving, deck, len(names))
-                rows += [(player, history, names[a], *cut) for a, cut in zip(actions, cuts)]
-            before += list(played.T)
-            after += list(arriving * table.T)
-            pieces.append(table.ravel())
-        arrays.append(jnp.asarray(np.concatenate(pieces), float))
+                actions, shares = _stretches(point.actions, played)
+                table[point.rows], cuts = _lay_out(actions, shares, arriving, point, deck)
+                names = (point.actions[action] for action in actions)
+                rows += [(player, point.history, name, *cut) for name, cut in zip(names, cuts)]
+        arrays.append(jnp.asarray(table, float))
 
     cut = Policy(arrays, shape)
     figures = (
@@ -109,17 +115,34 @@ def thresholds(game: Game, policy: Sequence[Any] | None = None) -> Thresholds:
     )
 
 
+def _deck(game: Game, player: int) -> np.ndarray:
+    """How likely the player is to be dealt each hand."""
+    if isinstance(game.shape, RanksShape):
+        with jax.enable_x64(True):
+            return np.asarray(game.shape.hand_weights(in_float64(game).numbers)[player])
+    playout, hands = Playout(game, uniform_policy(game)), game.shape.labels[player].hand
+    assert hands is not None
+    tree, deck = playout.tree, np.zeros(hands.max() + 1)
+    nodes = np.flatnonzero(tree.player == player)
+    by_infoset = np.bincount(tree.infoset[nodes], playout.reach(tree.mover == CHANCE)[nodes])
+    np.maximum.at(deck, hands, by_infoset)
+    return deck / deck.sum()
+
+
 def _stretches(names: Sequence[str], played: np.ndarray) -> tuple[list[int], np.ndarray]:
     """Actions from the weakest hands to the strongest, with their shares.
 
     A bet or a raise comes twice: as a bluff below the hands that check or call, and for value
-    above them.
+    above them. With no such action, as in jam or fold, it comes once.
     """
-    hands, passive = np.arange(len(played)), names.index("call" if "call" in names else "check")
-    reference = np.cumsum(played[:, passive] if played[:, passive].any() else played.sum(1))
-    weak = hands < np.searchsorted(reference, reference[-1] / 2)
+    words = [name.lower() for name in names]
+    hands = np.arange(len(played))
+    passive = next((words.index(word) for word in _PASSIVE if word in words), None)
+    is_played = passive is not None and played[:, passive].any()
+    reference = np.cumsum(played[:, passive] if is_played else played.sum(1))
+    weak = (hands < np.searchsorted(reference, reference[-1] / 2)) & (passive is not None)
     found = []
-    for action, name in enumerate(names):
+    for action, name in enumerate(words):
         groups = (
             {0: True} if name == "fold" else {2: True} if action == passive else {1: weak, 3: ~weak}
         )
@@ -137,15 +160,17 @@ def _stretches(names: Sequence[str], played: np.ndarray) -> tuple[list[int], np.
 
 
 def _lay_out(
-    actions: list[int], shares: np.ndarray, arriving: np.ndarray, deck: np.ndarray, width: int
+    actions: list[int], shares: np.ndarray, arriving: np.ndarray, point: Point, deck: np.ndarray
 ) -> tuple[np.ndarray, list[tuple[float, float]]]:
     """The policy that gives the shares to the arriving hands in order, and the cuts in the deck."""
     filled, edges = (np.concatenate([[0], np.cumsum(x) / x.sum()]) for x in (arriving, deck))
     positions = np.concatenate(
-        [[0], np.interp(np.cumsum(shares)[:-1], filled, np.arange(len(filled))), [len(deck)]]
+        [[0], np.interp(np.cumsum(shares)[:-1], filled, np.arange(len(filled))), [len(arriving)]]
     )
-    table, hands = np.zeros((len(deck), width)), np.arange(len(deck))
+    table, hands = np.zeros(point.rows.shape), np.arange(len(arriving))
     for action, low, high in zip(actions, positions, positions[1:]):
         table[:, action] += np.clip(high - hands, 0, 1) - np.clip(low - hands, 0, 1)
-    cuts = np.interp(positions, np.arange(len(edges)), edges).tolist()
+    cuts = np.interp(
+        positions, np.arange(len(filled)), edges[[*point.hands, point.hands[-1] + 1]]
+    ).tolist()
     return table, list(itertools.pairwise(cuts))

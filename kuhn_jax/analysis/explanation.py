@@ -14,7 +14,7 @@ from kuhn_jax.analysis.playout import Playout, host_policy
 from kuhn_jax.core import checks, display
 from kuhn_jax.core.evaluation import best_values
 from kuhn_jax.core.exact_numbers import in_float64
-from kuhn_jax.core.game import Game, centred, plans, prepared
+from kuhn_jax.core.game import Game, centred, locks, plans, prepared
 from kuhn_jax.core.policy import Policy, from_blocks, to_blocks
 from kuhn_jax.core.tree import CHANCE
 from kuhn_jax.formats.tables import action_table
@@ -155,9 +155,10 @@ def _explain_player(
     others = per_infoset(by_others)
     possible = per_infoset(by_chance)
     on_path = reach > rare * possible
-    loss = np.bincount(rows, policy * (highest(best) - best), count) / np.where(
-        others > 0, others, 1
-    )
+    lock = locks(playout.game)[player]
+    free = np.ones(count, bool) if lock is None else np.bincount(rows, lock, count) < 0
+    loss = free * np.bincount(rows, policy * (highest(best) - best), count)
+    loss /= np.where(others > 0, others, 1)
     verdict = np.where(on_path & (loss > tolerance), "fail", "pass").astype(object)
 
     belief = (
@@ -166,7 +167,9 @@ def _explain_player(
     )
     search = BeliefSearch(playout, player, tolerance)
     edges = np.searchsorted(infoset, np.arange(count + 1))
-    for k in np.flatnonzero(~on_path & (possible > 0) & ((others == 0) | (loss > tolerance))):
+    for k in np.flatnonzero(
+        free & ~on_path & (possible > 0) & ((others == 0) | (loss > tolerance))
+    ):
         own = slice(edges[k], edges[k + 1])
         verdict[k], belief[own] = search.support(nodes[own], belief[own])
 
@@ -197,5 +200,5 @@ def _explain_player(
         pd.DataFrame({"player": player, **states}),
         value,
         good & (np.bincount(rows, good, count) > 1)[rows],
-        responds / np.bincount(rows, responds, count)[rows],
+        np.where(free[rows], responds / np.bincount(rows, responds, count)[rows], policy),
     )

@@ -137,6 +137,7 @@ def equilibrium(game: Game) -> Policy:
         is_zero_sum(game)
         and game.shape.work <= _EXACT_WORK
         and game.shape.treeplexes[0].hands <= 100
+        and game.shape.quick_to_walk
     ):
         from kuhn_jax.exact.equilibria import solve_exact  # SciPy is slow to import
 

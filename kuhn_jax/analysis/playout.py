@@ -10,6 +10,7 @@ from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.exact_numbers import exact_numbers
 from kuhn_jax.core.game import Game, require_single
 from kuhn_jax.core.magnitudes import scale_in_play
+from kuhn_jax.core.policy import obeying
 from kuhn_jax.core.tree import CHANCE, TERMINAL
 from kuhn_jax.core.validity import checked_policy
 from kuhn_jax.games.public import HandsShape
@@ -19,7 +20,7 @@ def host_policy(game: Game, policy: Sequence[Any], purpose: str) -> list[np.ndar
     """One valid policy in float64, with each infoset summing to 1 exactly."""
     require_single(game, purpose)
     arrays = []
-    for array, treeplex in zip(checked_policy(game, policy), game.shape.treeplexes):
+    for array, treeplex in zip(obeying(game, checked_policy(game, policy)), game.shape.treeplexes):
         array = np.maximum(np.asarray(array, np.float64), 0)
         if array.ndim != 1:
             raise InputError(f"{purpose} takes one policy, not a batch of shape {array.shape[:-1]}")
@@ -97,5 +98,5 @@ class Playout:
         shape = self.game.shape
         if not isinstance(shape, HandsShape):
             return [self.history_name(node) or "start" for node in nodes]
-        others = np.delete(shape.dealt.cards[nodes, :-1], player, axis=1)
+        others = np.delete(shape.dealt.cards[nodes, : shape.players], player, axis=1)
         return list(map(" ".join, np.array(shape.hand_names, object)[others].tolist()))

@@ -11,9 +11,10 @@ from jaxtyping import Float
 
 from kuhn_jax.core import checks, simplex
 from kuhn_jax.core.batch import map_runs, own_axes
+from kuhn_jax.core.evaluation import choosing
 from kuhn_jax.core.game import Game, centred, treeplexes
 from kuhn_jax.core.indexing import largest, take
-from kuhn_jax.core.policy import uniform_policy
+from kuhn_jax.core.policy import obeying, uniform_policy
 from kuhn_jax.core.tree import CHANCE, HistoryTree
 from kuhn_jax.core.treeplex import Utilities
 
@@ -74,7 +75,7 @@ def _skill_luck(game: Game, outcome: str, player: int) -> SkillLuck:
     )
     random = tree.probabilities(chance, policy)
     policy[player] = _best_response(game, player, random, score)
-    skilled = tree.probabilities(chance, policy)
+    skilled = tree.probabilities(chance, obeying(game, policy))
 
     values = _values(tree, skilled, score)
     skill = _above_rounding(values[0] - _values(tree, random, score)[0])
@@ -114,9 +115,8 @@ def _best_response(game: Game, player: int, probabilities: Array, score: Array) 
     def action_values(by_terminal: Array) -> tuple[Array, ...]:
         last = tree.last_move(player)[tree.terminals]
         by_row = jax.ops.segment_sum(lax.stop_gradient(by_terminal), last, 1 + treeplex.size)[1:]
-        return treeplex.backup(
-            Utilities(jnp.zeros(treeplex.hands), treeplex.split(by_row)), largest
-        ).actions
+        earned = Utilities(jnp.zeros(treeplex.hands), treeplex.split(by_row))
+        return choosing(game, player, earned).actions
 
     slack = (
         _ROUNDING * jnp.finfo(score.dtype).eps * largest(mass) for mass in action_values(others)

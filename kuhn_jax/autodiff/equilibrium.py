@@ -15,7 +15,9 @@ from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.evaluation import nash_conv, payoff_scale, scale_in_play
 from kuhn_jax.core.exact_numbers import in_float64
 from kuhn_jax.core.game import Game
-from kuhn_jax.core.policy import Policy
+from kuhn_jax.core.policy import Policy, in_locked, uniform_policy
+from kuhn_jax.core.shape import LOCK
+from kuhn_jax.core.tree import TooLargeError
 from kuhn_jax.core.treeplex import Blocks
 from kuhn_jax.engine.hyperparameters import Hyperparameters
 from kuhn_jax.engine.recipe import Setup
@@ -91,31 +93,37 @@ def finished(game: Game, found: Found, tolerance: Any) -> Found:
 
 
 def for_odds(
-    game: Game, solver: Hyperparameters, iterations: int, policy: Policy
+    game: Game, names: list[str], solver: Hyperparameters, iterations: int, policy: Policy
 ) -> tuple[Game, Policy]:
-    """The game and equilibrium at which to take slopes in chance's odds; NaN if none is found.
+    """The game and equilibrium at which to take slopes in odds or locks; NaN if none is found.
 
     Play after an outcome that hardly happens barely counts, so `policy` may be careless there. But
     it decides the slope in that outcome's odds. So such a game is solved again with them raised.
     """
-    name = game.shape.odds
-    assert name is not None
 
-    def having(game: Game, odds: Any) -> Game:
-        return Game(game.shape, {**game.numbers, name: odds})
+    def having(game: Game, odds: dict[str, Any]) -> Game:
+        return Game(game.shape, game.numbers | odds)
+
+    def raising(game: Game, least: float) -> dict[str, Any]:
+        return {name: _raised(game, name, least) for name in names}
+
+    def by_run(mask: Any, name: str) -> Any:
+        return mask.reshape(mask.shape + (1,) * game.shape.own_axes(name))
 
     def is_near(game: Game, policy: Policy, least: float) -> Array:
         return nash_conv(game, policy) <= 10 * least * payoff_scale(game, policy)
 
-    raised, shape = game.shape.raised_odds(game.numbers, _RARE), policy[0].shape[:-1]
-    odds = jnp.broadcast_to(game.numbers[name], (*shape, raised.shape[-1]))
-    pending: Any = (raised > odds).any(-1)
+    raised, shape = raising(game, _RARE), policy[0].shape[:-1]
+    own = {name: x.shape[x.ndim - game.shape.own_axes(name) :] for name, x in raised.items()}
+    odds = {name: jnp.broadcast_to(game.numbers[name], shape + own[name]) for name in names}
+    changes = [(raised[name] > odds[name]).reshape(*shape, -1).any(-1) for name in names]
+    pending: Any = jnp.stack(changes).any(0)
     if batch.is_eager((game, solver)):
         odds, policy, pending = jax.tree.map(np.array, (odds, policy, pending))
         for index, one in _each(game, pending):
             for least in _RARE_IF_EXACT:
                 with contextlib.suppress(InputError), jax.enable_x64(True):
-                    nearby = game.shape.raised_odds(in_float64(one).numbers, least)
+                    nearby = raising(in_float64(one), least)
                     exact = _solve_exact(having(one, nearby)).policy
                     if is_near(one, exact, _RARE_IF_EXACT[0]):
                         _put((odds, policy, pending), index, (nearby, exact, False))
@@ -125,14 +133,26 @@ def for_odds(
 
     share = jnp.where(pending, RELATIVE_TOLERANCE / 16, jnp.inf)
     careful = iterated(having(game, raised), solver, iterations, share=share).policy
-    raised += jnp.where(is_near(game, careful, _RARE), 0, jnp.nan)[..., None]
+    doubt = jnp.where(is_near(game, careful, _RARE), 0, jnp.nan)
+    odds = {k: jnp.where(by_run(pending, k), raised[k] + by_run(doubt, k), odds[k]) for k in names}
     choose = functools.partial(jnp.where, pending[..., None])
-    return having(game, choose(raised, odds)), jax.tree.map(choose, careful, policy)
+    return having(game, odds), jax.tree.map(choose, careful, policy)
+
+
+def _raised(game: Game, name: str, least: float) -> Array:
+    if not name.startswith(LOCK):
+        return game.shape.raised_odds(game.numbers, name, least)
+    lock = jnp.asarray(game.numbers[name])
+    even = uniform_policy(Game(game.shape, {}))[int(name.removeprefix(LOCK))]
+    has_rare = in_locked(lock, lock < least * even, False).any(-1, keepdims=True)
+    return in_locked(lock, lock + has_rare * least * (even - lock), lock)
 
 
 def _solve_exact(game: Game) -> Any:
     from kuhn_jax.exact.equilibria import solve_exact  # SciPy is slow to import
 
+    if not game.shape.quick_to_walk:
+        raise TooLargeError(f"{game.name} would keep the linear program too long")
     return solve_exact(game)
 
 

@@ -18,6 +18,7 @@ from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.evaluation import expected_value
 from kuhn_jax.core.game import Game, is_zero_sum
 from kuhn_jax.core.policy import Policy
+from kuhn_jax.core.shape import LOCK
 from kuhn_jax.engine.hyperparameters import Hyperparameters
 from kuhn_jax.solvers import Solver, dcfr
 
@@ -77,9 +78,9 @@ def _danskin(effort: _Effort, primals: tuple, tangents: tuple) -> tuple[Any, Any
     (game, solver, _), (value, info, policy) = primals, _equilibrium(effort, *primals)
     moving = {k: x for k, x in tangents[0].numbers.items() if not isinstance(x, SymbolicZero)}
     slope = jnp.zeros_like(value)
-    if (name := game.shape.odds) in moving:
-        nearby, careful = for_odds(game, solver, effort.iterations, policy)
-        slope += _slope(nearby, {name: moving.pop(name)}, careful, value)
+    if names := [name for name in moving if name in game.shape.odds or name.startswith(LOCK)]:
+        nearby, careful = for_odds(game, names, solver, effort.iterations, policy)
+        slope += _slope(nearby, {name: moving.pop(name) for name in names}, careful, value)
     if moving:
         slope += _slope(game, moving, policy, value)
     still = jax.tree.map(

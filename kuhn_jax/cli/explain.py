@@ -5,7 +5,16 @@ from typing import Annotated
 
 import typer
 
-from kuhn_jax.cli.options import AsJson, Dtype, GameName, PlotFile, start_jax
+from kuhn_jax.cli.options import (
+    AsJson,
+    Dtype,
+    GameName,
+    LockFile,
+    NodeLine,
+    PlotFile,
+    load_game,
+    start_jax,
+)
 
 
 def explain(
@@ -20,13 +29,16 @@ def explain(
     plot: PlotFile = None,
     dtype: Dtype = "float64",
     as_json: AsJson = False,
+    lock: LockFile = None,
+    node: NodeLine = None,
 ) -> None:
     """Show the beliefs and values behind a strategy.
 
     Says whether it is a perfect Bayesian equilibrium, and lists a flawed policy's leaks. A
-    one-round game with more than 20 cards is told as cut-offs, with a plot (strategy.png).
+    one-round game with more than 20 cards is told as cut-offs, with a plot (strategy.png). For a
+    hold'em spot, it shows one decision: each hand's EVs, and the ranges as text.
     """
     start_jax(dtype)
     from kuhn_jax.cli.explanation import show_explanation
 
-    show_explanation(game, policy, tolerance, plot, as_json)
+    show_explanation(game, load_game(game, lock, node), policy, tolerance, node, plot, as_json)

@@ -9,14 +9,17 @@ import kuhn_jax as kj
 from kuhn_jax.analysis.cutoffs import has_thresholds
 from kuhn_jax.analysis.explanation import Explanation
 from kuhn_jax.analysis.playout import Playout, host_policy
-from kuhn_jax.cli import terminal, views
+from kuhn_jax.cli import spot, terminal, views
 from kuhn_jax.cli.terminal import percent, say, signed
 from kuhn_jax.core.evaluation import payoff_scale
 from kuhn_jax.core.game import Game, is_zero_sum, require_single
+from kuhn_jax.core.points import points
 from kuhn_jax.formats.tables import records
+from kuhn_jax.games.poker.spot_shape import SpotShape
 
 _MANY_CARDS = 20
 _SMALL_ACTIONS = 150
+_SPOT_ACCURACY = 1e-4  # of the pot
 _VERDICTS = {
     "pass": "This is a perfect Bayesian equilibrium",
     "fail": "This is not a perfect Bayesian equilibrium",
@@ -25,11 +28,19 @@ _VERDICTS = {
 
 
 def show_explanation(
-    name: str, file: Path | None, tolerance: float | None, plot: Path | None, as_json: bool
+    name: str,
+    game: Game,
+    file: Path | None,
+    tolerance: float | None,
+    node: str | None,
+    plot: Path | None,
+    as_json: bool,
 ) -> None:
-    require_single(game := kj.load_game(name), "explain")
+    require_single(game, "explain")
+    if isinstance(game.shape, SpotShape):
+        return _spot(name, game, file, node or "", plot, as_json)
     result: dict[str, Any] = {"game": name}
-    many = file is None and has_thresholds(game) and game.shape.treeplexes[0].hands > _MANY_CARDS
+    many = file is None and has_thresholds(game) and _most_hands(game) > _MANY_CARDS
     if many:
         policy = _cut_offs(game, result, as_json)
     else:
@@ -38,12 +49,39 @@ def show_explanation(
     if many or plot is not None:
         from kuhn_jax.plot import style
 
-        strips = min(sum(len(treeplex.actions) for treeplex in game.shape.treeplexes), 12)
+        strips = min(sum(len(points(game.shape, p)) for p in range(game.players)), 12)
         figure = style.figure(7.5, 1.4 + 0.75 * strips)
         kj.plot.strategy(game, policy, figure.add_subplot()).set_title(style.text(name))
         terminal.save_figure(figure, plot, "strategy", quiet=as_json)
     if as_json:
         terminal.print_json(result)
+
+
+def _most_hands(game: Game) -> int:
+    return max(len(point.hands) for point in points(game.shape, 0))
+
+
+def _spot(
+    name: str, game: Game, file: Path | None, line: str, plot: Path | None, as_json: bool
+) -> None:
+    if file is None:
+        target = _SPOT_ACCURACY * game.numbers["pot"]
+        policy = kj.solve(game, kj.solvers.dcfr(), 5000, target_exploitability=target).policy
+    else:
+        policy = kj.policy_from_table(game, file)
+    node = (report := kj.spot_report(game, policy)).node(line)
+    if as_json:
+        figures = {"value": report.players.ev.iloc[0], "exploitability": report.nash_conv / 2}
+        terminal.print_json({"game": name, **figures, **spot.facts(report, node)})
+    else:
+        say(name, "bold")
+        spot.show_spot(report, node, in_full=True)
+        spot.show_values(node)
+    if plot is not None:
+        from kuhn_jax.plot import ranges, style
+
+        ranges.draw_node(node, (figure := style.figure(8.4, 6.4)).add_subplot())
+        terminal.save_figure(figure, plot, "range", quiet=as_json)
 
 
 def _solved(game: Game) -> kj.Policy:
@@ -114,6 +152,10 @@ def _infosets(
         + ("" if exact is None else f" (exact {exact:.6g})")
         + f", exploitability {found.exploitability:.2g}"
     )
+    if game.players > 1 and not is_zero_sum(game):
+        say(
+            "Each player's value: " + ", ".join(f"{x:.6g}" for x in kj.expected_value(game, policy))
+        )
     say(f"{_VERDICTS[found.verdict]}, to a tolerance of {found.tolerance:.2g}.", "bold")
     _leaks(game, found)
 

@@ -6,7 +6,16 @@ from typing import Annotated, Any
 import typer
 
 from kuhn_jax.cli import terminal
-from kuhn_jax.cli.options import AsJson, Dtype, GameName, PlotFile, Seed, start_jax
+from kuhn_jax.cli.options import (
+    AsJson,
+    Dtype,
+    GameName,
+    LockFile,
+    PlotFile,
+    Seed,
+    load_game,
+    start_jax,
+)
 from kuhn_jax.core.errors import InputError
 
 _POLICY = "equilibrium, random, best_response, or a policy table's path."
@@ -33,6 +42,7 @@ def skill_luck(
     plot: PlotFile = None,
     dtype: Dtype = "float64",
     as_json: AsJson = False,
+    lock: LockFile = None,
 ) -> None:
     """Measure skill against luck, and draw the map.
 
@@ -48,10 +58,12 @@ def skill_luck(
         is_openspiel = name.lower().startswith(PREFIX)
         if estimate and not is_openspiel:
             raise InputError(f"--estimate works on OpenSpiel games only, not on {name}")
+        if estimate and lock is not None:
+            raise InputError("--estimate cannot keep to a lock")
         try:
-            return name if estimate else kj.load_game(name)
+            return name if estimate else load_game(name, lock)
         except TooLargeError:
-            if not is_openspiel:
+            if not is_openspiel or lock is not None:
                 raise
             return name
 
@@ -127,6 +139,7 @@ def match(
     plot: PlotFile = None,
     dtype: Dtype = "float64",
     as_json: AsJson = False,
+    lock: LockFile = None,
 ) -> None:
     """Play two policies against each other.
 
@@ -135,7 +148,9 @@ def match(
     start_jax(dtype)
     import kuhn_jax as kj
 
-    result = kj.match(kj.load_game(game), first, second, hands, simulations=simulations, seed=seed)
+    result = kj.match(
+        load_game(game, lock), first, second, hands, simulations=simulations, seed=seed
+    )
     totals = result.bankrolls[:, -1:].ravel()
     simulated = {"simulations": len(totals), "simulated_edge": None, "simulated_ahead": None}
     if len(totals):

@@ -4,7 +4,7 @@ import contextlib
 import re
 import warnings
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -15,8 +15,8 @@ GameName = Annotated[
     typer.Argument(
         metavar="GAME",
         help=(
-            'Such as kuhn, "kuhn(cards=5, bet=2)", game.efg, openspiel:leduc_poker or '
-            "file.py:function."
+            'Such as kuhn, "kuhn(cards=5, bet=2)", spot.yaml, game.efg, '
+            "openspiel:leduc_poker or file.py:function."
         ),
     ),
 ]
@@ -25,10 +25,34 @@ Dtype = Annotated[str, typer.Option(help="float32 or float64.")]
 Engine = Annotated[
     str | None, typer.Option(help="fused or xla; by default, whichever should finish first.")
 ]
+LockFile = Annotated[
+    Path | None,
+    typer.Option(
+        "--lock", help="Fix some infosets: rows of a policy table, or a mapping in YAML or JSON."
+    ),
+]
+NodeLine = Annotated[
+    str | None,
+    typer.Option("--node", help="""In hold'em, the decision after "check bet_1", say."""),
+]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same result.")]
 PlotFile = Annotated[
     Path | None, typer.Option("--plot", help="Where to save the figure (.png, .svg or .pdf).")
 ]
+
+
+def load_game(name: str, lock: Path | None = None, node: str | None = None) -> Any:
+    """The game with its lock. A `node` is checked now, so that no solve is wasted on a typo."""
+    import kuhn_jax as kj
+    from kuhn_jax.core.game import require_single
+
+    game = kj.load_game(name)
+    if node is not None:
+        from kuhn_jax.analysis.spots import find_node
+
+        require_single(game, "--node")
+        find_node(game, node)
+    return game if lock is None else kj.lock(game, lock)
 
 
 def start_jax(dtype: str = "float32", device: str | None = None) -> None:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from kuhn_jax.cli.options import GameName, start_jax
+from kuhn_jax.cli.options import GameName, LockFile, load_game, start_jax
 
 
 def play(
@@ -18,6 +18,7 @@ def play(
     seed: Annotated[
         int | None, typer.Option(min=0, help="The same seed deals the same hands.")
     ] = None,
+    lock: LockFile = None,
 ) -> None:
     """Play hands against the solved strategy.
 
@@ -27,4 +28,4 @@ def play(
     start_jax("float64")
     from kuhn_jax.cli.table import play_hands
 
-    play_hands(game, hands, player, seed)
+    play_hands(game, load_game(game, lock), hands, player, seed)

@@ -1,12 +1,22 @@
 """`kuhn-jax solve`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from kuhn_jax.cli import terminal
-from kuhn_jax.cli.options import AsJson, Dtype, Engine, GameName, Seed, start_jax
+from kuhn_jax.cli.options import (
+    AsJson,
+    Dtype,
+    Engine,
+    GameName,
+    LockFile,
+    NodeLine,
+    Seed,
+    load_game,
+    start_jax,
+)
 from kuhn_jax.core.errors import InputError
 
 
@@ -26,14 +36,20 @@ def solve(
     ] = None,
     as_json: AsJson = False,
     engine: Engine = None,
+    lock: LockFile = None,
+    node: NodeLine = None,
+    accuracy: Annotated[
+        float | None,
+        typer.Option(min=0, help="In hold'em, stop at this exploitability, in % of the pot."),
+    ] = None,
 ) -> None:
-    """Solve one game and print the strategy."""
+    """Solve one game or hold'em spot, and print the strategy."""
     start_jax(dtype)
     import kuhn_jax as kj
-    from kuhn_jax.cli.views import show_policy
     from kuhn_jax.core.checks import count, typed
-    from kuhn_jax.core.game import require_single
+    from kuhn_jax.core.game import is_zero_sum, require_single
     from kuhn_jax.formats.tables import policy_format, records
+    from kuhn_jax.games.poker.spot_shape import SpotShape
     from kuhn_jax.solvers.lookup import find_solver
 
     try:
@@ -44,20 +60,34 @@ def solve(
     if output is not None:
         policy_format(output)
     method = None if solver.lower() == "exact" else find_solver(solver).build()
-    require_single(loaded := kj.load_game(game), "solve")
+    require_single(loaded := load_game(game, lock, node), "solve")
+    is_spot = isinstance(loaded.shape, SpotShape)
+    if accuracy is not None and not is_spot:
+        raise InputError(f"--accuracy is in % of a hold'em spot's pot, and {game} has none")
+    target = None if accuracy is None else accuracy / 100 * loaded.numbers["pot"]
     solution = (
         kj.solve_exact(loaded)
         if method is None
-        else kj.solve(loaded, method, steps, seed, engine=engine or "auto")
+        else kj.solve(
+            loaded, method, steps, seed, target_exploitability=target, engine=engine or "auto"
+        )
     )
     if solution.value.ndim:
         raise InputError("solve takes one value for each hyperparameter; use a sweep for several")
     if output is not None and solution.ok:
         kj.save_policy(loaded, solution.policy, output)
 
+    report = kj.spot_report(loaded, solution.policy) if is_spot and solution.ok else None
+    is_shared = loaded.players == 1 or is_zero_sum(loaded)
+    values = None if is_shared else kj.expected_value(loaded, solution.policy).tolist()
     if as_json:
         names = ("iterations", "status", "value", "exploitability", "nash_conv", "note", "engine")
         figures = {name: getattr(solution, name) for name in names}
+        figures |= {} if values is None else {"values": values}
+        if report is not None:
+            from kuhn_jax.cli.spot import facts
+
+            figures |= facts(report, report.node(node or ""))
         terminal.print_json(
             {
                 "game": game,
@@ -67,17 +97,34 @@ def solve(
             }
         )
     elif solution.ok:
-        how = "the linear program" if method is None else f"{solver} in {steps:,} iterations"
-        terminal.say(f"{game}, solved by {how}", "bold")
-        terminal.say()
-        show_policy(loaded, solution.policy, hint="; --output saves them all")
-        terminal.say(f"value           {float(solution.value):.6g}  (player 0's expected payoff)")
+        done = f"{solver} in {int(solution.iterations):,} iterations"
         terminal.say(
-            f"exploitability  {float(solution.exploitability):.2g}  (NashConv "
-            f"{float(solution.nash_conv):.2g})"
+            f"{game}, solved by {'the linear program' if method is None else done}", "bold"
         )
+        terminal.say()
+        if report is None:
+            _show(loaded, solution, values)
+        else:
+            from kuhn_jax.cli.spot import show_spot
+
+            show_spot(report, report.node(node or ""), in_full=node is not None)
+        if target is not None and solution.exploitability > target:
+            terminal.say(f"That falls short of {accuracy:g}% of the pot; raise --iterations.")
         for line in filter(None, (solution.note, output and f"Policy: {output}")):
             terminal.say(str(line))
     if not solution.ok:
         terminal.complain(f"error: the run failed: its result is {solution.status}")
         raise typer.Exit(1)
+
+
+def _show(game: Any, solution: Any, values: list[float] | None) -> None:
+    from kuhn_jax.cli.views import show_policy
+
+    show_policy(game, solution.policy, hint="; --output saves them all")
+    terminal.say(f"value           {float(solution.value):.6g}  (player 0's expected payoff)")
+    for player, value in list(enumerate(values or ()))[1:]:
+        terminal.say(f"                {value:.6g}  (player {player}'s)")
+    terminal.say(
+        f"exploitability  {float(solution.exploitability):.2g}  (NashConv "
+        f"{float(solution.nash_conv):.2g})"
+    )

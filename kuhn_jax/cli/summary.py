@@ -113,6 +113,10 @@ def facts(summary: "Summary") -> dict[str, Any]:
 
 
 def show_summary(summary: "Summary") -> None:
+    from kuhn_jax.sweep.report import boards
+
+    if len(spots := boards.boards(summary)):
+        terminal.table(*boards.as_text(spots), hint="; the report and boards.csv have them all")
     lengths, has_target, rows = (
         ["iterations"] * ("iterations" in summary.table),
         summary.target >= 0,

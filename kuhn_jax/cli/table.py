@@ -13,13 +13,16 @@ from kuhn_jax.analysis.playout import Playout, host_policy
 from kuhn_jax.cli.terminal import say, signed
 from kuhn_jax.core import checks
 from kuhn_jax.core.errors import InputError
-from kuhn_jax.core.game import require_single
+from kuhn_jax.core.exact_numbers import free_tree
+from kuhn_jax.core.game import Game, require_single
 from kuhn_jax.core.tree import CHANCE, TERMINAL
 from kuhn_jax.games.public import HandsShape
 
 
-def play_hands(name: str, hands: int | None, seat: int | None, seed: int | None) -> None:
-    require_single(game := kj.load_game(name), "play")
+def play_hands(
+    name: str, game: Game, hands: int | None, seat: int | None, seed: int | None
+) -> None:
+    require_single(game, "play")
     if seat is not None:
         checks.count("player", seat, 0, game.players - 1)
     movers = [p for p in range(game.players) if len(game.shape.tree.actions[p])]
@@ -43,7 +46,7 @@ class _Table:
         self.playout, self.tree, self.generator = playout, playout.tree, generator
         self.hands, self.score, self.cost = 0, 0.0, 0.0
         # Your decisions are valued as if you played your best from there on.
-        game = playout.game
+        game, self._free = playout.game, free_tree(playout.game)
         responses = (kj.best_response(game, playout.policy, seat) for seat in range(game.players))
         self._best = [Playout(game, host_policy(game, response, "play")) for response in responses]
 
@@ -72,6 +75,10 @@ class _Table:
         tree, labels = self.tree, self.playout.game.shape.labels[seat]
         infoset = tree.infoset[node]
         say(f"  You see: {labels.infosets[infoset]}")
+        if self._free.player[node] == CHANCE:
+            node = int(self.playout.step(node, self.generator))
+            say(f"  The lock plays for you: {self.playout.move_name(node)}")
+            return node
         action = _ask(labels.actions[infoset])
 
         nodes = np.flatnonzero((tree.player == seat) & (tree.infoset == infoset))

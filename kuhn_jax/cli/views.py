@@ -7,9 +7,11 @@ import numpy as np
 
 from kuhn_jax.analysis.playout import Playout
 from kuhn_jax.cli import terminal
-from kuhn_jax.core.game import Game
+from kuhn_jax.core.game import Game, locks
+from kuhn_jax.core.points import own_reach
 from kuhn_jax.core.tree import TERMINAL
-from kuhn_jax.games.poker_shape import PokerShape
+from kuhn_jax.games.poker.shape import PokerShape
+from kuhn_jax.games.public import HandsShape
 
 _SMALL_TREE = 60
 _RARE = 1e-3
@@ -20,14 +22,20 @@ def show_policy(
 ) -> None:
     """One row for each infoset, with a column for each action where there are few."""
     rows: list[tuple[tuple, dict[str, float]]] = []
-    marked = False
+    marked, by_hand = False, all(x.history or not x.infosets for x in game.shape.labels)
     for player in range(game.players) if players is None else players:
         labels, values = game.shape.labels[player], iter(np.asarray(policy[player]).tolist())
-        rare = _own_reach(game, player, policy[player]) < _RARE
-        for infoset, actions, is_rare in zip(labels.infosets, labels.actions, rare):
-            hand, _, history = infoset.partition(": ")
-            place = [history or "(opening)", hand] if labels.history else [infoset]
-            place[-1] += " *" * bool(is_rare)
+        rare, lock = own_reach(game.shape, player, policy[player]) < _RARE, locks(game)[player]
+        fixed = (
+            np.bincount(labels.row_infosets, lock, len(rare)) >= 0 if lock is not None else 0 * rare
+        )
+        for k, (infoset, actions, is_rare) in enumerate(zip(labels.infosets, labels.actions, rare)):
+            place = [infoset]
+            if by_hand and labels.history and labels.hand is not None:
+                has_board = isinstance(game.shape, HandsShape)
+                line = infoset.partition(": ")[2] if has_board else labels.history[k]
+                place = [line or "(opening)", game.shape.hand_name(labels.hand[k])]
+            place[-1] += " *" * bool(is_rare) + " (locked)" * bool(fixed[k])
             marked |= bool(is_rare) and len(rows) < terminal.MAX_ROWS
             rows.append(((player, *place), {action: next(values) for action in actions}))
     if not rows:
@@ -52,16 +60,6 @@ def show_policy(
         )
 
 
-def _own_reach(game: Game, player: int, policy: Any) -> np.ndarray:
-    """For each infoset, how likely the player's own moves are to lead there."""
-    treeplex = game.shape.treeplexes[player]
-    tables = np.split(np.asarray(policy), np.cumsum(treeplex.actions * treeplex.hands))
-    plan = [np.ones(treeplex.hands)]
-    for parent, table in zip(treeplex.parent, tables):
-        plan += list(plan[parent] * table.reshape(treeplex.hands, -1).T)
-    return np.ravel([plan[parent] for parent in treeplex.parent])
-
-
 def show_tree(playout: Playout) -> None:
     """The betting tree with its payoffs, or a general game's whole tree, if it is small."""
     shape = playout.game.shape
@@ -80,8 +78,9 @@ def show_tree(playout: Playout) -> None:
         amounts = paid[np.searchsorted(tree.terminals, node)]
         if not isinstance(shape, PokerShape):
             return "pays " + ", ".join(f"{amount + 0.0:g}" for amount in amounts)
-        active = shape.public.states[node].active
-        won = amounts.sum() - amounts[active[0]]
+        active = shape.table(node).active
+        wins = np.arange(shape.players) == active[0]
+        won = shape.settled(playout.game.numbers, amounts[None], wins[None])[0, active[0]]
         return (
             f"player {active[0]} wins {won:g}"
             if len(active) == 1

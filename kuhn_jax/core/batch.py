@@ -19,7 +19,7 @@ def own_axes(tree: Any, default: int = 0) -> Any:
     def one(node: Any) -> Any:
         if not isinstance(node, Game):
             return default
-        numbers = {name: node.shape.axes[name] for name in node.numbers}
+        numbers = {name: node.shape.own_axes(name) for name in node.numbers}
         return Game(node.shape, numbers, jax.tree.map(np.ndim, node._operator))
 
     return jax.tree.map(one, tree, is_leaf=lambda node: isinstance(node, Game))

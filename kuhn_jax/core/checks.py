@@ -3,7 +3,7 @@
 import difflib
 import numbers
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import jax
@@ -89,6 +89,17 @@ def count(name: str, value: Any, low: int, high: int = 2**31 - 1) -> int:
         bound = f"at least {low}" if int(value) < low else f"at most {high:,}"
         raise ArgumentError(f"{name} must be {bound}, not {value}", name)
     return int(value)
+
+
+def broadcastable(arrays: Mapping[str, Any], own_axes: Mapping[str, int]) -> Mapping[str, Any]:
+    """`arrays`, if their batch axes broadcast together."""
+    shapes = {name: np.shape(x) for name, x in arrays.items()}
+    try:
+        np.broadcast_shapes(*(x[: len(x) - own_axes.get(name, 0)] for name, x in shapes.items()))
+    except ValueError:
+        listed = ", ".join(f"{name} {shape}" for name, shape in shapes.items())
+        raise InputError(f"the batch axes of {listed} do not broadcast together") from None
+    return arrays
 
 
 def real(

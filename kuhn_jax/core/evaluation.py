@@ -15,10 +15,10 @@ from jaxtyping import Float
 
 from kuhn_jax.core import checks, simplex
 from kuhn_jax.core.batch import map_runs, own_axes
-from kuhn_jax.core.game import Game, centred, plans, prepared, treeplexes, utilities
+from kuhn_jax.core.game import Game, centred, locks, plans, prepared, treeplexes, utilities
 from kuhn_jax.core.indexing import largest
-from kuhn_jax.core.policy import Policy, as_policy, from_blocks, to_blocks
-from kuhn_jax.core.treeplex import Backup, Blocks
+from kuhn_jax.core.policy import Policy, as_policy, from_blocks, obeying, to_blocks
+from kuhn_jax.core.treeplex import Backup, Blocks, Utilities
 from kuhn_jax.core.validity import checked_policy
 
 
@@ -95,7 +95,7 @@ def _nash_conv(game: Game, policies: list[Blocks]) -> Array:
 def _best_response(game: Game, policies: list[Blocks], player: int) -> Policy:
     best = best_values(game, player, plans(game, policies))
     policies[player] = tuple(map(simplex.greedy, best.actions))
-    return from_blocks(game, policies)
+    return obeying(game, from_blocks(game, policies))
 
 
 def _counterfactual_values(game: Game, policies: list[Blocks]) -> Policy:
@@ -120,7 +120,21 @@ def own_values(game: Game, player: int, policy: Blocks, plans: Sequence[Blocks])
 
 def best_values(game: Game, player: int, plans: Sequence[Blocks]) -> Backup:
     """Counterfactual values when the player best responds to the others' plans."""
-    return treeplexes(game)[player].backup(utilities(game, player, plans), largest)
+    return choosing(game, player, utilities(game, player, plans))
+
+
+def choosing(
+    game: Game, player: int, earned: Utilities, rule: Callable[[Array], Array] = largest
+) -> Backup:
+    """The upward pass of a player who chooses by `rule` wherever a lock leaves the choice."""
+    treeplex, lock = treeplexes(game)[player], locks(game)[player]
+    if lock is None:
+        return treeplex.backup(earned, rule)
+
+    def unless_locked(values: Array, lock: Array) -> Array:
+        return jnp.where(largest(lock) < 0, rule(values), simplex.expectation(values, lock))
+
+    return treeplex.backup(earned, unless_locked, treeplex.split(lock))
 
 
 def play_values(game: Game, policies: Sequence[Blocks]) -> list[Backup]:
@@ -139,7 +153,7 @@ def measure(game: Game, policies: Sequence[Blocks]) -> Figures:
     best, played = [], []
     for player, treeplex in enumerate(treeplexes(game)):
         earned = utilities(game, player, reach)
-        best.append(treeplex.backup(earned, largest).value)
+        best.append(choosing(game, player, earned).value)
         if player == 0 or not game.shape.zero_sum:
             played.append(treeplex.backup(earned, simplex.expectation, policies[player]).value)
     gain = sum(best) if game.shape.zero_sum else sum(best) - sum(played)

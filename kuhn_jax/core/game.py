@@ -11,10 +11,10 @@ import numpy as np
 from jax import Array
 
 from kuhn_jax.core import display
-from kuhn_jax.core.checks import is_traced
+from kuhn_jax.core.checks import broadcastable, is_traced
 from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.operators import STATIC, PayoffOperator
-from kuhn_jax.core.shape import Shape
+from kuhn_jax.core.shape import LOCK, Shape
 from kuhn_jax.core.treeplex import Blocks, Treeplex, Utilities
 
 
@@ -45,7 +45,7 @@ class Game:
 
     @property
     def batch_shape(self) -> tuple[int, ...]:
-        shapes = ((np.shape(x), self.shape.axes[name]) for name, x in self.numbers.items())
+        shapes = ((np.shape(x), self.shape.own_axes(name)) for name, x in self.numbers.items())
         return np.broadcast_shapes(*(shape[: len(shape) - own] for shape, own in shapes))
 
     @property
@@ -73,7 +73,8 @@ def _payoff_range(game: Game) -> Array:
     def one(*numbers: Array) -> Array:
         return game.shape.operator(dict(zip(game.numbers, numbers))).payoff_range
 
-    own = (",".join(f"{name}{k}" for k in range(game.shape.axes[name])) for name in game.numbers)
+    counts = {name: game.shape.own_axes(name) for name in game.numbers}
+    own = (",".join(f"{name}_{k}" for k in range(count)) for name, count in counts.items())
     signature = ",".join(f"({axes})" for axes in own) + "->()"
     return jnp.vectorize(one, signature=signature)(*game.numbers.values())
 
@@ -81,14 +82,11 @@ def _payoff_range(game: Game) -> Array:
 def make_game(shape: Shape, **numbers: Any) -> Game:
     """A game whose numbers are broadcast to one batch shape. Those that are None are left out."""
     numbers = {name: x for name, x in numbers.items() if x is not None}
-    try:
-        batch = Game(shape, numbers).batch_shape
-    except ValueError:
-        shapes = ", ".join(f"{name} {np.shape(x)}" for name, x in numbers.items())
-        raise InputError(f"the batch axes of {shapes} do not broadcast together") from None
+    broadcastable(numbers, {name: shape.own_axes(name) for name in numbers})
+    batch = Game(shape, numbers).batch_shape
     for name, x in numbers.items():
         xp = jnp if is_traced(x) else np
-        numbers[name] = xp.broadcast_to(x, batch + x.shape[x.ndim - shape.axes[name] :])
+        numbers[name] = xp.broadcast_to(x, batch + x.shape[x.ndim - shape.own_axes(name) :])
     return Game(shape, numbers)
 
 
@@ -122,6 +120,11 @@ def centred(game: Game) -> tuple[Game, Any]:
 _centred: MutableMapping[Game, tuple[Any, Any]] = weakref.WeakKeyDictionary()
 
 
+def locks(game: Game) -> list[Any]:
+    """Each player's lock, or None."""
+    return [game.numbers.get(f"{LOCK}{player}") for player in range(game.players)]
+
+
 def plans(game: Game, policies: Sequence[Blocks]) -> list[Blocks]:
     """Every player's realization plan."""
     return [treeplex.plan(policy) for treeplex, policy in zip(treeplexes(game), policies)]
@@ -153,4 +156,5 @@ def is_zero_sum(game: Game) -> bool | None:
     """Whether two players' payoffs add up to a constant, throughout a batch; None if unknowable."""
     if game.shape.zero_sum or game.players != 2:
         return game.shape.zero_sum
-    return None if is_traced(game) else bool(np.all(game.shape.constant_sum(game.numbers)))
+    found = game.shape.constant_sum(game.numbers)
+    return None if is_traced(found) else bool(np.all(found))

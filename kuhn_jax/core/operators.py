@@ -8,7 +8,7 @@ the public tree, for all private hands at once.
 import dataclasses
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
@@ -66,28 +66,41 @@ class Sparse:
         return self.terminals.collect(player, math.prod(others, start=self.weighted_payoffs[payee]))
 
 
+Kernels = Callable[[Float[Array, "terminal hand"], int], Array]
+"""A pytree that takes the other's reach by hand and a player, and gives a sum for each own hand."""
+
+
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True)
 class ByHands:
-    """Two-player zero-sum games in which everything but one private hand each is public.
+    """Two-player games in which everything but one private hand each is public.
 
     At terminal t, with hands i and j, player 0's payoff times the deal's probability is
-    `stakes[t] * weights[i] * weights[j] * K[i, j]`, where K is the kernel of the terminal's kind.
+    `stakes[t] * weights[0][i] * weights[1][j] * K[i, j]`, where K is the kernel of the terminal's
+    kind, and player 1's is the opposite. Where payoffs do not add up to 0, each player also gets
+    their `levels` times the kernels `deals`, which ignore who wins.
     """
 
     terminals: Terminals = dataclasses.field(metadata=STATIC)
-    kernels: "Matrices | Ranks"
+    kernels: Kernels
     stakes: Float[Array, "terminal 1"]
-    weights: Float[Array, "1 hand"] | None
+    weights: Sequence[Float[Array, "1 hand"]] | None
     payoff_range: Float[Array, ""]
+    deals: Kernels | None = None
+    levels: Sequence[Float[Array, "terminal 1"]] = ()
 
     def __call__(self, player: int, plans: Sequence[Blocks], payee: int) -> Utilities:
         reach = self.terminals.reach(1 - player, plans[1 - player])
-        if self.weights is None:
-            values = self.kernels(reach, player)
-        else:
-            values = self.weights * self.kernels(self.weights * reach, player)
-        return self.terminals.collect(player, values * (-self.stakes if payee else self.stakes))
+
+        def summed(kernels: Kernels) -> Array:
+            if self.weights is None:
+                return kernels(reach, player)
+            return self.weights[player] * kernels(self.weights[1 - player] * reach, player)
+
+        values = summed(self.kernels) * (-self.stakes if payee else self.stakes)
+        if self.deals is not None:
+            values += summed(self.deals) * self.levels[payee]
+        return self.terminals.collect(player, values)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

@@ -14,7 +14,7 @@ from kuhn_jax.core import display, simplex
 from kuhn_jax.core.batch import map_runs, own_axes
 from kuhn_jax.core.checks import float_dtype, is_traced
 from kuhn_jax.core.errors import InputError
-from kuhn_jax.core.game import Game, treeplexes
+from kuhn_jax.core.game import Game, locks, treeplexes
 from kuhn_jax.core.shape import Shape
 from kuhn_jax.core.treeplex import Blocks
 
@@ -77,8 +77,23 @@ def as_policy(game: Game, arrays: Sequence[Any], name: str = "policy") -> Policy
     return Policy(arrays, game.shape)
 
 
+def obeying(game: Game, policy: Sequence[Any]) -> Policy:
+    """The policy with the game's locked probabilities in place of its own."""
+    pairs = zip(locks(game), policy)
+    return Policy(
+        (x if lock is None else in_locked(lock, lock, x) for lock, x in pairs), game.shape
+    )
+
+
+def in_locked(lock: Any, locked: Any, free: Any) -> Any:
+    """`locked` in a lock's rows, and `free` in the others. Host arrays stay on the host."""
+    on_host = not any(isinstance(x, Array) for x in (lock, locked, free))
+    return (np if on_host else jnp).where(lock < 0, free, locked)
+
+
 def to_blocks(game: Game, policy: Sequence[Array]) -> list[Blocks]:
-    return [treeplex.split(array) for treeplex, array in zip(treeplexes(game), policy)]
+    """A policy as all evaluation sees it, so that a lock holds whatever the policy says."""
+    return [t.split(array) for t, array in zip(treeplexes(game), obeying(game, policy))]
 
 
 def from_blocks(game: Game, blocks: Sequence[Blocks]) -> Policy:
@@ -86,7 +101,7 @@ def from_blocks(game: Game, blocks: Sequence[Blocks]) -> Policy:
 
 
 def uniform_policy(game: Game) -> Policy:
-    """Even play over the actions of every infoset, with the game's batch axes.
+    """Even play over the actions of every free infoset, with the game's batch axes.
 
     >>> float(kj.expected_value(game := kj.games.kuhn(), kj.uniform_policy(game))[0].round(6))
     0.125
@@ -95,12 +110,12 @@ def uniform_policy(game: Game) -> Policy:
     for treeplex in treeplexes(game):
         row = np.repeat(1 / treeplex.actions, treeplex.actions * treeplex.hands)
         arrays.append(np.broadcast_to(row.astype(float_dtype()), game.batch_shape + row.shape))
-    return Policy(map(jnp.asarray, arrays), game.shape)
+    return obeying(game, list(map(jnp.asarray, arrays)))
 
 
 def policy_from_logits(game: Game, logits: Sequence[Any]) -> Policy:
     """The softmax of `logits` within each infoset. Logits are laid out like a policy."""
-    return at_each_infoset(simplex.softmax, as_policy(game, logits, "logits"))
+    return obeying(game, at_each_infoset(simplex.softmax, as_policy(game, logits, "logits")))
 
 
 @functools.partial(jax.jit, static_argnums=0)

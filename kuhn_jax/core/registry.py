@@ -25,6 +25,9 @@ Vector = Annotated[ArrayLike | Sequence[Any], "own axes: 1"]
 Matrix = Annotated[ArrayLike | Sequence[Any], "own axes: 2"]
 """A parameter that is itself a table of numbers."""
 
+FREE_FORM = "free form"
+"""Annotates a parameter that reads its own text and mappings, so a config passes them as typed."""
+
 _OWN_AXES = {typing.get_args(alias)[1]: axes for alias, axes in ((Vector, 1), (Matrix, 2))}
 
 REQUIRED = inspect.Parameter.empty
@@ -39,6 +42,7 @@ class Parameter:
     continuous: bool
     own_axes: int
     counts: bool = False  # whether it takes whole numbers
+    free_form: bool = False
 
 
 @functools.lru_cache(maxsize=256)
@@ -55,7 +59,8 @@ def parameters(factory: Callable[..., Any]) -> dict[str, Parameter]:
         continuous = isinstance(first, float) or any(map(_is_real, _parts(hint)))
         own = nesting(default) if declared is None else declared
         counts = not continuous and (type(first) is int or any(x is int for x in _parts(hint)))
-        found[name] = Parameter(name, default, continuous, own, counts)
+        free_form = any(x is FREE_FORM for x in _parts(hint))
+        found[name] = Parameter(name, default, continuous, own, counts, free_form)
     return found
 
 
@@ -106,12 +111,15 @@ def nesting(value: Any) -> int:
     return 1 + max(map(nesting, value), default=0) if isinstance(value, tuple | list) else 0
 
 
+def accepts(factory: Callable[..., Any], key: str) -> bool:
+    signature = inspect.signature(factory).parameters.values()
+    return any(p.name == key or p.kind == p.VAR_KEYWORD for p in signature)
+
+
 def check_name(name: str, factory: Callable[..., Any], key: str) -> None:
     """Refuse a parameter that the factory does not take."""
-    if key not in (known := parameters(factory)):
-        signature = inspect.signature(factory).parameters.values()
-        if not any(parameter.kind == parameter.VAR_KEYWORD for parameter in signature):
-            raise ArgumentError(unknown(f"{name} parameter", key, known), key)
+    if key not in (known := parameters(factory)) and not accepts(factory, key):
+        raise ArgumentError(unknown(f"{name} parameter", key, known), key)
 
 
 def call(name: str, factory: Callable[..., Any], arguments: Mapping[str, Any]) -> Any:

@@ -18,6 +18,8 @@ from kuhn_jax.core.tree import CHANCE, HistoryTree, path_products
 from kuhn_jax.core.treeplex import Blocks, Treeplex
 
 Numbers = Mapping[str, Any]
+LOCK = "lock_"
+"""With a player's number, the name of their lock: probabilities by row, and -1 in free rows."""
 
 
 class Shape(abc.ABC):
@@ -31,8 +33,9 @@ class Shape(abc.ABC):
         key: equal exactly for equal shapes, labels included.
         axes: for each number, how many trailing axes are its own rather than the batch's.
         zero_sum: true if the rules make it a two-player zero-sum game whatever the numbers.
-        odds: the name of the number that sets chance's odds, if a game may have one.
-        metrics: the built-in metrics that a sweep records unasked.
+        odds: the names of the numbers that set chance's odds, which a game may have.
+        quick_to_walk: false if nobody should wait for the history tree unless they asked for it.
+        fills_vectors: true if one run's hands keep a CPU's vectors busy, so runs go one by one.
     """
 
     name: str
@@ -40,8 +43,9 @@ class Shape(abc.ABC):
     key: Hashable
     axes: Mapping[str, int]
     zero_sum: bool = False
-    odds: str | None = None
-    metrics: Sequence[str] = ()
+    odds: Sequence[str] = ()
+    quick_to_walk: bool = True
+    fills_vectors: bool = False
     player_names: Sequence[str] = ()
 
     def __hash__(self) -> int:
@@ -64,6 +68,21 @@ class Shape(abc.ABC):
 
     def __repr__(self) -> str:
         return f"Shape({self.name!r})"
+
+    def own_axes(self, name: str) -> int:
+        return 1 if name.startswith(LOCK) else self.axes[name]
+
+    def hand_name(self, hand: int) -> str:
+        return str(hand) if any(labels.history for labels in self.labels) else ""
+
+    def is_shaped_by(self, parameter: str) -> bool:
+        """Whether another value of a factory's continuous parameter may give another shape."""
+        return False
+
+    @property
+    def metrics(self) -> Mapping[str, Any]:
+        """What a sweep records unasked: functions of a game and a policy, by name."""
+        return {}
 
     @property
     def fingerprint(self) -> str:
@@ -104,8 +123,8 @@ class Shape(abc.ABC):
             reach *= self.terminals.reach(player, plan)[:, 0]
         return magnitudes.scale_in_play(jnp.asarray(self.all_payoffs(numbers))[:, 0], reach)
 
-    def raised_odds(self, numbers: Numbers, least: float) -> Any:
-        """The number named by `odds`, with no outcome rarer than `least` times a common one."""
+    def raised_odds(self, numbers: Numbers, name: str, least: float) -> Any:
+        """One of the `odds`, with no outcome rarer than `least` times a common one."""
         raise NotImplementedError
 
     def all_chance(self, numbers: Numbers) -> Float[Array, " edge"]:

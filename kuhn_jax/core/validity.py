@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from kuhn_jax.core.checks import is_traced
+from kuhn_jax.core.checks import is_traced, real
 from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.game import Game, treeplexes
 from kuhn_jax.core.indexing import largest, total
@@ -25,15 +25,28 @@ def checked_policy(game: Game, policy: Sequence[Any], skipped: int | None = None
     failed run leaves, passes, and scores NaN.
     """
     arrays = list(as_policy(game, policy))
-    for player, treeplex in enumerate(treeplexes(game)):
-        if player != skipped and treeplex.size and not is_traced(arrays[player]):
-            dtype = getattr(policy[player], "dtype", np.dtype(float))
-            eps = float(jnp.finfo(dtype).eps) if jnp.issubdtype(dtype, jnp.floating) else 0.0
-            arrays[player] = _checked(game, player, arrays[player], eps)
+    for player in range(game.players):
+        if player != skipped:
+            arrays[player] = _checked(game, player, arrays[player], _rounding(policy[player]))
     return Policy(arrays, game.shape)
 
 
+def checked_part(game: Game, player: int, given: Any) -> Any:
+    """One player's part of a policy, checked in the same way."""
+    array, size = real(f"player {player}'s policy", given), treeplexes(game)[player].size
+    if array.shape[-1:] != (size,):
+        raise InputError(f"player {player}'s policy must have {size} rows, not shape {array.shape}")
+    return _checked(game, player, array, _rounding(given))
+
+
+def _rounding(given: Any) -> float:
+    dtype = getattr(given, "dtype", np.dtype(float))
+    return float(jnp.finfo(dtype).eps) if jnp.issubdtype(dtype, jnp.floating) else 0.0
+
+
 def _checked(game: Game, player: int, given: Any, eps: float) -> Any:
+    if is_traced(given) or not treeplexes(game)[player].size:
+        return given
     array, treeplex = np.asarray(given, np.float64), treeplexes(game)[player]
     counts, sums = _counts(treeplex), _per_infoset(np.add, treeplex, array)
     lowest, off = _per_infoset(np.minimum, treeplex, array), abs(sums - 1)

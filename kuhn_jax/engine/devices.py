@@ -56,6 +56,8 @@ def tile_lanes(shape: Shape, runs: int, device: Any, workers: int = 1) -> int:
     """
     share = min(runs, max(-(-runs // workers), VECTOR_LANES))
     if device.platform == "cpu":
+        if shape.fills_vectors:
+            return 1
         fits = _CACHE_BYTES * _COPIES_PER_LANE // lane_bytes(shape)
         fits = min(max(fits, VECTOR_LANES), _MOST_CPU_LANES, 2**28 // lane_bytes(shape))
         return min(_power_below(fits), 1 << (share - 1).bit_length())

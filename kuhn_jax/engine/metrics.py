@@ -13,7 +13,7 @@ from kuhn_jax.core.evaluation import exploitability
 from kuhn_jax.core.game import Game, centred
 from kuhn_jax.core.operators import STATIC
 from kuhn_jax.core.policy import Policy
-from kuhn_jax.games.poker_shape import bluff_frequency
+from kuhn_jax.games.poker.ranks import bluff_frequency
 
 
 class Metric(NamedTuple):

@@ -21,7 +21,7 @@ from kuhn_jax.core.batch import is_key
 from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.evaluation import measure
 from kuhn_jax.core.game import Game, prepared
-from kuhn_jax.core.policy import Policy, as_policy, to_blocks
+from kuhn_jax.core.policy import Policy, as_policy, obeying, to_blocks
 from kuhn_jax.engine.contract import check_step
 from kuhn_jax.engine.hyperparameters import Hyperparameters
 from kuhn_jax.engine.memo import built_once
@@ -184,7 +184,7 @@ class Recipe:
         if any(own.ndim != 1 for own in policy):
             shapes = [own.shape for own in policy]
             raise InputError(f"the solver's {name} must be that of one run, not of shapes {shapes}")
-        return Policy((jnp.asarray(own).astype(float) for own in policy), game.shape)
+        return obeying(game, [jnp.asarray(own).astype(float) for own in policy])
 
 
 start_for = built_once(Start)

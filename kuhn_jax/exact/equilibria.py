@@ -10,8 +10,8 @@ import numpy as np
 from kuhn_jax.core.checks import float_dtype, is_traced
 from kuhn_jax.core.evaluation import best_response, nash_conv
 from kuhn_jax.core.exact_numbers import in_float64
-from kuhn_jax.core.game import Game, require_single
-from kuhn_jax.core.policy import Policy
+from kuhn_jax.core.game import Game, locks, require_single
+from kuhn_jax.core.policy import Policy, in_locked, obeying
 from kuhn_jax.core.tree import TooLargeError
 from kuhn_jax.engine.solution import History, Solution, from_history
 from kuhn_jax.exact.faces import action_ranges
@@ -48,7 +48,7 @@ def solve_exact(game: Game) -> Solution:
         gap = np.asarray(nash_conv(exact, filled))
     figures = (np.asarray(x, float_dtype())[..., None] for x in (value, gap / game.players, gap))
     history = History(np.zeros((*gap.shape, 1), np.int32), *figures)  # type: ignore[arg-type]
-    policy = Policy((jnp.asarray(x, float) for x in filled), game.shape)
+    policy = Policy((jnp.asarray(x, float) for x in obeying(exact, filled)), game.shape)
     return jax.device_put(from_history(history, policy, policy, None))
 
 
@@ -88,4 +88,7 @@ def _equilibrium(game: Game) -> tuple[float, list[np.ndarray]]:
 
 def _ranges(game: Game) -> list[np.ndarray]:
     form = SequenceForm(game)
-    return [action_ranges(form, player) for player in range(game.players)]
+    found = (action_ranges(form, player).T for player in range(game.players))
+    return [
+        (x if lock is None else in_locked(lock, lock, x)).T for x, lock in zip(found, locks(game))
+    ]

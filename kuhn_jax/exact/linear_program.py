@@ -18,7 +18,7 @@ from scipy import optimize, sparse
 
 from kuhn_jax.core import magnitudes
 from kuhn_jax.core.errors import InputError
-from kuhn_jax.core.exact_numbers import exact_numbers
+from kuhn_jax.core.exact_numbers import exact_numbers, free_tree
 from kuhn_jax.core.game import Game, is_zero_sum
 from kuhn_jax.core.tree import TooLargeError
 from kuhn_jax.exact.plans import PlanSpace
@@ -65,12 +65,14 @@ class SequenceForm:
 
     def __init__(self, game: Game) -> None:
         check_solvable(game)
-        tree, numbers, nobody = game.shape.tree, exact_numbers(game), np.zeros(0, int)
+        tree, numbers, nobody = free_tree(game), exact_numbers(game), np.zeros(0, int)
         parents = [*map(tree.parent_sequences, range(game.players)), nobody]
         self.spaces = list(map(PlanSpace, parents[:2], [*tree.actions, nobody]))
         self.name, self._odds = game.name, numbers.chance_reach
         self._last = [tree.last_move(player)[tree.terminals] for player in (0, 1)]
-        self._offset = magnitudes.payoff_offsets(tree, numbers.chance, numbers.payoffs)[0]
+        self._offset = magnitudes.payoff_offsets(game.shape.tree, numbers.chance, numbers.payoffs)[
+            0
+        ]
         self._centred = numbers.payoffs[:, 0] - self._offset
         self.payoffs = self.matrix(self._centred * self._odds)
         if not np.isfinite(self.payoffs.data).all():

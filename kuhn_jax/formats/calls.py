@@ -16,6 +16,7 @@ from kuhn_jax.core import registry
 from kuhn_jax.core.checks import ArgumentError, typed, unknown
 from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.game import Game
+from kuhn_jax.formats.locks import lock
 from kuhn_jax.formats.text import read_text
 
 CALL = re.compile(
@@ -41,17 +42,34 @@ class Source:
     arguments: Mapping[str, Any] = dataclasses.field(default_factory=dict)
     built_in: bool = False
     code: str = ""  # the text of the file that defines a user's function
+    file: Any = None  # the YAML file that gave the arguments
+
+    @property
+    def takes_lock(self) -> bool:
+        """Whether an argument `lock` is for `kj.lock`. A user's function may have its own."""
+        return self.kind == "game" and not registry.accepts(self.factory, "lock")
 
     def defaults(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
         """The value that each parameter takes when it is left out of `arguments`."""
         defaults = registry.defaults(self.factory)
-        if self.factory is games.kuhn:
-            defaults["cards"] = arguments.get("players", 2) + 1
+        if deck := {games.kuhn: "cards", games.leduc: "ranks"}.get(self.factory):
+            defaults[deck] = arguments.get("players", 2) + 1
         return defaults
 
     def build(self, **arguments: Any) -> Any:
+        given = {**self.arguments, **arguments}
+        locked = given.pop("lock") if "lock" in given and self.takes_lock else None
         try:
-            built = registry.call(self.name, self.factory, {**self.arguments, **arguments})
+            built = self._call(given)
+            return built if locked is None else lock(built, locked)
+        except InputError as error:
+            if self.file is None or (argument := getattr(error, "argument", "")) in arguments:
+                raise
+            raise self.file.error((argument,) * (argument in self.file.data), error) from None
+
+    def _call(self, arguments: Mapping[str, Any]) -> Any:
+        try:
+            built = registry.call(self.name, self.factory, arguments)
         except InputError:
             raise
         except Exception as error:

@@ -1,14 +1,16 @@
 """Games by name: `kuhn(cards=5)`, `game.efg`, `openspiel:leduc_poker`, `file.py:function`."""
 
+import dataclasses
 import os
 import re
 from pathlib import Path
 from typing import Any
 
 from kuhn_jax import games
+from kuhn_jax.core import registry
 from kuhn_jax.core.checks import unknown
 from kuhn_jax.core.errors import InputError
-from kuhn_jax.core.game import Game, require_single
+from kuhn_jax.core.game import Game, locks, require_single
 from kuhn_jax.formats import efg, nfg, openspiel
 from kuhn_jax.formats.calls import CALL, Source, find_call
 from kuhn_jax.formats.text import read_text, replacing
@@ -20,7 +22,8 @@ def load_game(source: Any, **parameters: Any) -> Game:
     """A game from its name. `parameters` add to or override those in the name.
 
     Args:
-        source: a built-in game such as "kuhn(cards=5, bet=2)"; a path to an .efg or .nfg file;
+        source: a built-in game such as "kuhn(cards=5, bet=2)"; a path to an .efg or .nfg file,
+            or to a YAML file of `holdem`'s arguments;
             "openspiel:NAME" or an OpenSpiel game; or "module:function" or "file.py:function"
             for a function that returns a game, which runs that code.
 
@@ -42,6 +45,8 @@ def save_game(game: Game, path: str | os.PathLike) -> None:
     if path.suffix.lower() not in _FORMATS:
         raise InputError(f"{path}: " + unknown("game format", path.suffix, _FORMATS))
     require_single(game, "save_game")
+    if any(lock is not None for lock in locks(game)):
+        raise InputError(f"{path}: the format has no locks; save the game as it was without them")
     with replacing(path) as temporary, temporary.open("w", encoding="ascii", newline="\n") as file:
         file.writelines(line + "\n" for line in _FORMATS[path.suffix.lower()].lines(game))
 
@@ -52,12 +57,32 @@ def find_game(text: str, folder: Path = Path()) -> Source:
     if text.lower().startswith(openspiel.PREFIX):
         return Source("game", text, lambda: openspiel.read(text))
     call = CALL.fullmatch(text)
+    if Path(text).suffix.lower() in (".yaml", ".yml"):
+        return _from_yaml(folder / Path(text).expanduser())
     is_file = Path(text).suffix.lower() in _FORMATS or not (
         call and (call["home"] or call["arguments"])
     )
     if is_file and (re.search(r"[./\\]", text) and "(" not in Path(text).suffix):
         return Source("game", text, lambda: _read_file(folder / Path(text).expanduser()))
     return find_call(text, games.REGISTRY, folder)
+
+
+def _from_yaml(path: Path) -> Source:
+    """The arguments of `holdem`, or of the built-in game that the key `name` names."""
+    from kuhn_jax.formats.yaml_file import YamlFile, numeric  # which a bare solve does not need
+
+    file = YamlFile.of(path, what="a spot is a mapping, with keys such as board, pot and stack")
+    for key, cause in file.commas.items():
+        raise file.error(key, cause)
+    try:
+        source = find_call(str(file.data.get("name", "holdem")), games.REGISTRY, file.folder)
+    except InputError as error:
+        raise file.error(("name",), error) from None
+    free = [p.name for p in registry.parameters(source.factory).values() if p.free_form]
+    given = {k: x if k in free else numeric(x) for k, x in file.data.items() if k != "name"}
+    if isinstance(given.get("lock"), str):
+        given["lock"] = str((file.folder / Path(given["lock"]).expanduser()).absolute())
+    return dataclasses.replace(source, arguments={**source.arguments, **given}, file=file)
 
 
 def _read_file(path: Path) -> Game:

@@ -2,7 +2,7 @@
 
 import itertools
 import unicodedata
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import jax.numpy as jnp
@@ -31,7 +31,13 @@ def policy_from_table(game: Game, table_or_path: Any) -> Policy:
     [0.75, 0.25]
     """
     source, rows = read_rows(table_or_path)
-    finders = [_Finder(player, labels) for player, labels in enumerate(game.shape.labels)]
+    finders = [Finder(player, labels) for player, labels in enumerate(game.shape.labels)]
+    arrays = by_batch_index(rows, lambda own: _one_policy(finders, own, source))
+    return Policy((jnp.asarray(array, float) for array in arrays), game.shape)
+
+
+def by_batch_index(rows: list[Row], read: Callable[[list[Row]], list[Any]]) -> list[np.ndarray]:
+    """Each player's `[*batch, row]`, where `read` gives those of one member of the batch."""
     members: dict[tuple[int, ...], list[Row]] = {}
     for place, cells in rows:
         axes = itertools.takewhile(
@@ -44,24 +50,32 @@ def policy_from_table(game: Game, table_or_path: Any) -> Policy:
         except InputError as error:
             raise InputError(f"{place}: {error}") from None
     batch = tuple(max(axis) + 1 for axis in zip(*members))
-    policies = [_one_policy(finders, members.get(index, []), source) for index in np.ndindex(batch)]
-    stacked = (np.stack(own).reshape(*batch, len(own[0])) for own in zip(*policies))
-    return Policy((jnp.asarray(array, float) for array in stacked), game.shape)
+    policies = [read(members.get(index, [])) for index in np.ndindex(batch)]
+    return [np.stack(own).reshape(*batch, len(own[0])) for own in zip(*policies)]
 
 
-def _one_policy(finders: list["_Finder"], rows: list[Row], source: str) -> list[np.ndarray]:
+def player_of(cell: Any, players: int) -> int:
+    if cell is None:
+        raise InputError("the column 'player' is missing, or its cell is empty")
+    if (player := _whole("player", cell)) >= players:
+        raise InputError(f"there is no player {player}: they count from 0 to {players - 1}")
+    return player
+
+
+def allowance(sums: Any, count: Any, decimals: Any) -> Any:
+    """How far rounding may move a sum of so many probabilities from 1.
+
+    Halves round up, so it can be over by the whole allowance but never under by it.
+    """
+    return count * np.maximum(0.5 * 10.0**-decimals, 1e-6) + np.where(sums > 1, 1e-12, -1e-12)
+
+
+def _one_policy(finders: list["Finder"], rows: list[Row], source: str) -> list[np.ndarray]:
     values = [np.full(finder.starts[-1], np.nan) for finder in finders]
     decimals = [np.full(len(finder.labels.infosets), 2) for finder in finders]
     for place, cells in rows:
         try:
-            for column in ("player", "action", "probability"):
-                if column not in cells:
-                    raise InputError(f"the column {column!r} is missing")
-            player = _whole("player", cells["player"])
-            if player >= len(finders):
-                raise InputError(
-                    f"there is no player {player}: they count from 0 to {len(finders) - 1}"
-                )
+            player = player_of(cells.get("player"), len(finders))
             infoset, row = finders[player].find(cells)
             if not np.isnan(values[player][row]):
                 raise InputError(
@@ -75,7 +89,7 @@ def _one_policy(finders: list["_Finder"], rows: list[Row], source: str) -> list[
 
 
 def _normalized(
-    finder: "_Finder", values: np.ndarray, decimals: np.ndarray, source: str
+    finder: "Finder", values: np.ndarray, decimals: np.ndarray, source: str
 ) -> np.ndarray:
     infosets, count = finder.labels.row_infosets, len(decimals)
     given = np.bincount(infosets, ~np.isnan(values), count)
@@ -83,9 +97,7 @@ def _normalized(
         more = f", and {len(missing) - 1} more" if len(missing) > 1 else ""
         raise InputError(f"{source}: {finder.name(missing[0])} is missing{more}")
     sums = np.bincount(infosets, np.nan_to_num(values), count)
-    # Halves round up, so a sum can be over by the whole allowance but never under by it.
-    allowed = given * np.maximum(0.5 * 10.0**-decimals, 1e-6) + np.where(sums > 1, 1e-12, -1e-12)
-    if len(wrong := np.flatnonzero(abs(sums - 1) > allowed)):
+    if len(wrong := np.flatnonzero(abs(sums - 1) > allowance(sums, given, decimals))):
         raise InputError(
             f"{source}: the probabilities of {finder.name(wrong[0])} sum to "
             f"{sums[wrong[0]]:.6g}, not 1"
@@ -93,7 +105,7 @@ def _normalized(
     return np.nan_to_num(values) / sums[infosets]
 
 
-class _Finder:
+class Finder:
     """Finds a player's infoset and action by their labels."""
 
     def __init__(self, player: int, labels: Labels) -> None:
@@ -112,10 +124,10 @@ class _Finder:
 
     def find(self, cells: dict[str, Any]) -> tuple[int, int]:
         """The infoset that a row names, and the row of its action in the policy."""
+        for column in (x for x in ("action", "probability") if x not in cells):
+            raise InputError(f"the column {column!r} is missing")
         if _text(cells.get("infoset")) or not (self._by_cards and "hand" in cells):
-            infoset = self._infosets.find(
-                cells.get("infoset"), f"infoset of player {self.player} (from 0)"
-            )
+            infoset = self.infoset(cells.get("infoset"))
         else:
             hand = _whole("hand", cells["hand"])
             history = _folded(_text(cells.get("history")).removeprefix("'"))
@@ -125,9 +137,14 @@ class _Finder:
                     f"player {self.player} has no infoset with hand {hand} after {history!r}"
                 )
             infoset = self._by_cards[hand, board, history]
-        actions = self._actions[self.labels.actions[infoset]]
+        return infoset, self.starts[infoset] + self.action(infoset, cells["action"])
+
+    def infoset(self, name: Any) -> int:
+        return self._infosets.find(name, f"infoset of player {self.player} (from 0)")
+
+    def action(self, infoset: int, name: Any) -> int:
         try:
-            return infoset, self.starts[infoset] + actions.find(cells["action"], "action")
+            return self._actions[self.labels.actions[infoset]].find(name, "action")
         except InputError as error:
             raise InputError(f"{self.name(infoset)}: {error}") from None
 

@@ -92,7 +92,7 @@ def save_policy(game: Game, policy: Sequence[Any], path: str | os.PathLike) -> N
             temporary.write_text(json.dumps(records(table), indent=1), encoding="utf-8")
         else:
             for name in ("infoset", "history", "action"):
-                table[name] = table[name].map(_as_text, na_action="ignore")
+                table[name] = table[name].map(as_text, na_action="ignore")
             text = table.to_csv(index=False, lineterminator="\n")
             # Excel reads UTF-8 only after a byte-order mark.
             temporary.write_text(text, encoding="ascii" if text.isascii() else "utf-8-sig")
@@ -109,5 +109,6 @@ def records(table: "pd.DataFrame") -> list[dict[str, Any]]:
     return table.astype(object).where(table.notna(), None).to_dict("records")
 
 
-def _as_text(label: str) -> str:
+def as_text(label: str) -> str:
+    """A CSV cell that a spreadsheet leaves as text."""
     return "'" + label if _NOT_TEXT.fullmatch(label) else label

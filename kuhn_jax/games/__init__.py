@@ -3,7 +3,17 @@
 from kuhn_jax.core.registry import Registry
 from kuhn_jax.games.dice import liars_dice
 from kuhn_jax.games.normal import matrix
-from kuhn_jax.games.presets import akq, kuhn, leduc, poker, von_neumann
+from kuhn_jax.games.poker.holdem import holdem
+from kuhn_jax.games.poker.presets import (
+    akq,
+    clairvoyance,
+    jam_or_fold,
+    kuhn,
+    leduc,
+    poker,
+    von_neumann,
+)
+from kuhn_jax.games.poker.range_text import range_text, range_weights
 from kuhn_jax.games.rules import Chance, Decision, Terminal, from_rules
 
 __all__ = [
@@ -11,13 +21,30 @@ __all__ = [
     "Decision",
     "Terminal",
     "akq",
+    "clairvoyance",
     "from_rules",
+    "holdem",
+    "jam_or_fold",
     "kuhn",
     "leduc",
     "liars_dice",
     "matrix",
     "poker",
+    "range_text",
+    "range_weights",
     "von_neumann",
 ]
 
-REGISTRY = Registry("game", kuhn, akq, von_neumann, leduc, poker, liars_dice, matrix)
+REGISTRY = Registry(
+    "game",
+    kuhn,
+    akq,
+    von_neumann,
+    clairvoyance,
+    jam_or_fold,
+    leduc,
+    poker,
+    holdem,
+    liars_dice,
+    matrix,
+)

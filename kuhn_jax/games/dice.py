@@ -19,8 +19,8 @@ from kuhn_jax.games.public import HandsShape, PublicTree, Turn
 MAX_SIDES = 9
 
 
-def liars_dice(sides: int = 6, stake: ArrayLike = 1.0) -> Game:
-    """Liar's dice with one die each, as in OpenSpiel: the highest face is wild.
+def liars_dice(sides: int = 6, stake: ArrayLike = 1.0, *, wild: bool = True) -> Game:
+    """Liar's dice with one die each, as in OpenSpiel: the highest face is `wild`.
 
     The bid `2-3` claims at least two dice showing 3. Players bid ever higher until one says
     `liar`; whoever is wrong then loses `stake`.
@@ -28,28 +28,28 @@ def liars_dice(sides: int = 6, stake: ArrayLike = 1.0) -> Game:
     >>> kj.games.liars_dice(sides=3)
     <liars_dice: players 2, infosets (96, 96), stake 1>
     """
-    shape = _dice_shape(checks.count("sides", sides, 2, MAX_SIDES))
+    shape = _dice_shape(checks.count("sides", sides, 2, MAX_SIDES), checks.flag("wild", wild))
     return make_game(shape, stake=checks.real("stake", stake, above=0))
 
 
 @functools.cache
-def _dice_shape(sides: int) -> "DiceShape":
-    return DiceShape(sides)
+def _dice_shape(sides: int, wild: bool) -> "DiceShape":
+    return DiceShape(sides, wild)
 
 
 class DiceShape(HandsShape):
     """A public state is (who is next, the last bid, whether it was challenged)."""
 
-    def __init__(self, sides: int) -> None:
-        self.name, self.key = "liars_dice", ("liars_dice", sides)
+    def __init__(self, sides: int, wild: bool = True) -> None:
+        self.name, self.key = "liars_dice", ("liars_dice", sides) + (False,) * (not wild)
         self.players, self.zero_sum, self.axes = 2, True, {"stake": 0}
-        self.hand_names, self.copies = [str(face + 1) for face in range(sides)], None
+        self.hand_names = [str(face + 1) for face in range(sides)]
         self.public = PublicTree.grow((0, -1, False), self._turn, 2)
 
         ends = np.array([self.public.states[node] for node in self.public.tree.terminals])
         self._sign = np.where(ends[:, 0] == 0, 1.0, -1.0)
         bid, die = np.arange(2 * sides)[:, None], np.arange(sides)
-        counts = ((die == bid % sides) | (die == sides - 1)).astype(int)
+        counts = ((die == bid % sides) | (wild & (die == sides - 1))).astype(int)
         holds = counts[:, :, None] + counts[:, None, :] > bid[..., None] // sides
         self._bidder_wins = np.where(holds, 1.0, -1.0)  # by bid and both dice
         self._kinds = Kinds(ends[:, 1], self._bidder_wins)
@@ -80,8 +80,7 @@ class DiceShape(HandsShape):
 
     @functools.cached_property
     def _results(self) -> np.ndarray:
-        cards, node = (array[self.tree.terminals] for array in self.dealt[1:])
-        ending = np.searchsorted(self.public.tree.terminals, node)
+        cards, ending = self.endings
         won = self._sign[ending] * self._bidder_wins[self._kinds.index[ending], *cards[:, :2].T]
         return np.stack([won, -won], axis=1)
 

@@ -96,5 +96,8 @@ class MatrixShape(TreeShape):
         offsets = self._offsets(numbers)
         if self.zero_sum:
             offsets = offsets[..., :1] * np.array([1, -1], offsets.dtype)
-        seats = {"payoffs": 0, "column_payoffs": 1}
-        return {k: x - offsets[..., seats[k], None, None] for k, x in numbers.items()}, offsets
+        seats = (x for x in enumerate(("payoffs", "column_payoffs")) if x[1] in numbers)
+        return {
+            **numbers,
+            **{k: numbers[k] - offsets[..., p, None, None] for p, k in seats},
+        }, offsets

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from kuhn_jax.core.checks import one_of
 from kuhn_jax.core.labels import Labels
 from kuhn_jax.core.memory import check_memory
 from kuhn_jax.core.operators import Terminals
@@ -31,16 +32,21 @@ class Turn(NamedTuple):
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class PublicTree:
-    """The moves that everyone sees. Chance deals the board: its k-th outcome is rank k."""
+    """The moves that everyone sees. Chance deals the board."""
 
     tree: HistoryTree  # every decision is an infoset of its own
     states: list[Any]
     move_names: list[str]
-    board: np.ndarray  # -1 until it is dealt
 
     @classmethod
-    def grow(cls, root: Hashable, turn: Callable[[Any], Turn], players: int) -> "PublicTree":
-        states, names, parent, board, depth = [root], [""], [0], [-1], [0]
+    def grow(
+        cls,
+        root: Hashable,
+        turn: Callable[[Any], Turn],
+        players: int,
+        limit: int = MAX_PUBLIC_NODES,
+    ) -> "PublicTree":
+        states, names, parent, depth = [root], [""], [0], [0]
         player: list[int] = []
         infoset: list[int] = []
         actions: list[list[int]] = [[] for _ in range(players)]
@@ -50,23 +56,31 @@ class PublicTree:
             infoset.append(len(actions[mover]) if mover >= 0 else 0)
             if mover >= 0:
                 actions[mover].append(len(moves))
-            for k, (name, following) in enumerate(moves):
+            for name, following in moves:
                 states.append(following)
                 names.append(name)
                 parent.append(node)
                 depth.append(depth[node] + 1)
-                board.append(k if mover == CHANCE else board[node])
             check_size(0, depth[-1])
-            if len(states) > MAX_PUBLIC_NODES:
-                raise TooLargeError(
-                    f"the betting tree is too large: the limit is {MAX_PUBLIC_NODES:,} nodes"
-                )
-        counts = tuple(np.array(a, np.int64) for a in actions)
-        boards = np.array(board)
-        tree = HistoryTree(
-            np.array(parent), np.array(player), np.array(infoset), counts, boards, ()
+            if len(states) > limit:
+                raise TooLargeError(f"the betting tree is too large: the limit is {limit:,} nodes")
+        counts, no_outcome = (
+            tuple(np.array(a, np.int64) for a in actions),
+            np.zeros(len(names), int),
         )
-        return cls(tree, states, names, boards)
+        tree = HistoryTree(
+            np.array(parent), np.array(player), np.array(infoset), counts, no_outcome, ()
+        )
+        return cls(tree, states, names)
+
+    def children(self, node: int) -> range:
+        first = self.tree.first_child[node]
+        return range(first, first + self.tree.children[node])
+
+    def line(self, node: int, boards: bool = True) -> str:
+        """The moves up to a node, such as "bet call [K] check"."""
+        path = [(self.move_names[n], self.tree.mover[n] == CHANCE) for n in self.tree.path(node)]
+        return " ".join(f"[{x}]" if dealt else x for x, dealt in path if boards or not dealt)
 
 
 class Dealt(NamedTuple):
@@ -78,15 +92,49 @@ class Dealt(NamedTuple):
 
 
 class HandsShape(Shape):
-    """A public tree times private hands. `copies` of each hand exist; None means no limit."""
+    """A public tree times private hands. Hands and board cards are indices into their names."""
 
     public: PublicTree
     hand_names: Sequence[str]
-    copies: int | None
+    board_names: Sequence[str] = ()
 
     @property
     def hands(self) -> int:
         return len(self.hand_names)
+
+    @functools.cached_property
+    def held(self) -> Sequence[np.ndarray]:
+        """For each player, the hands that they may hold, in ascending order."""
+        return [np.arange(self.hands)] * self.players
+
+    @functools.cached_property
+    def boards(self) -> np.ndarray:
+        """The board at each public node, `[node, card]`, with -1 for a card that is to come."""
+        return np.zeros((len(self.public.states), 0), int)
+
+    @functools.cached_property
+    def board_numbers(self) -> np.ndarray:
+        """Each node's board as one number: -1 for none, a lone card's own, and so on upward."""
+        number = np.full(len(self.boards), -1)
+        for card in self.boards.T:
+            number = np.where(card < 0, number, (number + 1) * len(self.board_names) + card)
+        return number
+
+    def hand_name(self, hand: int) -> str:
+        return self.hand_names[hand]
+
+    def can_deal(self, cards: np.ndarray, column: int) -> np.ndarray:
+        """For each row of hands and board cards: whether one may follow those to its left."""
+        return np.ones(len(cards), bool)
+
+    def hands_named(self, text: str) -> np.ndarray:
+        """The hands in a list such as "J, Q", or all of them for "*"."""
+        if text.strip() == "*":
+            return np.arange(self.hands)
+        known = {name.casefold(): k for k, name in enumerate(self.hand_names)}
+        return np.array(
+            [known[one_of("hand", x.strip().casefold(), known)] for x in text.split(",")]
+        )
 
     @abc.abstractmethod
     def terminal_stakes(self, numbers: Any) -> Any:
@@ -98,7 +146,7 @@ class HandsShape(Shape):
             return super().treeplexes
         tree = self.public.tree
         return tuple(
-            Treeplex(tree.parent_sequences(p), tree.actions[p], self.hands) for p in (0, 1)
+            Treeplex(tree.parent_sequences(p), tree.actions[p], len(self.held[p])) for p in (0, 1)
         )
 
     @functools.cached_property
@@ -112,25 +160,26 @@ class HandsShape(Shape):
     def work(self) -> int:
         if self.players != 2:
             return super().work
-        return self.rows + len(self.public.tree.terminals) * self.hands
+        return self.rows + len(self.public.tree.terminals) * max(map(len, self.held))
 
     @functools.cached_property
     def labels(self) -> tuple[Labels, ...]:
         return tuple(map(self._labels, range(self.players)))
 
     def _labels(self, player: int) -> Labels:
-        public, tree = self.public, self.public.tree
-        nodes = np.flatnonzero(tree.player == player)
+        public, held = self.public, self.held[player]
+        nodes, names = (
+            np.flatnonzero(public.tree.player == player),
+            [self.hand_names[k] for k in held],
+        )
         infosets, actions, history = [], [], []
         for node in nodes.tolist():
-            path = [(public.move_names[n], tree.mover[n] == CHANCE) for n in tree.path(node)]
-            shown = " ".join(f"[{name}]" if dealt else name for name, dealt in path)
-            first = tree.first_child[node]
-            infosets += [f"{hand}: {shown}" if shown else hand for hand in self.hand_names]
-            actions += [tuple(public.move_names[first : first + tree.children[node]])] * self.hands
-            history += [" ".join(name for name, dealt in path if not dealt)] * self.hands
-        hand = np.tile(np.arange(self.hands), len(nodes))
-        return Labels(infosets, actions, hand, np.repeat(public.board[nodes], self.hands), history)
+            shown = public.line(node)
+            infosets += [f"{hand}: {shown}" if shown else hand for hand in names]
+            actions += [tuple(public.move_names[n] for n in public.children(node))] * len(held)
+            history += [public.line(node, boards=False)] * len(held)
+        board = np.repeat(self.board_numbers[nodes], len(held))
+        return Labels(infosets, actions, np.tile(held, len(nodes)), board, history)
 
     @property
     def tree(self) -> HistoryTree:
@@ -141,13 +190,14 @@ class HandsShape(Shape):
         public, size = self.public.tree, len(self.public.states)
 
         # Chance deals to each player in turn; each deal then gets a copy of the public tree.
-        levels, parents = [np.full((1, self.players + 1), -1, np.int32)], [np.zeros(1, int)]
-        for player in range(self.players):
-            check_size(len(levels[-1]) * max(self.hands - player, 1) * size)
-            cards = np.repeat(levels[-1], self.hands, axis=0)
-            cards[:, player] = np.tile(np.arange(self.hands), len(levels[-1]))
-            possible = self._possible(cards, player)
-            parents.append(sum(map(len, levels[:-1])) + np.flatnonzero(possible) // self.hands)
+        columns = self.players + self.boards.shape[1]
+        levels, parents = [np.full((1, columns), -1, np.int32)], [np.zeros(1, int)]
+        for player, held in enumerate(self.held):
+            check_size(len(levels[-1]) * max(len(held) - player, 1) * size)
+            cards = np.repeat(levels[-1], len(held), axis=0)
+            cards[:, player] = np.tile(held, len(levels[-1]))
+            possible = self.can_deal(cards, player)
+            parents.append(sum(map(len, levels[:-1])) + np.flatnonzero(possible) // len(held))
             levels.append(cards[possible])
         deals, deal_parents = levels.pop(), parents.pop()
         dealing = sum(map(len, levels))
@@ -156,8 +206,9 @@ class HandsShape(Shape):
 
         node = np.tile(np.arange(size), len(deals))
         cards = np.repeat(deals, size, axis=0)
-        cards[:, -1] = self.public.board[node]
-        kept = self._possible(cards, self.players)
+        cards[:, self.players :], kept = self.boards[node], np.ones(len(node), bool)
+        for column in range(self.players, columns):
+            kept &= (cards[:, column] < 0) | self.can_deal(cards, column)
         above = np.arange(len(node)) - node + public.parent[node]
         parent = (dealing + np.cumsum(kept) - 1)[above]
         parent[node == 0] = deal_parents
@@ -173,15 +224,19 @@ class HandsShape(Shape):
         cards = np.concatenate([*levels, cards[kept]])[order]
         node = np.concatenate([np.full(dealing, -1), node[kept]])[order]
         mover = np.where(node < 0, CHANCE, public.player[node])
-        every = np.arange(len(node))
-        infoset = public.infoset[node] * self.hands + cards[every, np.maximum(mover, 0)]
-        newest = cards[every, (cards >= 0).sum(1) - 1]
-        actions = tuple(np.repeat(a, self.hands) for a in public.actions)
-        tree = HistoryTree(parent, mover, infoset, actions, newest, tuple(self.hand_names))
-        return Dealt(tree, cards, node)
+        infoset = np.zeros(len(node), int)
+        for player, held in enumerate(self.held):
+            own = np.flatnonzero(mover == player)
+            place = np.searchsorted(held, cards[own, player])
+            infoset[own] = public.infoset[node[own]] * len(held) + place
+        last = (cards >= 0).sum(1) - 1
+        newest = cards[np.arange(len(node)), last] + self.hands * (last >= self.players)
+        actions = tuple(np.repeat(a, len(held)) for a, held in zip(public.actions, self.held))
+        names = (*self.hand_names, *self.board_names)
+        return Dealt(HistoryTree(parent, mover, infoset, actions, newest, names), cards, node)
 
-    def _possible(self, cards: np.ndarray, column: int) -> np.ndarray:
-        """Whether the deck holds another copy of the card in `column` after those before it."""
-        card = cards[:, column]
-        used = (cards[:, :column] == card[:, None]).sum(1)
-        return (card < 0) | (used < (self.copies or np.inf))
+    @functools.cached_property
+    def endings(self) -> tuple[np.ndarray, np.ndarray]:
+        """For each terminal history: its cards, and its place among the public terminals."""
+        cards, node = (array[self.tree.terminals] for array in self.dealt[1:])
+        return cards, np.searchsorted(self.public.tree.terminals, node)

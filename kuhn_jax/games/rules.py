@@ -8,7 +8,7 @@ from kuhn_jax.core import checks
 from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.game import Game
 from kuhn_jax.core.tree import TooLargeError
-from kuhn_jax.games.trees import MAX_PLAYERS, TreeBuilder
+from kuhn_jax.games.trees import MAX_PLAYERS, Place, TreeBuilder
 from kuhn_jax.games.walk import refuse_if_huge
 
 
@@ -25,11 +25,18 @@ class Decision:
 
     Histories at which a player sees equal things form one infoset. So `sees` must include all
     that the player saw and did before. For a simultaneous move, the second to act sees None.
+
+    In a card game, give the player's `hand`, counting from 0 for the weakest, and the public
+    `history` as text or a list of moves. They stand in for `sees` if that is left out, and the
+    game gets cut-offs and charts by hand.
     """
 
     player: int
     actions: Sequence[Any]
     sees: Hashable = ...
+    _: dataclasses.KW_ONLY
+    hand: int | None = None
+    history: Any = None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -102,10 +109,23 @@ def _add(builder: TreeBuilder, node: Node, history: tuple) -> None:
         )
     elif isinstance(node, Decision):
         player = checks.count("player (counting from 0)", node.player, 0, builder.players - 1)
-        sees = _frozen(history if node.sees is ... else node.sees)
-        builder.decision(player, sees, _words(sees) or "start", names)
+        place = _place(node)
+        if place and node.sees is ...:
+            builder.decision(player, place, ": ".join(filter(None, map(str, place))), names, place)
+        else:
+            sees = _frozen(history if node.sees is ... else node.sees)
+            builder.decision(player, sees, _words(sees) or "start", names, place)
     else:
         raise InputError(f"rules must return a Chance, a Decision or a Terminal, not {node!r}")
+
+
+def _place(node: Decision) -> Place | None:
+    if node.hand is None:
+        if node.history is not None:
+            raise InputError("a Decision with a history needs a hand too")
+        return None
+    hand = checks.count("hand (counting from 0 for the weakest)", node.hand, 0)
+    return hand, " ".join(_words(_frozen(node.history)).split())
 
 
 def _frozen(sees: Any) -> Hashable:

@@ -6,7 +6,6 @@ import hashlib
 from collections.abc import Hashable, Sequence
 from typing import Any
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -18,17 +17,20 @@ from kuhn_jax.core.indexing import take
 from kuhn_jax.core.labels import Labels, distinct
 from kuhn_jax.core.magnitudes import is_constant, payoff_offsets
 from kuhn_jax.core.memory import check_memory
+from kuhn_jax.core.number_list import NumberList
 from kuhn_jax.core.shape import Numbers, Shape
 from kuhn_jax.core.tree import CHANCE, TERMINAL, HistoryTree, breadth_first, check_size
 
 MAX_PLAYERS = 16
 PROBABILITY_TOLERANCE = 1e-4
+Place = tuple[int, str]
+"""An infoset's hand and public history."""
 
 
 class TreeShape(Shape):
     """Its numbers are `chance`, by chance edge, and `payoffs`, by terminal and player."""
 
-    odds = "chance"
+    odds = ("chance",)
 
     def __init__(
         self,
@@ -46,6 +48,8 @@ class TreeShape(Shape):
             digest.update(part.astype(np.int32).tobytes())
         for own in labels:
             digest.update(repr((own.infosets, own.actions)).encode())
+            if own.hand is not None:
+                digest.update(repr((own.hand.tolist(), own.history)).encode())
         self.key = digest.hexdigest()
 
     @property
@@ -77,7 +81,7 @@ class TreeShape(Shape):
         offsets = self._offsets(numbers)
         return {**numbers, "payoffs": numbers["payoffs"] - offsets[..., None, :]}, offsets
 
-    def raised_odds(self, numbers: Numbers, least: float) -> Any:
+    def raised_odds(self, numbers: Numbers, name: str, least: float) -> Any:
         chance, parents = jnp.asarray(numbers["chance"]), self.tree.parent[self.tree.chance_edges]
         _, node, outcomes = np.unique(parents, return_inverse=True, return_counts=True)
         added = jnp.maximum(least / outcomes[node] - chance, 0)
@@ -105,10 +109,11 @@ class TreeBuilder:
         self._parent, self._depth, self._player, self._infoset, self._outcome = (
             array.array("i") for _ in range(5)
         )
-        self._chance, self._payoffs = _Numbers(), _Numbers()
+        self._chance, self._payoffs = NumberList(), NumberList()
         self._infosets: list[dict[Hashable, int]] = [{} for _ in range(players)]
         self._labels: list[list[str]] = [[] for _ in range(players)]
         self._actions: list[list[tuple[str, ...]]] = [[] for _ in range(players)]
+        self._places: list[list[Place | None]] = [[] for _ in range(players)]
         self._outcome_names: dict[str, int] = {}
         self._open: list[tuple[int, int, int, Any]] = [(0, 0, 0, None)]  # edges awaiting a node
 
@@ -128,7 +133,14 @@ class TreeBuilder:
         ids = [self._outcome_names.setdefault(name, len(self._outcome_names)) for name in names]
         self._open += [(node, depth, *edge) for edge in zip(ids[::-1], probabilities[::-1])]
 
-    def decision(self, player: int, key: Hashable, label: str, actions: Sequence[str]) -> None:
+    def decision(
+        self,
+        player: int,
+        key: Hashable,
+        label: str,
+        actions: Sequence[str],
+        place: Place | None = None,
+    ) -> None:
         """A move in the infoset that `key` identifies among the player's."""
         if not actions:
             raise InputError("a decision needs at least one action")
@@ -137,6 +149,12 @@ class TreeBuilder:
         if infoset == len(self._labels[player]):
             self._labels[player].append(label)
             self._actions[player].append(_action_names(tuple(actions)))
+            self._places[player].append(place)
+        elif place != (declared := self._places[player][infoset]):
+            raise InputError(
+                f"player {player}'s infoset {self._labels[player][infoset]!r} has the hand and "
+                f"history {place} here but {declared} before"
+            )
         elif _action_names(tuple(actions)) != (first := self._actions[player][infoset]):
             raise InputError(
                 f"player {player}'s infoset {self._labels[player][infoset]!r} has the actions "
@@ -165,7 +183,7 @@ class TreeBuilder:
         )
         counts = tuple(np.array([len(a) for a in own], np.int64) for own in self._actions)
         tree = HistoryTree(parent, player, infoset, counts, outcome, tuple(self._outcome_names))
-        labels = [Labels(distinct(n, "infoset"), a) for n, a in zip(self._labels, self._actions)]
+        labels = list(map(self._labelled, range(self.players)))
         for p in range(self.players):
             if (node := tree.forgetful_node(p)) is not None:
                 raise InputError(
@@ -183,6 +201,23 @@ class TreeBuilder:
         if not is_traced(payoffs) and not np.isfinite(payoffs).all():
             raise InputError("payoffs must be finite numbers")
         return make_game(shape, chance=chance, payoffs=payoffs)
+
+    def _labelled(self, player: int) -> Labels:
+        names, places = distinct(self._labels[player], "infoset"), self._places[player]
+        if not any(places):
+            return Labels(names, self._actions[player])
+        first: dict[Place, str] = {}
+        for name, place in zip(names, places):
+            if place is None:
+                raise InputError(f"player {player}'s infoset {name!r} has no hand, as others do")
+            if first.setdefault(place, name) != name:
+                raise InputError(
+                    f"player {player}'s infosets {first[place]!r} and {name!r} have the same hand "
+                    "and history; put all that is public, such as a board card, in the history"
+                )
+        hands, histories = zip(*first)
+        no_board = np.full(len(names), -1)
+        return Labels(names, self._actions[player], np.array(hands), no_board, histories)
 
 
 @functools.lru_cache(maxsize=4096)
@@ -203,36 +238,3 @@ def _normalized(probabilities: Sequence[Any]) -> list[Any]:
     if off.size:
         raise InputError(f"chance probabilities sum to {off.flat[0]:.6g}, not 1")
     return [p / mass for p in probabilities]
-
-
-class _Numbers:
-    """A long list of numbers, most of them plain floats and some arrays or tracers."""
-
-    def __init__(self) -> None:
-        self._plain = array.array("d")
-        self._arrays: dict[int, Any] = {}
-
-    def extend(self, values: Sequence[Any]) -> None:
-        for value in values:
-            if isinstance(value, jax.core.Tracer) or getattr(value, "shape", None):
-                self._arrays[len(self._plain)], value = value, 0.0
-            try:
-                self._plain.append(value)
-            except (TypeError, OverflowError):
-                raise InputError(f"expected a number or an array, not {value!r}") from None
-
-    def gather(self, index: np.ndarray) -> Any:
-        """The numbers at `index`, after the batch axes."""
-        plain = np.asarray(self._plain)
-        if not self._arrays:
-            return plain[index]
-        unique = {id(value): value for value in self._arrays.values()}
-        xp = jnp if is_traced(list(unique.values())) else np
-        stacked = xp.stack(
-            xp.broadcast_arrays(*(xp.asarray(v, float) for v in unique.values())), -1
-        )
-        column = dict(zip(unique, range(len(unique))))
-        source = np.full(len(plain), -1)
-        source[list(self._arrays)] = [column[id(value)] for value in self._arrays.values()]
-        source = source[index]
-        return xp.where(source >= 0, stacked[..., np.maximum(source, 0)], plain[index])

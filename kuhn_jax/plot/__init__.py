@@ -2,6 +2,7 @@
 
 from kuhn_jax.plot.learning import convergence, path
 from kuhn_jax.plot.luck import bankrolls, skill_map
+from kuhn_jax.plot.ranges import range_grid
 from kuhn_jax.plot.strategies import strategy
 
-__all__ = ["bankrolls", "convergence", "path", "skill_map", "strategy"]
+__all__ = ["bankrolls", "convergence", "path", "range_grid", "skill_map", "strategy"]

@@ -1,9 +1,13 @@
 """What all figures share."""
 
+import re
 import textwrap
+from collections.abc import Iterable
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.colors import to_hex, to_rgb
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
@@ -22,6 +26,8 @@ COLORS = (
     "#7F7F7F",
     "#6A3D9A",
 )
+_PASSIVE = {"check": "#C9D6DF", "fold": "#8A8F94", "call": "#009E73"}
+_WAGERS = {"bet": "#D55E00", "raise": "#CC79A7", "all_in": "#8E4585"}
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -55,6 +61,16 @@ def _decade(x: float, _: object = None) -> str:
 
 def color(index: int) -> str:
     return COLORS[index % len(COLORS)]
+
+
+def action_colors(actions: Iterable[str]) -> dict[str, str]:
+    """Poker's actions keep their colours, and several sizes of a wager darken from its first."""
+    names, colors = list(dict.fromkeys(actions)), _PASSIVE | _WAGERS
+    for word in ("bet", "raise"):
+        sizes = [name for name in names if re.fullmatch(rf"{word}_\d+", name)]
+        for name, white in zip(sizes, np.linspace(0, 0.6, len(sizes))[::-1]):
+            colors[name] = to_hex(white + (1 - white) * np.array(to_rgb(colors[word])))
+    return {name: colors.get(name) or color(k) for k, name in enumerate(names)}
 
 
 def text(label: object, width: int = 60) -> str:

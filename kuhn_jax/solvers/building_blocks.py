@@ -2,11 +2,12 @@
 
 Each takes and gives one array `[*batch, row]` per player, in the order of the policy table's rows,
 and is differentiable. What a step computes and does not use costs nothing, so
-`regrets(game, policy)[player]` pays for that player alone.
+`regrets(game, policy)[player]` pays for that player alone. Every policy that they give or take
+obeys the game's locks.
 """
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
@@ -16,9 +17,17 @@ from jax.typing import ArrayLike
 
 from kuhn_jax.core import simplex
 from kuhn_jax.core.batch import map_runs, own_axes
-from kuhn_jax.core.evaluation import best_response, evaluate, play_values
-from kuhn_jax.core.game import Game, centred, plans, prepared, treeplexes, utilities
-from kuhn_jax.core.policy import Policy, as_policy, at_each_infoset, from_blocks, to_blocks
+from kuhn_jax.core.evaluation import best_response, choosing, evaluate, play_values
+from kuhn_jax.core.game import Game, centred, locks, plans, prepared, treeplexes, utilities
+from kuhn_jax.core.policy import (
+    Policy,
+    as_policy,
+    at_each_infoset,
+    from_blocks,
+    in_locked,
+    obeying,
+    to_blocks,
+)
 from kuhn_jax.core.treeplex import Blocks
 
 
@@ -39,7 +48,7 @@ def regret_matching(game: Game, regrets: Sequence[Any]) -> Policy:
     >>> [own.tolist() for own in kj.regret_matching(game, [[3, -1], [0, -2]])]
     [[1.0, 0.0], [0.5, 0.5]]
     """
-    return at_each_infoset(_match, as_policy(game, regrets, "regrets"))
+    return obeying(game, at_each_infoset(_match, as_policy(game, regrets, "regrets")))
 
 
 def realization_plan(game: Game, policy: Sequence[Any]) -> Policy:
@@ -49,17 +58,17 @@ def realization_plan(game: Game, policy: Sequence[Any]) -> Policy:
     >>> kj.realization_plan(game, kj.uniform_policy(game))[0][4:8].tolist()
     [0.5, 0.5, 0.25, 0.25]
     """
-    return _realization_plan(as_policy(game, policy))
+    return _realization_plan(obeying(game, as_policy(game, policy)))
 
 
 def policy_from_plan(game: Game, plan: Sequence[Any]) -> Policy:
     """The policy in proportion to a plan, or to a sum of plans; uniform where all of it is 0."""
-    return at_each_infoset(simplex.normalize, as_policy(game, plan, "plan"))
+    return obeying(game, at_each_infoset(simplex.normalize, as_policy(game, plan, "plan")))
 
 
 def nearest_policy(game: Game, point: Sequence[Any]) -> Policy:
     """The policy closest to any numbers: their Euclidean projection at each infoset."""
-    return at_each_infoset(simplex.project, as_policy(game, point, "point"))
+    return obeying(game, at_each_infoset(simplex.project, as_policy(game, point, "point")))
 
 
 def best_responses(game: Game, policy: Sequence[Any]) -> Policy:
@@ -97,6 +106,17 @@ def _regrets(game: Game, policies: list[Blocks]) -> Policy:
     return from_blocks(game, gaps)
 
 
+def _free_rows(game: Game, tables: Policy, fill: Callable = jnp.zeros_like) -> Policy:
+    """The tables, with `fill(lock)` in the locked rows."""
+    pairs = zip(locks(game), tables)
+    filled = (x if lock is None else in_locked(lock, fill(lock), x) for lock, x in pairs)
+    return Policy(filled, game.shape)
+
+
+def _finite_log(x: Array) -> Array:
+    return jnp.log(jnp.maximum(x, 1e-30))
+
+
 def _match(regrets: Array) -> Array:
     return simplex.normalize(jnp.maximum(regrets, 0))
 
@@ -115,14 +135,15 @@ def _realization_plan(policy: Policy) -> Policy:
 def _soft_response(game: Game, policy: Policy, temperature: Array, bonus: Policy | None) -> Policy:
     def one(game: Game, policy: Policy, temperature: Array, bonus: Policy | None) -> Policy:
         game, reach, logits = prepared(game), plans(game, to_blocks(game, policy)), []
+        bonus = None if bonus is None else _free_rows(game, bonus)
         for player, treeplex in enumerate(treeplexes(game)):
             earned = jax.tree.map(lambda u: u / temperature, utilities(game, player, reach))
             if bonus is not None:
                 blocks = map(jnp.add, earned.blocks, treeplex.split(bonus[player]))
                 earned = earned._replace(blocks=tuple(blocks))
-            values = treeplex.backup(earned, simplex.logsumexp)
+            values = choosing(game, player, earned, simplex.logsumexp)
             logits.append(tuple(map(simplex.log_softmax, values.actions)))
-        return from_blocks(game, logits)
+        return _free_rows(game, from_blocks(game, logits), _finite_log)
 
     axes = (own_axes(game), own_axes(policy, 1), 0, own_axes(bonus, 1))
     return map_runs(one, (game, policy, temperature, bonus), axes)
@@ -144,7 +165,7 @@ def _slopes(game: Game, policy: Policy, responses: Policy) -> Policy:
             values = treeplex.backup(slope, simplex.expectation, blocks[player])
             parts = zip(reach[player], values.actions, values.infosets)
             slopes.append(tuple(plan * (q - v[None]) for plan, q, v in parts))
-        return from_blocks(game, slopes)
+        return _free_rows(game, from_blocks(game, slopes))
 
     axes = (own_axes(game), own_axes(policy, 1), own_axes(responses, 1))
     return map_runs(one, (game, policy, responses), axes)

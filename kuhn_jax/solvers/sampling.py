@@ -16,10 +16,10 @@ from jax import Array, lax
 from jax.typing import ArrayLike
 
 from kuhn_jax.core import checks, simplex
-from kuhn_jax.core.game import Game
+from kuhn_jax.core.game import Game, locks
 from kuhn_jax.core.indexing import take
 from kuhn_jax.core.operators import STATIC
-from kuhn_jax.core.policy import Policy
+from kuhn_jax.core.policy import Policy, in_locked
 from kuhn_jax.core.tree import CHANCE, TERMINAL
 from kuhn_jax.solvers.building_blocks import policy_from_plan, regret_matching
 from kuhn_jax.solvers.randomness import uniform
@@ -137,6 +137,9 @@ class MCCFR(HasStart):
         positive = jnp.where(decides, jnp.maximum(take(regrets, jnp.where(decides, rows, 0)), 0), 0)
         even = legal.astype(float)
         policy = jnp.where(positive.sum(0, keepdims=True) == 0, even, positive)
+        if (lock := _lock(game)) is not None:
+            fixed = jnp.where(decides, take(lock, jnp.where(decides, rows, 0)), -1)
+            policy = in_locked(fixed, fixed, policy)
         if walk.has_chance:
             chance = game.shape.chance(game.numbers, jnp.where(is_chance, rows, 0).ravel())
             policy = jnp.where(is_chance, chance.reshape(rows.shape), policy)
@@ -178,6 +181,14 @@ class MCCFR(HasStart):
 
     def last_policy(self, game: Game, state: SamplingState) -> Policy:
         return regret_matching(game, _by_player(game, state.regrets))
+
+
+def _lock(game: Game) -> Array | None:
+    """All players' locks, end to end."""
+    if all(lock is None for lock in locks(game)):
+        return None
+    pairs = zip(locks(game), game.shape.treeplexes)
+    return jnp.concatenate([-jnp.ones(t.size) if lock is None else lock for lock, t in pairs])
 
 
 def _by_player(game: Game, table: Array) -> list[Array]:

@@ -19,8 +19,9 @@ def first_policy(game: Game, key: Array, init: str = "random") -> Policy:
     """A policy of arrays `[row]` to start one run from, the same for every solver.
 
     "random" is a uniform draw from each simplex, which depends only on the key and the game's
-    shape. "uniform" is even play.
+    shape. "uniform" is even play. Locks are left out, so that its logarithm is finite.
     """
+    game = Game(game.shape, {})
     if checks.one_of("init", init, ("uniform", "random")) == "uniform":
         return uniform_policy(game)
     words, sizes = jax.random.key_data(key), (treeplex.size for treeplex in treeplexes(game))

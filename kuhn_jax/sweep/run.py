@@ -14,8 +14,8 @@ from typing import TYPE_CHECKING, Any
 
 import kuhn_jax
 from kuhn_jax.core import checks
+from kuhn_jax.formats.yaml_file import YamlFile
 from kuhn_jax.sweep.config.model import Config, load_config
-from kuhn_jax.sweep.config.yaml_file import YamlFile
 from kuhn_jax.sweep.execute.cluster import Cluster, StoppedError
 from kuhn_jax.sweep.execute.local import Local
 from kuhn_jax.sweep.execute.worker import Tally

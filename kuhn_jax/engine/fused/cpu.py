@@ -3,11 +3,12 @@
 import ctypes
 import functools
 from collections.abc import Collection, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import llvmlite.binding as llvm
 import numpy as np
 
+from kuhn_jax.core.native import Processor, host
 from kuhn_jax.engine.fused import UnsupportedError
 from kuhn_jax.engine.fused.cache import cached
 from kuhn_jax.engine.fused.kernel import WORKSPACE, Kernel, Program, control_field, counting
@@ -35,32 +36,6 @@ call void @llvm.aarch64.set.fpcr(i64 %flushing)""",
         "call void @llvm.aarch64.set.fpcr(i64 %usual)",
     ),
 }
-
-
-class Processor(NamedTuple):
-    """A CPU, in LLVM's words."""
-
-    triple: str
-    name: str
-    features: str
-
-    @property
-    def vector_bytes(self) -> int:
-        features = self.features.split(",")
-        return 64 if "+avx512f" in features else 32 if "+avx2" in features else 16
-
-    def machine(self) -> Any:
-        llvm.initialize_all_targets()
-        llvm.initialize_all_asmprinters()
-        target = llvm.Target.from_triple(self.triple)
-        # The default code model for a JIT lets constants lie any distance from the code.
-        return target.create_target_machine(self.name, self.features, opt=2, jit=True)
-
-
-@functools.cache
-def host() -> Processor:
-    features = llvm.get_host_cpu_features().flatten()
-    return Processor(llvm.get_process_triple(), llvm.get_host_cpu_name(), features)
 
 
 def flushing(processor: Processor) -> tuple[str, str]:

@@ -15,8 +15,8 @@ from kuhn_jax import games, solvers
 from kuhn_jax.core import checks, registry
 from kuhn_jax.core.errors import InputError
 from kuhn_jax.engine.choice import ENGINES
+from kuhn_jax.formats.yaml_file import YamlFile, numeric
 from kuhn_jax.sweep.config.values import Number, Range, counts, one_or_list, problem, read_by, word
-from kuhn_jax.sweep.config.yaml_file import YamlFile, numeric
 
 ANALYSES = ("exact", "gradient", "skill_luck")
 SAVED = ("curves", "policies", "state")
@@ -75,11 +75,14 @@ def _entry_type(factories: registry.Registry) -> Any:
     kinds = [pydantic.create_model(f"Other_{factories.kind}", name=(Annotated[str, other], ...))]
     for name, factory in factories.items():
         fields: dict[str, Any] = {"name": (Literal[name], ...), "paired": (list | None, None)}
+        if factories.kind == "game":
+            fields["lock"] = (one_or_list(str | dict | None), None)
         for key, parameter in registry.parameters(factory).items():
             default = None if parameter.default is registry.REQUIRED else parameter.default
             kind = type(default) if isinstance(default, bool | str) else Number
             for _ in range(parameter.own_axes):
                 kind = one_or_list(kind)
+            kind = one_or_list(one_or_list(str | float)) | dict if parameter.free_form else kind
             fields[key] = (one_or_list(kind | None if default is None else kind) | Range, default)
         options = pydantic.ConfigDict(extra="forbid", defer_build=True)
         about = registry.headline(factory)

@@ -10,7 +10,7 @@ from pydantic import Field
 
 from kuhn_jax.core import checks
 from kuhn_jax.core.errors import InputError
-from kuhn_jax.sweep.config.yaml_file import Key, numeric
+from kuhn_jax.formats.yaml_file import Key, numeric
 
 MAX_STEPS = 10_000_000
 _DIGITS = 12  # a range is rounded, so that 0.1 * 3 is the same run as 0.3

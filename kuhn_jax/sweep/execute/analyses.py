@@ -10,10 +10,10 @@ import pyarrow as pa
 
 from kuhn_jax.core import registry
 from kuhn_jax.core.checks import is_x64
-from kuhn_jax.core.game import Game
+from kuhn_jax.core.game import Game, locks
 from kuhn_jax.core.tree import TooLargeError
-from kuhn_jax.games.poker_shape import PokerShape
-from kuhn_jax.sweep.plan.variants import Family
+from kuhn_jax.games.poker.ranks import RanksShape
+from kuhn_jax.sweep.plan.variants import Family, build
 
 Columns = dict[str, np.ndarray]
 _REMEMBERED = 20_000
@@ -25,7 +25,10 @@ def _exact(family: Family, index: np.ndarray) -> Columns:
 
     def one(game: Game) -> list[float]:
         form = SequenceForm(game)
-        check = first_action_range(form) if isinstance(game.shape, PokerShape) else [np.nan] * 2
+        check: Any = [np.nan] * 2
+        if isinstance(game.shape, RanksShape) and game.shape.opens_or_not:
+            lock = locks(game)[0]
+            check = first_action_range(form) if lock is None or lock[0] < 0 else [lock[0]] * 2
         return [form.value, 1 - check[1], 1 - check[0]]
 
     games = family.build(index)
@@ -40,16 +43,18 @@ def _gradient(family: Family, index: np.ndarray) -> Columns:
     continuous = [
         p.name for p in registry.parameters(family.source.factory).values() if p.continuous
     ]
-    at = {
-        name: np.asarray(known[name], float) for name in continuous if known.get(name) is not None
-    }
+    # Any rake ends the zero sum, so the value has no slope in it.
+    rakes = ("rake", "rake_cap") if family.source.built_in else ()
+    names = [name for name in continuous if known.get(name) is not None and name not in rakes]
+    at = {name: np.asarray(known[name], float) for name in names}
     if family.source.built_in:
         at = {
             name: np.broadcast_to(x, (len(index), *x.shape)) for name, x in at.items()
         } | family.traced(index)
+    fixed = family.fixed | {name: at.pop(name) for name in rakes if name in at}
     if not at:
         return {}
-    slopes = jax.grad(lambda at: game_value(family.source.build(**(family.fixed | at))).sum())(at)
+    slopes = jax.grad(lambda at: game_value(build(family.source, **(fixed | at))).sum())(at)
     return {
         f"dvalue_d{name}": np.asarray(x if family.source.built_in else x[None])
         for name, x in slopes.items()

@@ -11,8 +11,8 @@ import numpy as np
 from kuhn_jax.core.checks import Ambiguous
 from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.registry import Parameter, nesting
+from kuhn_jax.formats.yaml_file import numeric
 from kuhn_jax.sweep.config.values import expand_range
-from kuhn_jax.sweep.config.yaml_file import numeric
 
 
 @dataclasses.dataclass(frozen=True)
@@ -29,6 +29,10 @@ class Axis:
 def values_of(parameter: Parameter, written: Any, literal: bool = False) -> Any:
     """All values that a parameter takes: one, unless what is written is an axis."""
     name = parameter.name
+    if parameter.free_form and not (isinstance(written, dict) and "from" in written):
+        if not parameter.own_axes and written == []:
+            raise InputError(f"{name} is an empty list; give at least one value")
+        return written if nesting(written) > parameter.own_axes and not literal else [written]
     if isinstance(written, dict) and not literal:
         ends = (numeric(written.get(key)) for key in ("from", "to"))
         kinds = (int, Ambiguous) if parameter.counts else (int,)

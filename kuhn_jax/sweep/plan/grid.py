@@ -16,8 +16,8 @@ from kuhn_jax.engine.metrics import BUILT_IN, Metric
 from kuhn_jax.engine.schedule import checkpoint_iterations
 from kuhn_jax.engine.solution import convergence_note
 from kuhn_jax.formats.calls import user_error
+from kuhn_jax.formats.yaml_file import YamlFile
 from kuhn_jax.sweep.config.model import MAX_RUNS, Config
-from kuhn_jax.sweep.config.yaml_file import YamlFile
 from kuhn_jax.sweep.plan import identity, lookup
 from kuhn_jax.sweep.plan.fingerprint import fingerprint
 from kuhn_jax.sweep.plan.variants import Stack, stacks

@@ -17,10 +17,11 @@ from kuhn_jax.engine.hyperparameters import Hyperparameters
 from kuhn_jax.engine.metrics import BUILT_IN, Metric, as_metrics
 from kuhn_jax.formats.calls import Source, user_function
 from kuhn_jax.formats.load import find_game
+from kuhn_jax.formats.yaml_file import Key, YamlFile
 from kuhn_jax.solvers.lookup import find_solver
-from kuhn_jax.sweep.config.yaml_file import Key, YamlFile
 from kuhn_jax.sweep.plan.axes import Axis, make_axis, values_of
 from kuhn_jax.sweep.plan.fingerprint import fields_of, fingerprint
+from kuhn_jax.sweep.plan.locks import lock_values
 from kuhn_jax.sweep.plan.variants import Family, build
 from kuhn_jax.sweep.storage.tables import RESERVED
 
@@ -42,8 +43,20 @@ class Entry:
         return math.prod(map(len, self.axes))
 
     def families(self) -> list[Family]:
-        """One for each combination of the parameters that cannot be traced."""
-        axes = [axis for axis in self.axes if not axis.traced]
+        """One for each combination of the parameters that cannot be traced, or may
+        change the game's shape.
+        """
+        families = self._families([axis for axis in self.axes if not axis.traced])
+        shapes = {f.example.shape for f in families if isinstance(f.example, Game)}
+
+        def is_shaping(axis: Axis) -> bool:
+            return any(shape.is_shaped_by(name) for shape in shapes for name in axis.values)
+
+        if any(axis.traced and len(axis) > 1 and is_shaping(axis) for axis in self.axes):
+            families = self._families([x for x in self.axes if not x.traced or is_shaping(x)])
+        return families
+
+    def _families(self, axes: list[Axis]) -> list[Family]:
         if math.prod(map(len, axes)) > MAX_FAMILIES:
             cause = f"too many variants to build one by one: the limit is {MAX_FAMILIES:,}"
             raise self.file.error(self.key, cause)
@@ -58,10 +71,13 @@ class Entry:
         return families
 
     def _family(self, fixed: dict[str, Any]) -> Family:
-        source, traced = self.source, [axis for axis in self.axes if axis.traced]
+        source, traced = self.source, [x for x in self.axes if not fixed.keys() & x.values.keys()]
         parameters = registry.parameters(source.factory)
         for name, value in list(fixed.items()):
-            if not source.built_in:
+            if name == "lock" and source.takes_lock:
+                if value is None:
+                    del fixed[name]
+            elif not source.built_in:
                 if source.kind == "solver" and type(value) is int and name in parameters:
                     fixed[name] = float(value) if parameters[name].continuous else value
             elif (single := make_axis({name: [value]}, parameters, True)).traced:
@@ -72,7 +88,8 @@ class Entry:
         first = {name: values[0] for axis in traced for name, values in axis.values.items()}
         try:
             example = build(source, **fixed, **first)
-            for axis in (axis for axis in traced if len(axis) > 1):
+            is_shaped_by = example.shape.is_shaped_by if source.kind == "game" else lambda _: False
+            for axis in (x for x in traced if len(x) > 1 and not any(map(is_shaped_by, x.values))):
                 build(source, **fixed, **(first | axis.values))
             if batch.batch_shape(example, _own_axes(example)):
                 cause = "not a batch; write an axis as a flat list"
@@ -127,21 +144,28 @@ def entry(file: YamlFile, key: Key, written: dict[str, Any]) -> Entry:
             raise InputError(f"each entry of {key[0]} needs a name, as in `- name: ...`")
         parameters, columns = dict(registry.parameters(source.factory)), {}
         given = {k: value for k, value in written.items() if k not in ("name", "paired")}
-        for name, value in {**source.arguments, **given}.items():
+        for name, value in {
+            **getattr(source.factory, "in_sweeps", {}),
+            **source.arguments,
+            **given,
+        }.items():
             place = (*key, name)
-            registry.check_name(source.name, source.factory, name)
             parameter = parameters.setdefault(name, registry.Parameter(name, None, False, 0))
+            if name == "lock" and source.takes_lock:
+                columns[name] = lock_values(value, file.folder)
+                continue
+            registry.check_name(source.name, source.factory, name)
             if not (parameter.counts or (source.built_in and not parameter.continuous)):
                 for cause in (x for at, x in file.commas.items() if at[:3] == place):
                     raise InputError(cause)
-            value = _lowered(value) if source.built_in else value
+            value = _lowered(value) if source.built_in and not parameter.free_form else value
             columns[name] = values_of(parameter, value, name not in given)
         place = (*key, "paired")
         groups = _pairings(written.get("paired"), list(columns))
         axes = [make_axis({k: columns[k] for k in x}, parameters, source.built_in) for x in groups]
     except InputError as error:
         raise file.error(place, error) from None
-    return Entry(file, key, dataclasses.replace(source, arguments={}), axes)
+    return Entry(file, key, dataclasses.replace(source, arguments={}, file=None), axes)
 
 
 def metrics(file: YamlFile, written: Any) -> tuple[Metric, ...]:

@@ -11,16 +11,21 @@ import numpy as np
 import pyarrow as pa
 
 from kuhn_jax.core import registry
+from kuhn_jax.core.game import Game
+from kuhn_jax.core.shape import LOCK
 from kuhn_jax.engine.hyperparameters import Hyperparameters
 from kuhn_jax.formats.calls import Source
 from kuhn_jax.sweep.plan import identity
 from kuhn_jax.sweep.plan.axes import Axis, canonical
 from kuhn_jax.sweep.plan.fingerprint import fingerprint
+from kuhn_jax.sweep.plan.locks import Lock
 from kuhn_jax.sweep.storage.tables import concatenate, nested
 
 
 def build(source: Source, **arguments: Any) -> Any:
     """A game, or a solver's `Hyperparameters`."""
+    if isinstance(lock := arguments.get("lock"), Lock):
+        arguments["lock"] = lock.written
     built = source.build(**arguments)
     return built if source.kind == "game" else Hyperparameters.of(built)
 
@@ -75,8 +80,17 @@ class Family:
         code = self.source.code if any(p.continuous for p in parameters) else ""
         return identity.of_content(self.example, code)
 
+    @functools.cached_property
+    def _identifying(self) -> dict[str, Any]:
+        """A lock counts by what it does, however it was written."""
+        if not isinstance(self.fixed.get("lock"), Lock) or self.error:
+            return self.fixed
+        held = {name: x for name, x in self.example.numbers.items() if name.startswith(LOCK)}
+        return self.fixed | {"lock": identity.of_content(Game(self.example.shape, held), "")}
+
     def hashes(self, index: np.ndarray) -> np.ndarray:
-        hashes = identity.of_variants(self._name, self.fixed, self.traced(index), self.defaults)
+        traced = self.traced(index)
+        hashes = identity.of_variants(self._name, self._identifying, traced, self.defaults)
         return np.broadcast_to(hashes, index.shape)
 
     def columns(self, index: np.ndarray) -> pa.Table:
@@ -84,10 +98,10 @@ class Family:
         kind, parameters = self.source.kind, registry.parameters(self.source.factory)
         first = np.zeros(len(index), np.int32)
         columns = {kind: pa.array([self.source.name]).take(first)}
-        for name, value in {**self.defaults, **self.fixed, **self.described}.items():
-            continuous = (
-                parameters[name].continuous if name in parameters else name in self.described
-            )
+        lock = self.fixed.get("lock")
+        described = self.described | (lock.columns if isinstance(lock, Lock) else {})
+        for name, value in {**self.defaults, **self.fixed, **described}.items():
+            continuous = parameters[name].continuous if name in parameters else name in described
             columns[f"{kind}.{name}"] = _constant(value, continuous).take(first)
         for name, values in self.traced(index).items():
             columns[f"{kind}.{name}"] = nested(values)

@@ -10,12 +10,14 @@ from collections.abc import Callable
 import jinja2
 from matplotlib.figure import Figure
 
+from kuhn_jax.formats.tables import as_text
 from kuhn_jax.plot import files
-from kuhn_jax.sweep.report import figures
+from kuhn_jax.sweep.report import boards, figures
 from kuhn_jax.sweep.report.findings import MAX_GAMES, findings
 from kuhn_jax.sweep.report.summary import Summary, short
 from kuhn_jax.sweep.storage.store import Store
 
+_CSV_MARK = b"oop_ev,oop_equity,oop_realization,"
 _PAGE_MARKS = (b'<meta name="generator" content="kuhn_jax">', b"<h2>Provenance</h2>")
 
 
@@ -34,6 +36,13 @@ def write_report(summary: Summary) -> str:
         """Format 1 did not mark them, but its report holds the same bytes."""
         return files.is_ours(data) or base64.b64encode(data) in _read(store, "report.html")
 
+    if len(spots := boards.boards(summary)):
+        cells = spots.map(lambda x: as_text(x) if isinstance(x, str) else x)
+        name = _free_name(
+            store, "boards", "csv", lambda data: _CSV_MARK in data.partition(b"\n")[0]
+        )
+        store.write(name, cells.to_csv(index=False, lineterminator="\n").encode())
+
     loader = jinja2.PackageLoader(__package__, "")
     options = {"trim_blocks": True, "lstrip_blocks": True, "undefined": jinja2.StrictUndefined}
     environment = jinja2.Environment(loader=loader, autoescape=True, **options)  # type: ignore[arg-type]
@@ -43,6 +52,7 @@ def write_report(summary: Summary) -> str:
         title=store.url.rstrip("/").rpartition("/")[2],
         summary=summary,
         findings=list(findings(summary)),
+        boards=boards.as_text(spots),
         most_games=MAX_GAMES,
         figures=figures,
         image=image,

@@ -1,4 +1,4 @@
-"""A config as plain values that remember their lines."""
+"""A config, a spot or a lock as plain values that remember their lines."""
 
 import copy
 import dataclasses
@@ -27,6 +27,8 @@ _MAX_VALUES = 2_000_000
 _WORDS = dict.fromkeys(("", "~", "null")) | dict.fromkeys(("true", "yes", "on"), True)
 _WORDS |= dict.fromkeys(("false", "no", "off"), False)
 _NUMBER = re.compile(r"[+-]?((\d[\d_]*\.?[\d_]*|\.\d+)(e[+-]?\d+)?|\.?inf|\.?nan)", re.IGNORECASE)
+_CONFIG = "a config is a mapping of keys to values, with at least `games`"
+_RANGES = {"oop_range", "ip_range"}  # in which 99,88 is no number
 _COMMA = "a comma in a number: write a decimal point (0.5) and no separator (1000), or [0, 5]"
 
 
@@ -47,8 +49,8 @@ class YamlFile:
     commas: dict[Key, str] = dataclasses.field(default_factory=dict)
 
     @classmethod
-    def of(cls, source: Any, overrides: Sequence[str] = ()) -> "YamlFile":
-        """From a path, or from a mapping that stands in for the file."""
+    def of(cls, source: Any, overrides: Sequence[str] = (), what: str = _CONFIG) -> "YamlFile":
+        """From a path, or from a mapping that stands in for the file. It must be `what` it says."""
         if isinstance(source, Mapping):
             file = cls("config", Path(), _plain(source))
         elif isinstance(source, str | os.PathLike):
@@ -57,7 +59,7 @@ class YamlFile:
         else:
             raise ConfigError(f"config must be a path or a mapping, not {source!r}")
         if not isinstance(file.data, dict):
-            raise file.error((), "a config is a mapping of keys to values, with at least `games`")
+            raise file.error((), what)
         for assignment in overrides:
             file._override(assignment)
         return file
@@ -113,6 +115,8 @@ class YamlFile:
             if len(self.places) > _MAX_VALUES or len(key) > 20:
                 raise ConfigError(f"{here}: too many values, or an alias that contains itself")
             if isinstance(node, ScalarNode):
+                if _RANGES.intersection(key[-2:]):
+                    return node.value
                 if re.fullmatch(r"-?\d+(,\d+)+", node.value) and not node.style:
                     raise ConfigError(f"{here}: {node.value} has {_COMMA}")
                 return node.value if node.style or key == ("output",) else scalar(node.value)

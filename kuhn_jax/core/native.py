@@ -1,0 +1,98 @@
+"""The host's CPU as LLVM sees it, and functions in LLVM's text that XLA's programs can call."""
+
+import ctypes
+import functools
+from typing import Any, NamedTuple
+
+import jax
+import llvmlite.binding as llvm
+
+# XLA's foreign function interface, version 0.3: see xla/ffi/api/c_api.h in `jax.ffi.include_dir()`.
+# XLA first calls with an extension of type 1, to be told the version; and then with the buffers.
+_HANDLER = """
+define private ptr @field(ptr %struct, i64 %word) alwaysinline {{
+  %at = getelementptr ptr, ptr %struct, i64 %word
+  %value = load ptr, ptr %at
+  ret ptr %value
+}}
+define private ptr @data(ptr %frame, i64 %word, i64 %index) alwaysinline {{
+  %buffers = call ptr @field(ptr %frame, i64 %word)
+  %buffer = call ptr @field(ptr %buffers, i64 %index)
+  %data = call ptr @field(ptr %buffer, i64 3)
+  ret ptr %data
+}}
+define ptr @handler(ptr %frame) nounwind {{
+  %extension = call ptr @field(ptr %frame, i64 1)
+  %is_plain = icmp eq ptr %extension, null
+  br i1 %is_plain, label %run, label %extended
+extended:
+  %type_at = getelementptr i64, ptr %extension, i64 1
+  %type = load i32, ptr %type_at
+  %asks = icmp eq i32 %type, 1
+  br i1 %asks, label %answer, label %run
+answer:
+  %metadata = call ptr @field(ptr %extension, i64 3)
+  %version = getelementptr i64, ptr %metadata, i64 1
+  store {{i64, ptr, i32, i32, i32}} {{i64 24, ptr null, i32 0, i32 3, i32 0}}, ptr %version
+  ret ptr null
+run:
+  {loads}
+  call void @kernel({names})
+  ret ptr null
+}}
+"""
+_ARGUMENTS, _RESULTS = 9, 14  # where the call frame holds them, in words
+_loaded: list[Any] = []
+
+
+class Processor(NamedTuple):
+    """A CPU, in LLVM's words."""
+
+    triple: str
+    name: str
+    features: str
+
+    @property
+    def vector_bytes(self) -> int:
+        features = self.features.split(",")
+        return 64 if "+avx512f" in features else 32 if "+avx2" in features else 16
+
+    def machine(self) -> Any:
+        llvm.initialize_all_targets()
+        llvm.initialize_all_asmprinters()
+        target = llvm.Target.from_triple(self.triple)
+        # The default code model for a JIT lets constants lie any distance from the code.
+        return target.create_target_machine(self.name, self.features, opt=2, jit=True)
+
+
+@functools.cache
+def host() -> Processor:
+    features = llvm.get_host_cpu_features().flatten()
+    return Processor(llvm.get_process_triple(), llvm.get_host_cpu_name(), features)
+
+
+@functools.cache
+def register(name: str, text: str, arguments: int, results: int) -> bool:
+    """Offer `@kernel`, of one pointer for each array, to `jax.ffi.ffi_call` on the CPU.
+
+    False if JAX has no CPU back end, or speaks another version of the interface.
+    """
+    places = [(_ARGUMENTS, k) for k in range(arguments)] + [(_RESULTS, k) for k in range(results)]
+    loads = (f"%a{w}.{k} = call ptr @data(ptr %frame, i64 {w}, i64 {k})" for w, k in places)
+    names = ", ".join(f"ptr %a{w}.{k}" for w, k in places)
+    module = llvm.parse_assembly(text + _HANDLER.format(loads="\n".join(loads), names=names))
+    module.triple, machine = host().triple, host().machine()
+    module.data_layout = str(machine.target_data)
+    tuning = llvm.create_pipeline_tuning_options(speed_level=1)
+    tuning.loop_unrolling = tuning.loop_vectorization = False
+    passes = llvm.create_pass_builder(machine, tuning)
+    passes.getModulePassManager().run(module, passes)
+    _loaded.append(code := llvm.create_mcjit_compiler(module, machine))
+    code.finalize_object()
+    handler = ctypes.CFUNCTYPE(ctypes.c_void_p)(code.get_function_address("handler"))
+    try:
+        jax.local_devices(backend="cpu")
+        jax.ffi.register_ffi_target(name, jax.ffi.pycapsule(handler), platform="cpu")
+    except RuntimeError:
+        return False
+    return True

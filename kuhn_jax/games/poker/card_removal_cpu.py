@@ -1,0 +1,158 @@
+"""`card_removal.sums` as machine code, with a vector of terminals at a time.
+
+XLA's CPU back end makes scalar code of the gathers and the running sum, and takes five times as
+long. Everything here is checked against that version.
+"""
+
+import hashlib
+from collections.abc import Callable
+
+import jax
+import numpy as np
+from jax import Array
+
+from kuhn_jax.core import native
+
+
+def _loop(name: str, start: str, stop: str, body: str) -> str:
+    """`for name in range(start, stop)`, which runs at least once."""
+    return f"""
+  br label %{name}.before
+{name}.before:
+  br label %{name}.body
+{name}.body:
+  %{name} = phi i64 [{start}, %{name}.before], [%{name}.next, %{name}.again]
+  {body}
+  br label %{name}.again
+{name}.again:
+  %{name}.next = add i64 %{name}, 1
+  %{name}.more = icmp slt i64 %{name}.next, {stop}
+  br i1 %{name}.more, label %{name}.body, label %{name}.after
+{name}.after:
+"""
+
+
+def _text(real: str, width: int) -> str:
+    """A last vector that is not full repeats the last terminal."""
+    vector = f"<{width} x {real}>"
+
+    def each(lines: Callable[[int], str], count: int = width) -> str:
+        return "\n".join(map(lines, range(count)))
+
+    def gathered(name: str, pointer: Callable[[int], str], index: str) -> str:
+        def lane(k: int) -> str:
+            before = f"%{name}{k - 1}" if k else "poison"
+            return f"""%{name}.at{k} = getelementptr {real}, ptr {pointer(k)}, i64 {index}
+              %{name}.x{k} = load {real}, ptr %{name}.at{k}
+              %{name}{k} = insertelement {vector} {before}, {real} %{name}.x{k}, i32 {k}"""
+
+        return each(lane) + f"\n%{name} = bitcast {vector} %{name}{width - 1} to {vector}"
+
+    def place(k: int) -> str:
+        return f"""%wanted{k} = add i64 %first, {k}
+          %t{k} = call i64 @llvm.smin.i64(i64 %wanted{k}, i64 %last)
+          %shown{k} = getelementptr {real}, ptr %shown, i64 %t{k}
+          %row{k} = call i64 @place(i64 %river, i64 %terminals, i64 %t{k})
+          %from{k} = call i64 @place(i64 %row{k}, i64 %others, i64 0)
+          %to{k} = call i64 @place(i64 %row{k}, i64 %hands, i64 0)
+          %in{k} = getelementptr {real}, ptr %reach, i64 %from{k}
+          %out{k} = getelementptr {real}, ptr %values, i64 %to{k}"""
+
+    def read(k: int) -> str:
+        return f"""%at{k} = call i64 @place(i64 %own, i64 9, i64 {k})
+          %r{k} = call {vector} @through(ptr %sums, ptr %ends, i64 %at{k})"""
+
+    def written(k: int) -> str:
+        return f"""%y{k} = extractelement {vector} %value, i32 {k}
+          %y.at{k} = getelementptr {real}, ptr %out{k}, i64 %hand
+          store {real} %y{k}, ptr %y.at{k}"""
+
+    transpose = gathered("x", lambda k: f"%in{k}", "%other")
+    transpose += f"\ncall void @put(ptr %rows, i64 %other, {vector} %x)"
+    add = f"""%listed = call i64 @place(i64 %river, i64 %slots, i64 %slot)
+      %term = call {vector} @through(ptr %rows, ptr %order, i64 %listed)
+      %so_far = load {vector}, ptr %running
+      %sum = fadd {vector} %so_far, %term
+      store {vector} %sum, ptr %running
+      call void @put(ptr %sums, i64 %slot, {vector} %sum)"""
+    run = f"""%following = add i64 %list, 1
+      %start = call i64 @whole(ptr %starts, i64 %list)
+      %stop = call i64 @whole(ptr %starts, i64 %following)
+      store {vector} zeroinitializer, ptr %running
+      {_loop("slot", "%start", "%stop", add)}"""
+    combine = f"""%own = call i64 @place(i64 %river, i64 %hands, i64 %hand)
+      {each(read, 9)}
+      %weaker = call {vector} @removed({vector} %r0, {vector} %r3, {vector} %r6)
+      %no_stronger = call {vector} @removed({vector} %r1, {vector} %r4, {vector} %r7)
+      %all = call {vector} @removed({vector} %r2, {vector} %r5, {vector} %r8)
+      %stronger = fsub {vector} %all, %no_stronger
+      %margin = fsub {vector} %weaker, %stronger
+      %twin = call {vector} @through(ptr %rows, ptr %same, i64 %hand)
+      %met = fadd {vector} %all, %twin
+      %value = select <{width} x i1> %is_shown, {vector} %margin, {vector} %met
+      {each(written)}"""
+    terminals = f"""%first = mul i64 %part, {width}
+      {each(place)}
+      {gathered("kind", lambda k: f"%shown{k}", "0")}
+      %is_shown = fcmp one {vector} %kind, zeroinitializer
+      {_loop("other", "0", "%others", transpose)}
+      {_loop("list", "0", "%lists", run)}
+      {_loop("hand", "0", "%hands", combine)}"""
+    sizes = ("rivers", "terminals", "others", "hands", "lists", "slots")
+    return f"""
+declare i64 @llvm.smin.i64(i64, i64)
+define private i64 @place(i64 %row, i64 %length, i64 %column) alwaysinline {{
+  %start = mul i64 %row, %length
+  %place = add i64 %start, %column
+  ret i64 %place
+}}
+define private i64 @whole(ptr %array, i64 %index) alwaysinline {{
+  %at = getelementptr i32, ptr %array, i64 %index
+  %short = load i32, ptr %at
+  %long = zext i32 %short to i64
+  ret i64 %long
+}}
+define private {vector} @through(ptr %array, ptr %indices, i64 %index) alwaysinline {{
+  %row = call i64 @whole(ptr %indices, i64 %index)
+  %at = getelementptr {vector}, ptr %array, i64 %row
+  %value = load {vector}, ptr %at, align 4
+  ret {vector} %value
+}}
+define private void @put(ptr %array, i64 %row, {vector} %value) alwaysinline {{
+  %at = getelementptr {vector}, ptr %array, i64 %row
+  store {vector} %value, ptr %at, align 4
+  ret void
+}}
+define private {vector} @removed({vector} %all, {vector} %high, {vector} %low) alwaysinline {{
+  %blocked = fadd {vector} %high, %low
+  %rest = fsub {vector} %all, %blocked
+  ret {vector} %rest
+}}
+define void @kernel(ptr %sizes, ptr %reach, ptr %shown, ptr %order, ptr %ends, ptr %starts,
+                    ptr %same, ptr %values, ptr %rows, ptr %sums) nounwind {{
+  %running = alloca {vector}
+  {each(lambda k: f"%{sizes[k]} = call i64 @whole(ptr %sizes, i64 {k})", len(sizes))}
+  %last = sub i64 %terminals, 1
+  %whole_parts = udiv i64 %last, {width}
+  %parts = add i64 %whole_parts, 1
+  call void @put(ptr %rows, i64 %others, {vector} zeroinitializer)
+  {_loop("river", "0", "%rivers", _loop("part", "0", "%parts", terminals))}
+  ret void
+}}"""
+
+
+def kernel(dtype: np.dtype) -> Callable[..., Array] | None:
+    """A function of `(reach, shown, order, ends, starts, same)`, if XLA can call one."""
+    width = min(native.host().vector_bytes, 32) // dtype.itemsize
+    text = _text("float" if dtype.itemsize == 4 else "double", width)
+    name = "kuhn_jax_card_removal_" + hashlib.sha256(text.encode()).hexdigest()[:12]
+
+    def call(reach: Array, shown: Array, order: Array, ends: Array, *fixed: Array) -> Array:
+        (rivers, terminals, others), hands, slots = reach.shape, ends.shape[1], order.shape[1]
+        sizes = np.array([*reach.shape, hands, len(fixed[0]) - 1, slots], np.int32)
+        shapes = [(rivers, terminals, hands), (others + 1, width), (slots, width)]
+        results = [jax.ShapeDtypeStruct(shape, dtype) for shape in shapes]  # two are workspace
+        run = jax.ffi.ffi_call(name, results, vmap_method="sequential")
+        return run(sizes, reach, shown, order, ends, *fixed)[0]
+
+    return call if native.register(name, text, 7, 3) else None

@@ -1,0 +1,248 @@
+"""Heads-up no-limit hold'em, from the turn or the river on."""
+
+import itertools
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Annotated, Any
+
+import jax.numpy as jnp
+import numpy as np
+from jax.typing import ArrayLike
+
+from kuhn_jax.core import checks
+from kuhn_jax.core.checks import ArgumentError
+from kuhn_jax.core.errors import InputError
+from kuhn_jax.core.game import Game, make_game
+from kuhn_jax.core.registry import FREE_FORM, Vector
+from kuhn_jax.core.tree import TooLargeError
+from kuhn_jax.games.poker import cards
+from kuhn_jax.games.poker.betting import Betting, Lines, Menu, Size, lines_of, offered
+from kuhn_jax.games.poker.card_removal import Facing
+from kuhn_jax.games.poker.cards import COMBOS
+from kuhn_jax.games.poker.range_text import range_weights
+from kuhn_jax.games.poker.shape import with_rake
+from kuhn_jax.games.poker.sizes import POT, TIMES, joined, read_sizes
+from kuhn_jax.games.poker.spot_figures import SEATS
+from kuhn_jax.games.poker.spot_shape import SpotRules, spot_shape, spot_stakes
+
+MAX_LINES = 10_000
+MAX_HANDS_TIMES_NODES = 30_000_000
+STREETS = ("turn", "river")
+
+Text = Annotated[str | Sequence[Any] | Mapping[str, Any], FREE_FORM]
+BetSizes = Annotated[Vector | str | Mapping[str, Any], FREE_FORM]
+
+
+def holdem(
+    board: Text,
+    oop_range: Text,
+    ip_range: Text,
+    pot: ArrayLike,
+    stack: ArrayLike,
+    bet_sizes: BetSizes = (0.75,),
+    raise_sizes: BetSizes = (1.0,),
+    raises: int = 1,
+    all_in: bool = False,
+    *,
+    rake: ArrayLike = 0.0,
+    rake_cap: ArrayLike | None = None,
+    keep_blocked: bool = False,
+) -> Game:
+    """A heads-up hold'em spot on the turn or the river, with exact card removal.
+
+    Player 0 is out of position, and acts first on each street. A payoff is the chips taken from
+    the middle less those put in from here on, so without rake the two add up to the pot.
+
+    Args:
+        board: four or five cards, as in "AhTd7c4d2s". A list of boards is a batch.
+        oop_range: player 0's range: text as in `range_weights`, or a list of texts; or weights
+            `[*batch, 1326]`; or a mapping from text to the weight, perhaps traced, that scales it.
+        ip_range: player 1's.
+        pot: the chips in the middle.
+        stack: what each player has behind. A wager that reaches it is all-in.
+        bet_sizes: parts of the pot along the last axis, or text: "70%", "100c" for chips, "e" for
+            geometric, "a" for all-in. A mapping sets them apart for "oop", "ip", "turn", "river",
+            or a pair such as "ip_river".
+        raise_sizes: likewise, on top of a call, where the pot includes that call; "2.5x" raises to
+            that multiple of the last bet. A raise is lifted to the minimum raise.
+        raises: how many may follow a street's opening bet.
+        all_in: whether to add a shove wherever a bet or a raise is allowed.
+        rake: the part of the final pot that its winner gives up. An uncalled bet is not raked.
+        rake_cap: the most that is raked from one pot.
+        keep_blocked: whether policies keep rows for combos that the board blocks, so that every
+            board shares one shape and one compiled program.
+
+    >>> spot = kj.games.holdem("Ks9h7d4c2s", "KK,33", "QQ", pot=100, stack=100, bet_sizes=[1])
+    >>> round(float(kj.solve(spot, kj.solvers.dcfr()).value), 2)
+    50.0
+    """
+    boards = _boards(board)
+    on_board = (boards[..., None] == np.arange(52)).any(-2)
+    live = ~on_board[..., COMBOS].any(-1)
+    numbers = {
+        "pot": checks.real("pot", pot, above=0),
+        "stack": checks.real("stack", stack, above=0),
+    }
+    numbers, held = with_rake(numbers, rake, rake_cap), []
+    keeps = checks.flag("keep_blocked", keep_blocked)
+    for seat, given in zip(SEATS, (oop_range, ip_range)):
+        weights, named = _range(f"{seat}_range", given)
+        held.append(np.flatnonzero(named & (keeps | live.reshape(-1, len(COMBOS)).any(0))))
+        numbers[f"{seat}_weights"] = weights[..., held[-1]]
+
+    streets = STREETS[boards.shape[-1] - 4 :]
+    offers: list[dict[tuple[str, str], tuple[Size, ...]]] = []
+    for name, sizes in (("bet_sizes", bet_sizes), ("raise_sizes", raise_sizes)):
+        first = numbers["bet_sizes"].shape[-1] if offers else 0
+        numbers[name], offer = _offers(name, sizes, streets, first, checks.flag("all_in", all_in))
+        offers.append(offer)
+    numbers |= {"dead_money": numbers["pot"] / 2, "board": boards.astype(float)}
+    checks.broadcastable(numbers, {k: 1 for k in numbers if re.search("board|sizes|weights", k)})
+    _check_ranges(boards, live, held, [numbers[f"{seat}_weights"] for seat in SEATS])
+
+    menus = [[Menu(*(own[seat, street] for own in offers)) for seat in SEATS] for street in streets]
+    betting = Betting(
+        2,
+        tuple(map(tuple, menus)),
+        1 + checks.count("raises", raises, 0, 100),
+        board_cards=len(streets) - 1,
+        has_stack=True,
+        min_raise=True,
+    )
+    lines = lines_of(betting, spot_stakes(numbers), MAX_LINES)
+    rivers = np.flatnonzero((keeps | ~on_board.reshape(-1, 52).all(0)) & (len(streets) == 2))
+    _check_size(lines, len(rivers), max(map(len, held)))
+    for seat, strengths in zip(SEATS, _strengths(boards, rivers, held)):
+        numbers[f"{seat}_strengths"] = strengths
+    listed = tuple(tuple(own.tolist()) for own in held)
+    rules = SpotRules(lines, listed, tuple(rivers.tolist()), "rake" in numbers)
+    return make_game(spot_shape(rules), **numbers)
+
+
+# A sweep's runs must not depend on which other boards it has.
+holdem.in_sweeps = {"keep_blocked": True}  # type: ignore[attr-defined]
+
+
+def _boards(given: Any) -> np.ndarray:
+    """`[*batch, card]`. A list of single cards is one board."""
+    texts = np.array(given, object)
+    if not texts.size or not all(isinstance(text, str) for text in texts.flat):
+        raise ArgumentError(f'board must be text such as "AhTd7c4d2s", not {given!r}', "board")
+    try:
+        boards = list(map(cards.read_cards, texts.flat))
+    except InputError as error:
+        raise ArgumentError(f"board: {error}", "board") from None
+    if texts.ndim == 1 and {*map(len, boards)} == {1}:
+        return _boards(" ".join(texts))
+    for text, board in zip(texts.flat, boards):
+        if len(board) not in (4, 5):
+            found = "is a flop" if len(board) == 3 else f"has {len(board)} cards"
+            cause = "only turns (4 cards) and rivers (5 cards) can be solved"
+            raise ArgumentError(f"board: {text!r} {found}; {cause}", "board")
+    if len({*map(len, boards)}) > 1:
+        raise ArgumentError("board: a batch must be all turns or all rivers", "board")
+    return np.reshape(boards, (*texts.shape, -1))
+
+
+def _range(name: str, given: Any) -> tuple[Any, np.ndarray]:
+    """The weights `[*batch, 1326]`, and which combos may have any."""
+    try:
+        if isinstance(given, Mapping):
+            weights: Any = np.zeros(len(COMBOS))
+            named = weights > 0
+            for text, scale in given.items():
+                own, scale = range_weights(text), checks.real(str(text), scale, at_least=0)
+                xp: Any = jnp if checks.is_traced((weights, scale)) else np
+                weights, named = (
+                    xp.where(own > 0, scale[..., None] * own, weights),
+                    named | (own > 0),
+                )
+            return weights, named
+        if isinstance(given, str | int):
+            weights = range_weights(str(given))
+        elif isinstance(given, list | tuple) and any(isinstance(x, str | list) for x in given):
+            weights = joined([_range(name, x)[0] for x in given] or [np.zeros(0)], 0, new=True)
+        else:
+            weights = checks.real("its weights", given, at_least=0)
+        if weights.shape[-1:] != (len(COMBOS),):
+            raise InputError(f"give text, or weights for 1,326 combos, not shape {weights.shape}")
+    except InputError as error:
+        raise ArgumentError(f"{name}: {str(error).removeprefix(name + ': ')}", name) from None
+    if checks.is_traced(weights):
+        return weights, np.ones(len(COMBOS), bool)
+    return weights, weights.reshape(-1, len(COMBOS)).any(0)
+
+
+def _check_ranges(
+    boards: np.ndarray, live: np.ndarray, held: list[np.ndarray], weights: list[Any]
+) -> None:
+    has = [live[..., own] & (checks.is_traced(x) or x > 0) for own, x in zip(held, weights)]
+    batch = np.broadcast_shapes(*(x.shape[:-1] for x in has))
+    has = [np.broadcast_to(x, (*batch, x.shape[-1])) for x in has]
+
+    def refuse(wrong: np.ndarray, name: str, cause: str) -> None:
+        if wrong.any():
+            board = np.broadcast_to(boards, (*batch, boards.shape[-1]))[wrong][0]
+            shown = "".join(cards.CARD_NAMES[card] for card in board)
+            raise ArgumentError(cause.format(shown), name)
+
+    for seat, own in zip(SEATS, has):
+        cause = f"{seat}_range is empty: no combo with a weight is left on the board {{}}"
+        refuse(~own.any(-1), f"{seat}_range", cause)
+    meets = Facing(*held).compatible(has[1].T.astype(float)).T
+    cause = "the ranges have no compatible pair on the board {}: all their combos share a card"
+    refuse(~(has[0] & (meets > 0)).any(-1), "ip_range", cause)
+
+
+def _offers(
+    name: str, given: Any, streets: Sequence[str], first: int, all_in: bool
+) -> tuple[Any, dict[tuple[str, str], tuple[Size, ...]]]:
+    """The sizes' numbers end to end, and each seat's sizes on each street."""
+    values, offers = [np.zeros(0)], {}
+    for words, written in sorted(_entries(name, given, ()), key=lambda entry: len(entry[0])):
+        units, own = read_sizes(name, [] if written is None else written, POT)
+        if name == "bet_sizes" and TIMES in units:
+            raise ArgumentError(f"{name}: a multiple of the last bet is for raise_sizes", name)
+        offer = offered(units, first + sum(x.shape[-1] for x in values), True, all_in)
+        values.append(own)
+        for place in (x for x in itertools.product(SEATS, streets) if {*words} <= {*x}):
+            if place in offers and len(offers[place][0]) == len(words):
+                cause = f"both {offers[place][0][0]} and {words[0]} set those of {'_'.join(place)}"
+                raise ArgumentError(f"{name}: {cause}; give that pair its own", name)
+            offers[place] = words, offer
+    for place in (x for x in itertools.product(SEATS, streets) if x not in offers):
+        raise ArgumentError(f"{name} has none for {'_'.join(place)}; write [] for no size", name)
+    return joined(values), {place: offer for place, (_, offer) in offers.items()}
+
+
+def _entries(name: str, given: Any, words: tuple[str, ...]) -> Iterator[tuple[tuple, Any]]:
+    if not isinstance(given, Mapping):
+        yield words, given
+        return
+    for key, value in given.items():
+        more = re.split(r"[\s_-]+", str(key).strip().lower())
+        for word in (word for word in more if word not in SEATS + STREETS):
+            raise ArgumentError(f"{name}: " + checks.unknown("key", word, SEATS + STREETS), name)
+        yield from _entries(name, value, (*words, *more))
+
+
+def _check_size(lines: Lines, rivers: int, hands: int) -> None:
+    nodes = sum(rivers if table.street else 1 for table in lines.public.states)
+    if nodes * hands > MAX_HANDS_TIMES_NODES:
+        raise TooLargeError(
+            f"the tree is too large: {hands:,} combos times {nodes:,} nodes is past the limit of "
+            f"{MAX_HANDS_TIMES_NODES:,}; use fewer sizes or raises"
+        )
+
+
+def _strengths(boards: np.ndarray, rivers: np.ndarray, held: list[np.ndarray]) -> list[np.ndarray]:
+    """Each player's `[*batch, river, hand]`, as small whole numbers that float32 can hold."""
+    hands, last = COMBOS[np.concatenate(held)], rivers[:, None, None] if len(rivers) else None
+
+    def on(board: np.ndarray) -> np.ndarray:
+        parts = [hands[None], board[None, None], *([] if last is None else [last])]
+        codes = cards.strength(joined(parts))
+        return np.unique(codes, return_inverse=True)[1].reshape(codes.shape)
+
+    found = np.array(list(map(on, boards.reshape(-1, boards.shape[-1]))), float)
+    return np.split(found.reshape(*boards.shape[:-1], *found.shape[1:]), [len(held[0])], axis=-1)

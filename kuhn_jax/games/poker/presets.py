@@ -1,0 +1,280 @@
+"""Poker with one private card each: the general game, and the classic toy games."""
+
+import jax.numpy as jnp
+import numpy as np
+from jax.typing import ArrayLike
+
+from kuhn_jax.core import checks
+from kuhn_jax.core.checks import ArgumentError
+from kuhn_jax.core.game import Game
+from kuhn_jax.core.registry import Matrix, Vector
+from kuhn_jax.games.poker.building import MAX_POKER_PLAYERS, MAX_ROUNDS, build, in_chips
+from kuhn_jax.games.poker.ranks import Deck
+from kuhn_jax.games.poker.sizes import CHIPS, POT, Sizes, joined, read_sizes
+
+
+class _ForTwo(int):
+    """A default that is right for two players, and grows by one with each further player."""
+
+
+_LEDUC_RANKS = _ForTwo(3)
+
+
+def poker(
+    ranks: int = 3,
+    suits: int = 1,
+    ante: ArrayLike = 1.0,
+    bets: Vector = (1.0,),
+    *,
+    rounds: int = 1,
+    board_bets: Vector | None = None,
+    max_raises: int = 1,
+    check_ends_round: bool = False,
+    replacement: bool = False,
+    weights: Vector | None = None,
+    players: int = 2,
+    ranges: Matrix | None = None,
+    blinds: Vector | None = None,
+    stack: ArrayLike | None = None,
+    all_in: bool = False,
+    sizing: str = "chips",
+    round_bets: Matrix | None = None,
+    board_cards: int | None = None,
+    rake: ArrayLike = 0.0,
+    rake_cap: ArrayLike | None = None,
+) -> Game:
+    """Poker with one private card each. The defaults are Kuhn poker.
+
+    Args:
+        ranks: how many ranks the deck has; the higher wins, and equal ones split the pot.
+        suits: how many cards there are of each rank.
+        ante: what everyone pays to play. With blinds it may be 0.
+        bets: the sizes that a bet or a raise may have, along the last axis. Text such as "50%",
+            "2c", "e" or "a" gives a size a unit of its own, as in `holdem`.
+        rounds: how many rounds of betting there are.
+        board_bets: the sizes after the first round, if they differ from `bets`.
+        max_raises: the cap in each round, the opening bet included.
+        check_ends_round: whether the first check ends the round at once.
+        replacement: whether each card goes back into the deck once it is dealt.
+        weights: one per rank, along the last axis. A deal's probability is in proportion to the
+            product of its private cards' weights, and a board card's to its weight among those
+            left.
+        players: how many play.
+        ranges: `[player, rank]`, which multiply the weights of each player's private card.
+        blinds: what player 0, player 1, ... post beside the ante. The next player acts first.
+        stack: the most that a player can put in, ante and blind included. A wager that reaches it
+            is all-in.
+        all_in: whether to add a shove wherever a bet or a raise is allowed.
+        sizing: what plain numbers in the sizes are: "chips" on top of a call, or parts of the
+            "pot" after a call.
+        round_bets: `[round, size]`, in place of `bets` and `board_bets`. It sets `rounds`.
+        board_cards: how many rounds open with a board card, from the second on; by default all.
+            The hand that matches the most board cards wins.
+        rake: the part of the final pot that its winner gives up. An uncalled bet is not raked.
+        rake_cap: the most that is raked from one pot.
+
+    >>> kj.policy_table(game := kj.games.poker(bets=[1, 2]), kj.uniform_policy(game)).action[2]
+    'bet_2'
+    """
+    rounds = checks.count("rounds", rounds, 1, MAX_ROUNDS)
+    unit = checks.one_of("sizing", sizing, (CHIPS, POT))
+    if board_bets is not None and (rounds == 1 or round_bets is not None):
+        raise ArgumentError("board_bets needs rounds=2 or more, and no round_bets", "board_bets")
+    if round_bets is None:
+        given = {"bets": bets, "board_bets": bets if board_bets is None else board_bets}
+        sizes = {name: read_sizes(name, x, unit) for name, x in list(given.items())[:rounds]}
+        first, later = len(sizes["bets"].units), sum(len(x.units) for x in sizes.values())
+        streets = [range(first), *[range(first, later)] * (rounds - 1)]
+    else:
+        units, table = read_sizes("round_bets", round_bets, unit)
+        if table.ndim < 2 or rounds not in (1, table.shape[-2]):
+            raise ArgumentError("round_bets must hold a list of sizes for each round", "round_bets")
+        rounds = checks.count("rounds", table.shape[-2], 1, MAX_ROUNDS)
+        sizes = {"round_bets": Sizes(units * rounds, table)}
+        streets = [range(k * len(units), (k + 1) * len(units)) for k in range(rounds)]
+    for name in (name for name, x in sizes.items() if not (x.units or all_in)):
+        raise ArgumentError(f"{name} must hold at least one size", name)
+    board_cards = rounds - 1 if board_cards is None else board_cards
+    return build(
+        "poker",
+        ("ranks", ranks),
+        ante,
+        sizes,
+        1 if round_bets is None else 2,
+        streets,
+        suits=suits,
+        max_raises=max_raises,
+        check_ends_round=checks.flag("check_ends_round", check_ends_round),
+        replacement=checks.flag("replacement", replacement),
+        players=players,
+        board_cards=checks.count("board_cards", board_cards, 0, rounds - 1),
+        all_in=checks.flag("all_in", all_in),
+        rake=rake,
+        rake_cap=rake_cap,
+        weights=weights,
+        ranges=ranges,
+        blinds=blinds,
+        stack=stack,
+    )
+
+
+def kuhn(
+    cards: int | None = None,
+    ante: ArrayLike = 1.0,
+    bet: ArrayLike = 1.0,
+    weights: Vector | None = None,
+    players: int = 2,
+    *,
+    rake: ArrayLike = 0.0,
+    rake_cap: ArrayLike | None = None,
+) -> Game:
+    """Kuhn poker (Kuhn, 1950): one card each, one bet, no raise.
+
+    As in OpenSpiel, the default deck has one card more than there are players: 3 for two.
+    `weights` and `rake` are as in `poker`.
+
+    >>> kj.games.kuhn(cards=5, bet=2)
+    <kuhn: players 2, infosets (10, 10), ante 1, bet 2>
+    """
+    cards = checks.count("players", players, 2, MAX_POKER_PLAYERS) + 1 if cards is None else cards
+    return build(
+        "kuhn",
+        ("cards", cards),
+        ante,
+        {"bet": in_chips("bet", bet)},
+        weights=weights,
+        players=players,
+        rake=rake,
+        rake_cap=rake_cap,
+    )
+
+
+def akq(
+    cards: int = 3,
+    ante: ArrayLike = 10.0,
+    bet: ArrayLike = 10.0,
+    *,
+    rake: ArrayLike = 0.0,
+    rake_cap: ArrayLike | None = None,
+) -> Game:
+    """The AKQ game: Kuhn poker in which a check goes straight to the showdown."""
+    sizes = {"bet": in_chips("bet", bet)}
+    return build(
+        "akq", ("cards", cards), ante, sizes, check_ends_round=True, rake=rake, rake_cap=rake_cap
+    )
+
+
+def von_neumann(
+    cards: int = 100,
+    ante: ArrayLike = 10.0,
+    bet: ArrayLike = 10.0,
+    *,
+    rake: ArrayLike = 0.0,
+    rake_cap: ArrayLike | None = None,
+) -> Game:
+    """Von Neumann's poker: the AKQ betting, with two draws from `cards` equal cells of [0, 1]."""
+    return build(
+        "von_neumann",
+        ("cards", cards),
+        ante,
+        {"bet": in_chips("bet", bet)},
+        check_ends_round=True,
+        replacement=True,
+        rake=rake,
+        rake_cap=rake_cap,
+    )
+
+
+def leduc(
+    ranks: int = _LEDUC_RANKS,
+    suits: int = 2,
+    ante: ArrayLike = 1.0,
+    bet1: ArrayLike = 2.0,
+    bet2: ArrayLike = 4.0,
+    max_raises: int = 2,
+    *,
+    players: int = 2,
+    rake: ArrayLike = 0.0,
+    rake_cap: ArrayLike | None = None,
+) -> Game:
+    """Leduc hold'em: two rounds and a board card. Hands are ranks, as suits never matter.
+
+    As in OpenSpiel, the default deck has one rank more than there are players: 3 for two.
+    """
+    if isinstance(ranks, _ForTwo):
+        ranks += checks.count("players", players, 2, MAX_POKER_PLAYERS) - 2
+    return build(
+        "leduc",
+        ("ranks", ranks),
+        ante,
+        {"bet1": in_chips("bet1", bet1), "bet2": in_chips("bet2", bet2)},
+        suits=suits,
+        max_raises=max_raises,
+        players=players,
+        board_cards=1,
+        rake=rake,
+        rake_cap=rake_cap,
+    )
+
+
+def clairvoyance(
+    nuts: ArrayLike = 0.5,
+    ante: ArrayLike = 0.5,
+    bets: Vector = (1.0,),
+    *,
+    rake: ArrayLike = 0.0,
+    rake_cap: ArrayLike | None = None,
+) -> Game:
+    """The clairvoyance game: the nuts or air against a bluff-catcher, who can only call or fold.
+
+    From Chen and Ankenman, *The Mathematics of Poker*. Player 0 holds the nuts with probability
+    `nuts`. `bets` has one bet in chips for each street, along its last axis.
+
+    >>> round(float(kj.solve_exact(kj.games.clairvoyance(0.2, bets=[1, 3, 9])).value), 6)
+    0.175
+    """
+    nuts = checks.real("nuts", nuts, at_least=0, at_most=1)
+    polar = (jnp if checks.is_traced(nuts) else np).stack([1 - nuts, 0 * nuts, nuts], -1)
+    sizes = read_sizes("bets", bets, CHIPS)
+    count = checks.count("the number of bets", len(sizes.units), 1, MAX_ROUNDS)
+    return build(
+        "clairvoyance",
+        ("ranks", 3),
+        ante,
+        {"bets": sizes},
+        1,
+        [range(k, k + 1) for k in range(count)],
+        check_ends_round=True,
+        hands=Deck(("air", "catcher", "nuts"), 1, ((0, 2), (1,))),
+        ranges=joined([polar, np.array([0.0, 1.0, 0.0])], -2, new=True),
+        rake=rake,
+        rake_cap=rake_cap,
+    )
+
+
+def jam_or_fold(
+    stack: ArrayLike = 5.0,
+    cards: int = 100,
+    *,
+    rake: ArrayLike = 0.0,
+    rake_cap: ArrayLike | None = None,
+) -> Game:
+    """Jam or fold: the small blind of 0.5 folds or goes all-in, and the big blind of 1 answers.
+
+    From Chen and Ankenman, *The Mathematics of Poker*. Hands are two draws from `cards` equal
+    cells of [0, 1], and `stack` includes the blind.
+    """
+    return build(
+        "jam_or_fold",
+        ("cards", cards),
+        0.0,
+        {},
+        streets=[range(0)],
+        replacement=True,
+        all_in=True,
+        limp=False,
+        blinds=(0.5, 1.0),
+        stack=checks.real("stack", stack, at_least=1),
+        rake=rake,
+        rake_cap=rake_cap,
+    )

@@ -1,0 +1,147 @@
+"""What all poker games share: betting lines times board cards, and what each ending pays."""
+
+import abc
+import functools
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.typing import ArrayLike
+
+from kuhn_jax.core import checks
+from kuhn_jax.core.evaluation import expected_value
+from kuhn_jax.core.game import Game
+from kuhn_jax.core.indexing import take
+from kuhn_jax.core.magnitudes import HEADROOM
+from kuhn_jax.core.shape import Numbers
+from kuhn_jax.core.tree import CHANCE
+from kuhn_jax.core.treeplex import Blocks
+from kuhn_jax.games.poker.amounts import Stakes, all_amounts, settle
+from kuhn_jax.games.poker.betting import Lines, Table
+from kuhn_jax.games.public import HandsShape, PublicTree, Turn
+
+
+class PokerShape(HandsShape):
+    """A subclass brings the deck: how likely each deal is, and how strong each hand.
+
+    A public state is a node of the lines, with the board so far.
+    """
+
+    def __init__(self, lines: Lines, board_cards: Sequence[int], raked: bool) -> None:
+        self.lines, self.raked = lines, raked
+        self.players, self.rounds = lines.betting.players, len(lines.betting.menus)
+        self.zero_sum = self.players == 2 and not raked
+
+        def turn(state: tuple[int, tuple[int, ...]]) -> Turn:
+            (line, board), names = state, lines.public.move_names
+            mover, children = int(lines.public.tree.player[line]), lines.public.children(line)
+            if mover != CHANCE:
+                return Turn(mover, [(names[child], (child, board)) for child in children])
+            return Turn(
+                mover, [(self.board_names[k], (children[0], (*board, k))) for k in board_cards]
+            )
+
+        self.public = PublicTree.grow((0, ()), turn, self.players)
+        ends = list(map(self.table, self.public.tree.terminals))
+        self._chips = np.array([table.chips for table in ends])
+        self.active = np.array([[p in t.active for p in range(self.players)] for t in ends])
+
+    @abc.abstractmethod
+    def stakes(self, numbers: Numbers) -> Stakes: ...
+
+    @abc.abstractmethod
+    def strengths(self, numbers: Numbers, terminals: Any) -> Any:
+        """`[terminal, player]` at some terminal histories, from 0 up. The highest wins."""
+
+    def table(self, node: int) -> Table:
+        return self.lines.public.states[self.public.states[node][0]]
+
+    @functools.cached_property
+    def boards(self) -> np.ndarray:
+        count = self.lines.betting.board_cards
+        padded = [board + (-1,) * (count - len(board)) for _, board in self.public.states]
+        return np.array(padded, int).reshape(len(padded), count)
+
+    def is_shaped_by(self, parameter: str) -> bool:
+        return parameter == "rake" or self.lines.betting.has_stack
+
+    @property
+    def metrics(self) -> Mapping[str, Any]:
+        return {"value_1": second_value} if self.raked and self.players == 2 else {}
+
+    def amounts(self, numbers: Numbers) -> Any:
+        """The list that a `Table` points into."""
+        return all_amounts(self.lines.wagers, self.stakes(numbers))
+
+    def move_texts(self, numbers: Numbers) -> list[str]:
+        """The move into each node of the lines with its amount on the street: "raise to 157.5"."""
+        amounts, public, texts = np.asarray(self.amounts(numbers)), self.lines.public, []
+        stack = self.stakes(numbers).given[-1] if self.lines.betting.has_stack else np.inf
+        for node, name in enumerate(public.move_names):
+            word = name.partition("_")[0]
+            if word in ("bet", "raise", "all", "call"):
+                before = public.states[public.tree.parent[node]]
+                mover = before.waiting[0]
+                amount = amounts[public.states[node].chips[mover]]
+                chips = amount - amounts[before.chips[mover] if word == "call" else before.start]
+                word = "all-in" if word != "call" and amount >= stack else word
+                name = f"{word}{' to' * (word == 'raise')} {chips:.6g}"
+            texts.append(name)
+        return texts
+
+    def terminal_stakes(self, numbers: Numbers) -> Array:
+        return jnp.asarray(take(self.amounts(numbers), self._chips))
+
+    def settled(self, numbers: Numbers, paid: Array, wins: Any) -> Array:
+        return settle(paid, wins, numbers.get("rake"), numbers.get("rake_cap"))
+
+    def payoffs(self, numbers: Numbers, terminals: Any) -> Array:
+        ending = take(self.endings[1], terminals)
+        strength = take(self.active, ending) * (1 + self.strengths(numbers, terminals))
+        wins = strength == strength.max(1, keepdims=True)
+        return self.settled(numbers, take(self.terminal_stakes(numbers), ending), wins)
+
+    def heads_up(self, numbers: Numbers) -> tuple[Array, list[Array], Array]:
+        """The `stakes`, `levels` and `payoff_range` of `ByHands`, by public terminal."""
+        paid, (first, second) = self.terminal_stakes(numbers), self.active.T
+        ahead = self.settled(numbers, paid, np.stack([first, ~first], 1))
+        if not self.raked:
+            return ahead[:, :1], [], 2 * abs(ahead[:, 0]).max()
+        behind = self.settled(numbers, paid, np.stack([~second, second], 1))
+        levels = (ahead + behind) / 2
+        spread = jnp.ptp(jnp.concatenate([ahead, behind]), axis=0).max()
+        return (ahead - behind)[:, :1] / 2, [levels[:, :1], levels[:, 1:]], spread
+
+    def scale_in_play(self, numbers: Numbers, plans: Sequence[Blocks]) -> Array:
+        """Anyone can fold, so in equilibrium the mean stake is of the order of the forced one."""
+        forced = jnp.asarray(self.stakes(numbers).given[self.lines.betting.blinds])
+        return self.players * jnp.minimum(self.terminal_stakes(numbers).max(), HEADROOM * forced)
+
+
+def second_value(game: Game, policy: Sequence[Array]) -> Array:
+    return expected_value(game, policy)[1]
+
+
+def with_rake(numbers: dict[str, Any], rake: ArrayLike, cap: ArrayLike | None) -> dict[str, Any]:
+    """A game's numbers with its rake. A rake of 0 adds only its batch axes, to the first number."""
+    rake = checks.real("rake", rake, at_least=0, at_most=1)
+    limit = None if cap is None else checks.real("rake_cap", cap, at_least=0, infinite=True)
+    if checks.is_traced(rake) or np.any(rake):
+        return numbers | {"rake": rake} | ({} if limit is None else {"rake_cap": limit})
+    name, first = next(iter(numbers.items()))
+    try:
+        zeros = np.zeros(
+            np.broadcast_shapes(first.shape, rake.shape, () if limit is None else limit.shape)
+        )
+    except ValueError:
+        message = f"the batch axes of {name}, rake and rake_cap do not broadcast together"
+        raise checks.ArgumentError(message, "rake") from None
+    return numbers if zeros.shape == first.shape else numbers | {name: first + zeros}
+
+
+def unless_lost(weight: Array) -> Array:
+    """The total weight of all deals; NaN where it is so small that some have underflowed."""
+    info = jnp.finfo(weight.dtype)
+    return weight + jnp.where(weight > info.tiny / info.eps, 0, jnp.nan)

@@ -1,0 +1,195 @@
+"""The shape of a hold'em spot: its lines, each player's combos, and the rivers to come."""
+
+import dataclasses
+import functools
+import hashlib
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from kuhn_jax.core.indexing import take
+from kuhn_jax.core.operators import ByHands, Terminals
+from kuhn_jax.core.shape import Numbers
+from kuhn_jax.games.poker import spot_figures
+from kuhn_jax.games.poker.amounts import Stakes
+from kuhn_jax.games.poker.betting import Lines
+from kuhn_jax.games.poker.card_removal import CardRemoval, Facing, Ranking
+from kuhn_jax.games.poker.cards import CARD_NAMES, COMBO_NAMES, COMBOS
+from kuhn_jax.games.poker.range_text import range_weights
+from kuhn_jax.games.poker.shape import PokerShape
+from kuhn_jax.games.poker.spot_figures import SEATS
+
+UNSEEN = 44  # cards that the river can be, given a turn and two hands
+_QUICK_HISTORIES = 200_000
+_WORK_OF_A_TILE = 2000
+_FEW_PAIRS = 1000  # times rounding: where no more pairs of combos fit, card removal cancels
+
+
+@dataclasses.dataclass(frozen=True)
+class SpotRules:
+    lines: Lines
+    held: tuple[tuple[int, ...], ...]
+    rivers: tuple[int, ...]  # none, if the board is whole
+    raked: bool
+
+
+def spot_stakes(numbers: Numbers) -> Stakes:
+    """Each player has put in half of the pot."""
+    half, sizes = numbers["pot"] / 2, (numbers["bet_sizes"], numbers["raise_sizes"])
+    listed = [x[..., k] for x in sizes for k in range(x.shape[-1])]
+    return Stakes([half, half + numbers["stack"]], listed, True)
+
+
+@functools.lru_cache(maxsize=32)
+def spot_shape(rules: SpotRules) -> "SpotShape":
+    return SpotShape(rules)
+
+
+class SpotShape(PokerShape):
+    """The board is a number, as are the combos' weights and their strengths `[river, hand]`.
+
+    Each player's payoffs include `dead_money`, their half of the pot, which counts as nobody's.
+    """
+
+    name, hand_names, board_names = "holdem", COMBO_NAMES, CARD_NAMES
+    odds = tuple(f"{seat}_weights" for seat in SEATS)
+
+    def __init__(self, rules: SpotRules) -> None:
+        self.rules = rules
+        super().__init__(rules.lines, rules.rivers, rules.raked)
+        facts = (rules.lines.digest, rules.held, rules.rivers, rules.raked)
+        self.key = (self.name, hashlib.sha256(repr(facts).encode()).hexdigest())
+        self.axes = dict.fromkeys(("pot", "stack", "dead_money", "rake", "rake_cap"), 0)
+        self.axes |= dict.fromkeys(("board", "bet_sizes", "raise_sizes", *self.odds), 1)
+        self.axes |= {f"{seat}_strengths": 2 for seat in SEATS}
+        self.facings = (Facing(*self.held), Facing(*self.held[::-1]))
+        pairs = len(self.held[0]) * len(self.held[1])
+        self.fills_vectors = self.work >= _WORK_OF_A_TILE
+        self.quick_to_walk = pairs * len(self.public.states) <= _QUICK_HISTORIES
+
+        ends = self.public.tree.terminals
+        lines = [self.public.states[node][0] for node in ends]
+        self._order = np.lexsort((lines, self.board_numbers[ends]))  # as `CardRemoval` asks
+        self._rivers = self.board_numbers[ends][self._order]
+        self._early = int((self._rivers < 0).sum()) if rules.rivers else 0
+        self._shown = self.active.all(1)[self._order][self._rivers == self._rivers[-1]]
+
+    @functools.cached_property
+    def held(self) -> Sequence[np.ndarray]:
+        return list(map(np.array, self.rules.held))
+
+    @functools.cached_property
+    def terminals(self) -> Terminals:
+        tree = self.public.tree
+        ends = tree.terminals[self._order]
+        return Terminals(self.treeplexes, [tree.last_move(p)[ends] for p in (0, 1)])
+
+    @property
+    def metrics(self) -> Mapping[str, Any]:
+        return spot_figures.metrics(self)
+
+    def hands_named(self, text: str) -> np.ndarray:
+        return np.flatnonzero(range_weights(text))
+
+    def stakes(self, numbers: Numbers) -> Stakes:
+        return spot_stakes(numbers)
+
+    def centred(self, numbers: Numbers) -> tuple[Numbers, Any]:
+        rest = {name: x for name, x in numbers.items() if name != "dead_money"}
+        share = numbers.get("dead_money")
+        return rest, None if share is None else share[..., None].repeat(2, axis=-1)
+
+    def raised_odds(self, numbers: Numbers, name: str, least: float) -> Any:
+        """A combo's own weight scales all its regrets alike, so the slightest is enough."""
+        weights = jnp.asarray(numbers[name])
+        return jnp.maximum(weights, least / 1000 * weights.mean(-1, keepdims=True))
+
+    def hand_weights(self, numbers: Numbers) -> list[Array]:
+        """Each player's share of each combo, without those that the board blocks."""
+        board, found = jnp.asarray(numbers["board"]), []
+        for name, held in zip(self.odds, self.held):
+            blocked = (COMBOS[held][:, :, None] == board[None, None]).any((1, 2))
+            weights = jnp.where(blocked, 0, numbers[name])
+            found.append(weights / weights.sum())
+        return found
+
+    def pairs(self, weights: Sequence[Array]) -> Array:
+        """The weight of all pairs of combos that fit; NaN if it is lost in rounding."""
+        total = (weights[0] * self.facings[0].compatible(weights[1])).sum()
+        return total + jnp.where(total > _FEW_PAIRS * jnp.finfo(total.dtype).eps, 0, jnp.nan)
+
+    def _river_odds(self, numbers: Numbers, cards: Any) -> Array:
+        """1 where no river is dealt."""
+        on_board = (jnp.asarray(numbers["board"])[None] == cards[:, None]).any(1)
+        return jnp.where(cards < 0, 1.0, jnp.where(on_board, 0, 1 / UNSEEN))
+
+    def _kernels(self, numbers: Numbers, early: int, shown: np.ndarray) -> CardRemoval:
+        strengths = [jnp.asarray(numbers[f"{seat}_strengths"]) for seat in SEATS]
+        rankings = list(map(Ranking.of, self.facings, strengths, strengths[::-1]))
+        rivers = np.reshape(self.rules.rivers, (-1, 1, 1, 1))
+        unblocked = [(COMBOS[held] != rivers).all(-1) for held in self.held]
+        kinds = jnp.asarray(shown, float)
+        return CardRemoval(self.facings, early, kinds, unblocked if len(rivers) else None, rankings)
+
+    def operator(self, numbers: Numbers) -> ByHands:
+        (stakes, levels, spread), weights = self.heads_up(numbers), self.hand_weights(numbers)
+        if "dead_money" in numbers:
+            levels = [x + numbers["dead_money"] for x in levels or [0 * stakes] * 2]
+        odds = (self._river_odds(numbers, self._rivers) / self.pairs(weights))[:, None]
+        stakes, *levels = (take(x, self._order) * odds for x in (stakes, *levels))
+        kernels = self._kernels(numbers, self._early, self._shown)
+        rest = (dataclasses.replace(kernels, shown=0 * kernels.shown), levels) if levels else ()
+        return ByHands(self.terminals, kernels, stakes, [x[None] for x in weights], spread, *rest)
+
+    def equity(self, numbers: Numbers) -> Array:
+        """Player 0's share of the pot if the hand were checked down."""
+        weights, rivers = self.hand_weights(numbers), np.array(self.rules.rivers or [-1])
+        showdowns = self._kernels(numbers, 0, np.ones(1))
+        margins = showdowns(jnp.tile(weights[1], (len(rivers), 1)), 0) * weights[0][None]
+        return (
+            1 + (margins.sum(1) * self._river_odds(numbers, rivers)).sum() / self.pairs(weights)
+        ) / 2
+
+    # The history tree, for spots that are small enough
+
+    def can_deal(self, cards: np.ndarray, column: int) -> np.ndarray:
+        earlier = COMBOS[cards[:, :column]].reshape(len(cards), -1, 1)
+        own = COMBOS[cards[:, column]] if column < 2 else cards[:, column:]
+        return (earlier != own[:, None]).all((1, 2))
+
+    @functools.cached_property
+    def _draws(self) -> np.ndarray:
+        """Each chance edge's place among the first hands, the pairs, and the rivers."""
+        cards, (first, second) = self.dealt.cards[self.tree.chance_edges], self.held
+        i, j = np.searchsorted(first, cards[:, 0]), np.searchsorted(second, cards[:, 1])
+        places = [
+            i,
+            len(first) + i * len(second) + j,
+            len(first) * (1 + len(second)) + cards[:, -1],
+        ]
+        return np.choose((cards >= 0).sum(1) - 1, places)
+
+    def chance(self, numbers: Numbers, edges: Any) -> Array:
+        (first, second), (i, j) = self.hand_weights(numbers), np.ix_(*self.held)
+        fits = (COMBOS[i][..., None] != COMBOS[j][..., None, :]).all((2, 3)) * second[None]
+        ways = fits.sum(1)
+        odds = [first * ways / (first * ways).sum(), fits / jnp.where(ways > 0, ways, 1)[:, None]]
+        odds.append(self._river_odds(numbers, np.arange(len(CARD_NAMES))))
+        return take(jnp.concatenate([x.ravel() for x in odds]), take(self._draws, edges))
+
+    @functools.cached_property
+    def _places(self) -> list[np.ndarray]:
+        """For each player, where each terminal history's strength lies among theirs."""
+        cards, rivers = self.endings[0], self.rules.rivers
+        river = np.searchsorted(rivers, cards[:, -1]) if rivers else 0
+        return [river * len(x) + np.searchsorted(x, cards[:, p]) for p, x in enumerate(self.held)]
+
+    def strengths(self, numbers: Numbers, terminals: Any) -> Array:
+        own = (jnp.ravel(numbers[f"{seat}_strengths"]) for seat in SEATS)
+        return jnp.stack([take(x, take(at, terminals)) for x, at in zip(own, self._places)], 1)
+
+    def payoffs(self, numbers: Numbers, terminals: Any) -> Array:
+        return super().payoffs(numbers, terminals) + numbers.get("dead_money", 0)
