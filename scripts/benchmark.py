@@ -48,7 +48,9 @@ def main() -> int:
         except RuntimeError as error:
             print(f"error: {error}", file=sys.stderr)
             return 2
-        for name in options.only or (["iterations", "ratios"] if on_gpu else sections.ALL):
+        for name in options.only or (
+            ["iterations", "ratios", "rivers"] if on_gpu else sections.ALL
+        ):
             sections.ALL[name](bench)
         for note in dict.fromkeys(bench.notes + bench.failures):
             print(note)

@@ -88,12 +88,12 @@ def thresholds(game: Game, policy: Sequence[Any] | None = None) -> Thresholds:
         game, solve(game, dcfr(), 4000).policy if policy is None else policy, "thresholds"
     )
     rows, arrays = [], []
-    for player, policy in enumerate(original):
-        table, deck = policy.copy(), _deck(game, player)
-        reach = own_reach(shape, player, policy)
+    for player, own in enumerate(original):
+        table, deck = own.copy(), _deck(game, player)
+        reach = own_reach(shape, player, own)
         for point in points(shape, player):
             weights = deck[point.hands]
-            played = (weights * reach[point.infosets])[:, None] * policy[point.rows]
+            played = (weights * reach[point.infosets])[:, None] * own[point.rows]
             arriving = weights * own_reach(shape, player, table)[point.infosets]
             if min(played.sum(), arriving.sum()) > _DUST:
                 actions, shares = _stretches(point.actions, played)

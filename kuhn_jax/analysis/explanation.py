@@ -157,8 +157,8 @@ def _explain_player(
     on_path = reach > rare * possible
     lock = locks(playout.game)[player]
     free = np.ones(count, bool) if lock is None else np.bincount(rows, lock, count) < 0
-    loss = free * np.bincount(rows, policy * (highest(best) - best), count)
-    loss /= np.where(others > 0, others, 1)
+    given_up = np.bincount(rows, policy * (highest(best) - best), count)
+    loss = free * given_up / np.where(others > 0, others, 1)
     verdict = np.where(on_path & (loss > tolerance), "fail", "pass").astype(object)
 
     belief = (

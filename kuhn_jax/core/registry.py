@@ -3,6 +3,7 @@
 import builtins
 import contextlib
 import dataclasses
+import enum
 import functools
 import inspect
 import re
@@ -52,7 +53,10 @@ def parameters(factory: Callable[..., Any]) -> dict[str, Parameter]:
     for name, parameter in inspect.signature(factory).parameters.items():
         if parameter.kind in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL):
             continue
-        first = default = parameter.default
+        default = parameter.default
+        if isinstance(default, int) and not isinstance(default, bool | enum.Enum):
+            default = int(default)  # a subclass may mark it as left out
+        first = default
         while isinstance(first, tuple | list) and first:
             first = first[0]
         hint, declared = hints.get(name), declared_axes(hints.get(name))

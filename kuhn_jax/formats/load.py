@@ -80,9 +80,19 @@ def _from_yaml(path: Path) -> Source:
         raise file.error(("name",), error) from None
     free = [p.name for p in registry.parameters(source.factory).values() if p.free_form]
     given = {k: x if k in free else numeric(x) for k, x in file.data.items() if k != "name"}
+    for name in given.keys() & {"bet_sizes", "raise_sizes"}:  # in text, 33 for 33% is caught
+        given[name] = _as_typed(given[name])
     if isinstance(given.get("lock"), str):
         given["lock"] = str((file.folder / Path(given["lock"]).expanduser()).absolute())
     return dataclasses.replace(source, arguments={**source.arguments, **given}, file=file)
+
+
+def _as_typed(sizes: Any) -> Any:
+    if isinstance(sizes, dict):
+        return {key: _as_typed(value) for key, value in sizes.items()}
+    if isinstance(sizes, list):
+        return list(map(_as_typed, sizes))
+    return str(sizes) if isinstance(sizes, int | float) else sizes
 
 
 def _read_file(path: Path) -> Game:

@@ -109,7 +109,7 @@ def _from_mapping(game: Game, written: Written) -> dict[int, Any]:
             if not isinstance(infosets, Mapping):
                 found[player] = _not_negative(checked_part(game, player, infosets))
                 continue
-        finder, mixes = Finder(player, game.shape.labels[player]), {}
+        finder, mixes = Finder(player, game.shape.labels[player]), dict[int, list[Any]]()
         for name, mix in infosets.items():
             with _at(written.place(seat, name)):
                 named = _infosets(game, finder, name)

@@ -55,8 +55,8 @@ def strategy(
         levels = 0.42 + row - 0.84 * np.cumsum(table, axis=0)
         levels = np.hstack([levels, levels[:, -1:]])
         for action, bottom, top in zip(point.actions[::-1], levels, levels[1:]):
-            options = {"color": colors[action], "label": style.text(action) * (action in unlisted)}
-            ax.fill_between(edges, bottom, top, step="post", linewidth=0, **options)
+            label, color = style.text(action) * (action in unlisted), colors[action]
+            ax.fill_between(edges, bottom, top, step="post", linewidth=0, color=color, label=label)
             unlisted.discard(action)
     titles = (f"player {player}: {point.title or 'opening'}" for player, point in strips)
     ax.set_yticks(range(len(strips)), [style.text(title, 32) for title in titles])

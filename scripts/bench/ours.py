@@ -12,6 +12,7 @@ from typing import Any
 import jax
 import numpy as np
 from plain_cfr_plus import CFRPlus
+from ruamel.yaml import YAML
 
 import kuhn_jax as kj
 from kuhn_jax.engine.devices import find_devices
@@ -121,7 +122,32 @@ def ratio(kind: str) -> dict[str, Any]:
     return {"seconds": race(*jobs[kind]())[1]}
 
 
+def rivers(kind: str) -> dict[str, Any]:
+    """Discounted CFR on the tree of configs/rivers.yaml, which has 69 nodes."""
+    config = YAML(typ="safe").load(Path(__file__).parents[2] / "configs" / "rivers.yaml")
+    spot = {name: x for name, x in config["games"][0].items() if name != "name"}
+    if kind != "boards":
+        spot |= {"board": "AhTd7c4d2s", "oop_range": "any", "ip_range": "any"}
+    if kind == "sizes":
+        spot["bet_sizes"] = np.linspace(0.95, 1.05, 32)[:, None] * [0.33, 0.75, 1.5]
+    started, solver, iterations = time.perf_counter(), kj.solvers.dcfr(), 500
+    games = kj.games.holdem(**spot)
+    reached = kj.solve(games, solver, 1000, target_exploitability=0.1).exploitability.max()
+    first = time.perf_counter() - started
+
+    best = race(lambda: kj.solve(games, solver, iterations).value)[1][0]
+    boards = np.reshape(spot["board"], -1)
+    live = [kj.games.holdem(**spot | {"board": str(board)}).shape.held for board in boards]
+    hands = np.mean([len(own) for both in live for own in both])
+    spots, nodes = int(np.prod(games.batch_shape)), len(games.shape.public.states)
+    iteration = best / (spots * iterations)
+    found = {"first": first, "reached": float(reached), "hands": hands}
+    return found | {"iteration": iteration, "per_hand_and_node": iteration / (hands * nodes)}
+
+
 if __name__ == "__main__":
     jax.config.update("jax_default_device", find_devices(sys.argv[2])[0])
-    measurement = {"machine": machine, "solve": solve, "ratio": ratio}[sys.argv[1]]
+    measurement = {"machine": machine, "solve": solve, "ratio": ratio, "rivers": rivers}[
+        sys.argv[1]
+    ]
     print(json.dumps(measurement(**json.loads(sys.argv[3]))))

@@ -141,6 +141,26 @@ def ratios(bench: Bench) -> None:
     )
 
 
+def rivers(bench: Bench) -> None:
+    """Hold'em, by the combos that the board leaves."""
+    titles = {
+        "one": "One river",
+        "sizes": "The same with 32 sets of sizes",
+        "boards": "48 rivers of one turn",
+    }
+    rows = []
+    for kind, title in titles.items():
+        found = bench.ours("rivers", kind=kind)
+        if not found["reached"] <= 0.1:
+            bench.failures.append(
+                f"FAILED: {title} reached only {found['reached']:.2g}% of the pot"
+            )
+        times = (_duration(found[name]) for name in ("iteration", "per_hand_and_node", "first"))
+        rows.append([title, f"{found['hands']:,.0f}", *times, f"{found['megabytes']:,.0f} MB"])
+    header = ["Work", "Combos a side", "Spot-iteration", "Per hand and node"]
+    _table([*header, "First solve to 0.1% of the pot", "Peak memory"], rows)
+
+
 def _sweep(bench: Bench, config: dict[str, Any], cores: int = 2, cache: str = "") -> dict[str, Any]:
     (bench.folder / "sweep.yaml").write_text(json.dumps({"output": "out", **config}))
     shutil.rmtree(bench.folder / "out", ignore_errors=True)
@@ -247,4 +267,4 @@ def scale(bench: Bench) -> None:
     _table(["Runs", "Saved", "Time", "Planning and writing", "Report", "Peak memory"], rows)
 
 
-ALL = {section.__name__: section for section in (iterations, ratios, commands, scale)}
+ALL = {section.__name__: section for section in (iterations, ratios, rivers, commands, scale)}

@@ -16,7 +16,7 @@ JACK = {0: {"J": {"bet": 0.8}}}
 def test_every_solver_respects_a_lock(name):
     solver = kj.solvers.mmd(1e-3) if name == "mmd" else kj.solvers.REGISTRY[name]()
     locked = kj.lock(kuhn(), {0: {"J": {"bet": 0.8}, "J: check bet": "fold"}})
-    solution = kj.solve(locked, solver, 20_000 if name == "mccfr" else 2000)
+    solution = kj.solve(locked, solver, 20_000 if name in ("mccfr", "mmd") else 2000)
     for policy in (solution.policy, solution.last_policy):
         np.testing.assert_allclose(policy[0][np.r_[:2, 6:8]], [0.2, 0.8, 1, 0], atol=1e-15)
     assert solution.nash_conv < 0.02

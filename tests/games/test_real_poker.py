@@ -1,4 +1,4 @@
-"""Ranges, blinds, stacks, streets and rake, against closed forms and a plain second set of rules."""
+"""Ranges, blinds, stacks, streets and rake, against closed forms and a second set of rules."""
 
 import math
 
@@ -92,7 +92,7 @@ def test_against_a_second_set_of_rules(case):
         ours, theirs = (measure(x, kj.uniform_policy(x)) for x in (game, other))
         np.testing.assert_allclose(ours, theirs, atol=1e-12)
     walked = kj.explain(game, kj.uniform_policy(game)).value
-    assert walked == pytest.approx(kj.expected_value(game, kj.uniform_policy(game))[0], abs=1e-12)
+    assert abs(walked - kj.expected_value(game, kj.uniform_policy(game))[0]) < 1e-12
 
 
 def test_clairvoyance():
@@ -179,10 +179,10 @@ def test_leduc_for_three_is_openspiels():
     theirs = kj.load_game("openspiel:leduc_poker(players=3,suit_isomorphism=True)")
     assert game.shape.rows == theirs.shape.rows
     ours, theirs = (kj.nash_conv(x, kj.uniform_policy(x)) for x in (game, theirs))
-    assert ours == pytest.approx(theirs, abs=1e-10)
+    assert abs(ours - theirs) < 1e-10
 
 
-def declared(cards=40, hand=True):
+def declared(cards=50, hand=True):
     def rules(history):
         if len(history) < 2:
             return Chance(range(cards))
@@ -199,10 +199,10 @@ def declared(cards=40, hand=True):
 
 def test_rules_that_declare_hands_get_cut_offs_and_charts():
     found = kj.thresholds(game := declared())
-    assert found.table.high.tolist() == pytest.approx([0.1, 0.7, 1, 0.4, 1], abs=2e-3)
+    assert found.table.high.tolist() == pytest.approx([0.1, 0.7, 1, 0.4, 1], abs=0.25 / 50)
     assert found.exploitability < 1e-4
     row = kj.policy_table(game, found.policy).iloc[-1]
-    assert (row.infoset, row.hand, row.history) == ("39: bet", 39, "bet")
+    assert (row.infoset, row.hand, row.history) == ("49: bet", 49, "bet")
     labels = kj.plot.strategy(game, found.policy).get_yticklabels()
     assert [label.get_text() for label in labels] == ["player 0: opening", "player 1: bet"]
     with pytest.raises(ValueError, match="needs a hand too"):

@@ -143,9 +143,7 @@ def _weights(weights: Any, ranks: int, needed: int) -> Any:
 def _ranges(given: Any, weights: Any, deck: Deck, players: int) -> Any:
     """A tuple holds one range for each player, and each may have batch axes of its own."""
     ranks = len(deck.names)
-    if isinstance(given, tuple) or (
-        isinstance(given, list) and hasattr(given[:1] and given[0], "shape")
-    ):
+    if isinstance(given, tuple) or (isinstance(given, list) and checks.is_traced(given)):
         ranges = joined([_by_rank("ranges", own, ranks) for own in given], -2, new=True)
     else:
         ranges = _by_rank("ranges", given, ranks)

@@ -198,7 +198,7 @@ def _offers(
     name: str, given: Any, streets: Sequence[str], first: int, all_in: bool
 ) -> tuple[Any, dict[tuple[str, str], tuple[Size, ...]]]:
     """The sizes' numbers end to end, and each seat's sizes on each street."""
-    values, offers = [np.zeros(0)], {}
+    values, offers = [np.zeros(0)], dict[Any, Any]()
     for words, written in sorted(_entries(name, given, ()), key=lambda entry: len(entry[0])):
         units, own = read_sizes(name, [] if written is None else written, POT)
         if name == "bet_sizes" and TIMES in units:

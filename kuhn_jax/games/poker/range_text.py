@@ -18,7 +18,7 @@ _ENTRY = re.compile(
     | (?: (?P<all>any|all|random|\*)
         | (?P<combo>{_RANK}[cdhs]\s*{_RANK}[cdhs])
         | (?P<first>{_HAND}) (?: \s*(?P<plus>\+) | \s*-\s*(?P<last>{_HAND}) )?
-      ) (?: \s*:\s*(?P<weight>{_NUMBER})\s*?(?P<percent>%)? )? (?=[\s,;\[]|$)""",
+      ) (?: \s*:\s*(?P<weight>{_NUMBER})(?P<percent>\s*%)? )? (?=[\s,;\[]|$)""",
     re.VERBOSE,
 )
 _GAP = re.compile(r"[\s,;]*")
@@ -44,7 +44,7 @@ class _Hand(NamedTuple):
     def combos(self) -> np.ndarray:
         suited = COMBOS[:, 0] % 4 == COMBOS[:, 1] % 4
         fits = suited == (self.suits == "s") if self.suits else True
-        return (self[:2] == COMBOS // 4).all(1) & fits
+        return (COMBOS[:, 0] // 4 == self.high) & (COMBOS[:, 1] // 4 == self.low) & fits
 
 
 def range_weights(text: str) -> np.ndarray:

@@ -136,7 +136,7 @@ class RanksShape(PokerShape):
         earlier = np.indices((self.hands,) * dealt).reshape(dealt, self.hands**dealt, 1)
         return np.maximum(1 - self._blocked * (earlier == np.arange(self.hands)).sum(0), 0)
 
-    def _strength(self, hand: np.ndarray, board: Sequence[np.ndarray]) -> np.ndarray:
+    def _strength(self, hand: np.ndarray, board: np.ndarray) -> np.ndarray:
         return hand + self.hands * sum(hand == card for card in board)
 
     # The sequence form, for two players
@@ -146,7 +146,8 @@ class RanksShape(PokerShape):
             return super().operator(numbers)
         stakes, levels, spread = self.heads_up(numbers)
         weighted = any(name in numbers for name in self.odds)
-        weights, deals = None, float(self.hands * (self.hands - self._blocked))
+        weights = None
+        deals: Any = float(self.hands * (self.hands - self._blocked))
         if weighted:
             first, second = self.hand_weights(numbers)
             folds = Ranks(Kinds(np.zeros(1, int)), self._blocked, True)

@@ -75,7 +75,7 @@ class SpotShape(PokerShape):
         self._order = np.lexsort((lines, self.board_numbers[ends]))  # as `CardRemoval` asks
         self._rivers = self.board_numbers[ends][self._order]
         self._early = int((self._rivers < 0).sum()) if rules.rivers else 0
-        self._shown = self.active.all(1)[self._order][self._rivers == self._rivers[-1]]
+        self._shown = self.active[self._order].min(1)[self._rivers == self._rivers[-1]]
 
     @functools.cached_property
     def held(self) -> Sequence[np.ndarray]:
