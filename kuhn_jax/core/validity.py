@@ -83,11 +83,11 @@ def is_invalid(game: Game, policy: Sequence[Any]) -> np.ndarray:
 def flaw(policies: Sequence[Blocks]) -> Array:
     """In a program, for one run: the figure that `TOLERANCE` bounds."""
     flaws = [
-        jnp.maximum(abs(total(block) - 1), largest(-block)).max()
+        jnp.maximum(abs(total(block) - 1), largest(-block)).ravel()
         for blocks in policies
         for block in blocks
     ]
-    return largest(jnp.stack([jnp.zeros(()), *flaws]))
+    return jnp.concatenate([jnp.zeros(1), *flaws]).max()
 
 
 def _counts(treeplex: Treeplex) -> np.ndarray:

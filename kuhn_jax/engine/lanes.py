@@ -37,6 +37,13 @@ class InBlocks(NamedTuple):
     blocks: list[Any]
 
 
+class Repeated(NamedTuple):
+    """A number that has not been broadcast to a vector, which may turn out to be a table."""
+
+    number: Any
+    size: int
+
+
 def suits(step: Trace) -> bool:
     """A scatter is batched with its lanes first, so each would transpose its whole table twice."""
     return not any(equation.primitive.name.startswith("scatter") for equation in step.equations)
@@ -49,21 +56,38 @@ def repeat(
     lanes, apply = len(carry[0]), _in_blocks if platform == "cpu" else _in_tables
     found = step.replay([None] * len(step.inputs), _orders)
     orders = [x if isinstance(x, Order) and apply is _in_blocks else None for x in found]
-    fixed, moving = ([Lanes(jnp.moveaxis(x, 0, -1)) for x in xs] for xs in (constants, carry))
+    fixed, moving = (list(map(_lanes_last, xs)) for xs in (constants, carry))
 
     def store(values: list[Any]) -> list[list[Array]]:
         parts = (_blocks(x, o) if o else [_joined(x)] for x, o in zip(values, orders))
-        return [[_spread(part, lanes) for part in own] for own in parts]
+        return [[_spread(part, lanes) if lanes > 1 else part for part in own] for own in parts]
 
     def load(stored: list[list[Array]]) -> list[Any]:
-        parts = ([*map(Lanes, own)] for own in stored)
+        parts = ([*map(Lanes, own)] if lanes > 1 else own for own in stored)
         return [InBlocks(order, own) if order else own[0] for own, order in zip(parts, orders)]
 
     def body(_: Array, stored: list[list[Array]]) -> list[list[Array]]:
         return store(step.replay([*fixed, *load(stored)], apply))
 
     results = load(lax.fori_loop(0, times, body, store(moving)))
-    return [jnp.moveaxis(_joined(x).array, -1, 0) for x in results]
+    return [_lanes_first(x, lanes) for x in results]
+
+
+def once(trace: Trace, platform: str, *arguments: Array) -> list[Array]:
+    """The traced function, across lanes."""
+    apply = _in_blocks if platform == "cpu" else _in_tables
+    results = trace.replay(list(map(_lanes_last, arguments)), apply)
+    return [_lanes_first(x, len(arguments[0])) for x in results]
+
+
+def _lanes_last(array: Array) -> Any:
+    """A lone run has no axis of lanes, so that its own last axis is the innermost."""
+    return Lanes(jnp.moveaxis(array, 0, -1)) if len(array) > 1 else array[0]
+
+
+def _lanes_first(value: Any, lanes: int) -> Array:
+    value = _joined(value)
+    return jnp.moveaxis(_spread(value, lanes), -1, 0) if lanes > 1 else jnp.asarray(value)[None]
 
 
 def _orders(equation: Equation, operands: list[Any]) -> list[Order | None]:
@@ -83,6 +107,9 @@ def _in_tables(equation: Equation, operands: list[Any]) -> list[Any]:
 def _in_blocks(equation: Equation, operands: list[Any]) -> list[Any]:
     if equation.primitive is join_p:
         return [InBlocks(equation.params["order"], operands)]
+    ranks = [len(x.shape) for x in (*equation.inputs, *equation.outputs)]
+    if equation.primitive.name == "broadcast_in_dim" and ranks == [0, 1]:
+        return [Repeated(operands[0], *equation.params["shape"])]
     if equation.primitive is split_p:
         return _blocks(operands[0], equation.params["order"])
     order = next((x.order for x in operands if isinstance(x, InBlocks)), None)
@@ -103,12 +130,23 @@ def _scalar(value: Any) -> Any:
 def _blocks(value: Any, order: Order) -> list[Any]:
     if isinstance(value, InBlocks) and value.order == order:
         return value.blocks
+    if isinstance(value, Repeated):
+        return [_repeated(value.number, rows.shape) for rows in order.rows]
     if isinstance(value := _joined(value), Lanes):
         return list(map(Lanes, order.split(value.array)))
     return order.split(value)
 
 
+def _repeated(number: Any, shape: tuple[int, ...]) -> Any:
+    lanes = _count([number])
+    return (
+        jnp.broadcast_to(number, shape) if lanes is None else Lanes(_spread(number, lanes, shape))
+    )
+
+
 def _joined(value: Any) -> Any:
+    if isinstance(value, Repeated):
+        return _repeated(value.number, (value.size,))
     if not isinstance(value, InBlocks):
         return value
     if (lanes := _count(value.blocks)) is None:

@@ -125,6 +125,10 @@ class Recipe:
             setup.structure.unflatten(setup.leaves).hyperparameters.solver, "tidy"
         )
 
+    @functools.cached_property
+    def assess_trace(self) -> Trace:
+        return Trace.of(self.assess, self.arguments)
+
     def prepare(self, *inputs: Array) -> list[Array]:
         setup = self.setup.build(inputs)
         constants = jax.tree.map(jnp.asarray, setup._replace(game=prepared(setup.game)))

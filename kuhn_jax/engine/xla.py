@@ -38,6 +38,8 @@ def advance(
     size = len(carry[-1])
     constants = jax.vmap(recipe.prepare, axis_size=size)(*inputs)
     assess = jax.jit(jax.vmap(recipe.assess))
+    if not longest and lanes.suits(recipe.assess_trace):  # a replay has lost custom derivatives
+        assess = jax.jit(functools.partial(lanes.once, recipe.assess_trace, platform))
 
     def skip(*arguments: Array) -> Arrays:
         record = jax.eval_shape(assess, *arguments)[1:]

@@ -109,8 +109,9 @@ def sums(
     """The reach that each own hand meets; where `shown`, what it beats less what beats it."""
     from kuhn_jax.games.poker import card_removal_cpu  # LLVM is loaded only when it is used
 
+    fewest = min(facing.others, len(facing.same))
     portable = functools.partial(portable_sums, facing, reach, shown, ranking)
-    if (kernel := card_removal_cpu.kernel(reach.dtype)) is None:
+    if (kernel := card_removal_cpu.kernel(reach.dtype, fewest)) is None:
         return portable()
     fixed = (x.astype(np.int32) for x in (facing.starts, facing.same))
     on_cpu = functools.partial(kernel, reach, shown, *ranking, *fixed)

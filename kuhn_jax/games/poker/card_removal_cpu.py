@@ -5,6 +5,7 @@ long. Everything here is checked against that version.
 """
 
 import hashlib
+import itertools
 from collections.abc import Callable
 
 import jax
@@ -12,6 +13,8 @@ import numpy as np
 from jax import Array
 
 from kuhn_jax.core import native
+
+_VECTOR_BYTES = 32  # wider squares spill out of the registers
 
 
 def _loop(name: str, start: str, stop: str, body: str) -> str:
@@ -33,25 +36,40 @@ def _loop(name: str, start: str, stop: str, body: str) -> str:
 
 
 def _text(real: str, width: int) -> str:
-    """A last vector that is not full repeats the last terminal."""
+    """A last vector that is not full repeats the last terminal, or goes over some hands again."""
     vector = f"<{width} x {real}>"
 
     def each(lines: Callable[[int], str], count: int = width) -> str:
         return "\n".join(map(lines, range(count)))
 
-    def gathered(name: str, pointer: Callable[[int], str], index: str) -> str:
-        def lane(k: int) -> str:
-            before = f"%{name}{k - 1}" if k else "poison"
-            return f"""%{name}.at{k} = getelementptr {real}, ptr {pointer(k)}, i64 {index}
-              %{name}.x{k} = load {real}, ptr %{name}.at{k}
-              %{name}{k} = insertelement {vector} {before}, {real} %{name}.x{k}, i32 {k}"""
-
-        return each(lane) + f"\n%{name} = bitcast {vector} %{name}{width - 1} to {vector}"
+    def transposed(name: str, count: str, source: str, target: str) -> str:
+        """Copy squares. A pointer is a format of `k`, a square's row, and `at`, its start."""
+        at, half = f"%{name}.at", width // 2
+        lines = [
+            f"%{name}.even = mul i64 %{name}, {width}",
+            f"%{name}.latest = sub i64 {count}, {width}",
+            f"{at} = call i64 @llvm.smin.i64(i64 %{name}.even, i64 %{name}.latest)",
+        ]
+        for k in range(width):
+            lines.append(f"%{name}.from{k} = getelementptr {source.format(k=k, at=at)}")
+            lines.append(f"%{name}.to{k} = getelementptr {target.format(k=k, at=at)}")
+            lines.append(f"%{name}.0.{k} = load {vector}, ptr %{name}.from{k}, align 4")
+        rounds = half.bit_length()
+        for r, k in itertools.product(range(rounds), range(width)):  # interleave two rows' halves
+            pair = ", ".join(f"{vector} %{name}.{r}.{k // 2 + other}" for other in (0, half))
+            mask = ", ".join(f"i32 {k % 2 * half + j // 2 + j % 2 * width}" for j in range(width))
+            lines.append(f"%{name}.{r + 1}.{k} = shufflevector {pair}, <{width} x i32> <{mask}>")
+        for k in range(width):
+            lines.append(f"store {vector} %{name}.{rounds}.{k}, ptr %{name}.to{k}, align 4")
+        squares = f"%{name}.count = call i64 @parts(i64 {count})"
+        return squares + _loop(name, "0", f"%{name}.count", "\n".join(lines))
 
     def place(k: int) -> str:
         return f"""%wanted{k} = add i64 %first, {k}
           %t{k} = call i64 @llvm.smin.i64(i64 %wanted{k}, i64 %last)
-          %shown{k} = getelementptr {real}, ptr %shown, i64 %t{k}
+          %shown.at{k} = getelementptr {real}, ptr %shown, i64 %t{k}
+          %shown{k} = load {real}, ptr %shown.at{k}
+          %kinds{k + 1} = insertelement {vector} %kinds{k}, {real} %shown{k}, i32 {k}
           %row{k} = call i64 @place(i64 %river, i64 %terminals, i64 %t{k})
           %from{k} = call i64 @place(i64 %row{k}, i64 %others, i64 0)
           %to{k} = call i64 @place(i64 %row{k}, i64 %hands, i64 0)
@@ -62,13 +80,8 @@ def _text(real: str, width: int) -> str:
         return f"""%at{k} = call i64 @place(i64 %own, i64 9, i64 {k})
           %r{k} = call {vector} @through(ptr %sums, ptr %ends, i64 %at{k})"""
 
-    def written(k: int) -> str:
-        return f"""%y{k} = extractelement {vector} %value, i32 {k}
-          %y.at{k} = getelementptr {real}, ptr %out{k}, i64 %hand
-          store {real} %y{k}, ptr %y.at{k}"""
-
-    transpose = gathered("x", lambda k: f"%in{k}", "%other")
-    transpose += f"\ncall void @put(ptr %rows, i64 %other, {vector} %x)"
+    by_terminal = f"{real}, ptr %%%s{{k}}, i64 {{at}}"
+    by_hand = f"[1 x {vector}], ptr %%%s, i64 {{at}}, i64 {{k}}"
     add = f"""%listed = call i64 @place(i64 %river, i64 %slots, i64 %slot)
       %term = call {vector} @through(ptr %rows, ptr %order, i64 %listed)
       %so_far = load {vector}, ptr %running
@@ -90,14 +103,15 @@ def _text(real: str, width: int) -> str:
       %twin = call {vector} @through(ptr %rows, ptr %same, i64 %hand)
       %met = fadd {vector} %all, %twin
       %value = select <{width} x i1> %is_shown, {vector} %margin, {vector} %met
-      {each(written)}"""
+      call void @put(ptr %found, i64 %hand, {vector} %value)"""
     terminals = f"""%first = mul i64 %part, {width}
+      %kinds0 = bitcast {vector} zeroinitializer to {vector}
       {each(place)}
-      {gathered("kind", lambda k: f"%shown{k}", "0")}
-      %is_shown = fcmp one {vector} %kind, zeroinitializer
-      {_loop("other", "0", "%others", transpose)}
+      %is_shown = fcmp one {vector} %kinds{width}, zeroinitializer
+      {transposed("read", "%others", by_terminal % "in", by_hand % "rows")}
       {_loop("list", "0", "%lists", run)}
-      {_loop("hand", "0", "%hands", combine)}"""
+      {_loop("hand", "0", "%hands", combine)}
+      {transposed("write", "%hands", by_hand % "found", by_terminal % "out")}"""
     sizes = ("rivers", "terminals", "others", "hands", "lists", "slots")
     return f"""
 declare i64 @llvm.smin.i64(i64, i64)
@@ -105,6 +119,11 @@ define private i64 @place(i64 %row, i64 %length, i64 %column) alwaysinline {{
   %start = mul i64 %row, %length
   %place = add i64 %start, %column
   ret i64 %place
+}}
+define private i64 @parts(i64 %count) alwaysinline {{
+  %spare = add i64 %count, {width - 1}
+  %parts = udiv i64 %spare, {width}
+  ret i64 %parts
 }}
 define private i64 @whole(ptr %array, i64 %index) alwaysinline {{
   %at = getelementptr i32, ptr %array, i64 %index
@@ -129,30 +148,29 @@ define private {vector} @removed({vector} %all, {vector} %high, {vector} %low) a
   ret {vector} %rest
 }}
 define void @kernel(ptr %sizes, ptr %reach, ptr %shown, ptr %order, ptr %ends, ptr %starts,
-                    ptr %same, ptr %values, ptr %rows, ptr %sums) nounwind {{
+                    ptr %same, ptr %values, ptr %rows, ptr %sums, ptr %found) nounwind {{
   %running = alloca {vector}
   {each(lambda k: f"%{sizes[k]} = call i64 @whole(ptr %sizes, i64 {k})", len(sizes))}
   %last = sub i64 %terminals, 1
-  %whole_parts = udiv i64 %last, {width}
-  %parts = add i64 %whole_parts, 1
+  %parts = call i64 @parts(i64 %terminals)
   call void @put(ptr %rows, i64 %others, {vector} zeroinitializer)
   {_loop("river", "0", "%rivers", _loop("part", "0", "%parts", terminals))}
   ret void
 }}"""
 
 
-def kernel(dtype: np.dtype) -> Callable[..., Array] | None:
+def kernel(dtype: np.dtype, fewest_hands: int) -> Callable[..., Array] | None:
     """A function of `(reach, shown, order, ends, starts, same)`, if XLA can call one."""
-    width = min(native.host().vector_bytes, 32) // dtype.itemsize
+    width = min(_VECTOR_BYTES // dtype.itemsize, 1 << (fewest_hands.bit_length() - 1))
     text = _text("float" if dtype.itemsize == 4 else "double", width)
     name = "kuhn_jax_card_removal_" + hashlib.sha256(text.encode()).hexdigest()[:12]
 
     def call(reach: Array, shown: Array, order: Array, ends: Array, *fixed: Array) -> Array:
         (rivers, terminals, others), hands, slots = reach.shape, ends.shape[1], order.shape[1]
         sizes = np.array([*reach.shape, hands, len(fixed[0]) - 1, slots], np.int32)
-        shapes = [(rivers, terminals, hands), (others + 1, width), (slots, width)]
-        results = [jax.ShapeDtypeStruct(shape, dtype) for shape in shapes]  # two are workspace
+        shapes = [(rivers, terminals, hands), (others + 1, width), (slots, width), (hands, width)]
+        results = [jax.ShapeDtypeStruct(shape, dtype) for shape in shapes]  # and workspace
         run = jax.ffi.ffi_call(name, results, vmap_method="sequential")
         return run(sizes, reach, shown, order, ends, *fixed)[0]
 
-    return call if native.register(name, text, 7, 3) else None
+    return call if native.register(name, text, 7, 4) else None
