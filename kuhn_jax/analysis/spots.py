@@ -58,7 +58,7 @@ class Node:
         weights = self.weights[self.player if player is None or action else player]
         if action is not None:
             weights = weights * self.strategy[:, _pick(action, self.actions, self.texts, self.line)]
-        return range_text(weights.clip(0, 1), self.board)
+        return range_text(np.nan_to_num(weights).clip(0, 1), self.board)
 
     @functools.cached_property
     def grid(self) -> pd.DataFrame:

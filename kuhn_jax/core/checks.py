@@ -102,6 +102,18 @@ def broadcastable(arrays: Mapping[str, Any], own_axes: Mapping[str, int]) -> Map
     return arrays
 
 
+def joined(arrays: list[Any], axis: int = -1, new: bool = False) -> Any:
+    """Vectors with their batch axes broadcast, end to end or along a `new` axis."""
+    xp: Any = jnp if is_traced(arrays) else np
+    try:
+        batch = np.broadcast_shapes(*(x.shape[:-1] for x in arrays))
+    except ValueError:
+        shapes = ", ".join(str(x.shape) for x in arrays)
+        raise ArgumentError(f"the batch axes of {shapes} do not broadcast together") from None
+    full = [xp.broadcast_to(x, batch + x.shape[-1:]) for x in arrays]
+    return (xp.stack if new else xp.concatenate)(full, axis)
+
+
 def real(
     name: str,
     value: Any,

@@ -26,7 +26,8 @@ class Policy(tuple):
     """A tuple with one array `[*batch, row]` per player, which shows as a table in a notebook.
 
     Logits and counterfactual values come in the same container, so `jax.tree.map` combines them.
-    Every function that takes a policy also takes a plain tuple or list of arrays.
+    Every function of ours that takes a policy also takes a plain tuple or list of arrays. To JAX
+    those are other pytrees, so beside one in `jax.tree.map`, write `tuple(policy)`.
     """
 
     _shape: Shape

@@ -13,17 +13,19 @@ from kuhn_jax.core.evaluation import exploitability
 from kuhn_jax.core.game import Game, centred
 from kuhn_jax.core.operators import STATIC
 from kuhn_jax.core.policy import Policy
+from kuhn_jax.engine.joint_play import cce_gap
 from kuhn_jax.games.poker.ranks import bluff_frequency
 
 
 class Metric(NamedTuple):
-    """`function(game, policy)`, of the last iterate if `of_last`."""
+    """`function(game, policy)`, of the last iterate if `of_last`, and of the state if `of_play`."""
 
     name: str
-    function: Callable[[Game, Policy], Any]
+    function: Callable[[Game, Any], Any]
     of_last: bool = False
+    of_play: bool = False
 
-    def __call__(self, game: Game, policy: Policy) -> Array:
+    def __call__(self, game: Game, policy: Any) -> Array:
         found = self.function(game, policy)
         if not isinstance(found, Array | int | float) and not hasattr(found, "dtype"):
             raise checks.ArgumentError(f"the metric {self.name} must give a number, not {found!r}")
@@ -39,8 +41,12 @@ BUILT_IN = {
     for metric in (
         Metric("last_exploitability", exploitability, of_last=True),
         Metric("bluff_frequency", bluff_frequency),
+        Metric("cce_gap", cce_gap, of_play=True),
     )
 }
+
+
+_UNNAMED = [metric._replace(name="") for metric in BUILT_IN.values()]
 
 
 def as_metrics(given: Any) -> tuple[Metric, ...]:
@@ -72,10 +78,15 @@ class Metrics:
 
     @classmethod
     def of(cls, each: tuple[Metric, ...], game: Game) -> "Metrics":
-        is_own = any(BUILT_IN.get(metric.name) != metric for metric in each)
+        is_own = any(x._replace(name="") not in _UNNAMED for x in each)
         differs = is_own and centred(game := Game(game.shape, game.numbers))[1] is not None
         return cls(each, game if differs else None)
 
-    def __call__(self, game: Game, policy: Policy, last: Callable[[], Policy]) -> list[Array]:
+    def __call__(
+        self, game: Game, policy: Policy, last: Callable[[], Policy], state: Any
+    ) -> list[Array]:
         game = game if self.game is None else self.game
-        return [metric(game, last() if metric.of_last else policy) for metric in self.each]
+        return [
+            metric(game, state if metric.of_play else last() if metric.of_last else policy)
+            for metric in self.each
+        ]

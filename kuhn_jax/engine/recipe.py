@@ -160,7 +160,7 @@ class Recipe:
         return [*(jnp.where(due, new, old) for new, old in pairs), *arguments[-2:]]
 
     def assess(self, *arguments: Array, with_policies: bool = False) -> list[Array]:
-        (game, _, target, offset, metrics), _ = self._build(arguments)
+        (game, _, target, offset, metrics), state = self._build(arguments)
         blocks = to_blocks(game, policy := self._policy("policy", arguments))
         is_valid = validity.flaw(blocks) <= validity.TOLERANCE
         value, nash_conv = (x + jnp.where(is_valid, 0, jnp.nan) for x in measure(game, blocks))
@@ -170,7 +170,7 @@ class Recipe:
             target = target(game, blocks) if callable(target) else target
             frozen |= nash_conv / game.players <= target
         last = functools.cache(lambda: self._policy("last_policy", arguments))
-        record = Record(iterations, *figures, tuple(metrics(game, policy, last)))
+        record = Record(iterations, *figures, tuple(metrics(game, policy, last, state)))
         return [frozen, *record.arrays, *([*policy, *last()] if with_policies else [])]
 
     def policies(self, *arguments: Array) -> list[Array]:

@@ -14,6 +14,8 @@ from kuhn_jax.core import batch, checks
 from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.game import Game, centred
 from kuhn_jax.engine import released
+from kuhn_jax.engine.hyperparameters import Hyperparameters
+from kuhn_jax.engine.joint_play import JointPlay, JointState
 from kuhn_jax.engine.recipe import Form, Recipe, Setup, Start, plain_arrays, recipe_for, start_for
 from kuhn_jax.engine.state import State
 
@@ -72,6 +74,7 @@ def flatten_runs(
         Game(setup.game.shape, setup.game.numbers) if setup.game._operator else setup.game
     )
     setup = setup._replace(game=game, offset=None if offsets is None else offsets[..., 0])
+    setup = _with_joint_play(setup, getattr(state, "_own", state))
     given: Any = (setup, keys, [])
     own = Setup(*map(batch.own_axes, setup))._replace(hyperparameters=setup.hyperparameters.axes)
     form = Form.of(jax.tree.map(_one_run, given[0], own))
@@ -91,6 +94,16 @@ def flatten_runs(
         setup, keys, resumed = batch.flatten(given, axes, shape, xp)
     resumed = [x.astype(own.dtype) for x, own in zip(resumed, like)]
     return Runs(start, recipe_for(form, state_form), plain_arrays(setup), keys, resumed), shape
+
+
+def _with_joint_play(setup: Setup, state: Any) -> Setup:
+    """With the solver made to sum over its iterates, if a metric needs that or the state has it."""
+    solver, is_asked = setup.hyperparameters.solver, any(x.of_play for x in setup.metrics.each)
+    if is_asked and state is not None and not isinstance(state, JointState):
+        raise InputError("cce_gap counts every iterate, so the run behind this state needs it too")
+    if isinstance(solver, JointPlay) or not (is_asked or isinstance(state, JointState)):
+        return setup
+    return setup._replace(hyperparameters=Hyperparameters.of(JointPlay(solver)))
 
 
 def _one_run(leaf: Any, own: int) -> jax.ShapeDtypeStruct:

@@ -2,11 +2,13 @@
 
 import collections
 import dataclasses
+import math
 import types
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from jax.tree_util import DictKey, GetAttrKey
@@ -62,7 +64,7 @@ class History(_Figures):
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Solution:
-    """A pytree of results, batch axes first.
+    """A pytree of results, batch axes first. `solution[i]` picks from a batch.
 
     Attributes:
         policy: the policy that the method's guarantee is about, such as CFR's average.
@@ -100,6 +102,14 @@ class Solution:
         """The word "ok" or the cause of failure, or an array of them. Inside `jit`, use `ok`."""
         status = np.asarray(np.array(STATUSES)[status_codes(self.ok, self.policy)])
         return status if status.ndim else status.item()
+
+    def __getitem__(self, index: Any) -> "Solution":
+        """Some runs of a batch, indexed as NumPy would an array of the batch's shape."""
+        batch, xp = np.shape(self.value), jnp if is_traced(index) else np
+        runs = xp.arange(math.prod(batch)).reshape(batch)[index]
+        return jax.tree.map(
+            lambda x: x.reshape(math.prod(batch), *x.shape[len(batch) :])[runs], self
+        )
 
     def _facts(self) -> list[tuple[str, str]]:
         names = ("value", "exploitability", "iterations")

@@ -43,6 +43,7 @@ def solve(
     target_exploitability: ArrayLike | None = None,
     engine: str = "auto",
     metrics: Mapping[str, Callable[..., Any]] | Sequence[str] | None = None,
+    truncate: int | None = None,
 ) -> Solution:
     """Run a solver on a game.
 
@@ -64,7 +65,9 @@ def solve(
         engine: "fused", "xla", or "auto" for whichever should finish first.
         metrics: more to record at each checkpoint, as `history.metrics[name]`. Each is JAX code,
             `function(game, policy)`, that gives one run's number; or the name of a built-in one:
-            "last_exploitability" or "bluff_frequency".
+            "last_exploitability", "cce_gap" or "bluff_frequency".
+        truncate: if given, derivatives flow through only so many of the last iterations. The state
+            before them counts as a constant, and takes no memory.
 
     >>> games = kj.games.kuhn(bet=jnp.linspace(0.1, 3, 5))
     >>> kj.solve(games, kj.solvers.dcfr(init="random"), 100, jnp.arange(8)[:, None]).value.shape
@@ -86,7 +89,8 @@ def solve(
         checkpoint_iterations(iterations, checkpoints),
         checks.one_of("engine", engine, ENGINES),
     )
-    return drive(setup, key_words(seed), stops, horizon, state, engine)
+    truncate = None if truncate is None else checks.count("truncate", truncate, 0)
+    return drive(setup, key_words(seed), stops, horizon, state, engine, truncate)
 
 
 def drive(
@@ -96,6 +100,7 @@ def drive(
     horizon: int,
     state: Any = None,
     engine: str = "auto",
+    truncate: int | None = None,
     reversible: bool = True,
 ) -> Solution:
     """`solve`. A caller that never differentiates through it saves memory with `reversible` off."""
@@ -114,8 +119,7 @@ def drive(
     if eager:
         outcome, engine = solve_in_tiles(runs, checkpoints, engine)
     else:
-        longest = math.isqrt(checkpoints[-1]) if reversible else 0
-        outcome, engine = _solve_traced(runs, checkpoints, longest), "xla"
+        outcome, engine = _solve_traced(runs, checkpoints, truncate, reversible), "xla"
 
     game, (steps, value, nash_conv, recorded) = setup.game, outcome.record
     named = {metric.name: x for metric, x in zip(setup.metrics.each, recorded)}
@@ -152,17 +156,30 @@ _start = jax.jit(xla.start, static_argnums=0)
 _advance = jax.jit(xla.advance, static_argnums=(0, 1, 2))
 
 
-def _solve_traced(runs: Runs, checkpoints: np.ndarray, longest: int) -> Outcome:
-    """All runs as one tile. A derivative redoes legs, so `longest`, unless 0, caps their steps."""
+def _solve_traced(
+    runs: Runs, checkpoints: np.ndarray, truncate: int | None, reversible: bool
+) -> Outcome:
+    """All runs as one tile: first the iterations that derivatives skip, and then the rest."""
     carry = runs.resumed or [
         *_start(runs.start, [*runs.inputs, runs.keys]),
         jnp.zeros(len(runs), np.int32),
     ]
-    cuts = np.arange(longest, checkpoints[-1], longest) if longest else checkpoints
-    legs = legs_through(np.union1d(checkpoints, cuts), checkpoints, 0)
-    carry = [*carry, jnp.zeros(len(runs), bool)]
-    carry, record, policies = _advance(
-        runs.recipe, jax.default_backend(), longest, runs.inputs, carry, legs
-    )
-    measured = np.flatnonzero(legs.measured)
-    return Outcome(carry[:-2], Record.of(x[:, measured] for x in record), policies)
+    carry, records, last = [*carry, jnp.zeros(len(runs), bool)], list[Any](), int(checkpoints[-1])
+
+    def advance(inputs: Any, carry: Any, stops: np.ndarray, done: int, longest: int) -> Any:
+        """A derivative redoes legs, so `longest`, unless 0, caps their steps."""
+        cuts = np.arange(done + longest, stops[-1], longest) if longest else stops
+        legs = legs_through(np.union1d(stops, cuts), wanted, done)
+        platform = jax.default_backend()
+        carry, record, policies = _advance(runs.recipe, platform, longest, inputs, carry, legs)
+        records.append([x[:, np.flatnonzero(legs.measured)] for x in record])
+        return carry, policies
+
+    if skipped := 0 if truncate is None else max(last - truncate, 0):
+        wanted = checkpoints[checkpoints < skipped]
+        fixed = jax.lax.stop_gradient((runs.inputs, carry))
+        carry, _ = advance(*fixed, np.append(wanted, skipped), 0, 0)
+    wanted = checkpoints[checkpoints >= skipped]
+    longest = max(math.isqrt(last - skipped), 1) * reversible
+    carry, policies = advance(runs.inputs, carry, wanted, skipped, longest)
+    return Outcome(carry[:-2], Record.of(jnp.concatenate(x, 1) for x in zip(*records)), policies)

@@ -1,19 +1,24 @@
 """Exact equilibria of two-player zero-sum games, and how far they may differ from each other."""
 
-from collections.abc import Callable
+import dataclasses
+import functools
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from kuhn_jax.core.checks import float_dtype, is_traced
+from kuhn_jax.core.batch import batch_shape, own_axes
+from kuhn_jax.core.checks import float_dtype, is_traced, one_of
 from kuhn_jax.core.evaluation import best_response, nash_conv
 from kuhn_jax.core.exact_numbers import in_float64
-from kuhn_jax.core.game import Game, locks, require_single
+from kuhn_jax.core.game import Game, locks, make_game, require_single
 from kuhn_jax.core.policy import Policy, in_locked, obeying
 from kuhn_jax.core.tree import TooLargeError
+from kuhn_jax.core.validity import checked_policy
 from kuhn_jax.engine.solution import History, Solution, from_history
+from kuhn_jax.exact import selection
 from kuhn_jax.exact.faces import action_ranges
 from kuhn_jax.exact.linear_program import SequenceForm
 from kuhn_jax.formats.tables import action_table
@@ -22,19 +27,35 @@ if TYPE_CHECKING:
     import pandas as pd
 
 MAX_RANGE_ACTIONS = 4_000
+_ENTROPY_SLACK = 1e-4
 
 
-def solve_exact(game: Game) -> Solution:
+def solve_exact(game: Game, select: str | Sequence[Any] | None = None) -> Solution:
     """An equilibrium by the sequence-form linear program; a batch is solved game by game.
 
     Where a player's own play never arrives, the policy is a best response. The program runs in
     float64 on the host, so it cannot be traced, and results are rounded to JAX's precision.
     Best responses confirm the answer, or else it raises.
 
+    Args:
+        select: which equilibrium, where there are many. "mixed" is the one of the highest entropy,
+            which takes every action that any takes. "perfect" is quasi-perfect: its play is
+            rational off the path too. A policy asks for the one in which each player earns most
+            against the other's part of it.
+
     >>> round(float(kj.solve_exact(kj.games.kuhn()).value) * 18, 5)
     -1.0
     """
-    value, arrays = _each_game(game, "solve_exact", _equilibrium)
+    against: Any = None
+    if isinstance(select, str):
+        one_of("select", select, ("mixed", "perfect"))
+    elif select is not None:
+        against, select = obeying(game, checked_policy(game, select)), "against"
+        shape = batch_shape((game, against), (own_axes(game), own_axes(against, 1)))
+        game = make_game(game.shape, **_spread(game.numbers, own_axes(game).numbers, shape))
+        against = [np.broadcast_to(x, shape + x.shape[-1:]) for x in against]
+    solve = functools.partial(_equilibrium, select=select)
+    value, arrays, shortfall = _each_game(game, "solve_exact", solve, against)
     with jax.enable_x64(True):
         exact = in_float64(game)
         filled = [
@@ -49,7 +70,11 @@ def solve_exact(game: Game) -> Solution:
     figures = (np.asarray(x, float_dtype())[..., None] for x in (value, gap / game.players, gap))
     history = History(np.zeros((*gap.shape, 1), np.int32), *figures)  # type: ignore[arg-type]
     policy = Policy((jnp.asarray(x, float) for x in obeying(exact, filled)), game.shape)
-    return jax.device_put(from_history(history, policy, policy, None))
+    solution = from_history(history, policy, policy, None)
+    if (shortfall := np.max(shortfall)) > _ENTROPY_SLACK:
+        note = f"This is an exact equilibrium, but up to {shortfall:.2g} nats from the most mixed."
+        solution = dataclasses.replace(solution, note=note)
+    return jax.device_put(solution)
 
 
 def equilibrium_ranges(game: Game) -> "pd.DataFrame":
@@ -71,19 +96,38 @@ def equilibrium_ranges(game: Game) -> "pd.DataFrame":
     return action_table(game, low=[r[..., 0] for r in ranges], high=[r[..., 1] for r in ranges])
 
 
-def _each_game(game: Game, purpose: str, function: Callable[[Game], Any]) -> Any:
+def _spread(numbers: dict[str, Any], axes: dict[str, int], shape: tuple) -> dict[str, Any]:
+    return {k: np.broadcast_to(x, shape + x.shape[x.ndim - axes[k] :]) for k, x in numbers.items()}
+
+
+def _each_game(game: Game, purpose: str, function: Callable[..., Any], *more: Any) -> Any:
+    """`function(game, *more)` of each member of a batch."""
     if is_traced(game):
         require_single(game, purpose)
-    game, batch = in_float64(game), game.batch_shape
-    results = [function(jax.tree.map(lambda x, i=index: x[i], game)) for index in np.ndindex(batch)]
+    given, batch = (in_float64(game), *more), game.batch_shape
+    results = [function(*jax.tree.map(lambda x, i=k: x[i], given)) for k in np.ndindex(batch)]
     return jax.tree.map(lambda *xs: np.reshape(xs, batch + np.shape(xs[0])), *results)
 
 
-def _equilibrium(game: Game) -> tuple[float, list[np.ndarray]]:
-    """The value, and each player's policy with NaN where the own plan does not arrive."""
-    form = SequenceForm(game)
-    policy = [space.policy(plan) for space, plan in zip(form.spaces, form.equilibrium.plans)]
-    return form.value, policy[: game.players]
+def _equilibrium(game: Game, against: Any, select: str | None) -> tuple[float, list, float]:
+    """The value, each player's policy with NaN where it is open, and any shortfall in entropy."""
+    form, tables, shortfall = SequenceForm(game), [], 0.0
+    for player, space in enumerate(form.spaces[: game.players]):
+        table = space.policy(form.equilibrium.plans[player])
+        if select == "mixed":
+            table, gap = selection.most_mixed(form, player)
+            shortfall = max(shortfall, gap)
+        elif select == "perfect":
+            form.confirm(player, space.plan(table := selection.quasi_perfect(form, player)))
+        elif select == "against":
+            other = (
+                np.ones(1)
+                if game.players == 1
+                else form.spaces[1 - player].plan(against[1 - player])
+            )
+            table = selection.best_against(form, player, other)
+        tables.append(table)
+    return form.value, tables, shortfall
 
 
 def _ranges(game: Game) -> list[np.ndarray]:

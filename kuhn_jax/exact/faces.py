@@ -49,13 +49,7 @@ class Face:
 
     def checked(self, result: Any) -> np.ndarray:
         """A program's solution, once its plan is seen to be in an equilibrium."""
-        equilibrium = self.form.equilibrium
-        least = equilibrium.guarantees[self.player] - 10 * ACCEPTED * equilibrium.scale
-        if not result or self.form.secured(self.player, result.x[: self.space.size])[1] < least:
-            raise UnsolvedError(
-                f"the linear program could not tell all equilibria of {self.form.name} from other "
-                "play: its payoffs or odds are too far apart in size for float64"
-            )
+        self.form.confirm(self.player, result.x[: self.space.size] if result else None)
         return result.x
 
     def action_ranges(self, infoset: int) -> np.ndarray:
@@ -81,6 +75,14 @@ class Face:
                     low, high = np.minimum(low, seen), np.maximum(high, seen)
         return np.stack([low, high], 1)
 
+    def best(self, gains: np.ndarray) -> np.ndarray:
+        """The equilibrium plan that earns most, where each sequence earns its `gains`."""
+        cost = np.zeros(len(self.bounds))
+        cost[: len(gains)] = -gains * self.kept / (abs(gains * self.kept).max() or 1)
+        right, bounds = np.zeros(self.equal.shape[0]), [(1, 1), *self.bounds[1:]]
+        found = self.checked(minimize(cost, self.upper, self.equal, right, bounds))
+        return self.form.secured(self.player, found[: self.space.size])[0]
+
     def _extreme(self, sequence: int, sign: int, bounds: list[tuple]) -> np.ndarray:
         cost, zeros = sign * basis(len(bounds), sequence), np.zeros(self.equal.shape[0])
         return self.checked(minimize(cost, self.upper, self.equal, zeros, bounds))
@@ -94,12 +96,12 @@ def action_ranges(form: SequenceForm, player: int) -> np.ndarray:
         infosets = range(len(face.space.actions))
         return np.concatenate([np.zeros((0, 2)), *map(face.action_ranges, infosets)])
 
-    return _with_some_cap(ranges)
+    return with_some_cap(ranges)
 
 
 def first_action_range(form: SequenceForm) -> np.ndarray:
     """`[low, high]` for the first row of player 0's policy table alone."""
-    return _with_some_cap(lambda cap: Face(form, 0, cap).action_ranges(0)[0])
+    return with_some_cap(lambda cap: Face(form, 0, cap).action_ranges(0)[0])
 
 
 def slope(form: SequenceForm, change: np.ndarray) -> float:
@@ -127,10 +129,10 @@ def slope(form: SequenceForm, change: np.ndarray) -> float:
         return float(-cost @ first.checked(result) * unit)
 
     duals, size = form.spaces[1].constraints.shape[0], form.spaces[0].size
-    return _with_some_cap(solved)
+    return with_some_cap(solved)
 
 
-def _with_some_cap(answer: Callable[[float], T]) -> T:
+def with_some_cap(answer: Callable[[float], T]) -> T:
     for cap in CAPS[:-1]:
         with contextlib.suppress(UnsolvedError):
             return answer(cap)

@@ -120,6 +120,15 @@ class SequenceForm:
         plans = (self.spaces[player].mended(rough, noise) for noise in _NOISES)
         return max(((x, -other.best_response(lost @ x)[0]) for x in plans), key=lambda x: x[1])
 
+    def confirm(self, player: int, plan: np.ndarray | None) -> None:
+        """Raise unless best responses show that the plan is in an equilibrium."""
+        least = self.equilibrium.guarantees[player] - 10 * ACCEPTED * self.equilibrium.scale
+        if plan is None or self.secured(player, plan)[1] < least:
+            raise UnsolvedError(
+                f"the linear program could not tell all equilibria of {self.name} from other "
+                "play: its payoffs or odds are too far apart in size for float64"
+            )
+
     def _attempts(self) -> Iterator[tuple[np.ndarray, ...]]:
         """One player's plan is the program's solution, and the other's is its dual."""
         sizes = abs(self.payoffs.data)

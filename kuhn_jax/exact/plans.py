@@ -24,6 +24,9 @@ class PlanSpace:
         self._levels, above = [], np.zeros(1, int)  # the sequences after so many own moves
         while len(above := 1 + np.flatnonzero(np.isin(parents[self._infoset], above))):
             self._levels.append(above)
+        self.depths = np.zeros(self.size, int)
+        for depth, level in enumerate(self._levels, 1):
+            self.depths[level] = depth
 
     def policy(self, plan: np.ndarray) -> np.ndarray:
         """The table in proportion to a plan; NaN where that does not arrive."""
@@ -32,8 +35,14 @@ class PlanSpace:
 
     def mended(self, rough: np.ndarray, noise: float) -> np.ndarray:
         """A true plan close to a rough one, whose entries up to `noise` are taken for 0."""
-        policy = self.policy(np.where(rough > noise * rough[0], rough, 0))
-        plan = np.r_[1, np.where(np.isnan(policy), 1 / self.actions[self._infoset], policy)]
+        return self.plan(self.policy(np.where(rough > noise * rough[0], rough, 0)))
+
+    def filled(self, policy: np.ndarray) -> np.ndarray:
+        """The table with even play in place of NaN."""
+        return np.where(np.isnan(policy), 1 / self.actions[self._infoset], policy)
+
+    def plan(self, policy: np.ndarray) -> np.ndarray:
+        plan = np.r_[1, self.filled(policy)]
         for level in self._levels:
             plan[level] *= plan[self.parents[self._infoset[level - 1]]]
         return plan

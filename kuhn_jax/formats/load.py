@@ -11,11 +11,12 @@ from kuhn_jax.core import registry
 from kuhn_jax.core.checks import unknown
 from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.game import Game, locks, require_single
-from kuhn_jax.formats import efg, nfg, openspiel
+from kuhn_jax.formats import efg, matrix_csv, nfg, openspiel
 from kuhn_jax.formats.calls import CALL, Source, find_call
 from kuhn_jax.formats.text import read_text, replacing
 
 _FORMATS = {".efg": efg, ".nfg": nfg}
+_READERS = {**_FORMATS, ".csv": matrix_csv, ".tsv": matrix_csv}
 
 
 def load_game(source: Any, **parameters: Any) -> Game:
@@ -23,7 +24,7 @@ def load_game(source: Any, **parameters: Any) -> Game:
 
     Args:
         source: a built-in game such as "kuhn(cards=5, bet=2)"; a path to an .efg or .nfg file,
-            or to a YAML file of `holdem`'s arguments;
+            to a payoff matrix as .csv, or to a YAML file of `holdem`'s arguments;
             "openspiel:NAME" or an OpenSpiel game; or "module:function" or "file.py:function"
             for a function that returns a game, which runs that code.
 
@@ -59,7 +60,7 @@ def find_game(text: str, folder: Path = Path()) -> Source:
     call = CALL.fullmatch(text)
     if Path(text).suffix.lower() in (".yaml", ".yml"):
         return _from_yaml(folder / Path(text).expanduser())
-    is_file = Path(text).suffix.lower() in _FORMATS or not (
+    is_file = Path(text).suffix.lower() in _READERS or not (
         call and (call["home"] or call["arguments"])
     )
     if is_file and (re.search(r"[./\\]", text) and "(" not in Path(text).suffix):
@@ -98,6 +99,10 @@ def _as_typed(sizes: Any) -> Any:
 def _read_file(path: Path) -> Game:
     if path.suffix == ".py":
         raise InputError(f"{path}: name the function too, as in {path.name}:my_game")
+    if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
+        raise InputError(f"{path}: save the sheet as CSV first")
     text = read_text(path)
-    declared = "." + text.lstrip()[:3].lower()
-    return _FORMATS.get(declared, _FORMATS.get(path.suffix.lower(), efg)).read(text, str(path))
+    declared = re.match(r"\s*([EN]FG)\b", text, re.IGNORECASE)
+    if (suffix := f".{declared[1]}" if declared else path.suffix).lower() not in _READERS:
+        raise InputError(f"{path}: " + unknown("game format", suffix, [*_READERS, ".yaml", ".py"]))
+    return _READERS[suffix.lower()].read(text, str(path))

@@ -64,9 +64,26 @@ def _json_rows(text: str, path: Path) -> list[Row]:
     return _numbered(str(path), data.get("policy") if isinstance(data, dict) else data)
 
 
-def _csv_rows(text: str, path: Path) -> list[Row]:
+def read_sheet(lines: list[str], delimiter: str, name: str) -> list[list[str]]:
+    """Each line's cells, as many for each."""
     import pandas as pd
 
+    try:
+        sheet = pd.read_csv(
+            io.StringIO("\n".join(lines) + "\n"),
+            sep=delimiter,
+            names=range(1 + max(line.count(delimiter) for line in lines)),
+            dtype=str,
+            na_filter=False,
+            skip_blank_lines=False,
+            skipinitialspace=True,
+        )
+    except pd.errors.ParserError:
+        raise InputError(f"{name}: a quotation mark is never closed") from None
+    return sheet.to_numpy().tolist()
+
+
+def _csv_rows(text: str, path: Path) -> list[Row]:
     lines = text.split("\n")
     if not (headers := [k for k, line in enumerate(lines[:100]) if _HEADER.match(line)]):
         raise InputError(
@@ -74,22 +91,11 @@ def _csv_rows(text: str, path: Path) -> list[Row]:
         )
     body = lines[headers[0] :]
     delimiter = max(",;\t|", key=body[0].count)
-    try:
-        sheet = pd.read_csv(
-            io.StringIO("\n".join(body)),
-            sep=delimiter,
-            names=range(1 + max(line.count(delimiter) for line in body)),
-            dtype=str,
-            na_filter=False,
-            skip_blank_lines=False,
-            skipinitialspace=True,
-        )
-    except pd.errors.ParserError:
-        raise InputError(f"{path}: a quotation mark is never closed") from None
-    header, rows = list(map(_column, sheet.iloc[0])), []
+    sheet = read_sheet(body, delimiter, str(path))
+    header, rows = list(map(_column, sheet[0])), []
     if twice := [name for name in header if name and header.count(name) > 1]:
         raise InputError(f"{path}, line {headers[0] + 1}: the column {twice[0]!r} appears twice")
-    for line, cells in enumerate(sheet.to_numpy().tolist(), headers[0] + 1):
+    for line, cells in enumerate(sheet, headers[0] + 1):
         place, filled = f"{path}, line {line}", [cell for cell in cells if cell.strip()]
         if "".join(cells[body[0].count(delimiter) + 1 :]).strip():
             raise InputError(f"{place}: more cells than columns; put a decimal comma in quotes")

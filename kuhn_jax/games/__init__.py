@@ -1,7 +1,9 @@
 """Built-in games, and `from_rules` for your own. Each is a factory of a `Game`."""
 
 from kuhn_jax.core.registry import Registry
+from kuhn_jax.games.battleship import battleship
 from kuhn_jax.games.dice import liars_dice
+from kuhn_jax.games.goofspiel import goofspiel
 from kuhn_jax.games.normal import matrix
 from kuhn_jax.games.poker.holdem import holdem
 from kuhn_jax.games.poker.presets import (
@@ -15,14 +17,17 @@ from kuhn_jax.games.poker.presets import (
 )
 from kuhn_jax.games.poker.range_text import range_text, range_weights
 from kuhn_jax.games.rules import Chance, Decision, Terminal, from_rules
+from kuhn_jax.games.sheriff import sheriff
 
 __all__ = [
     "Chance",
     "Decision",
     "Terminal",
     "akq",
+    "battleship",
     "clairvoyance",
     "from_rules",
+    "goofspiel",
     "holdem",
     "jam_or_fold",
     "kuhn",
@@ -32,6 +37,7 @@ __all__ = [
     "poker",
     "range_text",
     "range_weights",
+    "sheriff",
     "von_neumann",
 ]
 
@@ -46,5 +52,8 @@ REGISTRY = Registry(
     poker,
     holdem,
     liars_dice,
+    goofspiel,
+    battleship,
+    sheriff,
     matrix,
 )

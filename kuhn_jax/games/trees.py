@@ -27,6 +27,10 @@ Place = tuple[int, str]
 """An infoset's hand and public history."""
 
 
+class ForgetfulError(InputError):
+    """A game without perfect recall."""
+
+
 class TreeShape(Shape):
     """Its numbers are `chance`, by chance edge, and `payoffs`, by terminal and player."""
 
@@ -90,7 +94,7 @@ class TreeShape(Shape):
 
 
 @functools.lru_cache(maxsize=8)
-def _shared(shape: TreeShape) -> TreeShape:
+def shared(shape: TreeShape) -> TreeShape:
     """The first of equal shapes, so that games built in a loop share its bookkeeping."""
     return shape
 
@@ -186,7 +190,7 @@ class TreeBuilder:
         labels = list(map(self._labelled, range(self.players)))
         for p in range(self.players):
             if (node := tree.forgetful_node(p)) is not None:
-                raise InputError(
+                raise ForgetfulError(
                     f"the game lacks perfect recall: player {p} (counting from 0) reaches the "
                     f"infoset {labels[p].infosets[infoset[node]]!r} after different own moves"
                 )
@@ -195,7 +199,7 @@ class TreeBuilder:
             return np.argsort(np.argsort(order[nodes]))  # from breadth-first to depth-first
 
         by_player = rank(tree.terminals)[:, None] * self.players + np.arange(self.players)
-        shape = _shared(TreeShape(self.name, tree, labels, player_names))
+        shape = shared(TreeShape(self.name, tree, labels, player_names))
         chance = self._chance.gather(rank(tree.chance_edges))
         payoffs = self._payoffs.gather(by_player)
         if not is_traced(payoffs) and not np.isfinite(payoffs).all():

@@ -10,9 +10,11 @@ from kuhn_jax.solvers.building_blocks import (
     nearest_policy,
     soft_response,
 )
+from kuhn_jax.solvers.discounted_plus import dcfr_plus, pdcfr_plus
 from kuhn_jax.solvers.fictitious import fictitious_play
 from kuhn_jax.solvers.gradient import gradient_descent
 from kuhn_jax.solvers.mirror import mmd
+from kuhn_jax.solvers.optimistic import optimistic_mirror_descent
 from kuhn_jax.solvers.projected import exploitability_descent, gradient_play
 from kuhn_jax.solvers.protocol import Solver
 from kuhn_jax.solvers.regret import cfr, cfr_plus, dcfr, linear_cfr, pcfr_plus
@@ -25,6 +27,7 @@ __all__ = [
     "cfr",
     "cfr_plus",
     "dcfr",
+    "dcfr_plus",
     "exploitability_descent",
     "fictitious_play",
     "first_policy",
@@ -35,7 +38,9 @@ __all__ = [
     "mmd",
     "nash_conv_slopes",
     "nearest_policy",
+    "optimistic_mirror_descent",
     "pcfr_plus",
+    "pdcfr_plus",
     "soft_response",
 ]
 
@@ -46,10 +51,13 @@ REGISTRY = Registry(
     linear_cfr,
     dcfr,
     pcfr_plus,
+    dcfr_plus,
+    pdcfr_plus,
     mccfr,
     gradient_descent,
     exploitability_descent,
     gradient_play,
+    optimistic_mirror_descent,
     mmd,
     fictitious_play,
 )

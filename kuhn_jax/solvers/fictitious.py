@@ -1,6 +1,7 @@
 """Extensive-form fictitious play (Heinrich, Lanctot and Silver, 2015)."""
 
 import dataclasses
+import functools
 from typing import NamedTuple
 
 import jax
@@ -11,7 +12,7 @@ from kuhn_jax.core.game import Game
 from kuhn_jax.core.policy import Policy
 from kuhn_jax.solvers.building_blocks import best_responses, policy_from_plan, realization_plan
 from kuhn_jax.solvers.running_sum import RunningSum
-from kuhn_jax.solvers.start import HasStart, first_policy
+from kuhn_jax.solvers.start import HasStart, Init, head_start
 
 
 class FictitiousState(NamedTuple):
@@ -24,8 +25,11 @@ class FictitiousState(NamedTuple):
 @dataclasses.dataclass(frozen=True, eq=False)
 class FictitiousPlay(HasStart):
     def init(self, game: Game, key: Array, horizon: int) -> FictitiousState:
-        policy = first_policy(game, key, self.start)
-        return FictitiousState(jnp.int32(0), RunningSum.of(realization_plan(game, policy)), policy)
+        policy = self.first_policy(game, key)
+        plans = realization_plan(game, policy)
+        if self.warm is not None:
+            plans = jax.tree.map(functools.partial(jnp.multiply, head_start(game, policy)), plans)
+        return FictitiousState(jnp.int32(0), RunningSum.of(plans), policy)
 
     def step(self, game: Game, state: FictitiousState) -> FictitiousState:
         response = best_responses(game, self.policy(game, state))
@@ -42,6 +46,6 @@ class FictitiousPlay(HasStart):
         return state.response
 
 
-def fictitious_play(*, init: str = "uniform") -> FictitiousPlay:
+def fictitious_play(*, init: Init = "uniform") -> FictitiousPlay:
     """Fictitious play: everyone best responds to the others' average play so far."""
     return FictitiousPlay(init)

@@ -16,7 +16,9 @@ from kuhn_jax.core.operators import STATIC
 from kuhn_jax.core.policy import Policy, policy_from_logits
 from kuhn_jax.solvers import optimizers
 from kuhn_jax.solvers.building_blocks import best_responses, nash_conv_slopes, soft_response
-from kuhn_jax.solvers.start import HasStart, first_policy
+from kuhn_jax.solvers.start import HasStart, Init, head_start
+
+_FULL_RATE = 100  # the head start up to which the rate is not lowered
 
 
 @jax.tree_util.register_dataclass
@@ -29,6 +31,7 @@ class DescentState:
     horizon: int = dataclasses.field(metadata=STATIC)  # optax's schedules need a Python number
     end: Any = None  # the iteration at which the schedule reaches the horizon
     pace: Any = None  # how far it moves in one
+    caution: Any = None  # a factor on the rate, which a good warm start makes small
 
     @property
     def position(self) -> Array:
@@ -49,10 +52,13 @@ class GradientDescent(HasStart):
         return True
 
     def init(self, game: Game, key: Array, horizon: int) -> DescentState:
-        logits = jax.tree.map(jnp.log, first_policy(game, key, self.start))
+        logits = self.first_logits(game, key)
         optimizer = optimizers.build(self.optimizer, self.learning_rate).init(logits)
         horizon, one = max(horizon, 1), jnp.ones(())
         state = DescentState(jnp.int32(0), logits, optimizer, one, horizon, jnp.int32(horizon), one)
+        if self.warm is not None:
+            ahead = head_start(game, self.first_policy(game, key))
+            state = dataclasses.replace(state, caution=jnp.minimum(_FULL_RATE / ahead, 1))
         return self._with_rate(state)
 
     def extend(self, state: DescentState, iterations: Array) -> DescentState:
@@ -72,6 +78,7 @@ class GradientDescent(HasStart):
         # A ready schedule is not fitted to the horizon, so it counts iterations.
         at = state.iteration if isinstance(self.schedule, optimizers.Ready) else state.position
         rate = self.schedule(self.learning_rate, state.horizon)(at)
+        rate = rate if state.caution is None else rate * state.caution
         return dataclasses.replace(state, rate=jnp.asarray(rate, float))
 
     def step(self, game: Game, state: DescentState) -> DescentState:
@@ -104,7 +111,7 @@ def gradient_descent(
     schedule: str | Callable[..., Any] = "cosine",
     temperature: ArrayLike | None = None,
     cooling: ArrayLike = 1e-3,
-    init: str = "uniform",
+    init: Init = "uniform",
 ) -> GradientDescent:
     """Minimize exploitability over softmax logits, for any number of players.
 
@@ -118,7 +125,7 @@ def gradient_descent(
         temperature: if given, descend against soft best responses at this temperature, in
             payoff units.
         cooling: the factor by which the temperature falls over the horizon.
-        init: the first policy: "uniform" or "random".
+        init: the first policy: "uniform", "random", or a policy.
 
     >>> solution = kj.solve(kj.games.kuhn(), kj.solvers.gradient_descent(), iterations=2000)
     >>> bool(solution.exploitability < 1e-3)

@@ -12,7 +12,7 @@ from kuhn_jax.core import checks
 from kuhn_jax.core.game import Game
 from kuhn_jax.core.policy import Policy, policy_from_logits
 from kuhn_jax.solvers.building_blocks import soft_response
-from kuhn_jax.solvers.start import HasStart, first_policy
+from kuhn_jax.solvers.start import HasStart, Init
 
 
 class MirrorState(NamedTuple):
@@ -29,7 +29,7 @@ class MMD(HasStart):
     learning_rate: Array
 
     def init(self, game: Game, key: Array, horizon: int) -> MirrorState:
-        return MirrorState(jnp.int32(0), jax.tree.map(jnp.log, first_policy(game, key, self.start)))
+        return MirrorState(jnp.int32(0), self.first_logits(game, key))
 
     def step(self, game: Game, state: MirrorState) -> MirrorState:
         inertia = game.payoff_range / self.learning_rate  # 1/η
@@ -44,14 +44,14 @@ class MMD(HasStart):
 
 
 def mmd(
-    temperature: ArrayLike = 0.05, learning_rate: ArrayLike = 3.0, *, init: str = "uniform"
+    temperature: ArrayLike = 0.05, learning_rate: ArrayLike = 3.0, *, init: Init = "uniform"
 ) -> MMD:
     """Magnetic mirror descent, which converges to the regularized equilibrium, not to Nash.
 
     Args:
         temperature: the weight of each player's entropy, in payoff units.
         learning_rate: the step, for payoffs divided by their range.
-        init: the first policy: "uniform" or "random".
+        init: the first policy: "uniform", "random", or a policy.
     """
     temperature = checks.real("temperature", temperature, at_least=0)
     return MMD(init, temperature, checks.real("learning_rate", learning_rate, above=0))

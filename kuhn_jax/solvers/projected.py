@@ -15,8 +15,10 @@ from kuhn_jax.core.evaluation import counterfactual_values, nash_conv
 from kuhn_jax.core.game import Game
 from kuhn_jax.core.operators import STATIC
 from kuhn_jax.core.policy import Policy, at_each_infoset, uniform_policy
+from kuhn_jax.core.registry import unlisted
+from kuhn_jax.solvers.adjustments import ADJUSTMENTS
 from kuhn_jax.solvers.building_blocks import best_responses, nearest_policy
-from kuhn_jax.solvers.start import HasStart, first_policy
+from kuhn_jax.solvers.start import HasStart, Init
 
 _STEP_SHARE = 0.4  # of 1/L; optimistic steps diverge above 0.58 on a matrix game
 
@@ -37,14 +39,16 @@ class PlayState(NamedTuple):
 class GradientPlay(HasStart):
     learning_rate: Array | None
     method: str = dataclasses.field(metadata=STATIC)
+    adjustment: Array | None = None
 
     @property
     def caveat(self) -> str:
         cycles = "Simultaneous gradient play has no guarantee of convergence: it usually cycles."
-        return cycles if self.method == "simultaneous" else ""
+        shapes = "LOLA's fixed points need not be equilibria; NashConv says how close this one is."
+        return {"simultaneous": cycles, "lola": shapes}.get(self.method, "")
 
     def init(self, game: Game, key: Array, horizon: int) -> PlayState:
-        policy = first_policy(game, key, self.start)
+        policy = self.first_policy(game, key)
         safe_step = _safe_step(game) if self.learning_rate is None else jnp.zeros(())
         return PlayState(jnp.int32(0), policy, jax.tree.map(jnp.zeros_like, policy), safe_step)
 
@@ -56,7 +60,10 @@ class GradientPlay(HasStart):
             probe = _ascend(game, probe, state.last_values, step)
         elif self.method == "extragradient":
             probe = _ascend(game, probe, counterfactual_values(game, probe), step)
-        values = counterfactual_values(game, probe)
+        if self.adjustment is None:
+            values = counterfactual_values(game, probe)
+        else:
+            values = ADJUSTMENTS[self.method](game, probe, step, step * self.adjustment)
         policy = _ascend(game, state.policy, values, step)
         return PlayState(state.iteration + 1, policy, values, state.safe_step)
 
@@ -94,21 +101,31 @@ def _centred(values: Array) -> Array:
     return values - values.mean(0, keepdims=True)
 
 
+@unlisted("adjustment")
 def gradient_play(
-    method: str = "optimistic", learning_rate: ArrayLike | None = None, *, init: str = "uniform"
+    method: str = "optimistic",
+    learning_rate: ArrayLike | None = None,
+    *,
+    init: Init = "uniform",
+    adjustment: ArrayLike = 1.0,
 ) -> GradientPlay:
     """All players take a projected step along their own counterfactual values at once.
 
     Args:
         method: where the values are taken. "simultaneous": at the current policy, which cycles.
             "extragradient": one step ahead. "optimistic": one step ahead by the last values.
+            Or a second-order correction, for general-sum games: "lola" shapes the others' next
+            step, "sga" undoes rotation, and "consensus" also descends on the gradients' norm.
         learning_rate: the step, for payoffs divided by their range. By default it is set from
             how strongly the values react to the policy.
-        init: the first policy: "uniform" or "random".
+        init: the first policy: "uniform", "random", or a policy.
+        adjustment: the weight of a correction, in steps.
     """
-    method = checks.one_of("method", method, ("simultaneous", "optimistic", "extragradient"))
+    plain = ("simultaneous", "optimistic", "extragradient")
+    method = checks.one_of("method", method, (*plain, *ADJUSTMENTS))
+    weight = checks.real("adjustment", adjustment, at_least=0)
     rate = None if learning_rate is None else checks.real("learning_rate", learning_rate, above=0)
-    return GradientPlay(init, rate, method)
+    return GradientPlay(init, rate, method, None if method in plain else weight)
 
 
 class ExploitabilityDescentState(NamedTuple):
@@ -124,7 +141,7 @@ class ExploitabilityDescent(HasStart):
     learning_rate: Array
 
     def init(self, game: Game, key: Array, horizon: int) -> ExploitabilityDescentState:
-        policy = first_policy(game, key, self.start)
+        policy = self.first_policy(game, key)
         return ExploitabilityDescentState(jnp.int32(0), policy, policy, jnp.array(jnp.inf, float))
 
     def step(self, game: Game, state: ExploitabilityDescentState) -> ExploitabilityDescentState:
@@ -153,7 +170,7 @@ class ExploitabilityDescent(HasStart):
 
 
 def exploitability_descent(
-    learning_rate: ArrayLike = 12.0, *, init: str = "uniform"
+    learning_rate: ArrayLike = 12.0, *, init: Init = "uniform"
 ) -> ExploitabilityDescent:
     """Exploitability descent (Lockhart et al., 2019): projected steps against best responses.
 

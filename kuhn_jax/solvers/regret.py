@@ -25,7 +25,8 @@ from kuhn_jax.solvers.building_blocks import (
     regrets,
 )
 from kuhn_jax.solvers.running_sum import RunningSum
-from kuhn_jax.solvers.start import HasStart, first_policy
+from kuhn_jax.solvers.start import HasStart, Init, head_start
+from kuhn_jax.solvers.warm import ITERATIONS_AHEAD, warm_regrets
 
 _NAMES = {
     (math.inf, math.inf, 0): "cfr",
@@ -40,6 +41,7 @@ class CFRState(NamedTuple):
     policy: Policy
     plans: RunningSum
     gamma_slope: Array  # the change in the average's exponent per iteration
+    head_start: Array | None = None  # the iterations that a warm start stands for
 
 
 @jax.tree_util.register_dataclass
@@ -57,17 +59,24 @@ class CFR(HasStart):
     predictive: bool = dataclasses.field(metadata=STATIC)
 
     def init(self, game: Game, key: Array, horizon: int) -> CFRState:
-        policy = first_policy(game, key, self.start)
+        policy = self.first_policy(game, key)
         zeros = jax.tree.map(jnp.zeros_like, policy)
         change = 0.0 if self.final_gamma is None else self.final_gamma - self.gamma
-        return CFRState(
-            jnp.int32(0), zeros, policy, RunningSum.of(zeros), jnp.asarray(change / max(horizon, 1))
-        )
+        slope = jnp.asarray(change / max(horizon, 1))
+        if self.warm is None:
+            return CFRState(jnp.int32(0), zeros, policy, RunningSum.of(zeros), slope)
+        ahead = head_start(game, policy)
+        skipped = ITERATIONS_AHEAD * (ahead - 1)
+        weight = skipped / (self.gamma + 1)  # of all those iterations, in that of the last
+        plans = RunningSum.of(jax.tree.map(lambda x: weight * x, realization_plan(game, policy)))
+        sums = warm_regrets(game, policy, ahead * (5 if self.predictive else 1))  # it steps twice
+        return CFRState(jnp.int32(0), sums, policy, plans, slope, skipped)
 
     def step(self, game: Game, state: CFRState) -> CFRState:
-        t = (state.iteration + 1).astype(float)
+        done = (state.iteration + 1).astype(float)
+        t = done if state.head_start is None else done + state.head_start
         # Weights tᵞ would overflow, so the earlier ones shrink by ((t - 1)/t)ᵞ instead.
-        kept = jnp.exp(self._gamma(state, t) * jnp.log(jnp.maximum(t - 1, 1) / t))
+        kept = jnp.exp(self._gamma(state, done) * jnp.log(jnp.maximum(t - 1, 1) / t))
         plans = state.plans.add(realization_plan(game, state.policy), kept)
 
         positive, negative = _discount(self.alpha, t), _discount(self.beta, t)
@@ -107,10 +116,12 @@ class CFR(HasStart):
 
     @property
     def name(self) -> str:
-        if self.predictive or checks.is_traced(self):
-            return "pcfr_plus" if self.predictive else ""
-        exponents = tuple(np.ravel(x)[0].item() for x in (self.alpha, self.beta, self.gamma))
-        return _NAMES.get(exponents, "dcfr")
+        if checks.is_traced(self):
+            return ""
+        alpha, beta, gamma = (np.ravel(x)[0].item() for x in (self.alpha, self.beta, self.gamma))
+        if self.predictive:
+            return "pcfr_plus" if alpha == math.inf else "pdcfr_plus"
+        return _NAMES.get((alpha, beta, gamma), "dcfr_plus" if beta == -math.inf else "dcfr")
 
 
 def _discount(exponent: Array, t: Array) -> Array:
@@ -120,15 +131,16 @@ def _discount(exponent: Array, t: Array) -> Array:
     return jax.lax.logistic(slope * jnp.log(t) + offset)
 
 
-def _cfr(
+def discounted(
     alpha: ArrayLike,
     beta: ArrayLike,
     gamma: ArrayLike,
     updates: str,
-    init: str,
+    init: Init,
     final_gamma: ArrayLike | None = None,
     predictive: bool = False,
 ) -> CFR:
+    """The rule with its arguments checked."""
     return CFR(
         init,
         checks.real("alpha", alpha, infinite=True),
@@ -140,30 +152,31 @@ def _cfr(
     )
 
 
-def cfr(*, updates: str = "alternating", init: str = "uniform") -> CFR:
+def cfr(*, updates: str = "alternating", init: Init = "uniform") -> CFR:
     """Counterfactual regret minimization (Zinkevich et al., 2007).
 
     Args:
         updates: "alternating", where each player sees the earlier players' new policies, or
             "simultaneous".
-        init: the first policy: "uniform", or "random" for a draw from each simplex by the seed.
+        init: the first policy: "uniform", "random" for a draw from each simplex by the seed, or a
+            policy to go on from.
     """
-    return _cfr(math.inf, math.inf, 0.0, updates, init)
+    return discounted(math.inf, math.inf, 0.0, updates, init)
 
 
-def cfr_plus(*, updates: str = "alternating", init: str = "uniform") -> CFR:
+def cfr_plus(*, updates: str = "alternating", init: Init = "uniform") -> CFR:
     """CFR+ (Tammelin, 2014): regrets floored at 0, and a linear average.
 
     >>> solution = kj.solve(kj.games.kuhn(), kj.solvers.cfr_plus(), iterations=1000)
     >>> round(float(solution.value), 4)
     -0.0556
     """
-    return _cfr(math.inf, -math.inf, 1.0, updates, init)
+    return discounted(math.inf, -math.inf, 1.0, updates, init)
 
 
-def linear_cfr(*, updates: str = "alternating", init: str = "uniform") -> CFR:
+def linear_cfr(*, updates: str = "alternating", init: Init = "uniform") -> CFR:
     """Linear CFR (Brown and Sandholm, 2019): iteration t weighs t in regrets and average."""
-    return _cfr(1.0, 1.0, 1.0, updates, init)
+    return discounted(1.0, 1.0, 1.0, updates, init)
 
 
 def dcfr(
@@ -172,14 +185,14 @@ def dcfr(
     gamma: ArrayLike = 2.0,
     *,
     updates: str = "alternating",
-    init: str = "uniform",
+    init: Init = "uniform",
 ) -> CFR:
     """Discounted CFR (Brown and Sandholm, 2019).
 
     After iteration t, positive regrets shrink by tᵅ/(tᵅ + 1) and negative ones by tᵝ/(tᵝ + 1).
     Iteration t weighs tᵞ in the average.
     """
-    return _cfr(alpha, beta, gamma, updates, init)
+    return discounted(alpha, beta, gamma, updates, init)
 
 
 def pcfr_plus(
@@ -187,11 +200,11 @@ def pcfr_plus(
     *,
     final_gamma: ArrayLike | None = None,
     updates: str = "alternating",
-    init: str = "uniform",
+    init: Init = "uniform",
 ) -> CFR:
     """Predictive CFR+ (Farina, Kroer and Sandholm, 2021): expects the last regret to repeat.
 
     Iteration t weighs tᵞ in the average. With `final_gamma`, γ moves there linearly over the
     horizon; Zhang, McAleer and Sandholm (arXiv 2404.09097) go from 30 to 25.
     """
-    return _cfr(math.inf, -math.inf, gamma, updates, init, final_gamma, predictive=True)
+    return discounted(math.inf, -math.inf, gamma, updates, init, final_gamma, predictive=True)

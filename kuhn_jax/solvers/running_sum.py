@@ -8,7 +8,7 @@ from jax.typing import ArrayLike
 
 
 class RunningSum(NamedTuple):
-    """`settled * scale + recent`, for pytrees of terms that are never negative.
+    """`settled * scale + recent`, for pytrees.
 
     A sum of millions of terms stops absorbing them. So they go to `recent`, which a solver's `tidy`
     empties now and then.
@@ -36,5 +36,9 @@ class RunningSum(NamedTuple):
         lost = jax.tree.map(lambda x, y, more: (x - y) * scale + more, before, after, self.recent)
         return RunningSum(after, scale, lost)
 
+    def signed_total(self) -> Any:
+        return jax.tree.map(lambda x, more: x * self.scale + more, self.settled, self.recent)
+
     def total(self) -> Any:
-        return jax.tree.map(lambda x, more: abs(x * self.scale + more), self.settled, self.recent)
+        """Of terms that are never negative, so that rounding does not make it so."""
+        return jax.tree.map(abs, self.signed_total())

@@ -21,10 +21,11 @@ from kuhn_jax.core.indexing import take
 from kuhn_jax.core.operators import STATIC
 from kuhn_jax.core.policy import Policy, in_locked
 from kuhn_jax.core.tree import CHANCE, TERMINAL
-from kuhn_jax.solvers.building_blocks import policy_from_plan, regret_matching
+from kuhn_jax.solvers.building_blocks import policy_from_plan, realization_plan, regret_matching
 from kuhn_jax.solvers.randomness import uniform
 from kuhn_jax.solvers.sampling_walk import Walk, walk_for
-from kuhn_jax.solvers.start import HasStart, first_policy
+from kuhn_jax.solvers.start import HasStart, Init, head_start
+from kuhn_jax.solvers.warm import warm_regrets
 
 _UNTOUCHED = 2.0**-60  # of the payoff range: regrets that carry the first policy, yet round to 0
 
@@ -67,11 +68,15 @@ class MCCFR(HasStart):
         return True
 
     def init(self, game: Game, key: Array, horizon: int) -> SamplingState:
-        first = jnp.concatenate(first_policy(game, key, self.start))
-        key = jax.random.key_data(key)
-        return SamplingState(
-            jnp.int32(0), key, first * _UNTOUCHED * game.payoff_range, first * _UNTOUCHED, 0 * first
-        )
+        policy, key = self.first_policy(game, key), jax.random.key_data(key)
+        first = jnp.concatenate(policy)
+        regrets, sums = first * _UNTOUCHED * game.payoff_range, first * _UNTOUCHED
+        if self.warm is None:
+            return SamplingState(jnp.int32(0), key, regrets, sums, 0 * first)
+        ahead = head_start(game, policy) ** 2  # sampling's error falls only as the root
+        regrets += jnp.concatenate(warm_regrets(game, policy, ahead))
+        banked = (ahead - 1) * jnp.concatenate(realization_plan(game, policy))
+        return SamplingState(jnp.int32(0), key, regrets, sums, banked)
 
     def step(self, game: Game, state: SamplingState) -> SamplingState:
         regrets, sums, banked = state[2:]
@@ -196,7 +201,7 @@ def _by_player(game: Game, table: Array) -> list[Array]:
 
 
 def mccfr(
-    sampling: str = "external", *, exploration: ArrayLike = 0.6, init: str = "uniform"
+    sampling: str = "external", *, exploration: ArrayLike = 0.6, init: Init = "uniform"
 ) -> MCCFR:
     """Monte Carlo CFR. One iteration samples one traversal for each player.
 
@@ -204,7 +209,7 @@ def mccfr(
         sampling: what is sampled: "chance" moves only, "external" ones (chance and the other
             players), or the whole "outcome".
         exploration: in outcome sampling, the share of uniform play in the traverser's own moves.
-        init: the first policy: "uniform" or "random".
+        init: the first policy: "uniform", "random", or a policy.
     """
     sampling = checks.one_of("sampling", sampling, ("chance", "external", "outcome"))
     return MCCFR(init, checks.real("exploration", exploration, above=0, at_most=1), sampling)

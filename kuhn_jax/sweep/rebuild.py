@@ -16,6 +16,7 @@ import pyarrow as pa
 from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.game import Game
 from kuhn_jax.core.policy import Policy
+from kuhn_jax.engine.metrics import Metrics, as_metrics
 from kuhn_jax.engine.recipe import Setup
 from kuhn_jax.engine.runs import flatten_runs, key_words
 from kuhn_jax.engine.solution import History, Solution, convergence_note, from_history
@@ -111,8 +112,11 @@ def _history(game: Game, row: dict[str, Any], curves: pa.Table) -> History:
 
 
 def _from_state(game: Game, solver: Any, row: dict[str, Any], stored: dict[str, Any]) -> Solution:
+    has_joint_play = "metric cce_gap" in stored
     with jax.enable_x64(row["dtype"] == "float64"):
-        form = flatten_runs(Setup(game, solver), key_words(0), row["iterations"])[0].recipe.state
+        setup = Setup(game, solver, metrics=Metrics(as_metrics(["cce_gap"] * has_joint_play)))
+        runs = flatten_runs(setup, key_words(0), row["iterations"])[0]
+    form = runs.recipe.state
     steps, value, gap = (stored[name] for name in ("iterations", "value", "nash_conv"))
     state = State(form.build(own_state(stored)), steps[-1], solver, Aside(row["iterations"]))
     metrics = {k.removeprefix("metric "): x for k, x in stored.items() if k.startswith("metric ")}

@@ -11,9 +11,10 @@ import numpy as np
 import pytest
 from jax import lax
 
-from kuhn_jax.engine.fused import UnsupportedError, cache, cpu
+from kuhn_jax.engine.fused import UnsupportedError, cpu
 from kuhn_jax.engine.fused.kernel import Kernel, Program, control
 from kuhn_jax.engine.tracing import Trace
+from kuhn_jax.formats import cache
 
 PRECISIONS = pytest.mark.parametrize("dtype", [np.float32, np.float64])
 SPECIAL = [0.0, 1.0, -1.0, 2.0, -2.5, 0.5, 1e-30, 1e30, -1e30, np.inf, -np.inf, np.nan]

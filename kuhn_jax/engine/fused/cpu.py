@@ -9,8 +9,7 @@ import llvmlite.binding as llvm
 import numpy as np
 
 from kuhn_jax.core.native import Processor, host
-from kuhn_jax.engine.fused import UnsupportedError
-from kuhn_jax.engine.fused.cache import cached
+from kuhn_jax.engine.fused import UnsupportedError, cached_kernel
 from kuhn_jax.engine.fused.kernel import WORKSPACE, Kernel, Program, control_field, counting
 from kuhn_jax.engine.fused.sections import Emitter
 
@@ -83,7 +82,7 @@ class Executable:
             return words.tobytes() + machine_code(text, host())
 
         source = (llvm.llvm_version_info, host(), program.fingerprint, width, compiled)
-        entry = cached(repr(source), build)
+        entry = cached_kernel(repr(source), build)
         self._bytes, numbers, rows = np.frombuffer(entry, np.int32, 3).tolist()
         words = np.frombuffer(entry, np.int32, 3 + numbers + rows).copy()
         self._program, self._tables = program, np.split(words[3:], [numbers])

@@ -6,7 +6,7 @@ from typing import Any
 import jax
 import llvmlite.binding as llvm
 
-from kuhn_jax.engine.fused.cache import cached
+from kuhn_jax.engine.fused import cached_kernel
 from kuhn_jax.engine.fused.kernel import Kernel, Program, control_field, counting
 from kuhn_jax.engine.fused.sections import Emitter
 
@@ -48,7 +48,7 @@ def assembly(program: Program) -> str:
         passes.getModulePassManager().run(parsed, passes)
         return machine.emit_assembly(parsed).encode()
 
-    return cached(f"{llvm.llvm_version_info} {program.fingerprint}", build).decode()
+    return cached_kernel(f"{llvm.llvm_version_info} {program.fingerprint}", build).decode()
 
 
 def call(program: Program, control: Any, arrays: Sequence[Any]) -> list[Any]:

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from kuhn_jax.core import checks
-from kuhn_jax.core.checks import ArgumentError
+from kuhn_jax.core.checks import ArgumentError, joined
 from kuhn_jax.core.game import Game, make_game
 from kuhn_jax.core.tree import TooLargeError
 from kuhn_jax.games.poker.betting import Betting, Menu, lines_of, offered
 from kuhn_jax.games.poker.ranks import Deck, Rules, ranks_shape, stakes_of
 from kuhn_jax.games.poker.shape import with_rake
-from kuhn_jax.games.poker.sizes import ALL_IN, CHIPS, GEOMETRIC, TIMES, Sizes, joined
+from kuhn_jax.games.poker.sizes import ALL_IN, CHIPS, GEOMETRIC, TIMES, Sizes
 
 MAX_RANKS = 1_000_000
 MAX_RANKS_WITH_BOARD = 50

@@ -10,7 +10,7 @@ import numpy as np
 from jax.typing import ArrayLike
 
 from kuhn_jax.core import checks
-from kuhn_jax.core.checks import ArgumentError
+from kuhn_jax.core.checks import ArgumentError, joined
 from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.game import Game, make_game
 from kuhn_jax.core.registry import FREE_FORM, Vector
@@ -21,7 +21,7 @@ from kuhn_jax.games.poker.card_removal import Facing
 from kuhn_jax.games.poker.cards import COMBOS
 from kuhn_jax.games.poker.range_text import range_weights
 from kuhn_jax.games.poker.shape import with_rake
-from kuhn_jax.games.poker.sizes import POT, TIMES, joined, read_sizes
+from kuhn_jax.games.poker.sizes import POT, TIMES, read_sizes
 from kuhn_jax.games.poker.spot_figures import SEATS
 from kuhn_jax.games.poker.spot_shape import SpotRules, spot_shape, spot_stakes
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from kuhn_jax.games.poker.building import build
+from kuhn_jax.games.poker.ranks import RanksShape
 from kuhn_jax.games.poker.sizes import CHIPS, Sizes
 
 PokerRules = Betting = types.SimpleNamespace
@@ -16,7 +17,7 @@ class Table(tuple):
         return super().__new__(cls, fields)
 
 
-class PokerShape:
+class PokerShape(RanksShape):
     """It turns into today's shape of the same key."""
 
     def __setstate__(self, state: dict[str, Any]) -> None:

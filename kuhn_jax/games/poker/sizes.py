@@ -3,11 +3,10 @@
 import re
 from typing import Any, NamedTuple
 
-import jax.numpy as jnp
 import numpy as np
 
 from kuhn_jax.core import checks
-from kuhn_jax.core.checks import ArgumentError
+from kuhn_jax.core.checks import ArgumentError, joined
 
 CHIPS, POT, TIMES, GEOMETRIC, ALL_IN = "chips", "pot", "times", "geometric", "all_in"
 _UNITS = {"c": CHIPS, "%": POT, "x": TIMES, "e": GEOMETRIC}
@@ -45,18 +44,6 @@ def read_sizes(name: str, given: Any, unit: str) -> Sizes:
         for x in given
     ]
     return Sizes(sum((part.units for part in parts), ()), joined([x.values for x in parts]))
-
-
-def joined(arrays: list[Any], axis: int = -1, new: bool = False) -> Any:
-    """Vectors with their batch axes broadcast, end to end or along a `new` axis."""
-    xp: Any = jnp if checks.is_traced(arrays) else np
-    try:
-        batch = np.broadcast_shapes(*(x.shape[:-1] for x in arrays))
-    except ValueError:
-        shapes = ", ".join(str(x.shape) for x in arrays)
-        raise ArgumentError(f"the batch axes of {shapes} do not broadcast together") from None
-    full = [xp.broadcast_to(x, batch + x.shape[-1:]) for x in arrays]
-    return (xp.stack if new else xp.concatenate)(full, axis)
 
 
 def _has_text(value: Any) -> bool:

@@ -143,7 +143,11 @@ class Grid:
         self._repeats = runs - self.runs
 
     def _try_metrics(self, file: YamlFile) -> None:
-        own = (metric for metric in self.settings.metrics if metric.name not in BUILT_IN)
+        own = (
+            metric
+            for metric in self.settings.metrics
+            if not (metric.of_play or metric.name in BUILT_IN)
+        )
         for metric, stack in itertools.product(own, (x for x in self.games if not x.error)):
             try:
                 jax.eval_shape(lambda game, f=metric: f(game, uniform_policy(game)), stack.example)

@@ -1,4 +1,4 @@
-"""Machine code on disk. An entry is named by the hash of all that went into it."""
+"""What is slow to make, on disk. An entry is named by the hash of all that went into it."""
 
 import contextlib
 import functools
@@ -23,10 +23,10 @@ def cache_folder() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "kuhn_jax"
 
 
-def cached(source: str, build: Callable[[], bytes]) -> bytes:
+def cached(kind: str, source: str, build: Callable[[], bytes]) -> bytes:
     """What `build` makes of `source`. A damaged entry is replaced, and a full disk is no error."""
-    name = hashlib.sha256(source.encode() + _compiler()).hexdigest()
-    path = cache_folder() / "kernels" / name
+    name = hashlib.sha256(source.encode()).hexdigest()
+    path = cache_folder() / kind / name
     with contextlib.suppress(OSError):
         entry = path.read_bytes()
         if entry == _entry(name, code := entry[_DIGEST_BYTES:]):
@@ -38,10 +38,9 @@ def cached(source: str, build: Callable[[], bytes]) -> bytes:
 
 
 @functools.cache
-def _compiler() -> bytes:
-    """The hash of this package's own code, so that no edit of it meets a stale entry."""
-    files = sorted(Path(__file__).parent.glob("*.py"))
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).digest()
+def code_digest(*files: Path) -> str:
+    """For a source to hold, so that no edit of the code that builds meets a stale entry."""
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
 
 
 def _entry(name: str, code: bytes) -> bytes:

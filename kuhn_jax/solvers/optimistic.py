@@ -1,0 +1,69 @@
+"""Optimistic mirror descent with the dilated entropy (Farina, Kroer and Sandholm, 2019)."""
+
+import dataclasses
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+from jax.typing import ArrayLike
+
+from kuhn_jax.core import checks
+from kuhn_jax.core.game import Game
+from kuhn_jax.core.policy import Policy, policy_from_logits
+from kuhn_jax.solvers.building_blocks import policy_from_plan, realization_plan, soft_response
+from kuhn_jax.solvers.running_sum import RunningSum
+from kuhn_jax.solvers.start import HasStart, Init
+
+
+class OptimisticState(NamedTuple):
+    iteration: Array
+    log_anchor: Policy  # of the policy that only real payoffs have moved
+    policy: Policy
+    plans: RunningSum
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True, eq=False)
+class OptimisticMirrorDescent(HasStart):
+    """The anchor takes a step along the payoffs, and play takes the same step once more."""
+
+    learning_rate: Array
+
+    def init(self, game: Game, key: Array, horizon: int) -> OptimisticState:
+        logits = self.first_logits(game, key)
+        zeros = RunningSum.of(jax.tree.map(jnp.zeros_like, logits))
+        return OptimisticState(jnp.int32(0), logits, policy_from_logits(game, logits), zeros)
+
+    def step(self, game: Game, state: OptimisticState) -> OptimisticState:
+        inertia = game.payoff_range / self.learning_rate
+        anchor = soft_response(game, state.policy, inertia, state.log_anchor)
+        policy = policy_from_logits(game, soft_response(game, state.policy, inertia, anchor))
+        plans = state.plans.add(realization_plan(game, state.policy))
+        return OptimisticState(state.iteration + 1, anchor, policy, plans)
+
+    def tidy(self, state: OptimisticState) -> OptimisticState:
+        return state._replace(plans=state.plans.tidy())
+
+    def policy(self, game: Game, state: OptimisticState) -> Policy:
+        pairs = zip(state.policy, state.plans.total())
+        return policy_from_plan(game, [jnp.where(state.iteration == 0, *pair) for pair in pairs])
+
+    def last_policy(self, game: Game, state: OptimisticState) -> Policy:
+        return state.policy
+
+
+def optimistic_mirror_descent(
+    learning_rate: ArrayLike = 1.0, *, init: Init = "uniform"
+) -> OptimisticMirrorDescent:
+    """Optimistic mirror descent with the dilated entropy, in which every infoset weighs 1.
+
+    In a matrix game it is optimistic multiplicative weights. The policy is the iterates' plain
+    average, whose exploitability falls as 1/t.
+
+    Args:
+        learning_rate: the step, for payoffs divided by their range. The default is safe for a
+            matrix game. Chance scales poker's values down, so that it bears 10 and more.
+        init: the first policy: "uniform", "random", or a policy.
+    """
+    return OptimisticMirrorDescent(init, checks.real("learning_rate", learning_rate, above=0))
