@@ -97,7 +97,7 @@ def quasi_perfect(form: SequenceForm, player: int) -> np.ndarray:
             bounds[is_tight, 1] = bounds[is_tight, 0]
         term = np.where(abs(result.x) > _ZERO, result.x, 0)
         policy = np.where(np.isnan(policy), own.policy(term[: own.size].clip(0)), policy)
-        is_free |= term > 0
+        is_free |= term > least + _ZERO
         if not np.isnan(policy).any():
             break
     return policy

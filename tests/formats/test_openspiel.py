@@ -109,9 +109,8 @@ def test_a_converted_game_is_kept_unless_a_file_decides_it(monkeypatch):
 
 
 def test_games_that_have_no_name_to_load_them_by():
-    kuhn = pyspiel.load_game("kuhn_poker")
     made = [pyspiel.create_matrix_game([[x, -1], [-1, 1]], [[-x, 1], [1, -1]]) for x in (2, 5)]
-    made.append(pyspiel.restricted_nash_response(kuhn, 0, 0.5))
+    made.append(pyspiel.load_game("restricted_nash_response(game=kuhn_poker(),p=0.3)"))
     for game in list(map(kj.load_game, made)):
         table = kj.to_openspiel_policy(game, policy := random_policy(game, 2))
         assert abs(nash_conv(table.game, table) - kj.nash_conv(game, policy)) < 1e-12

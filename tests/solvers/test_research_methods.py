@@ -131,7 +131,7 @@ def test_truncated_derivatives_hold_the_earlier_state_fixed():
 def test_truncated_derivatives_take_bounded_memory():
     def memory(iterations):
         def loss(bet):
-            solution = kj.solve(leduc(bet1=bet), None, iterations, checkpoints=[], truncate=4)
+            solution = kj.solve(kuhn(13, bet=bet), None, iterations, checkpoints=[], truncate=4)
             return solution.exploitability
 
         return jax.jit(jax.grad(loss)).lower(2.0).compile().memory_analysis().temp_size_in_bytes
