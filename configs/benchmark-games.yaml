@@ -1,6 +1,6 @@
 # The comparison of Xu et al., arXiv 2404.13891, on the games of their code that are not hold'em.
 output: results/benchmark-games
-iterations: 5000
+iterations: 2000
 dtype: float64
 save: [curves]
 

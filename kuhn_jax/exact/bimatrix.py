@@ -17,7 +17,7 @@ from kuhn_jax.core.game import Game, locks, require_single
 from kuhn_jax.core.policy import Policy
 from kuhn_jax.core.tree import TooLargeError
 
-MAX_STRATEGIES = 28  # of both players together
+MAX_STRATEGIES = 24  # of both players together
 
 
 def equilibria(game: Game) -> list[Policy]:
@@ -27,7 +27,7 @@ def equilibria(game: Game) -> list[Policy]:
     there are. A payoff that is a simple fraction up to rounding, as 0.1 is, is taken for it.
 
     Returns:
-        One policy for each, the pure ones first. The limit is 28 strategies in all.
+        One policy for each, the pure ones first. The limit is 24 strategies in all.
 
     >>> battle = kj.games.matrix([[3, 0], [0, 1]], [[1, 0], [0, 3]])
     >>> [policy[0].tolist() for policy in kj.equilibria(battle)]

@@ -21,13 +21,13 @@ from kuhn_jax.engine.solution import History, Solution, from_history
 from kuhn_jax.exact import selection
 from kuhn_jax.exact.faces import action_ranges
 from kuhn_jax.exact.linear_program import SequenceForm
+from kuhn_jax.exact.most_mixed import most_mixed
 from kuhn_jax.formats.tables import action_table
 
 if TYPE_CHECKING:
     import pandas as pd
 
 MAX_RANGE_ACTIONS = 4_000
-_ENTROPY_SLACK = 1e-4
 
 
 def solve_exact(game: Game, select: str | Sequence[Any] | None = None) -> Solution:
@@ -55,7 +55,7 @@ def solve_exact(game: Game, select: str | Sequence[Any] | None = None) -> Soluti
         game = make_game(game.shape, **_spread(game.numbers, own_axes(game).numbers, shape))
         against = [np.broadcast_to(x, shape + x.shape[-1:]) for x in against]
     solve = functools.partial(_equilibrium, select=select)
-    value, arrays, shortfall = _each_game(game, "solve_exact", solve, against)
+    value, arrays, is_best = _each_game(game, "solve_exact", solve, against)
     with jax.enable_x64(True):
         exact = in_float64(game)
         filled = [
@@ -71,8 +71,8 @@ def solve_exact(game: Game, select: str | Sequence[Any] | None = None) -> Soluti
     history = History(np.zeros((*gap.shape, 1), np.int32), *figures)  # type: ignore[arg-type]
     policy = Policy((jnp.asarray(x, float) for x in obeying(exact, filled)), game.shape)
     solution = from_history(history, policy, policy, None)
-    if (shortfall := np.max(shortfall)) > _ENTROPY_SLACK:
-        note = f"This is an exact equilibrium, but up to {shortfall:.2g} nats from the most mixed."
+    if not is_best.all():
+        note = "This is an exact equilibrium, but the search for the most mixed did not settle."
         solution = dataclasses.replace(solution, note=note)
     return jax.device_put(solution)
 
@@ -109,14 +109,14 @@ def _each_game(game: Game, purpose: str, function: Callable[..., Any], *more: An
     return jax.tree.map(lambda *xs: np.reshape(xs, batch + np.shape(xs[0])), *results)
 
 
-def _equilibrium(game: Game, against: Any, select: str | None) -> tuple[float, list, float]:
-    """The value, each player's policy with NaN where it is open, and any shortfall in entropy."""
-    form, tables, shortfall = SequenceForm(game), [], 0.0
+def _equilibrium(game: Game, against: Any, select: str | None) -> tuple[float, list, bool]:
+    """The value, each player's policy with NaN where it is open, and whether it is as selected."""
+    form, tables, is_best = SequenceForm(game), [], True
     for player, space in enumerate(form.spaces[: game.players]):
         table = space.policy(form.equilibrium.plans[player])
         if select == "mixed":
-            table, gap = selection.most_mixed(form, player)
-            shortfall = max(shortfall, gap)
+            table, ended = most_mixed(form, player)
+            is_best &= ended
         elif select == "perfect":
             form.confirm(player, space.plan(table := selection.quasi_perfect(form, player)))
         elif select == "against":
@@ -127,7 +127,7 @@ def _equilibrium(game: Game, against: Any, select: str | None) -> tuple[float, l
             )
             table = selection.best_against(form, player, other)
         tables.append(table)
-    return form.value, tables, shortfall
+    return form.value, tables, is_best
 
 
 def _ranges(game: Game) -> list[np.ndarray]:

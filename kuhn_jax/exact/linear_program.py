@@ -153,6 +153,12 @@ def program(own: PlanSpace, other: PlanSpace, earned: Any) -> tuple[Any, Any, li
     return plans, sparse.hstack([-earned.T, other.constraints.T], format="csr"), bounds
 
 
+def with_slacks(own: PlanSpace, other: PlanSpace, earned: Any) -> sparse.csr_array:
+    """`program` as equalities in (plan, q, what each of the other's sequences gives up)."""
+    plans, guarantee, _ = program(own, other, earned)
+    return sparse.block_array([[plans, None], [guarantee, sparse.eye_array(other.size)]]).tocsr()
+
+
 def capped(matrix: sparse.csr_array, unit: float, cap: float) -> sparse.csr_array:
     data = matrix.data.clip(-cap * unit, cap * unit) / unit
     return sparse.csr_array((data, matrix.indices, matrix.indptr), shape=matrix.shape)
