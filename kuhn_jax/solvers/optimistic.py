@@ -13,6 +13,7 @@ from kuhn_jax.core.game import Game
 from kuhn_jax.core.policy import Policy, policy_from_logits
 from kuhn_jax.solvers.building_blocks import policy_from_plan, realization_plan, soft_response
 from kuhn_jax.solvers.running_sum import RunningSum
+from kuhn_jax.solvers.safe_step import safe_step
 from kuhn_jax.solvers.start import HasStart, Init
 
 
@@ -21,6 +22,7 @@ class OptimisticState(NamedTuple):
     log_anchor: Policy  # of the policy that only real payoffs have moved
     policy: Policy
     plans: RunningSum
+    inertia: Array  # 1 over the step
 
 
 @jax.tree_util.register_dataclass
@@ -28,19 +30,25 @@ class OptimisticState(NamedTuple):
 class OptimisticMirrorDescent(HasStart):
     """The anchor takes a step along the payoffs, and play takes the same step once more."""
 
-    learning_rate: Array
+    learning_rate: Array | None
 
     def init(self, game: Game, key: Array, horizon: int) -> OptimisticState:
         logits = self.first_logits(game, key)
         zeros = RunningSum.of(jax.tree.map(jnp.zeros_like, logits))
-        return OptimisticState(jnp.int32(0), logits, policy_from_logits(game, logits), zeros)
+        if self.learning_rate is None:  # a softmax moves half as fast as a projection, at most
+            inertia = 1 / (2 * safe_step(game))
+        else:
+            inertia = game.payoff_range / self.learning_rate
+        return OptimisticState(
+            jnp.int32(0), logits, policy_from_logits(game, logits), zeros, inertia
+        )
 
     def step(self, game: Game, state: OptimisticState) -> OptimisticState:
-        inertia = game.payoff_range / self.learning_rate
+        inertia = state.inertia
         anchor = soft_response(game, state.policy, inertia, state.log_anchor)
         policy = policy_from_logits(game, soft_response(game, state.policy, inertia, anchor))
         plans = state.plans.add(realization_plan(game, state.policy))
-        return OptimisticState(state.iteration + 1, anchor, policy, plans)
+        return OptimisticState(state.iteration + 1, anchor, policy, plans, inertia)
 
     def tidy(self, state: OptimisticState) -> OptimisticState:
         return state._replace(plans=state.plans.tidy())
@@ -54,7 +62,7 @@ class OptimisticMirrorDescent(HasStart):
 
 
 def optimistic_mirror_descent(
-    learning_rate: ArrayLike = 1.0, *, init: Init = "uniform"
+    learning_rate: ArrayLike | None = None, *, init: Init = "uniform"
 ) -> OptimisticMirrorDescent:
     """Optimistic mirror descent with the dilated entropy, in which every infoset weighs 1.
 
@@ -62,8 +70,9 @@ def optimistic_mirror_descent(
     average, whose exploitability falls as 1/t.
 
     Args:
-        learning_rate: the step, for payoffs divided by their range. The default is safe for a
-            matrix game. Chance scales poker's values down, so that it bears 10 and more.
+        learning_rate: the step, for payoffs divided by their range. By default it is set from
+            how strongly the values react to the policy.
         init: the first policy: "uniform", "random", or a policy.
     """
-    return OptimisticMirrorDescent(init, checks.real("learning_rate", learning_rate, above=0))
+    rate = None if learning_rate is None else checks.real("learning_rate", learning_rate, above=0)
+    return OptimisticMirrorDescent(init, rate)

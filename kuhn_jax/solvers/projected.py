@@ -7,20 +7,17 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 from jax import Array
-from jax.flatten_util import ravel_pytree
 from jax.typing import ArrayLike
 
 from kuhn_jax.core import checks
 from kuhn_jax.core.evaluation import counterfactual_values, nash_conv
 from kuhn_jax.core.game import Game
 from kuhn_jax.core.operators import STATIC
-from kuhn_jax.core.policy import Policy, at_each_infoset, uniform_policy
-from kuhn_jax.core.registry import unlisted
+from kuhn_jax.core.policy import Policy
 from kuhn_jax.solvers.adjustments import ADJUSTMENTS
 from kuhn_jax.solvers.building_blocks import best_responses, nearest_policy
+from kuhn_jax.solvers.safe_step import safe_step
 from kuhn_jax.solvers.start import HasStart, Init
-
-_STEP_SHARE = 0.4  # of 1/L; optimistic steps diverge above 0.58 on a matrix game
 
 
 def _ascend(game: Game, policy: Policy, values: Sequence[Array], step: Array) -> Policy:
@@ -49,8 +46,8 @@ class GradientPlay(HasStart):
 
     def init(self, game: Game, key: Array, horizon: int) -> PlayState:
         policy = self.first_policy(game, key)
-        safe_step = _safe_step(game) if self.learning_rate is None else jnp.zeros(())
-        return PlayState(jnp.int32(0), policy, jax.tree.map(jnp.zeros_like, policy), safe_step)
+        step = safe_step(game) if self.learning_rate is None else jnp.zeros(())
+        return PlayState(jnp.int32(0), policy, jax.tree.map(jnp.zeros_like, policy), step)
 
     def step(self, game: Game, state: PlayState) -> PlayState:
         step, probe = state.safe_step, state.policy
@@ -71,37 +68,6 @@ class GradientPlay(HasStart):
         return state.policy
 
 
-def _safe_step(game: Game) -> Array:
-    """A share of 1/L, where L is the norm of the values' Jacobian at uniform play.
-
-    No fixed rate serves all games: chance scales poker's values down, so a rate that suits it
-    makes matching pennies diverge.
-    """
-    even = uniform_policy(game)
-    point, unravel = ravel_pytree(even)
-
-    def field(vector: Array) -> Array:
-        policy = jax.tree.map(jnp.add, even, at_each_infoset(_centred, unravel(vector)))
-        values = at_each_infoset(_centred, counterfactual_values(game, policy))
-        return ravel_pytree(values)[0] / game.payoff_range
-
-    _, jacobian = jax.linearize(field, jnp.zeros_like(point))
-    transposed = jax.linear_transpose(jacobian, point)
-
-    def power_step(_: int, vector: Array) -> Array:
-        return transposed(jacobian(vector / jnp.maximum(jnp.linalg.norm(vector), 1e-12)))[0]
-
-    vector = jax.lax.fori_loop(
-        0, 20, power_step, jnp.sin(jnp.arange(len(point), dtype=float) ** 2 + 1)
-    )
-    return _STEP_SHARE / (game.payoff_range * jnp.sqrt(jnp.maximum(jnp.linalg.norm(vector), 1e-12)))
-
-
-def _centred(values: Array) -> Array:
-    return values - values.mean(0, keepdims=True)
-
-
-@unlisted("adjustment")
 def gradient_play(
     method: str = "optimistic",
     learning_rate: ArrayLike | None = None,

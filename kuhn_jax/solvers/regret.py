@@ -66,7 +66,8 @@ class CFR(HasStart):
         if self.warm is None:
             return CFRState(jnp.int32(0), zeros, policy, RunningSum.of(zeros), slope)
         ahead = head_start(game, policy)
-        skipped = ITERATIONS_AHEAD * (ahead - 1)
+        fading = jnp.where(self.alpha > 1, 1, 16)  # up to α = 1 regrets fade, unless t is large
+        skipped = ITERATIONS_AHEAD * fading * (ahead - 1)
         weight = skipped / (self.gamma + 1)  # of all those iterations, in that of the last
         plans = RunningSum.of(jax.tree.map(lambda x: weight * x, realization_plan(game, policy)))
         sums = warm_regrets(game, policy, ahead * (5 if self.predictive else 1))  # it steps twice

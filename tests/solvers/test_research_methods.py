@@ -43,7 +43,7 @@ def test_optimistic_mirror_descent_is_optimistic_multiplicative_weights():
         values, average = np.array([A @ policy[1], -policy[0] @ A]), average + policy / 30
         sums = sums + values
         policy = np.asarray(jax.nn.softmax((sums + values) / np.ptp(A), axis=1))
-    found = kj.solve(matrix(A), kj.solvers.optimistic_mirror_descent(), 30)
+    found = kj.solve(matrix(A), kj.solvers.optimistic_mirror_descent(1), 30)
     np.testing.assert_allclose([found.policy, found.last_policy], [average, policy], atol=1e-12)
 
 

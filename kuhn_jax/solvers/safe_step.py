@@ -1,0 +1,45 @@
+"""A default step for first-order methods, from how strongly a game's values react to play."""
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+from jax.flatten_util import ravel_pytree
+
+from kuhn_jax.core.evaluation import counterfactual_values
+from kuhn_jax.core.game import Game
+from kuhn_jax.core.policy import at_each_infoset, uniform_policy
+
+_STEP_SHARE = 0.4  # of 1/L; optimistic steps diverge above 0.58 on a matrix game
+
+
+def safe_step(game: Game) -> Array:
+    """A share of 1/L, where L is the norm of the values' Jacobian at uniform play.
+
+    No fixed rate serves all games: chance scales poker's values down, so a rate that suits it
+    makes matching pennies diverge.
+    """
+    even = uniform_policy(game)
+    point, unravel = ravel_pytree(even)
+
+    def field(vector: Array) -> Array:
+        policy = jax.tree.map(jnp.add, even, at_each_infoset(_centred, unravel(vector)))
+        values = at_each_infoset(_centred, counterfactual_values(game, policy))
+        return ravel_pytree(values)[0] / game.payoff_range
+
+    _, jacobian = jax.linearize(field, jnp.zeros_like(point))
+    transposed = jax.linear_transpose(jacobian, point)
+
+    def power_step(_: int, vector: Array) -> Array:
+        return transposed(jacobian(vector / jnp.maximum(jnp.linalg.norm(vector), 1e-12)))[0]
+
+    vector = jax.lax.fori_loop(
+        0, 20, power_step, jnp.sin(jnp.arange(len(point), dtype=float) ** 2 + 1)
+    )
+    return _STEP_SHARE / (game.payoff_range * jnp.sqrt(jnp.maximum(jnp.linalg.norm(vector), 1e-12)))
+
+
+def _centred(values: Array) -> Array:
+    return values - values.mean(0, keepdims=True)
+
+
+@unlisted("adjustment")
