@@ -1,6 +1,7 @@
 """A payoff matrix as a spreadsheet saves it, with or without labels."""
 
 import re
+import unicodedata
 import warnings
 from fractions import Fraction
 
@@ -20,34 +21,11 @@ _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 
 def read(text: str, name: str) -> Game:
     """A cell is player 0's payoff in a zero-sum game, or a pair such as `(3, 1)`."""
-    lines = text.split("\n")
-    table = [line for line in lines if re.search(r"\d", line)] or [""]
-    bare = re.sub(r'"[^"]*"|\([^)]*\)', "", table[-1])
-    delimiter = next((x for x in "\t;|," if x in bare), ",")
-    rows = {
-        line: [cell.strip() for cell in cells]
-        for line, cells in enumerate(read_sheet(lines, delimiter, name), 1)
-        if any(map(str.strip, cells)) and not re.match("#|sep=", cells[0])
-    }
-    wide = [line for line, cells in rows.items() if sum(map(bool, cells)) > 1] or list(rows)
-    notes = [
-        x
-        for x, own in rows.items()
-        if not wide[0] <= x <= wide[-1] and not any(map(_is_payoff, own))
-    ]
-    numbers = [line for line in rows if line not in notes]
-    cells = np.array([rows[line] for line in numbers] or [[""]], object)
-    cells = cells[:, (cells != "").any(0)]
-    is_payoff = np.vectorize(_is_payoff, otypes=[bool])(cells)
-    if not is_payoff.any():
-        raise InputError(f"{name}: found no payoffs; a matrix has one number in each cell")
-
-    has_corner = not is_payoff[0, 0] and (not cells[0, 0] or re.search(r"[/\\]", cells[0, 0]))
-    has_corner = has_corner or (
-        not is_payoff[0, 0] and len(cells) > 1 and is_payoff[1:, 0].all() and is_payoff[0, 1:].any()
-    )
-    top = int(not is_payoff[0].any() or bool(has_corner))
-    left = int(not is_payoff[top:, 0].any() or bool(has_corner))
+    numbers, cells, delimiter = _table(text, name)
+    top, left = _margins(cells, f"{name}, line {numbers[0]}")
+    for label in (*cells[:top].flat, *cells[:, :left].flat):
+        if label.lower() in ("total", "totals", "sum", "mean", "average"):
+            raise InputError(f"{name}: {label!r} would be a strategy; delete it, or rename it")
     places = (f"{name}, line {line}" for line in numbers[top:])
     payoffs = [
         [_payoffs(x, delimiter, at) for x in row] for at, row in zip(places, cells[top:, left:])
@@ -70,8 +48,43 @@ def read(text: str, name: str) -> Game:
     return normal_form("matrix", (), strategies, array if array.shape[2] == 2 else array * [1, -1])
 
 
+def _table(text: str, name: str) -> tuple[list[int], np.ndarray, str]:
+    """The lines and cells without the titles, notes and blanks around them; and the delimiter."""
+    lines = text.split("\n")
+    last = next((line for line in reversed(lines) if re.search(r"\d", line)), "")
+    delimiter = next((x for x in "\t;|," if x in re.sub(r'"[^"]*"|\([^)]*\)', "", last)), ",")
+    rows = {
+        line: [cell.strip() for cell in cells]
+        for line, cells in enumerate(read_sheet(lines, delimiter, name), 1)
+        if any(map(str.strip, cells)) and not re.match("#[ #]|sep=", cells[0])
+    }
+    wide = [line for line, cells in rows.items() if sum(map(bool, cells)) > 1] or list(rows)
+    kept = [k for k, own in rows.items() if wide[0] <= k <= wide[-1] or any(map(_is_payoff, own))]
+    if not any(_is_payoff(cell) for line in kept for cell in rows[line]):
+        raise InputError(f"{name}: found no payoffs; a matrix has one number in each cell")
+    cells = np.array([rows[line] for line in kept], object)
+    return kept, cells[:, (cells != "").any(0)], delimiter
+
+
+def _margins(cells: np.ndarray, place: str) -> tuple[int, int]:
+    """Whether the first row holds labels, and whether the first column does."""
+    is_payoff = np.vectorize(_is_payoff, otypes=[bool])(cells)
+    top, left = not is_payoff[0].any(), not is_payoff[:, 0].any()
+    has_corner = not cells[0, 0] or (left and re.search(r"[/\\]", cells[0, 0]))
+    if is_payoff[0, 0] or (top and left) or ((top or left) and not has_corner):
+        return int(top), int(left)
+    # Numbers beside a corner are labels, unless the corner is a payoff that went wrong.
+    for edge in () if top or left else (cells[0, 1:], cells[1:, 0]):
+        if list(edge) not in ([str(k + i) for i in range(len(edge))] for k in (0, 1)):
+            raise InputError(
+                f"{place}: {cells[0, 0]!r} is not a payoff; if it is the corner of labels, give "
+                "them a letter, or number them from 0 or 1"
+            )
+    return 1, 1
+
+
 def _plain(cell: str) -> str:
-    return re.sub("[−–]", "-", cell.lower().removeprefix("'"))
+    return re.sub("[−–]", "-", unicodedata.normalize("NFKC", cell).lower().removeprefix("'"))
 
 
 def _is_payoff(cell: str) -> bool:

@@ -66,11 +66,12 @@ class CFR(HasStart):
         if self.warm is None:
             return CFRState(jnp.int32(0), zeros, policy, RunningSum.of(zeros), slope)
         ahead = head_start(game, policy)
-        fading = jnp.where(self.alpha > 1, 1, 16)  # up to α = 1 regrets fade, unless t is large
-        skipped = ITERATIONS_AHEAD * fading * (ahead - 1)
+        fades = self.alpha <= 1  # such regrets would not last, and so start later and larger
+        skipped = ITERATIONS_AHEAD * (ahead - 1) * jnp.where(fades, 8, 1)
         weight = skipped / (self.gamma + 1)  # of all those iterations, in that of the last
         plans = RunningSum.of(jax.tree.map(lambda x: weight * x, realization_plan(game, policy)))
-        sums = warm_regrets(game, policy, ahead * (5 if self.predictive else 1))  # it steps twice
+        caution = jnp.where(fades, 100, 1) * (5 if self.predictive else 1)  # which steps twice
+        sums = warm_regrets(game, policy, ahead * caution)
         return CFRState(jnp.int32(0), sums, policy, plans, slope, skipped)
 
     def step(self, game: Game, state: CFRState) -> CFRState:

@@ -40,6 +40,3 @@ def safe_step(game: Game) -> Array:
 
 def _centred(values: Array) -> Array:
     return values - values.mean(0, keepdims=True)
-
-
-@unlisted("adjustment")

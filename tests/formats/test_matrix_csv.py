@@ -46,6 +46,9 @@ def test_labels_and_pairs():
         ("1.000;2\n3;4\n", "may be in thousands"),
         ('"(3, 1)",0\n0,1\n', "every cell a pair"),
         ("a,b\nc,d\n", "found no payoffs"),
+        ("#DIV/0!,2\n3,4\n", "line 1: '#DIV/0!' is not a payoff"),
+        (",2,5\n3,4,1\n", "corner of labels"),
+        (",L,R\nU,1,2\nTotal,1,2\n", "'Total' would be a strategy"),
         ("", "found no payoffs"),
     ],
 )

@@ -81,15 +81,18 @@ def test_adjustments_stop_the_cycling(method):
         "cfr_plus",
         *(
             pytest.param(x, marks=pytest.mark.slow)
-            for x in ("dcfr", "dcfr_plus", "pcfr_plus", "pdcfr_plus")
+            for x in ("cfr", "linear_cfr", "dcfr", "dcfr_plus", "pcfr_plus", "pdcfr_plus")
         ),
     ],
 )
 def test_a_warm_start_halves_the_iterations(name):
-    start, checkpoints = kj.solve_exact(leduc()).policy, range(10, 1500, 10)
+    start, checkpoints = (
+        kj.solve_exact(leduc()).policy,
+        np.unique(np.geomspace(10, 40_000, 200).astype(int)),
+    )
     cold, warm = (
         kj.solve(
-            leduc(bet1=2.05), solver, 1500, checkpoints=checkpoints, target_exploitability=1e-3
+            leduc(bet1=2.05), solver, 40_000, checkpoints=checkpoints, target_exploitability=1e-3
         )
         for solver in (REGISTRY[name](), REGISTRY[name](init=start))
     )
