@@ -131,7 +131,7 @@ def match(
     )
 
 
-def equilibrium(game: Game) -> Policy:
+def equilibrium(game: Game, select: str | None = None) -> Policy:
     """An exact equilibrium where that is quick, else discounted CFR's close approach to one."""
     if (
         is_zero_sum(game)
@@ -141,7 +141,7 @@ def equilibrium(game: Game) -> Policy:
     ):
         from kuhn_jax.exact.equilibria import solve_exact  # SciPy is slow to import
 
-        return solve_exact(game).policy
+        return solve_exact(game, select).policy
     found = iterated(game, Hyperparameters.of(dcfr()), 5000, share=1e-6)
     if not found.info.exploitability <= _ROUGH * payoff_scale(game, found.policy):
         warnings.warn(

@@ -39,8 +39,8 @@ def list_all(as_json: AsJson = False) -> None:
             terminal.say(f"      {entry['about']}", "dim")
         terminal.say()
     terminal.say(
-        "A game can also be FILE.efg, FILE.nfg, openspiel:NAME, FILE.py:FUNCTION or "
-        "MODULE:FUNCTION."
+        "A game can also be FILE.efg, FILE.nfg, FILE.csv, SPOT.yaml, openspiel:NAME, "
+        "FILE.py:FUNCTION or MODULE:FUNCTION."
     )
 
 

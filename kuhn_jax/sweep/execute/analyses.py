@@ -46,6 +46,7 @@ def _gradient(family: Family, index: np.ndarray) -> Columns:
     # Any rake ends the zero sum, so the value has no slope in it.
     rakes = ("rake", "rake_cap") if family.source.built_in else ()
     names = [name for name in continuous if known.get(name) is not None and name not in rakes]
+    names = [name for name in names if _is_numbers(known[name])]  # sizes may be text
     at = {name: np.asarray(known[name], float) for name in names}
     if family.source.built_in:
         at = {
@@ -59,6 +60,14 @@ def _gradient(family: Family, index: np.ndarray) -> Columns:
         f"dvalue_d{name}": np.asarray(x if family.source.built_in else x[None])
         for name, x in slopes.items()
     }
+
+
+def _is_numbers(value: Any) -> bool:
+    return (
+        all(map(_is_numbers, value))
+        if isinstance(value, list)
+        else not isinstance(value, str | dict)
+    )
 
 
 def _skill_luck(family: Family, index: np.ndarray) -> Columns:
