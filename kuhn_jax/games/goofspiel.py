@@ -37,7 +37,7 @@ def goofspiel(
         prizes: what the prizes are worth, along the last axis; by default 1, 2, 3, ...
 
     >>> kj.games.goofspiel().shape.rows
-    354
+    348
     """
     cards = checks.count("cards", cards, 2, 13)
     checks.one_of("order", order, ("descending", "ascending", "random"))

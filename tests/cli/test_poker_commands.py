@@ -25,7 +25,8 @@ def test_a_spot_from_a_file():
     oop = found["players"][0]
     assert [oop["ev"], oop["equity"], oop["combos"]] == pytest.approx([50, 1 / 3, 9], abs=0.02)
     bets = kj.games.range_weights(found["node"]["actions"][1]["range"])
-    assert bets.sum() == pytest.approx(4.5, abs=0.02)
+    nuts, air = (bets[kj.games.range_weights(x) > 0].mean() for x in ("99", "33"))
+    assert [nuts, air] == pytest.approx([1, 1 / 4], abs=0.01)
 
 
 @pytest.mark.parametrize(
