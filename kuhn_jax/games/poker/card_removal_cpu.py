@@ -1,7 +1,7 @@
 """`card_removal.sums` as machine code, with a vector of terminals at a time.
 
-XLA's CPU back end makes scalar code of the gathers and the running sum, and takes five times as
-long. Everything here is checked against that version.
+XLA's CPU back end fuses the gathers into slow scalar code. The tests hold this and the plain JAX
+version to the same dense product.
 """
 
 import hashlib
