@@ -26,11 +26,17 @@ class Engine(Protocol):
     def name(self) -> str: ...
 
     @property
+    def device(self) -> Any: ...
+
+    @property
     def fixed_lanes(self) -> bool:
         """Whether another number of lanes would need another program, so tiles are padded."""
 
     def lanes(self, shape: Shape, runs: int, workers: int) -> int:
         """How many of the runs to put in one tile."""
+
+    def put(self, arrays: Any) -> Any:
+        """A pytree of the host's arrays, where launches read them with no copy."""
 
     def start(self, recipe: Start, arguments: Arrays) -> Arrays: ...
 

@@ -4,6 +4,7 @@ A tile advances in launches of about a second. Between them the host can be inte
 the tile's progress. How a run is cut into launches does not change its result.
 """
 
+import functools
 import threading
 import time
 from collections.abc import Sequence
@@ -11,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from kuhn_jax.core.checks import is_x64
@@ -23,6 +25,7 @@ from kuhn_jax.engine.runs import Runs
 from kuhn_jax.engine.schedule import LEGS_PER_LAUNCH, Legs, legs_through
 
 _LAUNCH_SECONDS = 1.0
+_FIRST_LAUNCH = {"cpu": 2e8, "gpu": 2e10}  # of `Shape.work`, before any launch has been timed
 _CALLS = 30  # unlike a sweep, `solve` is usually called again, with other numbers
 
 
@@ -38,16 +41,21 @@ class Tile:
     """Some runs on their way through the checkpoints.
 
     They are launched `lanes` at a time. That is all of them, unless memory has run out and the
-    lanes were halved, which loses no progress.
+    lanes were halved, which loses no progress. Results are gathered by `xp`: NumPy brings them to
+    the host, and `jax.numpy` leaves them on the device.
     """
 
-    def __init__(self, runs: Runs, engine: Engine, lanes: int, checkpoints: np.ndarray) -> None:
+    def __init__(
+        self, runs: Runs, engine: Engine, lanes: int, checkpoints: np.ndarray, xp: Any = np
+    ) -> None:
         self.runs, self.engine, self.lanes, self.checkpoints = runs, engine, lanes, checkpoints
-        self.done = 0
+        self.done, self._xp = 0, xp
+        self._inputs: list[list[Any]] = []
         self._records: list[Record] = []
         self._policies: list[list[Any]] = []
         self._carries = self._cut(runs.resumed and [*runs.resumed, np.zeros(len(runs), bool)])
-        self._stride = max(int(2e8 / (runs.setup.game.shape.work * len(runs) + 2000)), 1)
+        work = _FIRST_LAUNCH["cpu" if engine.device.platform == "cpu" else "gpu"]
+        self._stride = max(int(work / (runs.setup.game.shape.work * len(runs) + work / 1e5)), 1)
 
     @property
     def finished(self) -> bool:
@@ -67,7 +75,7 @@ class Tile:
         while not self._advanced(legs):
             carry = self._join(self._carries)
             self.lanes = -(-min(self.lanes, len(self.runs)) // 2)
-            self._carries = self._cut(carry)
+            self._inputs, self._carries = [], self._cut(carry)
         seconds = max(time.perf_counter() - compile_seconds() - started, 1e-6)
         self._stride = max(int((until - self.done + 1) / seconds * _LAUNCH_SECONDS), 1)
         self.done = until
@@ -76,19 +84,20 @@ class Tile:
         """Whether memory sufficed. If not, nothing has changed."""
         runs, results, self._policies = self.runs, [], []
         try:
-            for (*inputs, keys), carry in zip(self._cut([*runs.inputs, runs.keys]), self._carries):
+            self._inputs = self._inputs or self.engine.put(self._cut([*runs.inputs, runs.keys]))
+            for (*inputs, keys), carry in zip(self._inputs, self._carries):
                 if not carry:
                     counters = [np.zeros(len(keys), x.dtype) for x in COUNTERS]
                     carry = [*self.engine.start(runs.start, [*inputs, keys]), *counters]
                 results.append(self.engine.advance(runs.recipe, inputs, carry, legs))
             carries, records, policies = map(list, zip(*results))
-            record = self._join(records)
+            record = self._join(jax.block_until_ready(records), self._xp)
         except Exception as error:
             if self.lanes == 1 or not devices.is_out_of_memory(error):
                 raise
             return False
         self._carries, self._policies = carries, policies
-        self._records.append(Record.of(x[:, legs.measured] for x in record))
+        self._records.append(Record.of(x[:, : legs.measured.sum()] for x in record))
         return True
 
     def _cut(self, arrays: Sequence[np.ndarray]) -> list[list[Any]]:
@@ -101,12 +110,12 @@ class Tile:
             shares.append([x[index] for x in arrays])
         return shares
 
-    def _join(self, shares: Sequence[Sequence[Any]]) -> list[np.ndarray]:
-        return [_concatenate(*parts)[: len(self.runs)] for parts in zip(*shares)]
+    def _join(self, shares: Sequence[Sequence[Any]], xp: Any = np) -> list[Any]:
+        return [_concatenate(xp, 0, *parts)[: len(self.runs)] for parts in zip(*shares)]
 
     @property
     def _record(self) -> Record:
-        return jax.tree.map(lambda *parts: np.concatenate(parts, axis=1), *self._records)
+        return jax.tree.map(functools.partial(_concatenate, self._xp, 1), *self._records)
 
     def snapshot(self) -> list[np.ndarray]:
         """Everything that `restore` needs."""
@@ -129,21 +138,21 @@ class Tile:
         self.done, self._records = int(header.flat[0]), [Record.of(record)]
 
     def outcome(self, with_state: bool = True) -> Outcome:
-        state = self._join([carry[:-2] for carry in self._carries]) if with_state else []
-        return Outcome(state, self._record, self._join(self._policies))
+        state = self._join([x[:-2] for x in self._carries], self._xp) if with_state else []
+        return Outcome(state, self._record, self._join(self._policies, self._xp))
 
 
 def solve_in_tiles(runs: Runs, checkpoints: np.ndarray, wanted: str) -> tuple[Outcome, str]:
     """All runs, with the name of the engine: a tile at a time on a GPU, one per core on a CPU."""
     device = devices.default_device()
-    workers = devices.cores() if device.platform == "cpu" else 1
+    workers, xp = (devices.cores(), np) if device.platform == "cpu" else (1, jnp)
     engine = choose_engine(wanted, runs.recipe, device, len(runs), checkpoints, _CALLS)
     lanes = engine.lanes(runs.setup.game.shape, len(runs), workers)
     x64, interrupted = is_x64(), threading.Event()
 
     def solve_tile(first: int) -> Outcome | None:
         with jax.enable_x64(x64):  # the setting is per thread
-            tile = Tile(runs[first : first + lanes], engine, lanes, checkpoints)
+            tile = Tile(runs[first : first + lanes], engine, lanes, checkpoints, xp)
             while not (tile.finished or interrupted.is_set()):
                 tile.launch()
             return tile.outcome() if tile.finished else None
@@ -157,8 +166,8 @@ def solve_in_tiles(runs: Runs, checkpoints: np.ndarray, wanted: str) -> tuple[Ou
                 outcomes = list(pool.map(solve_tile, firsts))
             finally:
                 interrupted.set()
-    return jax.tree.map(_concatenate, *outcomes), engine.name
+    return jax.tree.map(functools.partial(_concatenate, xp, 0), *outcomes), engine.name
 
 
-def _concatenate(*parts: Any) -> np.ndarray:
-    return np.concatenate(parts) if len(parts) > 1 else np.asarray(parts[0])
+def _concatenate(xp: Any, axis: int, *parts: Any) -> Any:
+    return xp.concatenate(parts, axis) if len(parts) > 1 else xp.asarray(parts[0])

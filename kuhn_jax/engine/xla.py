@@ -104,6 +104,9 @@ class Xla:
     def lanes(self, shape: Shape, runs: int, workers: int) -> int:
         return tile_lanes(shape, runs, self.device, workers)
 
+    def put(self, arrays: Any) -> Any:
+        return jax.device_put(arrays, self.device)
+
     def start(self, recipe: Start, arguments: Arrays) -> Arrays:
         return launch(self.device, start, (recipe,), arguments)
 

@@ -6,6 +6,7 @@ import functools
 import math
 from typing import Any, ClassVar
 
+import jax
 import numpy as np
 
 from kuhn_jax.core.checks import float_dtype
@@ -90,6 +91,9 @@ class FusedOnCpu:
     def lanes(self, shape: Shape, runs: int, workers: int) -> int:
         share = min(-(-runs // workers), max(_TILE_WORK // max(shape.work, 1), 1))
         return -(-share // self.width) * self.width
+
+    def put(self, arrays: Any) -> Any:
+        return jax.tree.map(np.ascontiguousarray, arrays)
 
     def start(self, recipe: Start, arguments: Arrays) -> Arrays:
         """`init` runs once, so one that the kernel cannot take is no reason to give up the loop."""
