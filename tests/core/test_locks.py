@@ -2,6 +2,7 @@ from pathlib import Path
 
 import jax
 import numpy as np
+import pandas as pd
 import pytest
 
 import kuhn_jax as kj
@@ -99,6 +100,24 @@ def test_files(name, text):
     found = kj.lock(kuhn(), name).numbers
     np.testing.assert_allclose(found["lock_0"], [0.2, 0.8] + [-1] * 10)
     assert "lock_1" not in found
+
+
+@pytest.mark.parametrize("zero", [0, 0.0, "0"])
+def test_a_probability_of_0_is_no_empty_cell(zero):
+    rows = pd.DataFrame([{"player": 0, "infoset": "J", "action": "bet", "probability": zero}])
+    np.testing.assert_array_equal(kj.lock(kuhn(), rows).numbers["lock_0"], [1, 0] + [-1] * 10)
+
+
+def test_rounded_probabilities_are_rescaled():
+    thirds = {0: {"start": {f"row {k}": 0.33 for k in range(3)}}}
+    locked = kj.lock(kj.games.matrix([[3], [6], [9]]), thirds)
+    assert kj.solve_exact(locked).value == pytest.approx(6, abs=1e-12)
+
+
+@pytest.mark.parametrize(("row", "value"), [(0, -1), (1, -2)])
+def test_a_pure_lock_is_no_choice_whichever_action_it_takes(row, value):
+    locked = kj.lock(kj.games.matrix([[2, -1], [-2, 1]]), {0: {"start": f"row {row}"}})
+    assert kj.solve_exact(locked).value == pytest.approx(value)
 
 
 def test_locks_add_up_and_name_many_hands():

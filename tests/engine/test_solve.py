@@ -10,7 +10,8 @@ import kuhn_jax as kj
 from kuhn_jax import solvers
 from kuhn_jax.engine import tiles
 from kuhn_jax.engine.memo import forget_programs
-from kuhn_jax.engine.recipe import Recipe
+from kuhn_jax.engine.recipe import TIDY_EVERY, Recipe
+from kuhn_jax.games import Decision, Terminal
 from tests.helpers import kuhn_value
 
 
@@ -180,3 +181,40 @@ def test_metrics_are_recorded_at_every_checkpoint(engine):
 def test_bad_metrics_are_named(metrics, message):
     with pytest.raises(ValueError, match=message):
         kj.solve(kj.games.kuhn(), iterations=1, metrics=metrics)
+
+
+@pytest.mark.parametrize("players", [1, 3])
+def test_a_target_is_nash_conv_over_any_number_of_players(players):
+    """Only the first player has a choice. After t iterations the worse action has 1/(t² + t)."""
+
+    def rules(history):
+        others = [0] * (players - 1)
+        return Terminal([history[0], *others]) if history else Decision(0, [0, 1])
+
+    steps = np.arange(1, 21)
+    game, targets = kj.games.from_rules(rules, players), 1.01 / (steps**2 + steps) / players
+    found = kj.solve(game, iterations=20, checkpoints=steps, target_exploitability=targets)
+    assert found.iterations.tolist() == steps.tolist()
+
+
+class Tidied(NamedTuple):
+    """Adds up the steps after which it was tidied, and plays its first action so often in 4096."""
+
+    def init(self, game, key, horizon):
+        return 0, 0
+
+    def step(self, game, state):
+        return state[0] + 1, state[1]
+
+    def tidy(self, state):
+        return state[0], state[1] + state[0]
+
+    def policy(self, game, state):
+        return [jnp.stack([state[1], 4096 - state[1]]) / 4096, jnp.ones(1)]
+
+
+@pytest.mark.parametrize("engine", ["fused", "xla"])
+def test_a_run_is_tidied_on_time_beside_a_frozen_one(engine):
+    options = {"target_exploitability": [9, 0] * 8, "checkpoints": [3], "engine": engine}
+    found = kj.solve(kj.games.matrix([[1], [0]]), Tidied(), 2 * TIDY_EVERY + 9, **options)
+    assert (4096 * found.value).tolist() == [0, (1 + 2) * TIDY_EVERY] * 8

@@ -143,6 +143,15 @@ def test_amounts():
     assert moves("check check [board] check", **apart) == ["check", "all-in 300"]
 
 
+def test_a_raise_multiplies_only_this_streets_bet():
+    """Half of the pot is bet and called on the turn, so the river's bet is 100."""
+    game = spot(board="Kd9s6h3s", stack=1000, bet_sizes=0.5, raise_sizes="3x", all_in=False)
+    texts = game.shape.move_texts(game.numbers)
+    by_line = {game.shape.lines.public.line(node): text for node, text in enumerate(texts)}
+    assert by_line["bet_1 raise_1"] == "raise to 150"
+    assert by_line["bet_1 call [board] bet_1 raise_1"] == "raise to 300"
+
+
 def test_a_batch_is_one_program_and_agrees_with_each_spot(monkeypatch):
     boards, stacks = ["Kd9s6h3s2c", "Kd9s6h3sAs", "Ah7h8h2d2c"], np.array([[40.0], [300.0]])
     games, programs, compiled = spot(board=boards, stack=stacks), set(), xla.compiled

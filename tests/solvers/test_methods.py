@@ -103,7 +103,10 @@ def test_mmd_finds_the_regularized_equilibrium(x64):
     np.testing.assert_allclose(found, expected, atol=1e-8)
 
 
-@pytest.mark.parametrize("make", [kj.games.kuhn, lambda: random_game(2, 3, zero_sum=False)])
+@pytest.mark.parametrize(
+    "make",
+    [kj.games.kuhn, lambda: kj.games.kuhn(rake=0.1), lambda: random_game(2, 3, zero_sum=False)],
+)
 def test_the_descent_direction_is_autodiffs(make, x64):
     game = make()
     logits = [np.log(own) for own in random_policy(game, 0)]

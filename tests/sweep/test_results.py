@@ -2,6 +2,7 @@ import errno
 import json
 import os
 import shutil
+import types
 from pathlib import Path
 
 import jax
@@ -13,6 +14,7 @@ import kuhn_jax as kj
 from kuhn_jax.engine import tiles
 from kuhn_jax.engine.xla import Xla
 from kuhn_jax.sweep.execute import analyses, worker
+from kuhn_jax.sweep.storage import parts
 from tests.helpers import DATA, kuhn_value
 
 SMALL = {
@@ -310,3 +312,44 @@ def test_one_games_failed_analysis_spares_its_neighbours():
     results = sweep(games=[game], seeds=1, analyses=["exact"])
     np.testing.assert_allclose(results.runs.exact_value, [0.2, np.nan])
     assert "no guarantee" in results.manifest["notes"][0]
+
+
+@pytest.fixture
+def interrupted(monkeypatch):
+    """Sweeps until a checkpoint holds 60 iterations."""
+    launch = tiles.Tile.launch
+
+    def short_launch(tile):
+        if tile.done == 60:
+            raise ValueError("RESOURCE_EXHAUSTED: Out of memory")
+        tile._stride = 30
+        launch(tile)
+
+    def run(**changes):
+        with monkeypatch.context() as patch:
+            patch.setattr(worker, "SAVE_SECONDS", 0)
+            patch.setattr(tiles.Tile, "launch", short_launch)
+            sweep(**changes)
+        assert len(list(Path("out/_checkpoints").iterdir())) == 1
+
+    return run
+
+
+def test_a_checkpoint_is_not_taken_up_by_a_run_with_other_checkpoints(interrupted):
+    interrupted(checkpoints=[10, 20, 80])
+    found, fresh = (sweep(checkpoints=[40, 80], output=x).curves for x in ("out", "fresh"))
+    pd.testing.assert_frame_equal(found, fresh)
+
+
+def test_a_checkpoint_is_kept_while_any_of_its_runs_needs_it(starts, interrupted):
+    interrupted()
+    for bets in ([1], [1, 2]):
+        sweep(f"games.0.bet={bets}", save=[])
+    assert set(sweep().runs.status) == {"ok"} and list(starts)[-1] == (4, 60)
+
+
+def test_the_latest_failure_is_shown_though_the_clock_is_behind(monkeypatch):
+    for now, cause in ((2 * 10**18, "first"), (10**18, "second")):
+        monkeypatch.setattr(parts, "time", types.SimpleNamespace(time_ns=lambda now=now: now))
+        monkeypatch.setattr(tiles.Tile, "launch", lambda tile, cause=cause: {}[cause])
+        assert sweep().runs.status.str.contains(cause).tolist() == [True] * 4
