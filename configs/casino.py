@@ -1,4 +1,8 @@
-"""Games of chance for one player, written with `from_rules`. landscape.yaml uses them."""
+"""Games against the house, written with `from_rules`. landscape.yaml uses them."""
+
+import collections
+import itertools
+import math
 
 import kuhn_jax as kj
 from kuhn_jax.games import Chance, Decision, Terminal
@@ -45,6 +49,64 @@ def craps() -> kj.Game:
         return Chance({"point": made, "seven": 1 - made})
 
     return kj.games.from_rules(rules, players=1, name="craps")
+
+
+def chuck_a_luck() -> kj.Game:
+    """A chip on one face. Three dice pay a chip for each that shows it."""
+
+    def rules(history: tuple) -> Node:
+        if len(history) < 3:
+            return Chance({"hit": 1 / 6, "miss": 5 / 6})
+        return Terminal([history.count("hit") or -1])
+
+    return kj.games.from_rules(rules, players=1, name="chuck-a-luck")
+
+
+def war(ranks: int = 13) -> kj.Game:
+    """Casino war from an endless shoe: the higher card wins, and a tie always goes to war.
+
+    War doubles the stake, and wins one chip unless the dealer's next card is higher.
+    """
+
+    def rules(history: tuple) -> Node:
+        if len(history) % 2 or not history or (len(history) == 2 and history[0] == history[1]):
+            return Chance(range(ranks))
+        return Terminal([1 if history[-2] >= history[-1] else -len(history) // 2])
+
+    return kj.games.from_rules(rules, players=1, name="war")
+
+
+def baccarat(choose: bool = False) -> kj.Game:
+    """A chip on the player's hand, from an endless shoe. With `choose`, a 5 may stand or draw."""
+    card = {value: (4 if value == 0 else 1) / 13 for value in range(10)}
+    two_cards = collections.Counter[int]()
+    for cards in itertools.product(card, repeat=2):
+        two_cards[sum(cards) % 10] += math.prod(map(card.__getitem__, cards))
+    # The third cards of the player against which the banker draws, by the banker's total.
+    against = {3: {*card} - {8}, 4: range(2, 8), 5: range(4, 8), 6: (6, 7), 7: ()}
+
+    def rules(history: tuple) -> Node:
+        if len(history) < 2:
+            return Chance(two_cards)
+        (player, banker), later = history[:2], list(history[2:])
+        if max(player, banker) < 8:
+            if choose and player == 5 and not later:
+                return Decision(0, ["stand", "draw"], sees="5")
+            draws = later.pop(0) == "draw" if choose and player == 5 else player <= 5
+            if draws and not later:
+                return Chance(card)
+            third = later.pop(0) if draws else 0
+            if (third in against.get(banker, card) if draws else banker <= 5) and not later:
+                return Chance(card)
+            player, banker = (player + third) % 10, (banker + sum(later)) % 10
+        return Terminal([(player > banker) - (player < banker)])
+
+    return kj.games.from_rules(rules, players=1, name="baccarat")
+
+
+def chemin_de_fer() -> kj.Game:
+    """Baccarat with its one choice, against a banker who keeps to the table."""
+    return baccarat(choose=True)
 
 
 def dice_blackjack(limit: int = 10) -> kj.Game:

@@ -82,6 +82,9 @@ def estimate_skill_luck(
         seed: the same seed gives the same result.
         progress: called before each play, with the plays done and their total.
 
+    Returns:
+        A `SkillLuckEstimate`: each figure with its 95% interval, for outcomes on [0, 1].
+
     >>> kj.estimate_skill_luck("openspiel:tic_tac_toe", plays=10).index.value
     1.0
     """

@@ -2,24 +2,21 @@
 
 import dataclasses
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 import numpy as np
 import pandas as pd
-from jax import Array
 
-from kuhn_jax.analysis.beliefs import BeliefSearch
+from kuhn_jax.analysis.exploits import leak_costs
 from kuhn_jax.analysis.playout import Playout, host_policy
+from kuhn_jax.analysis.rationality import RELATIVE_TOLERANCE, examine, verdict_on
 from kuhn_jax.core import checks, display
-from kuhn_jax.core.evaluation import best_values
+from kuhn_jax.core.evaluation import best_response
 from kuhn_jax.core.exact_numbers import in_float64
-from kuhn_jax.core.game import Game, centred, locks, plans, prepared
-from kuhn_jax.core.policy import Policy, from_blocks, to_blocks
-from kuhn_jax.core.tree import CHANCE
+from kuhn_jax.core.game import Game, is_zero_sum
+from kuhn_jax.core.policy import Policy
 from kuhn_jax.formats.tables import action_table
-
-RELATIVE_TOLERANCE = 1e-3
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -29,8 +26,11 @@ class Explanation:
     Attributes:
         verdict: "pass" if the policy is a perfect Bayesian equilibrium to within `tolerance`,
             "fail" if it is not, and "undetermined" if the search for beliefs gave up.
-        infosets: `player`, `infoset`, `reach`, `on_path`, `value`, `verdict`, and `leak`: what
-            the play there loses per hand. The leaks add up to NashConv.
+        infosets: `player`, `infoset`, `reach`, `on_path`, `value`, `verdict`, `missed` and `leak`.
+            `missed` is what better play there would gain per hand against the others' play as it
+            is. `leak` is what the play there gives away: in a zero-sum game that is far from an
+            equilibrium, to an opponent who exploits it; elsewhere it equals `missed`. Either
+            column adds up to NashConv.
         actions: the policy table, with each action's `value` under the belief, whether the player
             is `indifferent` between it and another best action, and the `best_response`.
         beliefs: `player`, `infoset`, `state` (the others' hands, or else the history) and
@@ -53,10 +53,10 @@ class Explanation:
 
     @property
     def leaks(self) -> pd.DataFrame:
-        """The failures that cost something, dearest first."""
-        return self.failures[self.failures.leak > 0].sort_values(
-            "leak", ascending=False, kind="stable"
-        )
+        """The infosets that give away more than the tolerance, dearest first."""
+        least = self.tolerance * self.infosets.reach.clip(lower=RELATIVE_TOLERANCE)
+        found = self.infosets[(self.infosets.leak > least) & (self.verdict == "fail")]
+        return found.sort_values("leak", ascending=False, kind="stable")
 
     def _facts(self) -> list[tuple[str, str]]:
         figures = [
@@ -83,122 +83,50 @@ def explain(game: Game, policy: Sequence[Any], tolerance: float | None = None) -
         tolerance: in payoff units; by default a thousandth of the payoffs in play: their range,
             without stakes that the policy avoids.
 
+    Returns:
+        An `Explanation`: the verdict, and tables by infoset, by action and by belief. Amounts are
+        per hand, in the game's own units.
+
     >>> game = kj.games.akq()
     >>> beliefs = kj.explain(game, kj.solve_exact(game).policy).beliefs
     >>> beliefs.query("infoset == 'K: bet'").set_index("state").probability.round(4).to_dict()
     {'Q': 0.25, 'A': 0.75}
     """
-    arrays = host_policy(game, policy, "explain")
-    playout = Playout(game, arrays)
-    spread = playout.scale
+    playout = Playout(game, arrays := host_policy(game, policy, "explain"))
     allowed = (
-        RELATIVE_TOLERANCE * spread
+        RELATIVE_TOLERANCE * playout.scale
         if tolerance is None
         else float(checks.real("tolerance", tolerance, above=0))
     )
-    with jax.enable_x64(True):
-        best = jax.device_get(_best_action_values(centred(in_float64(game))[0], arrays))
-    parts = [
-        _explain_player(playout, p, best[p], allowed, allowed / spread) for p in range(game.players)
-    ]
+    reasons = examine(playout, allowed)
+    leaks = [own.missed for own in reasons]
+    gap = float(sum(map(np.sum, leaks)))
+    # There, who fails to punish a mistake is not the one who made it.
+    if is_zero_sum(game) and verdict_on(reasons) == "fail" and gap > RELATIVE_TOLERANCE * allowed:
+        leaks = leak_costs(game, arrays)
 
-    infosets, beliefs = (pd.concat(frames, ignore_index=True) for frames in list(zip(*parts))[:2])
-    columns = {name: [getattr(part, name) for part in parts] for name in _Part._fields[2:]}
+    infosets, beliefs = [], []
+    for player, (own, labels) in enumerate(zip(reasons, game.shape.labels)):
+        names = np.array(labels.infosets, object)
+        worth = np.bincount(labels.row_infosets, arrays[player] * own.value, len(names))
+        columns = {"infoset": names, "reach": own.reach, "on_path": own.on_path, "value": worth}
+        columns |= {"verdict": own.verdict, "leak": leaks[player], "missed": own.missed}
+        infosets.append(pd.DataFrame({"player": player, **columns}))
+        states = {"infoset": names[playout.tree.infoset[own.nodes]]}
+        states |= {"state": playout.hidden_states(own.nodes, player), "probability": own.belief}
+        beliefs.append(pd.DataFrame({"player": player, **states}))
+
+    with jax.enable_x64(True):
+        exact = in_float64(game)
+        best = [np.asarray(best_response(exact, arrays, p)[p]) for p in range(game.players)]
+    by_row = {name: [getattr(own, name) for own in reasons] for name in ("value", "indifferent")}
     return Explanation(
-        next((v for v in ("fail", "undetermined") if (infosets.verdict == v).any()), "pass"),
+        verdict_on(reasons),
         allowed,
         float(playout.values[0, 0]),
-        float(infosets.leak.sum()) / game.players,
-        infosets,
-        action_table(game, probability=arrays, **columns),
-        beliefs,
-        Policy(columns["best_response"], game.shape),
-    )
-
-
-@jax.jit
-def _best_action_values(game: Game, policy: Sequence[Array]) -> Policy:
-    """Counterfactual values of each action when the player goes on to best respond."""
-    game = prepared(game)
-    reach = plans(game, to_blocks(game, policy))
-    return from_blocks(game, [best_values(game, p, reach).actions for p in range(game.players)])
-
-
-class _Part(NamedTuple):
-    infosets: pd.DataFrame
-    beliefs: pd.DataFrame
-    value: np.ndarray
-    indifferent: np.ndarray
-    best_response: np.ndarray
-
-
-def _explain_player(
-    playout: Playout, player: int, best: np.ndarray, tolerance: float, rare: float
-) -> _Part:
-    tree, policy, labels = playout.tree, playout.policy[player], playout.game.shape.labels[player]
-    count, rows = len(labels.infosets), labels.row_infosets
-    by_chance = playout.reach(tree.mover == CHANCE)
-    nodes = np.flatnonzero((tree.player == player) & (by_chance > 0))
-    nodes = nodes[np.argsort(tree.infoset[nodes], kind="stable")]
-    infoset = tree.infoset[nodes]
-
-    def per_infoset(values: np.ndarray) -> np.ndarray:
-        return np.bincount(infoset, values[nodes], count)
-
-    def highest(by_row: np.ndarray) -> np.ndarray:
-        peak = np.full(count, -np.inf)
-        np.maximum.at(peak, rows, by_row)
-        return peak[rows]
-
-    by_others = playout.reach(tree.mover != player)
-    reach = per_infoset(playout.reach())
-    others = per_infoset(by_others)
-    possible = per_infoset(by_chance)
-    on_path = reach > rare * possible
-    lock = locks(playout.game)[player]
-    free = np.ones(count, bool) if lock is None else np.bincount(rows, lock, count) < 0
-    given_up = np.bincount(rows, policy * (highest(best) - best), count)
-    loss = free * given_up / np.where(others > 0, others, 1)
-    verdict = np.where(on_path & (loss > tolerance), "fail", "pass").astype(object)
-
-    belief = (
-        np.where(others[infoset] > 0, by_others[nodes], by_chance[nodes])
-        / np.where(others > 0, others, possible)[infoset]
-    )
-    search = BeliefSearch(playout, player, tolerance)
-    edges = np.searchsorted(infoset, np.arange(count + 1))
-    for k in np.flatnonzero(
-        free & ~on_path & (possible > 0) & ((others == 0) | (loss > tolerance))
-    ):
-        own = slice(edges[k], edges[k + 1])
-        verdict[k], belief[own] = search.support(nodes[own], belief[own])
-
-    weight = np.zeros(len(tree.parent))
-    weight[nodes] = belief
-    moves = np.flatnonzero(tree.mover == player)
-    value = np.bincount(
-        tree.move[moves], weight[tree.parent[moves]] * playout.values[moves, player], len(rows)
-    )
-    good = (value >= highest(value) - tolerance) & (possible > 0)[rows]
-    responds = best >= highest(best) - 1e-9 * tolerance / rare * others[rows]
-
-    names = np.array(labels.infosets, object)
-    columns = {
-        "reach": reach,
-        "on_path": on_path,
-        "value": np.bincount(rows, policy * value, count),
-        "verdict": verdict,
-        "leak": reach * loss,
-    }
-    states = {
-        "infoset": names[infoset],
-        "state": playout.hidden_states(nodes, player),
-        "probability": belief,
-    }
-    return _Part(
-        pd.DataFrame({"player": player, "infoset": names, **columns}),
-        pd.DataFrame({"player": player, **states}),
-        value,
-        good & (np.bincount(rows, good, count) > 1)[rows],
-        np.where(free[rows], responds / np.bincount(rows, responds, count)[rows], policy),
+        gap / game.players,
+        pd.concat(infosets, ignore_index=True),
+        action_table(game, probability=arrays, **by_row, best_response=best),
+        pd.concat(beliefs, ignore_index=True),
+        Policy(best, game.shape),
     )

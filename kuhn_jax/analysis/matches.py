@@ -4,41 +4,35 @@ import dataclasses
 import math
 import os
 import statistics
-import warnings
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
+from kuhn_jax.analysis.central import central
 from kuhn_jax.analysis.playout import Playout, host_policy
-from kuhn_jax.autodiff import ConvergenceWarning
-from kuhn_jax.autodiff.equilibrium import iterated
 from kuhn_jax.core import checks, display
 from kuhn_jax.core.errors import InputError
-from kuhn_jax.core.evaluation import best_response, payoff_scale
-from kuhn_jax.core.game import Game, is_zero_sum, require_single
-from kuhn_jax.core.policy import Policy, uniform_policy
+from kuhn_jax.core.evaluation import best_response
+from kuhn_jax.core.game import Game, require_single
+from kuhn_jax.core.policy import uniform_policy
 from kuhn_jax.core.registry import spelling
-from kuhn_jax.engine.hyperparameters import Hyperparameters
 from kuhn_jax.formats.table_reader import policy_from_table
-from kuhn_jax.solvers import dcfr
 
 MAX_SIMULATED_HANDS = 20_000_000
 _NAMES = ("equilibrium", "random", "uniform", "best_response")
-_ROUGH = 1e-3  # of the payoffs in play: a policy more exploitable is not called an equilibrium
 _MAX_LATTICE = 2**24
-_EXACT_WORK = 3_000  # of `Shape.work`: up to here the linear program is quick
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
 class Match:
-    """A match from the first policy's side. It takes seat 0 in the first hand.
+    """A match from the first policy's side. Unless seats are fixed, it begins in seat 0.
 
     Winnings are half the gap between the two payoffs, which in a zero-sum game is the first's own.
 
     Attributes:
         hands: the length of the match.
-        edge: the exact mean winnings per hand, over both seats.
+        edge: the exact mean winnings per hand, over the seats that it takes.
         deviation: their exact standard deviation per hand.
         chance_ahead: the probability of being strictly ahead at the end.
         exact: whether that came from the exact distribution. It does unless the payoffs share no
@@ -75,8 +69,9 @@ def match(
     *,
     simulations: int | None = None,
     seed: int = 0,
+    player: int | None = None,
 ) -> Match:
-    """Play two policies against each other, changing seats after every hand.
+    """Play two policies against each other.
 
     Args:
         first: a policy, a policy table or its path, "equilibrium", "random", or "best_response"
@@ -85,6 +80,10 @@ def match(
         hands: the length of the match.
         simulations: how many matches to simulate; by default 200, or fewer for a long one.
         seed: for the simulation.
+        player: the seat that the first keeps. By default, seats change after every hand.
+
+    Returns:
+        A `Match`, with the first policy's winnings in the game's own units.
 
     >>> round(kj.match(kj.games.kuhn(), "best_response", "random").edge * 24, 6)
     11.0
@@ -102,14 +101,15 @@ def match(
     generator = np.random.default_rng(checks.count("seed", seed, 0, 2**32 - 1))
     ours, theirs = _contestants(game, first, second)
 
+    seats = (0, 1) if player is None else (checks.count("player", player, 0, 1),)
     winnings, laws = np.zeros((simulations, hands if simulations else 0)), []
-    for seat, policy in enumerate(([ours[0], theirs[1]], [theirs[0], ours[1]])):
-        playout = Playout(game, policy)
+    for turn, seat in enumerate(seats):
+        playout = Playout(game, [theirs[0], ours[1]] if seat else [ours[0], theirs[1]])
         won = (playout.values[:, seat] - playout.values[:, 1 - seat]) / 2
         amounts, which = np.unique(won[playout.tree.terminals], return_inverse=True)
         odds = np.bincount(which, playout.reach()[playout.tree.terminals])
         laws.append((amounts[odds > 0], odds[odds > 0]))
-        played = winnings[:, seat::2]
+        played = winnings[:, turn :: len(seats)]
         played[:] = won[playout.sample(played.size, generator)].reshape(played.shape)
 
     means = np.array([amounts @ odds for amounts, odds in laws])
@@ -118,39 +118,19 @@ def match(
     )
     edge = float(means.mean())
     deviation = math.sqrt(variances.mean())
-    turns = [(hands + 1) // 2, hands // 2]
+    turns = [len(range(turn, hands, len(seats))) for turn in range(len(seats))]
     chance = _exact_chance_ahead(laws, turns)
     normal = statistics.NormalDist(means @ turns, math.sqrt(variances @ turns) or 1e-300)
-    z = statistics.NormalDist().inv_cdf(0.95)
-    needed = (
-        max(math.ceil((z * deviation / edge) ** 2), 1) if abs(edge) > 1e-6 * deviation else math.inf
-    )
     ahead = 1 - normal.cdf(0) if chance is None else chance
-    return Match(
-        hands, edge, deviation, ahead, chance is not None, needed, np.cumsum(winnings, axis=1)
-    )
+    needed, totals = hands_for_95(edge, deviation), np.cumsum(winnings, axis=1)
+    return Match(hands, edge, deviation, ahead, chance is not None, needed, totals)
 
 
-def equilibrium(game: Game, select: str | None = None) -> Policy:
-    """An exact equilibrium where that is quick, else discounted CFR's close approach to one."""
-    if (
-        is_zero_sum(game)
-        and game.shape.work <= _EXACT_WORK
-        and game.shape.treeplexes[0].hands <= 100
-        and game.shape.quick_to_walk
-    ):
-        from kuhn_jax.exact.equilibria import solve_exact  # SciPy is slow to import
-
-        return solve_exact(game, select).policy
-    found = iterated(game, Hyperparameters.of(dcfr()), 5000, share=1e-6)
-    if not found.info.exploitability <= _ROUGH * payoff_scale(game, found.policy):
-        warnings.warn(
-            f"no equilibrium of {game.name} was found: the policy that stands in has "
-            f"exploitability {found.info.exploitability:.2g}",
-            ConvergenceWarning,
-            stacklevel=2,
-        )
-    return found.policy
+def hands_for_95(edge: float, deviation: float) -> float:
+    """After so many hands an edge shows 95% of the time, by the normal approximation."""
+    if abs(edge) <= 1e-6 * deviation:
+        return math.inf
+    return max(math.ceil((statistics.NormalDist().inv_cdf(0.95) * deviation / edge) ** 2), 1)
 
 
 def _contestants(game: Game, *choices: Any) -> list[list[np.ndarray]]:
@@ -172,7 +152,7 @@ def _fixed_policy(game: Game, choice: Any) -> Any:
         return (
             None
             if name == "best_response"
-            else equilibrium(game)
+            else central(game).policy
             if name == "equilibrium"
             else uniform_policy(game)
         )

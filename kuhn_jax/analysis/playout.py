@@ -11,7 +11,7 @@ from kuhn_jax.core.exact_numbers import exact_numbers
 from kuhn_jax.core.game import Game, require_single
 from kuhn_jax.core.magnitudes import scale_in_play
 from kuhn_jax.core.policy import obeying
-from kuhn_jax.core.tree import CHANCE, TERMINAL
+from kuhn_jax.core.tree import TERMINAL
 from kuhn_jax.core.validity import checked_policy
 from kuhn_jax.games.public import HandsShape
 
@@ -57,7 +57,7 @@ class Playout:
             np.add.at(values, tree.parent[level], self.probabilities[level, None] * values[level])
         return values
 
-    @property
+    @functools.cached_property
     def scale(self) -> float:
         """The size of the payoffs in play."""
         reach = self.reach()[self.tree.terminals]
@@ -82,16 +82,8 @@ class Playout:
             nodes[going] = self.step(nodes[going], generator)
         return nodes
 
-    def move_name(self, node: int) -> str:
-        """The outcome or action that leads into a node."""
-        tree, parent = self.tree, self.tree.parent[node]
-        if tree.mover[node] == CHANCE:
-            return tree.outcome_names[tree.outcome[node]]
-        actions = self.game.shape.labels[tree.player[parent]].actions[tree.infoset[parent]]
-        return actions[node - tree.first_child[parent]]
-
     def history_name(self, node: int) -> str:
-        return " ".join(map(self.move_name, self.tree.path(node)))
+        return " ".join(map(self.game.shape.move_name, self.tree.path(node)))
 
     def hidden_states(self, nodes: np.ndarray, player: int) -> list[str]:
         """What the player cannot see at each node: the others' hands, or else the whole history."""

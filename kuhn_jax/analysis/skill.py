@@ -50,6 +50,9 @@ def skill_luck(game: Game, outcome: str = "payoff", player: int = 0) -> SkillLuc
             counts 1, 1/2 and 0 for a gain, a tie and a loss.
         player: the seat that is measured. All others play at random.
 
+    Returns:
+        `SkillLuck`, whose fields are `[*batch]` arrays for one hand with outcomes on [0, 1].
+
     >>> round(float(kj.skill_luck(kj.games.kuhn()).index) * 19, 4)
     -13.0
     """

@@ -16,13 +16,17 @@ from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.evaluation import best_values, play_values
 from kuhn_jax.core.exact_numbers import in_float64
 from kuhn_jax.core.game import Game, plans, prepared
-from kuhn_jax.core.policy import from_blocks, to_blocks
+from kuhn_jax.core.policy import Policy, from_blocks, to_blocks
 from kuhn_jax.core.tree import CHANCE, TERMINAL
+from kuhn_jax.engine.solve import solve
 from kuhn_jax.games.poker import cards
 from kuhn_jax.games.poker.cards import CARD_NAMES, COMBO_NAMES, COMBOS
 from kuhn_jax.games.poker.range_text import range_text
 from kuhn_jax.games.poker.spot_figures import SEATS
 from kuhn_jax.games.poker.spot_shape import UNSEEN, SpotShape
+from kuhn_jax.solvers import dcfr
+
+_ACCURACY = 1e-4  # of the pot
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -148,7 +152,7 @@ class SpotReport:
             children = lines.children(line)
             nodes, shares = [None] * len(children), [np.nan] * len(children)
             if node is not None and mover >= 0:
-                nodes, shares = self._shape.public.children(node), self._node(node).frequencies  # type: ignore[assignment]
+                nodes, shares = self._shape.public.children(node), self.node_at(node).frequencies  # type: ignore[assignment]
             for child in zip(children, [depth + 1] * len(children), nodes, shares):
                 yield from below(*child)
 
@@ -157,7 +161,7 @@ class SpotReport:
 
     def node(self, line: str = "") -> Node:
         """The decision after some moves, such as "check bet_1" or "bet call 2s check"."""
-        return self._node(find_node(self._game, line))
+        return self.node_at(find_node(self._game, line))
 
     def _table(self, arrays: Sequence[np.ndarray], node: int) -> np.ndarray:
         """`[hand, action]` at a decision."""
@@ -167,7 +171,8 @@ class SpotReport:
         own = arrays[tree.player[node]][start : start + treeplex.actions[point] * treeplex.hands]
         return own.reshape(treeplex.hands, -1)
 
-    def _node(self, node: int) -> Node:
+    def node_at(self, node: int) -> Node:
+        """The decision at a node of the public tree."""
         shape, public = self._shape, self._shape.public
         player, rivers = int(public.tree.player[node]), public.states[node][1]
         reach = [1.0 * ~np.isin(COMBOS[held], rivers).any(1) for held in shape.held]
@@ -208,12 +213,21 @@ class SpotReport:
 def spot_report(game: Game, policy: Sequence[Any]) -> SpotReport:
     """What players ask of a hold'em policy: `players`, `accuracy`, `tree`, and any `node(line)`.
 
+    Returns:
+        A `SpotReport`. EVs are in chips, and `accuracy` is in % of the pot.
+
     >>> spot = kj.games.holdem("Ks9h7d4c2s", "KK,33", "QQ", pot=100, stack=100, bet_sizes=[1])
     >>> report = kj.spot_report(spot, kj.solve_exact(spot).policy)
     >>> report.node("bet_1")
     <ip after bet_1: fold 50.0%, call 100 50.0%>
     """
     return SpotReport(game, policy)
+
+
+def solved(game: Game) -> Policy:
+    """Discounted CFR's policy, to a hundredth of a percent of the pot if it gets there."""
+    target = _ACCURACY * game.numbers["pot"]
+    return solve(game, dcfr(), 5000, target_exploitability=target).policy
 
 
 def find_node(game: Game, line: str) -> int:

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 import kuhn_jax
-from kuhn_jax.cli import catalog, doctor, explain, exploit, luck, play, solve, sweep
+from kuhn_jax.cli import catalog, doctor, explain, exploit, explore, luck, play, solve, sweep
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -32,6 +32,7 @@ def _options(
 
 app.command()(solve.solve)
 app.command()(explain.explain)
+app.command()(explore.explore)
 app.command()(exploit.exploit)
 app.command()(play.play)
 app.command()(luck.match)

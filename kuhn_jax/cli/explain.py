@@ -20,7 +20,7 @@ from kuhn_jax.cli.options import (
 def explain(
     game: GameName,
     policy: Annotated[
-        Path | None, typer.Option(help="A policy table to examine, in place of the solved policy.")
+        Path | None, typer.Option(help="A policy table to examine, in place of the equilibrium.")
     ] = None,
     tolerance: Annotated[
         float | None,
@@ -35,8 +35,9 @@ def explain(
     """Show the beliefs and values behind a strategy.
 
     Says whether it is a perfect Bayesian equilibrium, and lists a flawed policy's leaks. A
-    one-round game with more than 20 cards is told as cut-offs, with a plot (strategy.png). For a
-    hold'em spot, it shows one decision: each hand's EVs, and the ranges as text.
+    one-round game with more than 20 cards is told as cut-offs where those are an equilibrium, and
+    else as regions, with a plot (strategy.png). For a hold'em spot, it shows one decision: each
+    hand's EVs, and the ranges as text.
     """
     start_jax(dtype)
     from kuhn_jax.cli.explanation import show_explanation

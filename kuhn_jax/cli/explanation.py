@@ -6,20 +6,20 @@ from typing import Any
 import numpy as np
 
 import kuhn_jax as kj
-from kuhn_jax.analysis.cutoffs import has_thresholds
+from kuhn_jax.analysis import words
+from kuhn_jax.analysis.borders import borders
+from kuhn_jax.analysis.central import Central, central
+from kuhn_jax.analysis.cutoffs import Thresholds, has_many_hands
 from kuhn_jax.analysis.explanation import Explanation
-from kuhn_jax.analysis.playout import Playout, host_policy
-from kuhn_jax.cli import spot, terminal, views
+from kuhn_jax.analysis.spots import solved
+from kuhn_jax.cli import exploit, spot, terminal, views
 from kuhn_jax.cli.terminal import percent, say, signed
-from kuhn_jax.core.evaluation import payoff_scale
 from kuhn_jax.core.game import Game, is_zero_sum, require_single
 from kuhn_jax.core.points import points
+from kuhn_jax.exact.family import known_families
 from kuhn_jax.formats.tables import records
 from kuhn_jax.games.poker.spot_shape import SpotShape
 
-_MANY_CARDS = 20
-_SMALL_ACTIONS = 150
-_SPOT_ACCURACY = 1e-4  # of the pot
 _VERDICTS = {
     "pass": "This is a perfect Bayesian equilibrium",
     "fail": "This is not a perfect Bayesian equilibrium",
@@ -40,35 +40,27 @@ def show_explanation(
     if isinstance(game.shape, SpotShape):
         return _spot(name, game, file, node or "", plot, as_json)
     result: dict[str, Any] = {"game": name}
-    many = file is None and has_thresholds(game) and _most_hands(game) > _MANY_CARDS
-    if many:
-        policy = _cut_offs(game, result, as_json)
+    policy = central(game).policy if file is None else kj.policy_from_table(game, file)
+    if many := file is None and has_many_hands(game):
+        _stretches(game, central(game), result, as_json)
     else:
-        policy = _solved(game) if file is None else kj.policy_from_table(game, file)
         _infosets(game, policy, tolerance, result, as_json)
+    if file is None and not as_json and central(game).is_equilibrium:
+        views.show_others(game, policy)
     if many or plot is not None:
-        from kuhn_jax.plot import style
+        from kuhn_jax.plot import strategies, style
 
-        strips = min(sum(len(points(game.shape, p)) for p in range(game.players)), 12)
-        figure = style.figure(7.5, 1.4 + 0.75 * strips)
+        figure = style.figure(*strategies.size_for(game))
         kj.plot.strategy(game, policy, figure.add_subplot()).set_title(style.text(name))
         terminal.save_figure(figure, plot, "strategy", quiet=as_json)
     if as_json:
         terminal.print_json(result)
 
 
-def _most_hands(game: Game) -> int:
-    return max(len(point.hands) for point in points(game.shape, 0))
-
-
 def _spot(
     name: str, game: Game, file: Path | None, line: str, plot: Path | None, as_json: bool
 ) -> None:
-    if file is None:
-        target = _SPOT_ACCURACY * game.numbers["pot"]
-        policy = kj.solve(game, kj.solvers.dcfr(), 5000, target_exploitability=target).policy
-    else:
-        policy = kj.policy_from_table(game, file)
+    policy = solved(game) if file is None else kj.policy_from_table(game, file)
     node = (report := kj.spot_report(game, policy)).node(line)
     if as_json:
         figures = {"value": report.players.ev.iloc[0], "exploitability": report.nash_conv / 2}
@@ -84,51 +76,74 @@ def _spot(
         terminal.save_figure(figure, plot, "range", quiet=as_json)
 
 
-def _solved(game: Game) -> kj.Policy:
-    """CFR's policy. Where play never arrives its average is stale, so a best response stands in."""
-    iterations = int(np.clip(2e9 / game.shape.work, 1000, 50_000))
-    policy = kj.solve(game, kj.solvers.dcfr(), iterations).policy
-    found = kj.explain(game, policy)
-    stale = found.infosets.eval("verdict == 'fail' and not on_path")
-    table = found.actions.merge(found.infosets[["player", "infoset"]].assign(stale=stale))
-    mended = table.best_response.where(table.stale, table.probability)
-    candidate = kj.Policy(
-        (mended[table.player == p].to_numpy() for p in range(game.players)), game.shape
-    )
-    return candidate if kj.exploitability(game, candidate) <= 1.5 * found.exploitability else policy
-
-
-def _cut_offs(game: Game, result: dict[str, Any], quiet: bool) -> kj.Policy:
-    found = kj.thresholds(game)
-    result.update(
-        value=found.value, exploitability=found.exploitability, thresholds=records(found.table)
-    )
-    if not quiet:
+def _stretches(game: Game, found: Central, result: dict[str, Any], quiet: bool) -> None:
+    value, cutoffs = float(kj.expected_value(game, found.policy)[0]), found.cutoffs
+    result.update(value=value, exploitability=found.exploitability)
+    if quiet:
+        result["thresholds"] = [] if cutoffs is None else records(cutoffs.table)
+        result["policy"] = records(kj.policy_table(game, found.policy))
+        return
+    if cutoffs is None:
+        say(f"{result['game']}, from the weakest hand to the strongest", "bold")
+        say("Simple cut-offs are no equilibrium of this game, so here are its regions.")
+        say()
+        views.show_policy(game, found.policy, hint="; --json prints them all")
+    else:
         say(f"{result['game']} as cut-offs, from the weakest hand (0) to the strongest (1)", "bold")
         say()
-        rows = (
-            (r.player, r.history or "(opening)", r.action, f"{r.low:.3f}", f"{r.high:.3f}")
-            for r in found.table.itertuples()
-        )
-        terminal.table(["player", "after", "action", "from", "to"], rows, 3)
-        say(f"value {found.value:.6g}, exploitability {found.exploitability:.2g}")
-        slack = 1e-5 * payoff_scale(game, found.policy)
-        if found.exploitability > 10 * found.original_exploitability + slack:
-            say(
-                "These cut-offs are not an equilibrium; the solved policy has "
-                f"{found.original_exploitability:.2g}."
+        _cut_offs(game, cutoffs)
+    _figures(game, value, found.exploitability)
+
+
+def _cut_offs(game: Game, cutoffs: Thresholds) -> None:
+    labels, spoken = game.shape.labels, words.spoken_labels(game)
+    lines, names = {}, {}
+    for player in (0, 1):
+        for point in points(game.shape, player):
+            lines[player, point.history] = words.line_of(game, spoken[player], point) or "(opening)"
+            names[player, point.history] = dict(
+                zip(point.actions, spoken[player].actions[point.infosets[0]])
             )
-    return found.policy
+    rows = (
+        (r.player, lines[r[1:3]], names[r[1:3]][r.action], f"{r.low:.3f}", f"{r.high:.3f}")
+        for r in cutoffs.table.itertuples()
+    )
+    terminal.table(["player", "after", "action", "from", "to"], rows, 3)
+
+    actions = [own.row_actions for own in spoken]
+    cells = (
+        (
+            x.player,
+            lines[x.player, (labels[x.player].history or ())[x.infoset]],
+            f"{x.at:.3f}",
+            *(f"{actions[x.player][row]} {signed(v)}" for row, v in zip(x.actions, x.values)),
+            "" if np.isnan(x.ahead) else percent(x.ahead),
+        )
+        for x in borders(game, cutoffs)
+    )
+    say(
+        f"At each cut-off, what the actions on either side are worth, in {words.unit(game)}", "bold"
+    )
+    terminal.table(["player", "after", "at", "below", "above", "believes it is ahead"], cells, 2)
+
+
+def _figures(game: Game, value: float, gap: float, exact: float | None = None) -> None:
+    compared = "" if exact is None else f" (exact {exact:.6g})"
+    say(
+        f"In {words.unit(game)} a hand: value {value:.6g}{compared} to player 0, "
+        f"exploitability {gap:.2g}"
+    )
 
 
 def _infosets(
-    game: Game, policy: kj.Policy, tolerance: float | None, result: dict[str, Any], quiet: bool
+    game: Game, policy: Any, tolerance: float | None, result: dict[str, Any], quiet: bool
 ) -> None:
     found = kj.explain(game, policy, tolerance)
     actions, exact = found.actions, None
-    if len(actions) <= _SMALL_ACTIONS and is_zero_sum(game):
-        exact, ranges = float(kj.solve_exact(game).value), kj.equilibrium_ranges(game)
-        actions = actions.assign(low=ranges.low, high=ranges.high)
+    if families := known_families(game):
+        exact = float(kj.solve_exact(game).value)
+        low, high = (np.concatenate(ends) for ends in list(zip(*families))[:2])
+        actions = actions.assign(low=low, high=high)
     if quiet:
         result.update(
             {
@@ -145,23 +160,22 @@ def _infosets(
 
     say(result["game"], "bold")
     say()
-    views.show_tree(Playout(game, host_policy(game, policy, "explain")))
-    _action_table(found, actions)
-    say(
-        f"value {found.value:.6g}"
-        + ("" if exact is None else f" (exact {exact:.6g})")
-        + f", exploitability {found.exploitability:.2g}"
-    )
+    views.show_tree(game)
+    spoken = words.spoken_labels(game)
+    actions = actions.assign(action=[x for own in spoken for x in own.row_actions])
+    infosets = found.infosets.assign(name=[x for own in spoken for x in own.infosets])
+    _action_table(game, found, infosets, actions)
+    _figures(game, found.value, found.exploitability, exact)
     if game.players > 1 and not is_zero_sum(game):
         say(
             "Each player's value: " + ", ".join(f"{x:.6g}" for x in kj.expected_value(game, policy))
         )
-    say(f"{_VERDICTS[found.verdict]}, to a tolerance of {found.tolerance:.2g}.", "bold")
-    _leaks(game, found)
+    say(f"{_VERDICTS[found.verdict]}, to within {found.tolerance:.2g} {words.unit(game)}.", "bold")
+    _failures(game, found, policy, infosets, actions)
 
 
-def _action_table(found: Explanation, actions: Any) -> None:
-    shown = found.infosets.head(terminal.MAX_ROWS // 2).set_index(["player", "infoset"])
+def _action_table(game: Game, found: Explanation, infosets: Any, actions: Any) -> None:
+    shown = infosets.head(terminal.MAX_ROWS // 2).set_index(["player", "infoset"])
     beliefs = found.beliefs[found.beliefs.infoset.isin(shown.index.get_level_values(1))].groupby(
         ["player", "infoset"]
     )
@@ -176,7 +190,12 @@ def _action_table(found: Explanation, actions: Any) -> None:
         belief = ", ".join(
             f"{s.state} {100 * s.probability:.0f}%" for s in likely.itertuples()
         ) + ", ..." * (len(states) > 4)
-        head = [*key, belief, percent(infoset.reach) if infoset.on_path else "never"]
+        head = [
+            key[0],
+            infoset["name"],
+            belief,
+            percent(infoset.reach) if infoset.on_path else "never",
+        ]
         for row in by_infoset.get_group(key).itertuples():
             cells = [
                 row.action,
@@ -197,32 +216,36 @@ def _action_table(found: Explanation, actions: Any) -> None:
     terminal.table(header, rows, 3, limit=None)
     if len(found.infosets) > len(shown):
         say(f"... and {len(found.infosets) - len(shown):,} more infosets; --json prints them all.")
-    say("= marks actions between which the player is indifferent.", "dim")
-
-
-def _leaks(game: Game, found: Explanation) -> None:
-    if not len(found.failures):
-        return
-    best = (
-        found.actions[found.actions.best_response > 0]
-        .groupby(["player", "infoset"])
-        .action.agg(" or ".join)
+    say(
+        f"Worth is in {words.unit(game)}; = marks actions between which the player is indifferent.",
+        "dim",
     )
-    failures = found.failures.sort_values("leak", ascending=False, kind="stable")
-    rows = (
+
+
+def _failures(game: Game, found: Explanation, policy: Any, infosets: Any, actions: Any) -> None:
+    """A leak is what the other can exploit; outside zero-sum games, what could be done better."""
+    failed = infosets[infosets.verdict == "fail"].sort_values("missed", ascending=False)
+    if is_zero_sum(game) and len(found.leaks):
+        for player in found.leaks.player.unique().tolist():
+            say()
+            exploit.show_leaks(game, punished := kj.exploit(game, policy, player))
+            say(f"That gains {punished.gain:.4g} {words.unit(game)} a hand over the equilibrium.")
+        failed = failed[~failed.on_path]
+    best = actions[actions.best_response > 0].groupby(["player", "infoset"]).action.agg(" or ".join)
+    rows = [
         (
             r.player,
-            r.infoset,
-            *(
-                (best[r.player, r.infoset], f"{r.leak:.4g}")
-                if r.on_path
-                else ("no belief supports the play", "unreached")
-            ),
+            r.name,
+            best[r.player, r.infoset],
+            f"{r.missed:.4g}" if r.on_path else "unreached",
         )
-        for r in failures.itertuples()
-    )
-    say()
-    terminal.table(["player", "leak", "better", "cost per hand"], rows, 3, limit=20)
+        for r in failed.itertuples()
+    ]
+    if rows:
+        say()
+        say("Where no belief that fits the play supports it", "bold")
+        terminal.table(["player", "infoset", "better", f"{words.unit(game)} a hand"], rows, 3, 20)
     if len(found.leaks):
+        say()
         say("Each player's best response to this policy", "bold")
         views.show_policy(game, found.best_response, hint="; --json prints them all")

@@ -101,16 +101,35 @@ def skill_luck(
 def _fields(result: Any) -> dict[str, Any]:
     """Exact results are named tuples. In an estimate, each figure has an interval."""
     if isinstance(result, tuple):
-        return {"estimated": False, **result._asdict()}  # type: ignore[attr-defined]
+        figures = result._asdict()  # type: ignore[attr-defined]
+        return {"estimated": False, **figures, "hands_for_95": _hands_for_skill(result)}
     fields = vars(result).items()
     return {"estimated": True} | {k: v if isinstance(v, int) else v._asdict() for k, v in fields}
+
+
+def _hands_for_skill(found: Any) -> float:
+    """Until the best response's total is above what random play expects, 95% of the time."""
+    from kuhn_jax.analysis.matches import hands_for_95
+
+    variance = found.volatility + found.deal_variance + found.decision_variance
+    return hands_for_95(float(found.skill), float(variance) ** 0.5)
+
+
+def _count(hands: float) -> str:
+    return "never" if hands == float("inf") else f"about {hands:,}"
 
 
 def _show_skill(results: dict[str, Any], outcome: str, player: int) -> None:
     exact, estimates = [], []
     for name, found in results.items():
         if isinstance(found, tuple):
-            exact.append([name, *(f"{float(figure):.4f}" for figure in found)])
+            exact.append(
+                [
+                    name,
+                    *(f"{float(figure):.4f}" for figure in found),
+                    _count(_hands_for_skill(found)),
+                ]
+            )
         else:
             figures = (found.skill, found.luck, found.index, found.volatility)
             budget = f"{found.plays:,} plays, {found.simulations:,} playouts"
@@ -118,11 +137,17 @@ def _show_skill(results: dict[str, Any], outcome: str, player: int) -> None:
             estimates.append([f"  {budget}", *(f"{x.low:.2f} to {x.high:.2f}" for x in figures)])
     header = ["game", "skill K", "luck L", "index S", "volatility", "deal var.", "decision var."]
     if exact:
-        terminal.table(header, exact, limit=None)
+        terminal.table([*header, "hands for skill to show"], exact, limit=None)
     if estimates:
         terminal.table(header[:5], estimates, limit=None)
-    terminal.say(f"For player {player}, with outcomes counted by {outcome}.")
+    terminal.say(f"For player {player}, with outcomes counted by {outcome} and put on [0, 1].")
     terminal.say("S runs from -1 (pure chance) to 1 (pure skill).")
+    terminal.say(
+        "These figures are per hand and against random play, which is why poker comes out as "
+        "mostly luck: luck averages out over many hands, and skill adds up."
+    )
+    if exact:
+        terminal.say("Skill shows once best play is 95% sure to have beaten random play's mean.")
     if estimates:
         terminal.say("Estimates have 95% intervals. Search understates K and L; S is no bound.")
 
@@ -131,7 +156,7 @@ def match(
     game: GameName,
     first: Annotated[str, typer.Argument(help=_POLICY)] = "equilibrium",
     second: Annotated[str, typer.Argument(help=_POLICY)] = "random",
-    hands: Annotated[int, typer.Option(help="The length of the match. Seats alternate.")] = 1000,
+    hands: Annotated[int, typer.Option(help="The length of the match.")] = 1000,
     simulations: Annotated[
         int | None, typer.Option(help="How many matches to simulate; up to 200 by default.")
     ] = None,
@@ -140,6 +165,9 @@ def match(
     dtype: Dtype = "float64",
     as_json: AsJson = False,
     lock: LockFile = None,
+    player: Annotated[
+        int | None, typer.Option(help="The seat that FIRST keeps; by default, seats alternate.")
+    ] = None,
 ) -> None:
     """Play two policies against each other.
 
@@ -147,9 +175,11 @@ def match(
     """
     start_jax(dtype)
     import kuhn_jax as kj
+    from kuhn_jax.analysis import words
 
+    unit = words.unit(loaded := load_game(game, lock))
     result = kj.match(
-        load_game(game, lock), first, second, hands, simulations=simulations, seed=seed
+        loaded, first, second, hands, simulations=simulations, seed=seed, player=player
     )
     totals = result.bankrolls[:, -1:].ravel()
     simulated = {"simulations": len(totals), "simulated_edge": None, "simulated_ahead": None}
@@ -168,16 +198,17 @@ def match(
             {"game": game, "first": first, "second": second, **figures, **simulated}
         )
     else:
-        terminal.say(f"{game}: {first} against {second}, over {hands:,} hands", "bold")
+        seats = "changing seats" if player is None else f"with {first} as player {player}"
+        terminal.say(f"{game}: {first} against {second}, over {hands:,} hands, {seats}", "bold")
         terminal.say()
         edge, ahead = simulated["simulated_edge"], simulated["simulated_ahead"]
         rows = [
             (
-                f"edge of {first}, per hand",
+                f"edge of {first}, {unit} a hand",
                 f"{result.edge:+.5g}",
                 "" if edge is None else f"{edge:+.5g}",
             ),
-            ("deviation per hand", f"{result.deviation:.5g}", ""),
+            (f"deviation, {unit} a hand", f"{result.deviation:.5g}", ""),
             (
                 f"{first} is ahead at the end",
                 "about " * (not result.exact) + terminal.percent(result.chance_ahead),
@@ -185,18 +216,19 @@ def match(
             ),
             (
                 "hands until the better side leads 95%",
-                "never"
-                if result.hands_for_95 == float("inf")
-                else f"about {result.hands_for_95:,}",
+                _count(result.hands_for_95),
                 "",
             ),
         ]
         terminal.table(["", "exact", f"{len(totals)} simulations"], rows)
+        if "equilibrium" in (first.lower(), second.lower()):
+            terminal.say(
+                "The equilibrium is the central one; another may have another edge.", "dim"
+            )
     if plot is not None or not as_json:
         from kuhn_jax.plot import style
 
         figure = style.figure()
-        kj.plot.bankrolls(result, figure.add_subplot()).set_title(
-            style.text(f"{game}: {first} against {second}")
-        )
+        title = style.text(f"{game}: {first} against {second}")
+        kj.plot.bankrolls(result, figure.add_subplot()).set(title=title, ylabel=f"winnings, {unit}")
         terminal.save_figure(figure, plot, "match", quiet=as_json)

@@ -1,5 +1,6 @@
 """`kuhn-jax play`."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -19,13 +20,16 @@ def play(
         int | None, typer.Option(min=0, help="The same seed deals the same hands.")
     ] = None,
     lock: LockFile = None,
+    policy: Annotated[
+        Path | None, typer.Option(help="The opponent's policy table, in place of the equilibrium.")
+    ] = None,
 ) -> None:
-    """Play hands against the solved strategy.
+    """Play hands against the equilibrium, or against a policy.
 
-    After each decision you see what it cost in expectation. Type an action, its first letters or
-    its number; q, Ctrl-C or the end of input quits.
+    After each decision you see what it cost in expectation, and how the equilibrium plays there.
+    Type an action, its first letters or its number; q, Ctrl-C or the end of input quits.
     """
     start_jax("float64")
     from kuhn_jax.cli.table import play_hands
 
-    play_hands(game, load_game(game, lock), hands, player, seed)
+    play_hands(game, load_game(game, lock), hands, player, seed, policy)

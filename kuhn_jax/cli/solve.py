@@ -1,5 +1,6 @@
 """`kuhn-jax solve`."""
 
+import dataclasses
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -18,6 +19,8 @@ from kuhn_jax.cli.options import (
     start_jax,
 )
 from kuhn_jax.core.errors import InputError
+
+_NEAR = 1e-3  # of the payoffs: a policy that is less exploitable is shown as one of the equilibria
 
 
 def solve(
@@ -66,7 +69,7 @@ def solve(
         raise InputError(f"--accuracy is in % of a hold'em spot's pot, and {game} has none")
     target = None if accuracy is None else accuracy / 100 * loaded.numbers["pot"]
     solution = (
-        kj.solve_exact(loaded)
+        _exact(loaded)
         if method is None
         else kj.solve(
             loaded, method, steps, seed, target_exploitability=target, engine=engine or "auto"
@@ -117,14 +120,29 @@ def solve(
         raise typer.Exit(1)
 
 
-def _show(game: Any, solution: Any, values: list[float] | None) -> None:
-    from kuhn_jax.cli.views import show_policy
+def _exact(game: Any) -> Any:
+    """The linear program's answer; in a small game, with the equilibrium that `explain` shows."""
+    import kuhn_jax as kj
+    from kuhn_jax.analysis.central import central, is_quickly_exact
 
-    show_policy(game, solution.policy, hint="; --output saves them all")
-    terminal.say(f"value           {float(solution.value):.6g}  (player 0's expected payoff)")
+    solution = kj.solve_exact(game)
+    if is_quickly_exact(game) and (found := central(game)).is_exact:
+        return dataclasses.replace(solution, policy=kj.Policy(found.policy, game.shape))
+    return solution
+
+
+def _show(game: Any, solution: Any, values: list[float] | None) -> None:
+    from kuhn_jax.analysis.words import unit
+    from kuhn_jax.cli import views
+
+    views.show_policy(game, solution.policy, hint="; --output saves them all")
+    each = f"{unit(game)} a hand"
+    terminal.say(f"value           {float(solution.value):.6g} {each} to player 0")
     for player, value in list(enumerate(values or ()))[1:]:
-        terminal.say(f"                {value:.6g}  (player {player}'s)")
+        terminal.say(f"                {value:.6g} {each} to player {player}")
     terminal.say(
-        f"exploitability  {float(solution.exploitability):.2g}  (NashConv "
+        f"exploitability  {float(solution.exploitability):.2g} {each} (NashConv "
         f"{float(solution.nash_conv):.2g})"
     )
+    if solution.exploitability <= _NEAR * game.payoff_range:
+        views.show_others(game, solution.policy)

@@ -4,23 +4,27 @@ import contextlib
 import itertools
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 
 import kuhn_jax as kj
-from kuhn_jax.analysis.matches import equilibrium
+from kuhn_jax.analysis import words
+from kuhn_jax.analysis.central import central
 from kuhn_jax.analysis.playout import Playout, host_policy
 from kuhn_jax.cli.terminal import say, signed
+from kuhn_jax.cli.views import mix_text
 from kuhn_jax.core import checks
 from kuhn_jax.core.errors import InputError
-from kuhn_jax.core.exact_numbers import free_tree
+from kuhn_jax.core.exact_numbers import free_tree, in_float64
 from kuhn_jax.core.game import Game, require_single
 from kuhn_jax.core.tree import CHANCE, TERMINAL
+from kuhn_jax.games.poker.shape import PokerShape
 from kuhn_jax.games.public import HandsShape
 
 
 def play_hands(
-    name: str, game: Game, hands: int | None, seat: int | None, seed: int | None
+    name: str, game: Game, hands: int | None, seat: int | None, seed: int | None, file: Path | None
 ) -> None:
     require_single(game, "play")
     if seat is not None:
@@ -28,15 +32,19 @@ def play_hands(
     movers = [p for p in range(game.players) if len(game.shape.tree.actions[p])]
     if not movers or (seat is not None and seat not in movers):
         raise InputError(f"there is no decision for you to make in {name}")
-    policy = host_policy(game, equilibrium(game), "play")
+    policy = central(game).policy if file is None else kj.policy_from_table(game, file)
+    policy, unit = host_policy(game, policy, "play"), words.unit(game)
+    say(f"{name}, against {file or 'the equilibrium'}", "bold")
+    for line in words.rules(game):
+        say(line)
     table = _Table(Playout(game, policy), np.random.default_rng(seed))
     with contextlib.suppress(KeyboardInterrupt, EOFError):
         for hand in itertools.islice(itertools.count(), hands):
             table.deal(movers[hand % len(movers)] if seat is None else seat)
     say()
     say(
-        f"Hands played: {table.hands}. Score: {table.score:+g}. Your decisions cost "
-        f"{table.cost:.3f} in expectation.",
+        f"Hands played: {table.hands}. Score: {table.score:+g} {unit}. Your decisions cost "
+        f"{table.cost:.3f} {unit} in expectation.",
         "bold",
     )
 
@@ -49,6 +57,25 @@ class _Table:
         game, self._free = playout.game, free_tree(playout.game)
         responses = (kj.best_response(game, playout.policy, seat) for seat in range(game.players))
         self._best = [Playout(game, host_policy(game, response, "play")) for response in responses]
+        self._unit, self._labels = words.unit(game), words.spoken_labels(game)
+        self._usual, self._shape = central(game), game.shape
+        if isinstance(shape := game.shape, PokerShape):
+            numbers = in_float64(game).numbers
+            self._texts, self._pots = (
+                shape.move_texts(numbers),
+                shape.pots(numbers),
+            )
+
+    def _move(self, node: int) -> str:
+        """The move into a node; in poker, with its amount."""
+        if isinstance(shape := self._shape, PokerShape):
+            return self._texts[shape.line_at(node)]
+        return shape.move_name(node)
+
+    def _pot(self, node: int) -> str:
+        if not isinstance(shape := self._shape, PokerShape):
+            return ""
+        return f". The pot is {self._pots[shape.line_at(node)]:g} chips."
 
     def deal(self, seat: int) -> None:
         say()
@@ -61,7 +88,7 @@ class _Table:
                 else int(self.playout.step(node, self.generator))
             )
             if public and mover not in (seat, CHANCE):  # elsewhere, the infoset says what you see
-                say(f"  Player {mover}: {self.playout.move_name(node)}")
+                say(f"  Player {mover}: {self._move(node)}")
         won = float(self.playout.values[node, seat])
         self.hands, self.score = self.hands + 1, self.score + won
         shown = (
@@ -69,45 +96,50 @@ class _Table:
             if public
             else f"After {self.playout.history_name(node)}"
         )
-        say(f"  {shown}, you get {won + 0.0:+g}. Score: {self.score:+g}.")
+        say(f"  {shown}, you get {won + 0.0:+g} {self._unit}. Score: {self.score:+g}.")
 
     def _decide(self, node: int, seat: int) -> int:
-        tree, labels = self.tree, self.playout.game.shape.labels[seat]
+        tree, labels = self.tree, self._labels[seat]
         infoset = tree.infoset[node]
-        say(f"  You see: {labels.infosets[infoset]}")
+        say(f"  You see: {labels.infosets[infoset]}{self._pot(node)}")
         if self._free.player[node] == CHANCE:
             node = int(self.playout.step(node, self.generator))
-            say(f"  The lock plays for you: {self.playout.move_name(node)}")
+            say(f"  The lock plays for you: {self._move(node)}")
             return node
-        action = _ask(labels.actions[infoset])
+        options = tree.first_child[node] + np.arange(tree.children[node])
+        action = _ask(
+            self._shape.labels[seat].actions[infoset], texts := [*map(self._move, options)]
+        )
 
         nodes = np.flatnonzero((tree.player == seat) & (tree.infoset == infoset))
         belief = self.playout.reach(tree.mover != seat)[nodes]
         children = tree.first_child[nodes, None] + np.arange(tree.children[node])
         values = belief @ self._best[seat].values[children, seat] / belief.sum()
         self.cost += (cost := values.max() - values[action])
-        worth = ", ".join(
-            f"{name} {signed(value)}" for name, value in zip(labels.actions[infoset], values)
-        )
-        say(f"  That cost {cost:.3f} in expectation ({worth}).", "dim")
+        worth = ", ".join(f"{text}: {signed(value)}" for text, value in zip(texts, values))
+        say(f"  That cost {cost:.3f} {self._unit} in expectation ({worth}).", "dim")
+        if self._usual.is_equilibrium:
+            mix = dict(zip(labels.actions[infoset], self._usual.policy[seat][tree.move[options]]))
+            say(f"  The equilibrium plays {mix_text(mix)} here.", "dim")
         return tree.first_child[node] + action
 
 
-def _ask(actions: Sequence[str]) -> int:
-    menu = ", ".join(f"{k + 1}) {action}" for k, action in enumerate(actions))
+def _ask(actions: Sequence[str], texts: Sequence[str]) -> int:
+    """An action may be typed by its name, or as the menu shows it."""
+    menu = ", ".join(f"{k + 1}) {text}" for k, text in enumerate(texts))
     while True:
         say(f"  {menu}")
         answer = input("  > ").strip().casefold()
         if not sys.stdin.isatty():
             say(answer)
-        names = [action.casefold() for action in actions]
-        starts = [k for k, name in enumerate(names) if answer and name.startswith(answer)]
-        if answer in names:
-            return names.index(answer)
+        names = [(action.casefold(), text.casefold()) for action, text in zip(actions, texts)]
+        starts = [k for k, own in enumerate(names) if any(x.startswith(answer) for x in own)]
+        if exact := [k for k, own in enumerate(names) if answer in own]:
+            return exact[0]
         if answer in ("q", "quit"):
             raise EOFError
         if answer.isdecimal() and 1 <= int(answer) <= len(actions):
             return int(answer) - 1
-        if len(starts) == 1:
+        if answer and len(starts) == 1:
             return starts[0]
         say("  Type an action or its number, or q to quit.")

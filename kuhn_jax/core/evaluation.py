@@ -21,9 +21,15 @@ from kuhn_jax.core.policy import Policy, as_policy, from_blocks, obeying, to_blo
 from kuhn_jax.core.treeplex import Backup, Blocks, Utilities
 from kuhn_jax.core.validity import checked_policy
 
+_TREMBLE = 1e-4
+
 
 def expected_value(game: Game, policy: Sequence[Any]) -> Float[Array, "*batch player"]:
-    """Each player's expected payoff, in the game's own units."""
+    """Each player's expected payoff, in the game's own units.
+
+    Returns:
+        The payoffs per hand, `[*batch, player]`.
+    """
     values, offsets = (
         evaluate(_expected_value, game, checked_policy(game, policy)),
         centred(game)[1],
@@ -34,6 +40,9 @@ def expected_value(game: Game, policy: Sequence[Any]) -> Float[Array, "*batch pl
 def nash_conv(game: Game, policy: Sequence[Any]) -> Float[Array, "*batch"]:
     """The sum over players of what each gains by switching to a best response.
 
+    Returns:
+        That gain per hand in the game's own units, `[*batch]`; never below 0.
+
     >>> game = kj.games.kuhn()
     >>> round(float(kj.nash_conv(game, kj.uniform_policy(game))) * 12, 4)
     11.0
@@ -42,12 +51,22 @@ def nash_conv(game: Game, policy: Sequence[Any]) -> Float[Array, "*batch"]:
 
 
 def exploitability(game: Game, policy: Sequence[Any]) -> Float[Array, "*batch"]:
-    """NashConv over the number of players, as in OpenSpiel. It is 0 exactly at an equilibrium."""
+    """NashConv over the number of players, as in OpenSpiel. It is 0 exactly at an equilibrium.
+
+    Returns:
+        A player's mean gain per hand in the game's own units, `[*batch]`.
+    """
     return nash_conv(game, policy) / game.players
 
 
 def best_response(game: Game, policy: Sequence[Any], player: int) -> Policy:
     """`policy` with `player`'s part replaced by a best response. Exact ties are split evenly.
+
+    Where the others' play never leads, any action is a best response. There it is the best against
+    others who slip, and take each of their actions now and then.
+
+    Returns:
+        A whole policy: one `[*batch, action]` array of probabilities per player.
 
     >>> game = kj.games.kuhn()
     >>> response = kj.best_response(game, kj.uniform_policy(game), 0)
@@ -55,7 +74,7 @@ def best_response(game: Game, policy: Sequence[Any], player: int) -> Policy:
     0.5
     """
     player = checks.count("player", player, 0, game.players - 1)
-    return evaluate(_best_response, game, checked_policy(game, policy, player), (player,))
+    return evaluate(_careful_response, game, checked_policy(game, policy, player), (player,))
 
 
 def payoff_scale(game: Game, policy: Sequence[Any]) -> Float[Array, "*batch"]:
@@ -66,7 +85,10 @@ def payoff_scale(game: Game, policy: Sequence[Any]) -> Float[Array, "*batch"]:
 def counterfactual_values(game: Game, policy: Sequence[Any]) -> Policy:
     """Each action's expected payoff, times the probability that chance and the others reach it.
 
-    The result is laid out like a policy. It is what CFR and gradient play learn from.
+    It is what CFR and gradient play learn from.
+
+    Returns:
+        One `[*batch, action]` array per player, laid out like a policy, in the game's own units.
     """
     return _evaluate(_counterfactual_values, game, checked_policy(game, policy))
 
@@ -92,9 +114,16 @@ def _nash_conv(game: Game, policies: list[Blocks]) -> Array:
     return measure(game, policies).nash_conv
 
 
-def _best_response(game: Game, policies: list[Blocks], player: int) -> Policy:
-    best = best_values(game, player, plans(game, policies))
-    policies[player] = tuple(map(simplex.greedy, best.actions))
+def _careful_response(game: Game, policies: list[Blocks], player: int) -> Policy:
+    def slipping(block: Array) -> Array:
+        return block + _TREMBLE * (1 / len(block) - block)
+
+    def choose(values: Array, if_they_slip: Array) -> Array:
+        return simplex.greedy(jnp.where(largest(abs(values))[None] == 0, if_they_slip, values))
+
+    profiles = (policies, jax.tree.map(slipping, policies))
+    values = (best_values(game, player, plans(game, profile)).actions for profile in profiles)
+    policies[player] = tuple(map(choose, *values))
     return obeying(game, from_blocks(game, policies))
 
 
@@ -121,6 +150,12 @@ def own_values(game: Game, player: int, policy: Blocks, plans: Sequence[Blocks])
 def best_values(game: Game, player: int, plans: Sequence[Blocks]) -> Backup:
     """Counterfactual values when the player best responds to the others' plans."""
     return choosing(game, player, utilities(game, player, plans))
+
+
+def greedy_responses(game: Game, policies: Sequence[Blocks]) -> Policy:
+    """Every player's best response, with even play wherever the others never lead."""
+    best = (best_values(game, p, plans(game, policies)).actions for p in range(game.players))
+    return obeying(game, from_blocks(game, [tuple(map(simplex.greedy, own)) for own in best]))
 
 
 def choosing(

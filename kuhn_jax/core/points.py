@@ -7,6 +7,12 @@ import numpy as np
 
 from kuhn_jax.core.shape import Shape
 
+PASSIVE = ("call", "check", "see", "pass")
+"""What games call the action that neither gives up nor puts more at stake."""
+
+RARE = 1e-3
+"""A hand that its own player's moves bring to a decision less often hardly matters there."""
+
 
 class Point(NamedTuple):
     """Infosets that differ only in the hand, weakest first. Without hands, each is a point.

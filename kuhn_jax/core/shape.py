@@ -75,6 +75,14 @@ class Shape(abc.ABC):
     def hand_name(self, hand: int) -> str:
         return str(hand) if any(labels.history for labels in self.labels) else ""
 
+    def move_name(self, node: int) -> str:
+        """The outcome or action that leads into a node of the history tree."""
+        tree, parent = self.tree, self.tree.parent[node]
+        if tree.mover[node] == CHANCE:
+            return tree.outcome_names[tree.outcome[node]]
+        actions = self.labels[tree.player[parent]].actions[tree.infoset[parent]]
+        return actions[node - tree.first_child[parent]]
+
     def is_shaped_by(self, parameter: str) -> bool:
         """Whether another value of a factory's continuous parameter may give another shape."""
         return False

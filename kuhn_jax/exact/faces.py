@@ -52,6 +52,11 @@ class Face:
         self.form.confirm(self.player, result.x[: self.space.size] if result else None)
         return result.x
 
+    def reaches(self, sequence: int) -> bool:
+        """Whether some equilibrium plan takes the sequence."""
+        bounds = [(1, 1), *self.bounds[1:]]
+        return not sequence or bool(self._extreme(sequence, -1, bounds)[sequence] >= _LEAST_REACH)
+
     def action_ranges(self, infoset: int) -> np.ndarray:
         """`[low, high]` for each action, over the equilibria whose own play reaches the infoset.
 
@@ -60,11 +65,11 @@ class Face:
         count, parent = self.space.actions[infoset], self.space.parents[infoset]
         if count == 1:
             return np.ones((1, 2))
-        bounds = [(1, 1), *self.bounds[1:]]
-        if parent and self._extreme(parent, -1, bounds)[parent] < _LEAST_REACH:
+        if not self.reaches(parent):
             return np.tile([0.0, 1.0], (count, 1))
 
-        bounds[0], bounds[parent] = (0, 1 / _LEAST_REACH), (1, 1)
+        bounds: list[tuple] = [(0, 1 / _LEAST_REACH), *self.bounds[1:]]
+        bounds[parent] = (1, 1)
         first = 1 + self.space.actions[:infoset].sum()
         low, high = np.full(count, np.inf), np.full(count, -np.inf)
         for action in range(1 if count == 2 else count):  # of two, one decides the other

@@ -164,10 +164,15 @@ class HandsShape(Shape):
 
     @functools.cached_property
     def labels(self) -> tuple[Labels, ...]:
-        return tuple(map(self._labels, range(self.players)))
+        return self.labels_with(self.public.move_names)
 
-    def _labels(self, player: int) -> Labels:
-        public, held = self.public, self.held[player]
+    def labels_with(self, move_names: list[str]) -> tuple[Labels, ...]:
+        """The labels, given a name for the move into each public node."""
+        public = dataclasses.replace(self.public, move_names=move_names)
+        return tuple(self._labels(public, player) for player in range(self.players))
+
+    def _labels(self, public: PublicTree, player: int) -> Labels:
+        held = self.held[player]
         nodes, names = (
             np.flatnonzero(public.tree.player == player),
             [self.hand_names[k] for k in held],

@@ -33,6 +33,9 @@ def convergence(
 
     Args:
         metric: the name of a recorded metric to draw instead; for a sweep, also a list of them.
+
+    Returns:
+        The axes.
     """
     metrics = [metric] if isinstance(metric, str) else list(metric)
     if hasattr(solutions, "bands"):
@@ -134,6 +137,9 @@ def path(
         policies: a batch of policies whose last batch axis is time. Others give more paths.
         x: `(player, infoset, action)`, such as `(0, "J", "bet")`.
         y: the same.
+
+    Returns:
+        The axes.
     """
     ax, policies = style.axes(ax, (4.6, 4.4)), as_policy(game, policies)
     xs, ys = (np.atleast_2d(np.asarray(policies[key[0]])[..., _row(game, *key)]) for key in (x, y))

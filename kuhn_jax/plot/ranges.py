@@ -17,6 +17,9 @@ def range_grid(game: Game, policy: Sequence[Any], node: str = "", ax: Axes | Non
 
     Aces are at the top left, and suited hands above the diagonal. Colours show the actions, and a
     cell is filled as high as the share of the hand that gets there.
+
+    Returns:
+        The axes.
     """
     return draw_node(spot_report(game, policy).node(node), ax)
 

@@ -17,7 +17,7 @@ from jax.typing import ArrayLike
 
 from kuhn_jax.core import simplex
 from kuhn_jax.core.batch import map_runs, own_axes
-from kuhn_jax.core.evaluation import best_response, choosing, evaluate, play_values
+from kuhn_jax.core.evaluation import choosing, evaluate, greedy_responses, play_values
 from kuhn_jax.core.game import Game, centred, locks, plans, prepared, treeplexes, utilities
 from kuhn_jax.core.policy import (
     Policy,
@@ -29,6 +29,7 @@ from kuhn_jax.core.policy import (
     to_blocks,
 )
 from kuhn_jax.core.treeplex import Blocks
+from kuhn_jax.core.validity import checked_policy
 
 
 def regrets(game: Game, policy: Sequence[Any]) -> Policy:
@@ -73,7 +74,7 @@ def nearest_policy(game: Game, point: Sequence[Any]) -> Policy:
 
 def best_responses(game: Game, policy: Sequence[Any]) -> Policy:
     """Each player's best response to the others' part of `policy`. Exact ties are split evenly."""
-    return Policy((best_response(game, policy, p)[p] for p in range(game.players)), game.shape)
+    return evaluate(greedy_responses, game, checked_policy(game, policy))
 
 
 def soft_response(

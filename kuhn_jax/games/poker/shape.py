@@ -82,14 +82,24 @@ class PokerShape(HandsShape):
         for node, name in enumerate(public.move_names):
             word = name.partition("_")[0]
             if word in ("bet", "raise", "all", "call"):
-                before = public.states[public.tree.parent[node]]
-                mover = before.waiting[0]
-                amount = amounts[public.states[node].chips[mover]]
-                chips = amount - amounts[before.chips[mover] if word == "call" else before.start]
+                before, after = public.states[public.tree.parent[node]], public.states[node]
+                mover = public.tree.mover[node]
+                amount = amounts[after.chips[mover]]
+                chips = amount - amounts[before.chips[mover] if word == "call" else after.start]
                 word = "all-in" if word != "call" and amount >= stack else word
                 name = f"{word}{' to' * (word == 'raise')} {chips:.6g}"
             texts.append(name)
         return texts
+
+    def pots(self, numbers: Numbers) -> np.ndarray:
+        """What is in the middle at each node of the lines."""
+        chips = np.array([table.chips for table in self.lines.public.states])
+        return np.asarray(self.amounts(numbers))[chips].sum(1)
+
+    def line_at(self, nodes: Any) -> Any:
+        """The node of the lines for some of the history tree's; the first during the deal."""
+        lines = np.array([line for line, _ in self.public.states])
+        return lines[np.maximum(self.dealt.public_node[nodes], 0)]
 
     def terminal_stakes(self, numbers: Numbers) -> Array:
         return jnp.asarray(take(self.amounts(numbers), self._chips))

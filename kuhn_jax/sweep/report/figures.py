@@ -9,12 +9,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from kuhn_jax.plot import skill_map, style
+from kuhn_jax.plot import skill_biplot, skill_map, skill_ranking, style
 from kuhn_jax.plot.learning import draw_bands, panels_for
 from kuhn_jax.sweep.report.findings import Finding
 from kuhn_jax.sweep.report.summary import Summary, bare, short
 
 _MANY_HANDS = 20
+_FEW_GAMES = 4
 _MAX_PARAMETERS, _MAX_LINES, _MAX_ACTIONS = 3, 4, 6
 _MEASURES = {
     "value": "value to player 0",
@@ -40,22 +41,40 @@ def convergence(summary: Summary) -> Figure | None:
 
 
 def landscape(summary: Summary) -> Figure | None:
-    """The map of skill against luck, if that analysis was asked for."""
-    if not {"index", "volatility"} <= set(summary.ok):
+    """Skill against luck, if that analysis was asked for: a map, or for many games a ranking."""
+    measures = ["skill", "luck", "index", "volatility"]
+    if not set(measures) <= set(summary.ok):
         return None
-    points: dict[str, Any] = {}
-    for game, runs in summary.ok.dropna(subset="index").groupby("game", observed=True):
+    games = summary.ok.dropna(subset="index").groupby("game", observed=True)
+    results: dict[str, Any] = {}
+    sized: dict[str, Any] = {}
+    for game, runs in games:
         swept = [x for x in summary.parameters["game"] if runs[x].nunique(dropna=False) > 1]
         variants = runs.drop_duplicates("variant").head(2000)
         name = game.removeprefix("openspiel:").rpartition(".py:")[2]
-        for row in variants.to_dict("records") if len(variants) <= 4 else [variants]:
-            shown = ", ".join(f"{bare(x)}={short(row[x])}" for x in swept if len(variants) <= 4)
-            point = types.SimpleNamespace(index=row["index"], volatility=row["volatility"])
-            points[name + f"({shown})" * bool(shown)] = point
-    if not points:
+        apart = len(variants) <= 4 and len(games) <= _FEW_GAMES
+        for row in variants.to_dict("records") if apart else [variants]:
+            shown = ", ".join(f"{bare(x)}={_ends(row[x])}" for x in swept)
+            figures = types.SimpleNamespace(**{x: row[x] for x in measures})
+            sized[name + f"({shown})" * bool(shown)] = results[name] = figures
+    if not results:
         return None
-    skill_map(points, (figure := style.figure(10, 6.2)).add_subplot())
+    if len(games) <= _FEW_GAMES:
+        skill_map(sized, (figure := style.figure(10, 6.2)).add_subplot())
+        return figure
+    height = 1.2 + 0.22 * len(sized)
+    figure = style.figure(10, height + 7.5)
+    rows = figure.add_gridspec(2, height_ratios=[height, 7.5])
+    top, bottom = figure.add_subfigure(rows[0]), figure.add_subfigure(rows[1])
+    skill_ranking(sized, top.add_subplot())
+    skill_biplot(results, bottom.add_subplot())
     return figure
+
+
+def _ends(values: Any) -> str:
+    """One value, or the first and the last of several."""
+    listed = values.tolist() if isinstance(values, pd.Series) else [values]
+    return "…".join(dict.fromkeys(map(short, (listed[0], listed[-1]))))
 
 
 def by_parameter(finding: Finding) -> Figure | None:

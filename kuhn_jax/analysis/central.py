@@ -1,0 +1,142 @@
+"""The one equilibrium that explanations, matches, the card table and the page all use.
+
+A linear program's own choice is a corner of the set of equilibria, such as the one in which Kuhn's
+first player never bluffs. The central one takes every action that any equilibrium takes, and is
+rational where play never arrives.
+"""
+
+import warnings
+import weakref
+from collections.abc import Iterator, MutableMapping
+from typing import NamedTuple
+
+import jax
+import numpy as np
+
+from kuhn_jax.analysis.cutoffs import Thresholds, has_many_hands, thresholds
+from kuhn_jax.analysis.playout import Playout, host_policy
+from kuhn_jax.analysis.rationality import Reasons, examine, verdict_on
+from kuhn_jax.autodiff import ConvergenceWarning
+from kuhn_jax.autodiff.equilibrium import iterated
+from kuhn_jax.core.evaluation import best_response, exploitability, payoff_scale
+from kuhn_jax.core.exact_numbers import in_float64
+from kuhn_jax.core.game import Game, is_zero_sum, require_single
+from kuhn_jax.engine.hyperparameters import Hyperparameters
+from kuhn_jax.solvers import dcfr
+
+ROUGH = 1e-3
+"""Of the payoffs in play: a policy that is more exploitable is not called an equilibrium."""
+
+_EXACT = 1e-8  # likewise, for an exact one
+_EXACT_WORK = 3_000  # of `Shape.work`: up to here the linear program is quick
+_FEW_HANDS = 100  # the history tree grows with their square
+
+Arrays = list[np.ndarray]
+
+
+class Central(NamedTuple):
+    """`policy` is in float64, on the host. `cutoffs` are there if they are that policy."""
+
+    policy: Arrays
+    exploitability: float
+    is_equilibrium: bool
+    is_exact: bool
+    cutoffs: Thresholds | None
+
+
+_known: MutableMapping[Game, Central] = weakref.WeakKeyDictionary()
+
+
+def is_walkable(game: Game) -> bool:
+    """Whether the history tree is soon made."""
+    return game.shape.quick_to_walk and max(x.hands for x in game.shape.treeplexes) <= _FEW_HANDS
+
+
+def is_quickly_exact(game: Game) -> bool:
+    is_fit = game.players == 1 or bool(is_zero_sum(game))
+    return is_fit and game.shape.work <= _EXACT_WORK and is_walkable(game)
+
+
+def central(game: Game) -> Central:
+    """Exact where that is quick, else discounted CFR's approach; as cut-offs where those hold."""
+    require_single(game, "the equilibrium")
+    if game not in _known:
+        _known[game] = _find(game)
+    return _known[game]
+
+
+def _find(game: Game) -> Central:
+    is_exact = is_quickly_exact(game)
+    policy = _exact(game) if is_exact else _approached(game)
+    cutoffs = thresholds(game, policy) if has_many_hands(game) else None
+    if cutoffs is not None and cutoffs.is_equilibrium:
+        policy = host_policy(game, cutoffs.policy, "the equilibrium")
+    else:
+        cutoffs = None
+    if not is_exact and is_walkable(game):
+        policy = _mended(game, policy)
+
+    error, scale = _measure(game, policy)
+    if not error <= ROUGH * scale:
+        warnings.warn(
+            f"no equilibrium of {game.name} was found: the policy that stands in has "
+            f"exploitability {error:.2g}",
+            ConvergenceWarning,
+            stacklevel=3,
+        )
+    return Central(policy, error, error <= ROUGH * scale, error <= _EXACT * scale, cutoffs)
+
+
+def _exact(game: Game) -> Arrays:
+    """The first of these that is a perfect Bayesian equilibrium."""
+    from kuhn_jax.exact.equilibria import solve_exact  # SciPy is slow to import
+
+    def solved(select: str) -> Arrays:
+        with jax.enable_x64(True):
+            return host_policy(game, solve_exact(game, select).policy, "the equilibrium")
+
+    def stricter() -> Iterator[Arrays]:
+        perfect = solved("perfect")
+        yield _where(game, [_is_stale(own) for own in reasons], perfect, mixed)
+        yield _where(game, [~own.on_path for own in reasons], perfect, mixed)
+        yield perfect
+
+    def holds(policy: Arrays) -> bool:
+        error, scale = _measure(game, policy)
+        return error <= _EXACT * scale and verdict_on(examine(Playout(game, policy))) == "pass"
+
+    mixed = solved("mixed")
+    if verdict_on(reasons := examine(Playout(game, mixed))) == "pass":
+        return mixed
+    return next(filter(holds, stricter()), mixed)
+
+
+def _approached(game: Game) -> Arrays:
+    iterations = int(np.clip(2e9 / game.shape.work, 5000, 50_000))
+    found = iterated(game, Hyperparameters.of(dcfr()), iterations, share=1e-6)
+    return host_policy(game, found.policy, "the equilibrium")
+
+
+def _mended(game: Game, policy: Arrays) -> Arrays:
+    """Where play never arrives CFR's average is stale, so a best response stands in if it may."""
+    stale = list(map(_is_stale, examine(Playout(game, policy))))
+    if not any(map(np.any, stale)):
+        return policy
+    best = [np.asarray(best_response(game, policy, p)[p]) for p in range(game.players)]
+    mended = host_policy(game, _where(game, stale, best, policy), "the equilibrium")
+    return mended if _measure(game, mended)[0] <= 1.5 * _measure(game, policy)[0] else policy
+
+
+def _is_stale(reasons: Reasons) -> np.ndarray:
+    return (reasons.verdict != "pass") & ~reasons.on_path
+
+
+def _where(game: Game, infosets: Arrays, there: Arrays, elsewhere: Arrays) -> Arrays:
+    rows = (marked[labels.row_infosets] for marked, labels in zip(infosets, game.shape.labels))
+    return list(map(np.where, rows, there, elsewhere))
+
+
+def _measure(game: Game, policy: Arrays) -> tuple[float, float]:
+    with jax.enable_x64(True):
+        exact = in_float64(game)
+        return float(exploitability(exact, policy)), float(payoff_scale(exact, policy))

@@ -1,0 +1,122 @@
+"""`kuhn-jax explore`."""
+
+import itertools
+import math
+import re
+import webbrowser
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from kuhn_jax.cli import terminal
+from kuhn_jax.cli.options import GameName, LockFile, start_jax
+from kuhn_jax.core.errors import InputError
+
+_USUAL_SLIDERS = ("bet", "bet1")
+
+
+def explore(
+    game: GameName,
+    vary: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME=LOW:HIGH",
+            help="A slider, such as bet=0.25:3; up to three. By default the bet, if there is one.",
+        ),
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option(help="Where to write the page; by default, by the game's name.")
+    ] = None,
+    show: Annotated[bool, typer.Option("--open/--no-open", help="Open it in a browser.")] = True,
+    lock: LockFile = None,
+) -> None:
+    """Write a page on which to explore a game.
+
+    It is one HTML file that needs no server and no network: the rules, the solver at work, why
+    bluffing pays, and hands to play. For a hold'em spot: the tree, the grid and each hand's EVs.
+    """
+    start_jax("float32")
+    import kuhn_jax as kj
+    from kuhn_jax.formats.load import find_game
+    from kuhn_jax.formats.text import replacing
+    from kuhn_jax.page import render, variants
+
+    source = find_game(game)
+
+    def build(**parameters: float) -> Any:
+        given = {k: [x] if _is_listed(source, k) else x for k, x in parameters.items()}
+        built = source.build(**given)
+        return built if lock is None else kj.lock(built, lock)
+
+    render.check_fits(loaded := build())
+    sliders = _sliders(source, vary) if vary else _usual_slider(source)
+    page = render.render(game, loaded, variants.vary(loaded, build, sliders) if sliders else None)
+    path = output or _free_name(loaded.name, render.MARK)
+    with replacing(path) as temporary:
+        temporary.write_text(page, encoding="utf-8")
+    terminal.say(f"Page: {path} ({path.stat().st_size / 1e6:.2f} MB)")
+    if show:
+        webbrowser.open(path.resolve().as_uri())
+
+
+def _is_listed(source: Any, name: str) -> bool:
+    """Whether a parameter is a list of numbers, for which a slider gives a list of one."""
+    from kuhn_jax.core.registry import parameters
+
+    return parameters(source.factory)[name].own_axes > 0
+
+
+def _sliders(source: Any, texts: list[str]) -> dict[str, Any]:
+    from kuhn_jax.core import registry
+    from kuhn_jax.core.checks import unknown
+    from kuhn_jax.page.variants import Slider
+
+    known, sliders = registry.parameters(source.factory), {}
+    for text in texts:
+        name, _, span = (part.strip() for part in text.partition("="))
+        try:
+            low, high = map(float, span.split(":"))
+        except ValueError:
+            raise InputError(
+                f"--vary takes NAME=LOW:HIGH, as in bet=0.25:3, not {text!r}"
+            ) from None
+        if not known:
+            raise InputError(f"--vary {text}: {source.name} has no parameters")
+        if name not in known:
+            raise InputError(f"--vary {text}: " + unknown("parameter", name, known))
+        if not known[name].continuous:
+            raise InputError(
+                f"--vary {text}: a slider needs a continuous parameter, and {name} is not one"
+                + ("" if source.built_in else "; give it a default such as 1.0")
+            )
+        if name in sliders:
+            raise InputError(f"--vary {text}: {name} has a slider already")
+        if not -math.inf < low < high < math.inf:
+            raise InputError(f"--vary {text}: LOW and HIGH must be finite, and LOW the smaller")
+        sliders[name] = Slider(low, high, _own_value(source, name))
+    return sliders
+
+
+def _usual_slider(source: Any) -> dict[str, Any]:
+    from kuhn_jax.page.variants import Slider
+
+    known = ((name, _own_value(source, name)) for name in _USUAL_SLIDERS if source.built_in)
+    return {name: Slider(x / 4, 3 * x, x) for name, x in known if x}
+
+
+def _own_value(source: Any, name: str) -> float | None:
+    value = (source.defaults(source.arguments) | dict(source.arguments)).get(name)
+    if isinstance(value, tuple | list) and len(value) > 1:
+        raise InputError(f"--vary: {name} is a list of {len(value)}, and a slider moves one number")
+    value = value[0] if isinstance(value, tuple | list) and value else value
+    return float(value) if isinstance(value, int | float) else None
+
+
+def _free_name(name: str, mark: str) -> Path:
+    """`name.html`, or `name-2.html` and so on if that is someone else's file."""
+    stem = re.sub(r"\W+", "-", name).strip("-")[:60] or "game"
+    paths = (Path(f"{stem}{f'-{k}' * (k > 1)}.html") for k in itertools.count(1))
+    return next(
+        p for p in paths if not p.exists() or (p.is_file() and mark.encode() in p.read_bytes())
+    )

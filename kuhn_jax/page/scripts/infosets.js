@@ -1,0 +1,84 @@
+// An information set, marked on the game's tree.
+
+import { html, range, show, signed, status, svg } from "dom.js";
+import { CHANCE, TERMINAL } from "tree.js";
+
+const [WHOLE_TREE, FEW_HISTORIES] = [90, 4];
+const [ROW, COLUMN, MARGIN] = [21, 62, 14];
+
+const clipped = (name) => (name.length > 10 ? `${name.slice(0, 9)}…` : name);
+
+function drawing(tree, shown, marked) {
+  const [places, edges] = [new Map(), []];
+  let rows = 0;
+  function place(node, depth) {
+    const children = tree.below(node).filter((child) => shown.has(child));
+    const heights = children.map((child) => place(child, depth + 1));
+    const y = children.length ? (heights[0] + heights.at(-1)) / 2 : MARGIN + 4 + ROW * rows++;
+    const x = MARGIN + depth * COLUMN;
+    places.set(node, [x, y]);
+    children.forEach((child, k) => {
+      const name = tree.moveName(child);
+      edges.push(
+        svg("path", { d: `M${x} ${y}V${heights[k]}h${COLUMN}` }),
+        svg("text", { x: x + 10, y: heights[k] - 3 }, svg("title", {}, name), clipped(name)),
+      );
+    });
+    return y;
+  }
+  place(0, 0);
+
+  const dots = [...places].map(([node, [x, y]]) => {
+    const mover = tree.player[node];
+    if (mover === TERMINAL)
+      return svg("text", { class: "pays", x: x + 3, y: y + 4 }, signed(tree.values[0][node]));
+    if (mover === CHANCE) return svg("rect", { x: x - 4, y: y - 4, width: 8, height: 8 });
+    const kind = marked.includes(node) ? "mover marked" : "mover";
+    const label = svg("text", { x, y: y + 4, "text-anchor": "middle" }, String(mover));
+    return svg("g", { class: kind }, svg("circle", { cx: x, cy: y, r: 8 }), label);
+  });
+  const ends = marked.map((node) => places.get(node)).sort((a, b) => a[1] - b[1]);
+  const links = ends.slice(1).map(([x, y], k) => {
+    const [fromX, fromY] = ends[k];
+    return svg("path", {
+      class: "link",
+      d: `M${fromX} ${fromY}Q${Math.max(x, fromX) + 50} ${(y + fromY) / 2} ${x} ${y}`,
+    });
+  });
+  const width = Math.max(...[...places.values()].map(([x]) => x)) + 34;
+  const size = { width, height: 2 * MARGIN + ROW * (rows - 1) + 4 };
+  return svg(
+    "svg",
+    { class: "tree", role: "img", "aria-label": "The game's tree", ...size },
+    edges,
+    links,
+    dots,
+  );
+}
+
+export function infosetsView(view, { tree, featured, unit }) {
+  const [said, picture] = [status(), html("div", { class: "scrolls", tabindex: 0 })];
+  function choose(player, infoset) {
+    const nodes = tree.members[player][infoset];
+    const isWhole = tree.player.length <= WHOLE_TREE;
+    const spread = range(FEW_HISTORIES).map((k) =>
+      Math.round((k * (nodes.length - 1)) / (FEW_HISTORIES - 1)),
+    );
+    const marked = isWhole ? nodes : [...new Set(spread)].map((k) => nodes[k]);
+    const near = marked.flatMap((node) => [...tree.path(node), ...tree.below(node)]);
+    show(picture, drawing(tree, new Set(isWhole ? range(tree.player.length) : near), marked));
+    const count =
+      nodes.length === 1 ? "one history, so nothing is hidden" : `${nodes.length} histories`;
+    const part = isWhole ? "" : ` Only the paths to ${marked.length} are drawn.`;
+    show(said, `Player ${player}'s “${tree.infosets[player][infoset]}” holds ${count}.${part}`);
+  }
+  const key = `Squares are chance, and circles the player who acts. The chosen set's are filled in and joined. Results are player 0's, in ${unit}.`;
+  show(
+    view,
+    tree.chooser("Information set", featured, choose),
+    said,
+    picture,
+    html("p", { class: "note" }, key),
+  );
+  choose(...featured);
+}
