@@ -33,9 +33,9 @@ games:
   - {name: goofspiel, cards: [3, 4]}
   - openspiel:kuhn_poker(players=3)
   # Boards, at the sizes that their names give
-  - battleship(width=2, height=2)
+  - parlour.py:small_battleship
   - openspiel:nim(pile_sizes=1;2;3)
-  - openspiel:clobber(rows=2,columns=3)
+  - openspiel:clobber(rows=2,columns=4)
   - openspiel:dots_and_boxes(num_rows=1,num_cols=2)
   - openspiel:y(board_size=3)
   - openspiel:hex(num_rows=2,num_cols=3)

@@ -64,3 +64,8 @@ def higher_or_lower(cards: int = 7) -> kj.Game:
         return Terminal([1 if (history[2] > history[0]) == (history[1] == "higher") else -1])
 
     return kj.games.from_rules(rules, players=1, name="higher or lower")
+
+
+def small_battleship() -> kj.Game:
+    """One ship each on a 2 × 2 board, and three shots."""
+    return kj.games.battleship(width=2, height=2, shots=3)

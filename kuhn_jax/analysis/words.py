@@ -67,9 +67,8 @@ def rules(game: Game) -> list[str]:
     shape = game.shape
     told = _poker_rules(game, shape) if isinstance(shape, RanksShape) else []
     if not told:
-        sizes = listing([f"{len(labels.infosets):,}" for labels in shape.labels])
-        players = "One player" if game.players == 1 else f"{game.players} players"
-        told.append(f"{players}, with {sizes} situations to decide in.")
+        sizes = (f"player {p} in {len(own.infosets):,}" for p, own in enumerate(shape.labels))
+        told.append(f"The players decide in so many situations: {listing(list(sizes))}.")
     if is_zero_sum(game):
         told.append("Whatever one player gains, the other loses.")
     if any(lock is not None for lock in locks(game)):

@@ -51,7 +51,8 @@ def explore(
 
     render.check_fits(loaded := build())
     sliders = _sliders(source, vary) if vary else _usual_slider(source)
-    page = render.render(game, loaded, variants.vary(loaded, build, sliders) if sliders else None)
+    title = re.sub(r"^[^(]*[/\\]", "", game)  # whoever gets the page need not see the folders
+    page = render.render(title, loaded, variants.vary(loaded, build, sliders) if sliders else None)
     path = output or _free_name(loaded.name, render.MARK)
     with replacing(path) as temporary:
         temporary.write_text(page, encoding="utf-8")

@@ -2,7 +2,6 @@
 
 from typing import Any, NamedTuple
 
-import jax
 import numpy as np
 
 from kuhn_jax.analysis import words
@@ -74,20 +73,15 @@ def dragged(game: Game, policy: list[np.ndarray], bluff: Bluff) -> dict[str, Any
     stops = np.sort(np.append(grid[abs(grid - usual) > 1e-3], usual))
     never = table * (1 - wager) + table[:, bluff.action, None] * np.eye(len(wager))[bluff.passive]
 
-    def at(frequency: float) -> np.ndarray:
+    def answered(frequency: float) -> Any:
+        """One by one, since the programs for one policy are compiled already."""
         end, last = (never, 0) if frequency < usual else (wager, 1)
-        own = policy[player].copy()
-        own[rows] = table + (end - table) * (frequency - usual) / (last - usual or 1)
-        return own
+        moved = [own.copy() for own in policy]
+        moved[player][rows] = table + (end - table) * (frequency - usual) / (last - usual or 1)
+        return policy if frequency == usual else best_response(game, moved, other)
 
-    moved = {player: np.stack(list(map(at, stops))), other: np.tile(policy[other], (len(stops), 1))}
-    answers = best_response(game, [moved[0], moved[1]], other)
-    values, start = (
-        np.asarray(expected_value(game, answers))[:, player],
-        int(np.searchsorted(stops, usual)),
-    )
-    answers = jax.device_get(answers)
-    profiles = [policy if k == start else [own[k] for own in answers] for k in range(len(stops))]
+    profiles, start = list(map(answered, stops)), int(np.searchsorted(stops, usual))
+    values = np.array([expected_value(game, profile) for profile in profiles])[:, player]
 
     labels = words.spoken_labels(game)[player]
     action, line = (

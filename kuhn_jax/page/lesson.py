@@ -48,6 +48,7 @@ def lesson(game: Game, variants: Variants | None) -> dict[str, Any]:
         "others": words.about_others(game, found.policy) if found.is_equilibrium else [],
         "decision": decision,
         "data": {
+            "least": 3e-6 * float(game.payoff_range),
             "unit": words.unit(game),
             "layout": strategies.layout(game),
             "central": strategies.tables(game, found.policy),

@@ -49,6 +49,7 @@ def spot(game: Game) -> dict[str, Any]:
         "report": report,
         "seats": list(report.players.itertuples()),
         "data": {
+            "least": 1e-6 * report.pot,
             "seats": [seat.upper() for seat in SEATS],
             "combos": cards.COMBO_NAMES,
             "cells": cards.grid_cells(np.arange(len(cards.COMBOS))).tolist(),

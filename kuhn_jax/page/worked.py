@@ -38,11 +38,15 @@ def worked(playout: Playout, reasons: list[Reasons], bluffs: list[Bluff]) -> Wor
     tied = [name for name, x in zip(actions, own.indifferent[rows]) if x]
     worth = words.listing([f"{x} {number(v)}" for x, v in zip(actions, own.value[rows])])
     said.append(
-        f"So, in {unit}, the actions are worth: {worth}."
+        f"Given the beliefs, the actions are worth, in {unit}: {worth}."
         + f" Player {player} loses nothing by mixing {words.listing(tied)}." * bool(tied)
     )
-    plays = [f"{x} {number(p)}" for x, p in zip(actions, policy[player][rows]) if p > 1e-4]
-    said.append(f"The strategy takes them with these probabilities: {words.listing(plays)}.")
+    plays = [
+        f"{x} with probability {number(p)}"
+        for x, p in zip(actions, policy[player][rows])
+        if p > 1e-4
+    ]
+    said.append(f"The strategy is to {words.listing(plays, 'or')}.")
     if bluffs:
         said.append(_breaking_even(playout, reasons, bluffs[0]))
     return Worked(player, infoset, labels.infosets[infoset], said)
@@ -76,7 +80,7 @@ def _pot_odds(playout: Playout, own: Reasons, player: int, infoset: int) -> list
     if 1e-6 < ahead < 1 - 1e-6:
         said.append(
             f"Beliefs: player {1 - player} gets here with better and worse hands in the ratio "
-            f"{number((1 - ahead) / ahead)} : 1, so this hand is best {number(ahead)} of the time."
+            f"{number((1 - ahead) / ahead)}:1, so this hand is best {number(ahead)} of the time."
         )
     return said
 
@@ -94,7 +98,7 @@ def _breaking_even(playout: Playout, reasons: list[Reasons], bluff: Bluff) -> st
         for k, x in zip((bluff.action, bluff.passive), own.value[rows])
     )
     said = (
-        f"Why that often? Against this play, for player {bluff.player}'s "
+        f"And the bluffer? Against this play, for player {bluff.player}'s "
         f"{playout.game.shape.hand_name(point.hands[hand])}, {wager} and {passive}."
     )
     even = " With more folds the bluff would gain, and with fewer it would lose."

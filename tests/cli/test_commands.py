@@ -95,7 +95,7 @@ def test_explain(run):
     printed = run("explain", "akq", "--policy", "flawed.json")
     assert (
         "not a perfect Bayesian" in printed
-        and "cost per hand" in printed
+        and "chips a hand" in printed
         and "best response" in printed
     )
 
@@ -105,9 +105,39 @@ def test_explain_mends_play_that_is_never_reached(run):
     assert "K *" in run("solve", "kuhn(bet=0.5)")
 
 
+def test_commands_show_one_equilibrium_and_its_family(run):
+    printed = [
+        run("solve", "kuhn", "--solver", "exact"),
+        run("explain", "kuhn"),
+        run("solve", "kuhn"),
+    ]
+    assert all("“K”: 3α; call at “Q: check bet”: α + 1/3" in x and "chips" in x for x in printed)
+    assert printed[0].partition("Here α")[2] == printed[1].partition("Here α")[2]
+    played = run("play", "kuhn", "--seed", "0", "--player", "1", typed="1\n" * 30)
+    assert "Player 0: bet 1" in played and "The pot is 3 chips" in played and "J < Q < K" in played
+    assert "The equilibrium plays fold 66.7%, call 33.3% here" in played
+
+
+def test_a_flawed_policy_is_blamed_on_its_player_and_can_be_played(run):
+    kj.save_policy(kj.games.akq(), [[2 / 3, 1 / 3, 1, 0, 0, 1], [1, 0, 0.9, 0.1, 0, 1]], "p.csv")
+    printed = " ".join(run("explain", "akq", "--policy", "p.csv").split())
+    assert "Where player 1 leaks" in printed and "Where player 0" not in printed
+    assert "K: bet fold 90.0% 66.7% 0.7778" in printed and "Q bet 100.0% 33.3%" in printed
+    played = run(
+        "play", "akq", "--policy", "p.csv", "--player", "0", "--seed", "0", typed="1\n" * 9
+    )
+    assert "That cost 3.500" in played
+
+
+def test_like_hands_share_a_row_and_what_is_left_out_is_said(run):
+    printed = " ".join(run("solve", "von_neumann").split())
+    assert "70 to 99 0.0% 100.0%" in printed and "left out" not in printed
+    assert "228 more rows are left out, 84 of player 0 and 144 of player 1" in run("solve", "leduc")
+
+
 def test_explain_many_cards(run):
     printed = run("explain", "von_neumann(cards=1000)")
-    assert all(cut in printed for cut in ("0.100", "0.700", "0.400")) and printed.count("\n") < 20
+    assert all(cut in printed for cut in ("0.100", "0.700", "0.400")) and printed.count("\n") < 25
     assert Path("strategy.png").stat().st_size > 1000
 
 
@@ -127,6 +157,10 @@ def test_match_and_skill_luck(run):
     )
     assert "hands until" in run("match", "kuhn") and Path("match.png").exists()
     assert run("skill-luck", "kuhn", "--json")[0]["index"] == pytest.approx(-13 / 19)
+    assert run("skill-luck", "kuhn", "--json")[0]["hands_for_95"] == 44  # (1.645 × (3/8)/(3/32))²
+    assert run("match", "kuhn", "best_response", "--player", "0", "--json")[
+        "edge"
+    ] == pytest.approx(0.5)
     printed = run(
         "skill-luck", "akq", "openspiel:connect_four", "--plays", "4", "--simulations", "4"
     )

@@ -4,23 +4,25 @@ import { html, range, show, signed, status, svg } from "dom.js";
 import { CHANCE, TERMINAL } from "tree.js";
 
 const [WHOLE_TREE, FEW_HISTORIES] = [90, 4];
-const [ROW, COLUMN, MARGIN] = [21, 62, 14];
+const [ROW, LETTER, MARGIN] = [22, 6.8, 14];
 
-const clipped = (name) => (name.length > 10 ? `${name.slice(0, 9)}…` : name);
+const clipped = (name) => (name.length > 14 ? `${name.slice(0, 13)}…` : name);
 
 function drawing(tree, shown, marked) {
   const [places, edges] = [new Map(), []];
+  const longest = Math.max(...[...shown].map((node) => clipped(tree.moveName(node)).length));
+  const column = 20 + LETTER * Math.max(longest, 5);
   let rows = 0;
   function place(node, depth) {
     const children = tree.below(node).filter((child) => shown.has(child));
     const heights = children.map((child) => place(child, depth + 1));
     const y = children.length ? (heights[0] + heights.at(-1)) / 2 : MARGIN + 4 + ROW * rows++;
-    const x = MARGIN + depth * COLUMN;
+    const x = MARGIN + depth * column;
     places.set(node, [x, y]);
     children.forEach((child, k) => {
       const name = tree.moveName(child);
       edges.push(
-        svg("path", { d: `M${x} ${y}V${heights[k]}h${COLUMN}` }),
+        svg("path", { d: `M${x} ${y}V${heights[k]}h${column}` }),
         svg("text", { x: x + 10, y: heights[k] - 3 }, svg("title", {}, name), clipped(name)),
       );
     });
@@ -50,8 +52,8 @@ function drawing(tree, shown, marked) {
   return svg(
     "svg",
     { class: "tree", role: "img", "aria-label": "The game's tree", ...size },
-    edges,
     links,
+    edges,
     dots,
   );
 }
@@ -69,10 +71,10 @@ export function infosetsView(view, { tree, featured, unit }) {
     show(picture, drawing(tree, new Set(isWhole ? range(tree.player.length) : near), marked));
     const count =
       nodes.length === 1 ? "one history, so nothing is hidden" : `${nodes.length} histories`;
-    const part = isWhole ? "" : ` Only the paths to ${marked.length} are drawn.`;
+    const part = isWhole ? "" : ` Of the large tree, the paths to ${marked.length} are drawn.`;
     show(said, `Player ${player}'s “${tree.infosets[player][infoset]}” holds ${count}.${part}`);
   }
-  const key = `Squares are chance, and circles the player who acts. The chosen set's are filled in and joined. Results are player 0's, in ${unit}.`;
+  const key = `Squares are chance, and circles the player who acts. Those of the chosen set are filled in and joined. Results are player 0's, in ${unit}.`;
   show(
     view,
     tree.chooser("Information set", featured, choose),

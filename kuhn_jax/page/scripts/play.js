@@ -64,7 +64,7 @@ export function playView(view, { tree, unit }) {
     say(
       `You: ${tree.moveName(options[action])}. `,
       verdict,
-      ` The stored strategy plays ${mix.join(", ")}.`,
+      ` The ${view.dataset.answer} plays ${mix.join(", ")}.`,
     );
     goOn(options[action]);
   }

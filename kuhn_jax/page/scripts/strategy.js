@@ -14,7 +14,9 @@ export const segments = (looks, mix) =>
   );
 
 export const mixText = (actions, mix) =>
-  actions.flatMap((name, k) => (mix[k] ? `${name} ${percent(mix[k] / 1000)}` : [])).join(" · ");
+  actions
+    .flatMap((name, k) => (mix[k] ? `${name}\u00a0${percent(mix[k] / 1000)}` : []))
+    .join(" · ");
 
 function bars({ hands, actions, looks }, mixes) {
   return mixes.map((mix, k) =>
