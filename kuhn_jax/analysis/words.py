@@ -26,7 +26,7 @@ def unit(game: Game) -> str:
 
 def number(x: float) -> str:
     """A simple fraction where the number is one, such as "1/3"; else up to four digits."""
-    simple = Fraction(float(x)).limit_denominator(60)
+    simple = Fraction(x := float(x)).limit_denominator(60)
     if abs(simple - x) > 1e-7 * max(abs(x), 1e-2):
         return f"{x:.4g}"
     is_short = 100 % simple.denominator == 0 and abs(simple) > 1

@@ -19,7 +19,8 @@ ONLY_KINGS = [np.array([1, 0, 1, 0, 0, 1.0] * 2)] * 2
 
 def test_kuhns_central_equilibrium_bluffs_and_lies_on_its_family():
     policy = central(game := kj.games.kuhn(ante=3, bet=3)).policy
-    assert 0.1 < (alpha := policy[0][1]) < 0.3
+    alpha = policy[0][1]
+    assert 0.1 < alpha < 0.3
     np.testing.assert_allclose(policy, kuhn_family(alpha), atol=1e-7)
     first, second = known_families(game)
     assert not second.varies.any() and np.flatnonzero(first.varies).tolist() == [1, 5, 9]

@@ -130,9 +130,7 @@ def test_simulated_matches_agree_with_the_exact_figures(bet, hands):
     assert abs(totals.mean() / hands - result.edge) < 3.5 * result.deviation / (4000 * hands) ** 0.5
     assert totals.std() / hands**0.5 == pytest.approx(result.deviation, rel=0.04)
     assert abs((totals > 0).mean() - result.chance_ahead) < 3.5 * 0.5 / 4000**0.5
-    assert result.hands_for_95 == pytest.approx(
-        (1.645 * result.deviation / result.edge) ** 2, rel=0.01
-    )
+    assert result.hands_for_95 == np.ceil((1.6448536 * result.deviation / result.edge) ** 2)
 
 
 def test_matches_with_known_answers():

@@ -10,6 +10,8 @@ import kuhn_jax as kj
 from kuhn_jax.cli import explore as command
 from tests.helpers import ROOT, efg
 
+POLAR = "oop_range: 'KK,33', ip_range: QQ, pot: 100, stack: 100, bet_sizes: [1]"
+
 
 def written(game, *vary, output="page.html", lock=None):
     with jax.enable_x64(False):
@@ -66,7 +68,7 @@ def test_the_solver_plays_by_keyboard(kuhn, visit):
 def test_the_best_response_flips_and_the_value_falls_on_both_sides(kuhn, visit):
     page = visit(kuhn)
     alpha = numbers(page, "#bluffs .control b")[0] / 100
-    # Against a Queen who always folds a bluff gains 1 in one deal of six; one who calls, it loses 2.
+    # In one deal of six, a bluff gains 1 from a Queen who folds, or loses 2 to one who calls.
     for key, reply, loss in (("Home", "fold", alpha / 6), ("End", "call", (1 - alpha) / 3)):
         press(page, "#bluffs input", key)
         assert f"Q {reply} 100%" in text(page, "#bluffs .decision")
@@ -92,7 +94,7 @@ def test_mistakes_and_luck_add_up_to_the_winnings(kuhn, visit):
     page.select_option("#play select", "2")
     page.locator("#play .choices button").first.focus()
     costs, folded_kings = 0, 0
-    for _ in range(60):
+    for _ in range(160):
         page.keyboard.press("Enter")  # always check or fold
         if "You get" in (log := text(page, "#play .log")):
             costs += sum(map(float, re.findall(r"mistake costs ([\d.]+)", log)))
@@ -172,9 +174,7 @@ def test_other_games(game, vary, expected, visit):
 
 @pytest.mark.slow
 def test_a_holdem_spot(visit):
-    Path("spot.yaml").write_text(
-        "{board: Ks9h7d4c2s, oop_range: 'KK,33', ip_range: QQ, pot: 100, stack: 100, bet_sizes: [1]}"
-    )
+    Path("spot.yaml").write_text(f"{{board: Ks9h7d4c2s, {POLAR}}}")
     page = visit(written("spot.yaml"))
     page.locator(".choices button").last.click()
     assert "IP to act. The pot is 200." in text(page, "h3")
@@ -188,9 +188,7 @@ def test_a_holdem_spot(visit):
 
 @pytest.mark.slow
 def test_a_turn_lets_the_reader_choose_the_river(visit):
-    Path("spot.yaml").write_text(
-        "{board: Ks9h7d4c, oop_range: 'KK,33', ip_range: QQ, pot: 100, stack: 100, bet_sizes: [1]}"
-    )
+    Path("spot.yaml").write_text(f"{{board: Ks9h7d4c, {POLAR}}}")
     page = visit(written("spot.yaml"))
     for _ in range(2):
         page.locator(".choices button").first.click()
