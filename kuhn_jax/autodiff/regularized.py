@@ -62,6 +62,10 @@ def regularized_equilibrium(
         iterations: the most Newton steps to take at each temperature on the way.
         return_info: whether to return `(policy, info)`, with the residual.
 
+    Returns:
+        Probabilities `[*batch, row]` for each player; with `return_info`, those and a
+        `RegularizedInfo`.
+
     >>> policy = kj.regularized_equilibrium(kj.games.kuhn(), 0.1)
     >>> round(float(policy[0][1]), 4)  # how often a Jack bets
     0.2464

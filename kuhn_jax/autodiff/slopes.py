@@ -20,6 +20,8 @@ _ASIDE = 2.0**-42  # of x: far enough to be past a kink in spite of rounding
 
 
 class Slopes(NamedTuple):
+    """The derivatives of the value from below and from above, which differ at a kink."""
+
     left: float
     right: float
 
@@ -30,6 +32,9 @@ def value_slopes(make_game: Callable[[Any], Game], at: float) -> Slopes:
     They differ at a kink, where the game has several equilibria that fare differently as x moves,
     or where `make_game` has one. They come from linear programs in float64, not from finite
     differences. On a side where the game's numbers jump, the slope is NaN, with a warning.
+
+    Returns:
+        The floats `left` and `right`, in payoff units per unit of x.
 
     >>> [round(slope * 54, 6) for slope in kj.value_slopes(lambda b: kj.games.kuhn(bet=b), 1.0)]
     [-5.0, 1.0]

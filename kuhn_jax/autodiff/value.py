@@ -55,6 +55,9 @@ def game_value(
             `return_info`, only `converged=False`.
         return_info: whether to return `(value, info)`, with the accuracy reached.
 
+    Returns:
+        The value, `[*batch]` in payoff units; with `return_info`, that and a `ValueInfo`.
+
     >>> round(float(jax.grad(lambda bet: kj.game_value(kj.games.kuhn(bet=bet)))(0.5)), 3)
     -0.06
     """

@@ -36,6 +36,7 @@ class Game:
 
     @property
     def name(self) -> str:
+        """What tables and messages call the game."""
         return self.shape.name
 
     @property
@@ -45,6 +46,7 @@ class Game:
 
     @property
     def batch_shape(self) -> tuple[int, ...]:
+        """The batch axes of its numbers; `()` for one game."""
         shapes = ((np.shape(x), self.shape.own_axes(name)) for name, x in self.numbers.items())
         return np.broadcast_shapes(*(shape[: len(shape) - own] for shape, own in shapes))
 
@@ -52,7 +54,7 @@ class Game:
     def payoff_range(self) -> Array:
         """The widest gap between a player's highest and lowest payoff; 1 if there is none.
 
-        Divide by it to make a step size independent of the stakes.
+        It is `[*batch]`. Divide by it to make a step size independent of the stakes.
         """
         return _payoff_range(self) if self._operator is None else self._operator.payoff_range
 

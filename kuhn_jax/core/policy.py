@@ -104,6 +104,9 @@ def from_blocks(game: Game, blocks: Sequence[Blocks]) -> Policy:
 def uniform_policy(game: Game) -> Policy:
     """Even play over the actions of every free infoset, with the game's batch axes.
 
+    Returns:
+        Probabilities `[*batch, row]` for each player, where `batch` is the game's.
+
     >>> float(kj.expected_value(game := kj.games.kuhn(), kj.uniform_policy(game))[0].round(6))
     0.125
     """
@@ -115,7 +118,11 @@ def uniform_policy(game: Game) -> Policy:
 
 
 def policy_from_logits(game: Game, logits: Sequence[Any]) -> Policy:
-    """The softmax of `logits` within each infoset. Logits are laid out like a policy."""
+    """The softmax of `logits` within each infoset. Logits are laid out like a policy.
+
+    Returns:
+        Probabilities `[*batch, row]` for each player. Locked infosets keep their locks.
+    """
     return obeying(game, at_each_infoset(simplex.softmax, as_policy(game, logits, "logits")))
 
 

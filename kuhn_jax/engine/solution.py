@@ -39,6 +39,10 @@ class History(_Figures):
     """The figures of the solution's policy at each checkpoint, as a named tuple of four.
 
     Attributes:
+        iteration: how many had been run, those behind a `state` included.
+        value: player 0's expected payoff, in payoff units.
+        exploitability: `nash_conv` over the number of players.
+        nash_conv: the sum of what each player gains by a best response, in payoff units.
         metrics: by name, those that `solve` was asked for, `[*batch, checkpoint]` like the rest.
     """
 
@@ -70,9 +74,9 @@ class Solution:
         policy: the policy that the method's guarantee is about, such as CFR's average.
         last_policy: the last iterate.
         value: player 0's expected payoff under `policy`, in the game's own units.
-        exploitability: `nash_conv` over the number of players.
+        exploitability: `nash_conv` over the number of players, in the same units.
         nash_conv: the sum of what each player gains by a best response to `policy`.
-        iterations: how many were run; fewer than asked where a target was met.
+        iterations: how many have been run in all; fewer than asked where a target was met.
         ok: false where a run ended in NaN or infinity, or in numbers that are not probabilities.
             `status` says which.
         history: the figures at each checkpoint.

@@ -69,6 +69,11 @@ def solve(
         truncate: if given, derivatives flow through only so many of the last iterations. The state
             before them counts as a constant, and takes no memory.
 
+    Returns:
+        A `Solution`. Its figures are `[*batch]` in payoff units, its history is
+        `[*batch, checkpoint]`, and its policies are `[*batch, row]` for each player. A run that
+        fails raises nothing: its `ok` is false.
+
     >>> games = kj.games.kuhn(bet=jnp.linspace(0.1, 3, 5))
     >>> kj.solve(games, kj.solvers.dcfr(init="random"), 100, jnp.arange(8)[:, None]).value.shape
     (8, 5)

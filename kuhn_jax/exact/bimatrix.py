@@ -24,10 +24,11 @@ def equilibria(game: Game) -> list[Policy]:
     """All extreme Nash equilibria of a game in which two players choose once, at the same time.
 
     Every equilibrium is a mixture of some of these; in a game that is not degenerate they are all
-    there are. A payoff that is a simple fraction up to rounding, as 0.1 is, is taken for it.
+    there are. A payoff that is a simple fraction up to rounding, as 0.1 is, is taken for it. The
+    limit is 24 strategies in all.
 
     Returns:
-        One policy for each, the pure ones first. The limit is 24 strategies in all.
+        One policy for each, the pure ones first: probabilities `[rows]` and `[columns]`.
 
     >>> battle = kj.games.matrix([[3, 0], [0, 1]], [[1, 0], [0, 3]])
     >>> [policy[0].tolist() for policy in kj.equilibria(battle)]

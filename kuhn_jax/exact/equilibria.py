@@ -43,6 +43,10 @@ def solve_exact(game: Game, select: str | Sequence[Any] | None = None) -> Soluti
             rational off the path too. A policy asks for the one in which each player earns most
             against the other's part of it.
 
+    Returns:
+        A `Solution` with figures `[*batch]` in payoff units. It has 0 `iterations`, no `state`, and
+        a history of one checkpoint.
+
     >>> round(float(kj.solve_exact(kj.games.kuhn()).value) * 18, 5)
     -1.0
     """
@@ -82,6 +86,10 @@ def equilibrium_ranges(game: Game) -> "pd.DataFrame":
 
     Only equilibria in which the player's own play reaches the infoset count; where there is none,
     the range is 0 to 1. A narrow range belongs to the game, and a wide one to the solver.
+
+    Returns:
+        One row per action, and per game of a batch, with the probabilities `low` and `high` in
+        place of the table's `probability`.
 
     >>> table = kj.equilibrium_ranges(kj.games.kuhn())
     >>> table.loc[1, ["infoset", "action", "low", "high"]].tolist()

@@ -28,6 +28,9 @@ def load_game(source: Any, **parameters: Any) -> Game:
             "openspiel:NAME" or an OpenSpiel game; or "module:function" or "file.py:function"
             for a function that returns a game, which runs that code.
 
+    Returns:
+        The game; a batch, if a parameter is an array of values. A `Game` comes back as it is.
+
     >>> kj.load_game("kuhn(cards=5, bet=1/2)")
     <kuhn: players 2, infosets (10, 10), ante 1, bet 0.5>
     """
@@ -41,7 +44,11 @@ def load_game(source: Any, **parameters: Any) -> Game:
 
 
 def save_game(game: Game, path: str | os.PathLike) -> None:
-    """Write a game as .efg, or its reduced normal form as .nfg, for Gambit and OpenSpiel."""
+    """Write a game as .efg, or its reduced normal form as .nfg, for Gambit and OpenSpiel.
+
+    Returns:
+        Nothing. The file appears whole or not at all, in place of any of that name.
+    """
     path = Path(path)
     if path.suffix.lower() not in _FORMATS:
         raise InputError(f"{path}: " + unknown("game format", path.suffix, _FORMATS))

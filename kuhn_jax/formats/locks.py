@@ -51,6 +51,9 @@ def lock(game: Game, locked: Any) -> Game:
             of it. In a card game, `"J, Q: bet"` names several hands and `"*: bet"` all of them; in
             hold'em, any range does.
 
+    Returns:
+        A new game of the same shape. Its batch is the game's and the probabilities', broadcast.
+
     >>> locked = kj.lock(kj.games.kuhn(), {0: {"J": {"bet": 0.8}}})
     >>> round(float(kj.solve_exact(locked).value) * 90, 4)
     -19.0

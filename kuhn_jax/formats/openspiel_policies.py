@@ -25,6 +25,9 @@ def to_openspiel_policy(game: Game, policy: Sequence[Any], openspiel_game: Any =
     A game that was loaded from OpenSpiel needs nothing more, nor do `kuhn`, `leduc` and
     `liars_dice`. For another, give the OpenSpiel game with the same tree, or its name.
 
+    Returns:
+        The table, whose `action_probability_array` is `[information state, action]`.
+
     >>> game = kj.load_game("openspiel:kuhn_poker")
     >>> kj.to_openspiel_policy(game, kj.uniform_policy(game)).policy_for_key("0pb").tolist()
     [0.5, 0.5]
@@ -58,6 +61,9 @@ def from_openspiel_policy(game: Game, policy: Any, openspiel_game: Any = None) -
         policy: anything with `action_probabilities(state)`, or a mapping from information states
             to their actions' probabilities.
         openspiel_game: as in `to_openspiel_policy`; by default the policy's own.
+
+    Returns:
+        Probabilities `[row]` for each player; even ones at an infoset that no deal leads to.
 
     >>> from open_spiel.python.policy import UniformRandomPolicy
     >>> import pyspiel

@@ -24,6 +24,10 @@ def policy_from_table(game: Game, table_or_path: Any) -> Policy:
     `board`. An action without a row has probability 0. Each infoset's probabilities must sum to 1
     up to the rounding of their digits, and are then rescaled to do so exactly.
 
+    Returns:
+        Probabilities `[*batch, row]` for each player. The columns `batch_0`, `batch_1`, ... give
+        the batch, if there are any.
+
     >>> game = kj.games.kuhn()
     >>> table = kj.policy_table(game, kj.uniform_policy(game))
     >>> table.loc[[0, 1], "probability"] = [0.75, 0.25]

@@ -72,6 +72,10 @@ def policy_table(game: Game, policy: Sequence[Any]) -> "pd.DataFrame":
 
     A batch of policies adds the index columns `batch_0`, `batch_1`, ...
 
+    Returns:
+        The rows of `policy[0]`, then those of `policy[1]`, and so on, for each policy of a batch.
+        `hand` and `board` are empty where a game has none.
+
     >>> kj.policy_table(game := kj.games.kuhn(), kj.uniform_policy(game)).iloc[7].tolist()
     [np.int64(0), 'J: check bet', np.int64(0), <NA>, 'check bet', 'call', np.float32(0.5)]
     """
@@ -82,6 +86,9 @@ def save_policy(game: Game, policy: Sequence[Any], path: str | os.PathLike) -> N
     """Write the policy table as .csv, .json or .parquet; `kj.policy_from_table` reads it back.
 
     In a CSV file, a label that a spreadsheet would evaluate gets an apostrophe in front.
+
+    Returns:
+        Nothing. The file appears whole or not at all, in place of any of that name.
     """
     path = Path(path)
     suffix, table = policy_format(path), policy_table(game, policy)

@@ -40,6 +40,9 @@ def battleship(
         loss_multiplier: how many times its value a sunk ship costs its owner. With 1 the game is
             zero-sum.
         repeated_shots: whether a player may shoot at a cell again.
+
+    Returns:
+        A game in the units of `ship_values`, batched over those and `loss_multiplier`.
     """
     width, height = (checks.count(*x, 1, MAX_SIDE) for x in (("width", width), ("height", height)))
     listed = ship_sizes if isinstance(ship_sizes, list | tuple | np.ndarray) else [ship_sizes]

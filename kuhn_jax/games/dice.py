@@ -27,6 +27,9 @@ def liars_dice(sides: int = 6, stake: ArrayLike = 1.0, *, wild: bool = True) -> 
     The bid `2-3` claims at least two dice showing 3. Players bid ever higher until one says
     `liar`; whoever is wrong then loses `stake`.
 
+    Returns:
+        A zero-sum game that pays ±`stake`, batched over it.
+
     >>> kj.games.liars_dice(sides=3)
     <liars_dice: players 2, infosets (96, 96), stake 1>
     """

@@ -36,6 +36,9 @@ def goofspiel(
         scoring: "win" pays 1, 0 or −1 by total points, and "points" pays half their difference.
         prizes: what the prizes are worth, along the last axis; by default 1, 2, 3, ...
 
+    Returns:
+        A zero-sum game in wins or in points, batched over the leading axes of `prizes`.
+
     >>> kj.games.goofspiel().shape.rows
     348
     """

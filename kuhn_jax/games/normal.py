@@ -25,6 +25,10 @@ def matrix(payoffs: Matrix, column_payoffs: Matrix | None = None) -> Game:
     The game is zero-sum unless `column_payoffs` gives player 1's own. Both own their last two
     axes; any before those are the batch's.
 
+    Returns:
+        A game whose policies are `[*batch, rows]` for player 0 and `[*batch, columns]` for player
+        1.
+
     >>> round(float(kj.solve_exact(kj.games.matrix([[2, -1], [-1, 1]])).value), 6)
     0.2
     """

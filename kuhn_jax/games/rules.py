@@ -56,6 +56,10 @@ def from_rules(rules: Callable[[tuple], Node], players: int = 2, name: str = "ga
     or a `Terminal`. Probabilities and payoffs may be arrays or tracers, so a game built inside a
     function of its parameters batches and differentiates like the built-in ones.
 
+    Returns:
+        A game in the units of the `Terminal` payoffs. Its batch is that of all the probabilities
+        and payoffs, broadcast.
+
     >>> def pennies(prize=1.0):
     ...     def rules(history):
     ...         if len(history) < 2:

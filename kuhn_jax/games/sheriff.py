@@ -27,6 +27,9 @@ def sheriff(
     The game is general-sum, with OpenSpiel's rules and defaults. Only the last round's bribe and
     answer bind. Uninspected, the smuggler gains `item_value` for each item and pays the bribe.
     Inspected, they pay `item_penalty` for each, or are paid `sheriff_penalty` if there is none.
+
+    Returns:
+        A game in the units of a bribe, batched over the value and the two penalties.
     """
     sizes = {"max_items": max_items, "max_bribe": max_bribe}
     counts = [1 + checks.count(name, size, 0, 10_000) for name, size in sizes.items()]

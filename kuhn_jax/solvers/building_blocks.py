@@ -34,6 +34,9 @@ from kuhn_jax.core.treeplex import Blocks
 def regrets(game: Game, policy: Sequence[Any]) -> Policy:
     """Each action's counterfactual value less its infoset's, in payoff units.
 
+    Returns:
+        Regrets `[*batch, row]` for each player, weighted by chance's and the others' reach.
+
     >>> game = kj.games.matrix([[2, 0], [0, 0]])
     >>> kj.regrets(game, kj.uniform_policy(game))[0].tolist()
     [0.5, -0.5]
@@ -43,6 +46,9 @@ def regrets(game: Game, policy: Sequence[Any]) -> Policy:
 
 def regret_matching(game: Game, regrets: Sequence[Any]) -> Policy:
     """The policy in proportion to the positive regrets; uniform where there is none.
+
+    Returns:
+        Probabilities `[*batch, row]` for each player.
 
     >>> game = kj.games.matrix([[2, 0], [0, 0]])
     >>> [own.tolist() for own in kj.regret_matching(game, [[3, -1], [0, -2]])]
@@ -54,6 +60,10 @@ def regret_matching(game: Game, regrets: Sequence[Any]) -> Policy:
 def realization_plan(game: Game, policy: Sequence[Any]) -> Policy:
     """Each action's probability times that of its player's own moves before it.
 
+    Returns:
+        Weights in [0, 1], `[*batch, row]` for each player. An infoset's sum to the player's own
+        reach of it.
+
     >>> game = kj.games.kuhn()
     >>> kj.realization_plan(game, kj.uniform_policy(game))[0][4:8].tolist()
     [0.5, 0.5, 0.25, 0.25]
@@ -62,17 +72,29 @@ def realization_plan(game: Game, policy: Sequence[Any]) -> Policy:
 
 
 def policy_from_plan(game: Game, plan: Sequence[Any]) -> Policy:
-    """The policy in proportion to a plan, or to a sum of plans; uniform where all of it is 0."""
+    """The policy in proportion to a plan, or to a sum of plans; uniform where all of it is 0.
+
+    Returns:
+        Probabilities `[*batch, row]` for each player.
+    """
     return obeying(game, at_each_infoset(simplex.normalize, as_policy(game, plan, "plan")))
 
 
 def nearest_policy(game: Game, point: Sequence[Any]) -> Policy:
-    """The policy closest to any numbers: their Euclidean projection at each infoset."""
+    """The policy closest to any numbers: their Euclidean projection at each infoset.
+
+    Returns:
+        Probabilities `[*batch, row]` for each player.
+    """
     return obeying(game, at_each_infoset(simplex.project, as_policy(game, point, "point")))
 
 
 def best_responses(game: Game, policy: Sequence[Any]) -> Policy:
-    """Each player's best response to the others' part of `policy`. Exact ties are split evenly."""
+    """Each player's best response to the others' part of `policy`. Exact ties are split evenly.
+
+    Returns:
+        Probabilities `[*batch, row]` for each player.
+    """
     return Policy((best_response(game, policy, p)[p] for p in range(game.players)), game.shape)
 
 
@@ -84,6 +106,9 @@ def soft_response(
     It maximizes payoff + temperature × (dilated entropy + `bonus` · plan). With the logarithm of a
     policy as the bonus, that is payoff − temperature × the divergence from that policy: a step of
     mirror descent. The temperature is in payoff units.
+
+    Returns:
+        Natural logarithms of probabilities, `[*batch, row]` for each player.
     """
     bonus = None if bonus is None else as_policy(game, bonus, "bonus")
     return _soft_response(centred(game)[0], as_policy(game, policy), temperature, bonus)
@@ -94,6 +119,9 @@ def nash_conv_slopes(game: Game, policy: Sequence[Any], responses: Sequence[Any]
 
     For best responses that is the whole gradient (Danskin). NashConv is then linear in each
     player's plan, so it takes one more upward pass, where autodiff would scatter.
+
+    Returns:
+        Payoff units per logit, `[*batch, row]` for each player; 0 at locked infosets.
     """
     return _slopes(
         centred(game)[0], as_policy(game, policy), as_policy(game, responses, "responses")

@@ -19,7 +19,12 @@ def dcfr_plus(
     updates: str = "alternating",
     init: Init = "uniform",
 ) -> CFR:
-    """DCFR+ (Xu et al., 2024): discounted regrets, floored at 0."""
+    """DCFR+ (Xu et al., 2024): discounted regrets, floored at 0.
+
+    Returns:
+        A solver, batched over `alpha` and `gamma`. Its policy is the average in which iteration t
+        weighs tᵞ.
+    """
     return discounted(alpha, -math.inf, gamma, updates, init)
 
 
@@ -30,5 +35,10 @@ def pdcfr_plus(
     updates: str = "alternating",
     init: Init = "uniform",
 ) -> CFR:
-    """Predictive DCFR+ (Xu et al., 2024): DCFR+ that expects the last regret to repeat."""
+    """Predictive DCFR+ (Xu et al., 2024): DCFR+ that expects the last regret to repeat.
+
+    Returns:
+        A solver, batched over `alpha` and `gamma`. Its policy is the average in which iteration t
+        weighs tᵞ.
+    """
     return discounted(alpha, -math.inf, gamma, updates, init, predictive=True)

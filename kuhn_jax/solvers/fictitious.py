@@ -47,5 +47,9 @@ class FictitiousPlay(HasStart):
 
 
 def fictitious_play(*, init: Init = "uniform") -> FictitiousPlay:
-    """Fictitious play: everyone best responds to the others' average play so far."""
+    """Fictitious play: everyone best responds to the others' average play so far.
+
+    Returns:
+        A solver whose policy is the average play, and whose last policy is the latest responses.
+    """
     return FictitiousPlay(init)

@@ -127,6 +127,10 @@ def gradient_descent(
         cooling: the factor by which the temperature falls over the horizon.
         init: the first policy: "uniform", "random", or a policy.
 
+    Returns:
+        A solver, batched over the rate, `temperature` and `cooling`. Its policy is the last
+        iterate.
+
     >>> solution = kj.solve(kj.games.kuhn(), kj.solvers.gradient_descent(), iterations=2000)
     >>> bool(solution.exploitability < 1e-3)
     True

@@ -52,6 +52,9 @@ def mmd(
         temperature: the weight of each player's entropy, in payoff units.
         learning_rate: the step, for payoffs divided by their range.
         init: the first policy: "uniform", "random", or a policy.
+
+    Returns:
+        A solver, batched over `temperature` and the rate. Its policy is the last iterate.
     """
     temperature = checks.real("temperature", temperature, at_least=0)
     return MMD(init, temperature, checks.real("learning_rate", learning_rate, above=0))

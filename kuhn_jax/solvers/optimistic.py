@@ -73,6 +73,9 @@ def optimistic_mirror_descent(
         learning_rate: the step, for payoffs divided by their range. By default it is set from
             how strongly the values react to the policy.
         init: the first policy: "uniform", "random", or a policy.
+
+    Returns:
+        A solver, batched over the rate.
     """
     rate = None if learning_rate is None else checks.real("learning_rate", learning_rate, above=0)
     return OptimisticMirrorDescent(init, rate)

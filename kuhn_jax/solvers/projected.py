@@ -88,6 +88,10 @@ def gradient_play(
             how strongly the values react to the policy.
         init: the first policy: "uniform", "random", or a policy.
         adjustment: the weight of a correction, in steps.
+
+    Returns:
+        A solver, batched over the rate and a correction's `adjustment`. Its policy is the last
+        iterate.
     """
     plain = ("simultaneous", "optimistic", "extragradient")
     method = checks.one_of("method", method, (*plain, *ADJUSTMENTS))
@@ -144,5 +148,8 @@ def exploitability_descent(
 
     Step t is `learning_rate`/√t, for payoffs divided by their range. The guarantee is about the
     best iterate, so that is the solution's policy.
+
+    Returns:
+        A solver, batched over the rate.
     """
     return ExploitabilityDescent(init, checks.real("learning_rate", learning_rate, above=0))

@@ -28,10 +28,22 @@ class Solver(Protocol):
     """
 
     def init(self, game: Game, key: Array, horizon: int) -> Any:
-        """The state before the first iteration, for a run of `horizon` iterations."""
+        """The state before the first iteration, for a run of `horizon` iterations.
+
+        Returns:
+            Any pytree of arrays, for one run.
+        """
 
     def step(self, game: Game, state: Any) -> Any:
-        """The state after one more iteration."""
+        """The state after one more iteration.
+
+        Returns:
+            A pytree with the structure, shapes and dtypes of `state`.
+        """
 
     def policy(self, game: Game, state: Any) -> Sequence[Array]:
-        """The policy that the method's guarantee is about: one array `[row]` per player."""
+        """The policy that the method's guarantee is about.
+
+        Returns:
+            Probabilities `[row]` for each player.
+        """

@@ -162,12 +162,18 @@ def cfr(*, updates: str = "alternating", init: Init = "uniform") -> CFR:
             "simultaneous".
         init: the first policy: "uniform", "random" for a draw from each simplex by the seed, or a
             policy to go on from.
+
+    Returns:
+        A solver whose policy is the plain average.
     """
     return discounted(math.inf, math.inf, 0.0, updates, init)
 
 
 def cfr_plus(*, updates: str = "alternating", init: Init = "uniform") -> CFR:
     """CFR+ (Tammelin, 2014): regrets floored at 0, and a linear average.
+
+    Returns:
+        A solver whose policy is the average in which iteration t weighs t.
 
     >>> solution = kj.solve(kj.games.kuhn(), kj.solvers.cfr_plus(), iterations=1000)
     >>> round(float(solution.value), 4)
@@ -177,7 +183,11 @@ def cfr_plus(*, updates: str = "alternating", init: Init = "uniform") -> CFR:
 
 
 def linear_cfr(*, updates: str = "alternating", init: Init = "uniform") -> CFR:
-    """Linear CFR (Brown and Sandholm, 2019): iteration t weighs t in regrets and average."""
+    """Linear CFR (Brown and Sandholm, 2019): iteration t weighs t in regrets and average.
+
+    Returns:
+        A solver whose policy is that average.
+    """
     return discounted(1.0, 1.0, 1.0, updates, init)
 
 
@@ -193,6 +203,9 @@ def dcfr(
 
     After iteration t, positive regrets shrink by tᵅ/(tᵅ + 1) and negative ones by tᵝ/(tᵝ + 1).
     Iteration t weighs tᵞ in the average.
+
+    Returns:
+        A solver, batched over the three exponents. Its policy is that average.
     """
     return discounted(alpha, beta, gamma, updates, init)
 
@@ -208,5 +221,8 @@ def pcfr_plus(
 
     Iteration t weighs tᵞ in the average. With `final_gamma`, γ moves there linearly over the
     horizon; Zhang, McAleer and Sandholm (arXiv 2404.09097) go from 30 to 25.
+
+    Returns:
+        A solver, batched over `gamma` and `final_gamma`. Its policy is that average.
     """
     return discounted(math.inf, -math.inf, gamma, updates, init, final_gamma, predictive=True)

@@ -210,6 +210,9 @@ def mccfr(
             players), or the whole "outcome".
         exploration: in outcome sampling, the share of uniform play in the traverser's own moves.
         init: the first policy: "uniform", "random", or a policy.
+
+    Returns:
+        A solver, batched over `exploration`. Its policy is the average, and depends on the seed.
     """
     sampling = checks.one_of("sampling", sampling, ("chance", "external", "outcome"))
     return MCCFR(init, checks.real("exploration", exploration, above=0, at_most=1), sampling)

@@ -30,6 +30,9 @@ def first_policy(game: Game, key: Array, init: Init = "random") -> Policy:
 
     "random" is a uniform draw from each simplex, which depends only on the key and the game's
     shape. "uniform" is even play. Locks are left out, so that its logarithm is finite.
+
+    Returns:
+        Probabilities `[row]` for each player, with no batch axes.
     """
     game = Game(game.shape, {})
     if not isinstance(init, str):

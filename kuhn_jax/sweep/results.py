@@ -55,7 +55,11 @@ class Results:
         return self._rows("policies").astype({"hand": "Int64", "board": "Int64"})
 
     def game(self, run_id: str) -> "Game":
-        """The game of a run. It is built again from the config, which runs any code that names."""
+        """The game of a run. It is built again from the config, which runs any code that names.
+
+        Returns:
+            One game, with no batch axes.
+        """
         return self._rebuilder.variant("game", run_id)
 
     def solution(self, run_id: str) -> "Solution":
@@ -63,6 +67,9 @@ class Results:
 
         It needs the policies or the state. Without the state, `state` and `last_policy` are None;
         with neither that nor the curves, the history is the last checkpoint.
+
+        Returns:
+            One run's `Solution`, with no batch axes.
         """
         return self._rebuilder.solution(run_id)
 
@@ -72,6 +79,9 @@ class Results:
         Each seed's curve is its median over the game's variants. `low` and `high` are the 10th and
         90th percentiles of those curves, so the band is over seeds alone. Past ten settings, a
         solver's are pooled like the variants, at the most iterations, and its name says so.
+
+        Returns:
+            One row per game, solver and checkpoint, in the metric's units.
         """
         from kuhn_jax.sweep.report.summary import Summary
 
@@ -93,6 +103,9 @@ def load_results(folder: str | os.PathLike, **where: Any) -> Results:
 
     Keywords keep only the runs whose column has that value, or one of a list of values, as in
     `load_results("results/grid", game="kuhn", cards=[3, 5])`. The rest is never held in memory.
+
+    Returns:
+        `Results` for the finished runs of the folder's last config, failed ones included.
     """
     reader = open_folder(folder)
     choices = reader.choose("runs")

@@ -61,6 +61,9 @@ def run_sweep(
         report: whether to write `report.html` and the plots.
         wait: the seconds to wait for a Dask worker whenever there is none.
 
+    Returns:
+        `Results` for all of the config's runs that the folder now holds, whenever they were solved.
+
     >>> config = {"games": [{"name": "kuhn", "bet": [0.5, 1]}], "solvers": ["cfr_plus"]}
     >>> kj.run_sweep(config, "results/example", report=False).runs.value.round(3).tolist()
     [-0.017, -0.056]

@@ -72,6 +72,10 @@ def holdem(
         keep_blocked: whether policies keep rows for combos that the board blocks, so that every
             board shares one shape and one compiled program.
 
+    Returns:
+        A game in chips, batched over boards, ranges, amounts and rows of sizes. Its `value` is the
+        EV of the player out of position.
+
     >>> spot = kj.games.holdem("Ks9h7d4c2s", "KK,33", "QQ", pot=100, stack=100, bet_sizes=[1])
     >>> round(float(kj.solve(spot, kj.solvers.dcfr()).value), 2)
     50.0

@@ -75,6 +75,10 @@ def poker(
         rake: the part of the final pot that its winner gives up. An uncalled bet is not raked.
         rake_cap: the most that is raked from one pot.
 
+    Returns:
+        A game that pays each player's net chips, batched over the amounts, sizes, weights, ranges
+        and rake. Without rake it is zero-sum.
+
     >>> kj.policy_table(game := kj.games.poker(bets=[1, 2]), kj.uniform_policy(game)).action[2]
     'bet_2'
     """
@@ -136,6 +140,9 @@ def kuhn(
     As in OpenSpiel, the default deck has one card more than there are players: 3 for two.
     `weights` and `rake` are as in `poker`.
 
+    Returns:
+        A game in net chips, batched over `ante`, `bet`, `weights` and the rake.
+
     >>> kj.games.kuhn(cards=5, bet=2)
     <kuhn: players 2, infosets (10, 10), ante 1, bet 2>
     """
@@ -161,7 +168,11 @@ def akq(
     rake: ArrayLike = 0.0,
     rake_cap: ArrayLike | None = None,
 ) -> Game:
-    """The AKQ game: Kuhn poker in which a check goes straight to the showdown."""
+    """The AKQ game: Kuhn poker in which a check goes straight to the showdown.
+
+    Returns:
+        A game in net chips, batched over `ante`, `bet` and the rake.
+    """
     sizes = {"bet": in_chips("bet", bet)}
     return build(
         "akq", ("cards", cards), ante, sizes, check_ends_round=True, rake=rake, rake_cap=rake_cap
@@ -177,7 +188,11 @@ def von_neumann(
     rake: ArrayLike = 0.0,
     rake_cap: ArrayLike | None = None,
 ) -> Game:
-    """Von Neumann's poker: the AKQ betting, with two draws from `cards` equal cells of [0, 1]."""
+    """Von Neumann's poker: the AKQ betting, with two draws from `cards` equal cells of [0, 1].
+
+    Returns:
+        A game in net chips, batched over `ante`, `bet` and the rake.
+    """
     return build(
         "von_neumann",
         ("cards", cards),
@@ -206,6 +221,9 @@ def leduc(
     """Leduc hold'em: two rounds and a board card. Hands are ranks, as suits never matter.
 
     As in OpenSpiel, the default deck has one rank more than there are players: 3 for two.
+
+    Returns:
+        A game in net chips, batched over `ante`, `bet1`, `bet2` and the rake.
     """
     if isinstance(ranks, _ForTwo):
         ranks += checks.count("players", players, 2, MAX_POKER_PLAYERS) - 2
@@ -236,6 +254,9 @@ def clairvoyance(
 
     From Chen and Ankenman, *The Mathematics of Poker*. Player 0 holds the nuts with probability
     `nuts`. `bets` has one bet in chips for each street, along its last axis.
+
+    Returns:
+        A game in net chips, batched over `nuts`, `ante`, `bets` and the rake.
 
     >>> round(float(kj.solve_exact(kj.games.clairvoyance(0.2, bets=[1, 3, 9])).value), 6)
     0.175
@@ -271,6 +292,9 @@ def jam_or_fold(
 
     From Chen and Ankenman, *The Mathematics of Poker*. Hands are two draws from `cards` equal
     cells of [0, 1], and `stack` includes the blind.
+
+    Returns:
+        A game in net big blinds, batched over `stack` and the rake. Player 0 is the small blind.
     """
     return build(
         "jam_or_fold",

@@ -54,6 +54,9 @@ def range_weights(text: str) -> np.ndarray:
     and `any`. Weights are like `AKs:0.25`, `AKs:25%` and `[25%]AKs,AQs[/25%]`. Where entries
     overlap, the later one wins.
 
+    Returns:
+        A NumPy array `[1326]` of weights in [0, 1], which are not normalized.
+
     >>> float(kj.games.range_weights("QQ+, AKs:50%").sum())
     20.0
     """
@@ -124,6 +127,9 @@ def range_text(weights: Any, board: str = "") -> str:
     """1,326 weights as text that this and other solvers read, to four decimals.
 
     A hand is written whole where its combos weigh the same, but for those that `board` blocks.
+
+    Returns:
+        Entries with commas between, and none for a weight of 0.
 
     >>> kj.games.range_text(kj.games.range_weights("AA, AKs:0.25, AhQh"))
     'AA,AKs:0.25,AhQh'
