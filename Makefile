@@ -5,7 +5,7 @@ CONFIG ?= configs/grid.yaml
 BIN = $(VENV)/bin
 QUICK = -n auto --dist loadfile -m "not slow and not h100"
 
-.PHONY: sweep test test-slow test-h100 test-oldest test-newest lint benchmark
+.PHONY: sweep test test-slow test-h100 test-oldest test-newest lint docs benchmark
 
 sweep: $(VENV)/.installed
 	$(BIN)/python scripts/sweep.py --config $(CONFIG)
@@ -37,6 +37,10 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# The manual, as a site in build/site.
+docs: $(VENV)/.installed-docs
+	$(BIN)/mkdocs build --strict
+
 benchmark: $(VENV)/.installed
 	$(BIN)/python scripts/benchmark.py $(OPTIONS)
 
@@ -49,6 +53,10 @@ $(VENV)/.installed: pyproject.toml | $(BIN)/python
 
 $(VENV)/.installed-dev: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	touch $@ $(VENV)/.installed $(VENV)/.installed-docs
+
+$(VENV)/.installed-docs: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable ".[docs]"
 	touch $@ $(VENV)/.installed
 
 # The CUDA compiler without the libraries that need a card, kept off the path of the other tests.
