@@ -55,7 +55,8 @@ def solve(
         game: a game, or a batch of games.
         solver: one of `kj.solvers` or your own `Solver`; by default the state's, or CFR+.
         iterations: how many to run, on top of those behind `state`.
-        seed: whole numbers in [0, 2³²) or `jax.random.key`s, for random starts and sampling.
+        seed: whole numbers in [0, 2³²) or `jax.random.key`s, for random starts and sampling. A
+            `PRNGKey` cannot be told from two seeds, and gets a warning.
         state: an earlier solution's `state`, to go on from exactly there.
         horizon: the length that schedules plan for, `iterations` by default. A state keeps it,
             and a schedule that has run out is stretched over the new iterations.

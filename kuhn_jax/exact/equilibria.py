@@ -38,10 +38,10 @@ def solve_exact(game: Game, select: str | Sequence[Any] | None = None) -> Soluti
     Best responses confirm the answer, or else it raises.
 
     Args:
-        select: which equilibrium, where there are many. "mixed" is the one of the highest entropy,
-            which takes every action that any takes. "perfect" is quasi-perfect: its play is
-            rational off the path too. A policy asks for the one in which each player earns most
-            against the other's part of it.
+        select: which equilibrium, where there are many. "mixed" has the highest dilated entropy,
+            and so takes every action that any takes. "perfect" is quasi-perfect (Miltersen and
+            Sørensen, 2010): its play is rational off the path too. A policy asks for the one in
+            which each player earns most against the other's part of it.
 
     Returns:
         A `Solution` with figures `[*batch]` in payoff units. It has 0 `iterations`, no `state`, and

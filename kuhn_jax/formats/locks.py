@@ -49,7 +49,7 @@ def lock(game: Game, locked: Any) -> Game:
             probability. A probability may be an array, which makes a batch, or a tracer. An
             action's name stands for always taking it, and a player's part of a policy locks all
             of it. In a card game, `"J, Q: bet"` names several hands and `"*: bet"` all of them; in
-            hold'em, any range does.
+            hold'em any range does, as in `"KQs,JJ-99: bet_1"`.
 
     Returns:
         A new game of the same shape. Its batch is the game's and the probabilities', broadcast.

@@ -62,10 +62,12 @@ def poker(
             product of its private cards' weights, and a board card's to its weight among those
             left.
         players: how many play.
-        ranges: `[player, rank]`, which multiply the weights of each player's private card.
-        blinds: what player 0, player 1, ... post beside the ante. The next player acts first.
-        stack: the most that a player can put in, ante and blind included. A wager that reaches it
-            is all-in.
+        ranges: `[player, rank]`, which multiply the weights of each player's private card. In a
+            tuple, each player's may have its own batch axes.
+        blinds: what player 0, player 1, ... post beside the ante. The next player acts first,
+            and player 0 opens later rounds.
+        stack: the most that a player can put in, ante and blind included; the same for all. A
+            wager that reaches it is all-in.
         all_in: whether to add a shove wherever a bet or a raise is allowed.
         sizing: what plain numbers in the sizes are: "chips" on top of a call, or parts of the
             "pot" after a call.
