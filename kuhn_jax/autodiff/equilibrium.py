@@ -30,7 +30,14 @@ _RARE_IF_EXACT = (1e-6, 1e-9, 1e-12)
 
 
 class ValueInfo(NamedTuple):
-    """The accuracy reached. The true value lies within `nash_conv` of the one returned."""
+    """The accuracy reached. The true value lies within `nash_conv` of the one returned.
+
+    Attributes:
+        exploitability: that of the policy behind the value, in payoff units.
+        nash_conv: its NashConv, in the same units.
+        iterations: how many the solver ran.
+        converged: whether the tolerance was met.
+    """
 
     exploitability: Float[Array, "*batch"]
     nash_conv: Float[Array, "*batch"]

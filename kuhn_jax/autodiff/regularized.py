@@ -34,7 +34,12 @@ _UNLIKELY = -60.0  # Newton's method does not tell lower logits apart
 
 
 class RegularizedInfo(NamedTuple):
-    """`residual` is the largest gap between a probability and its soft best response."""
+    """The accuracy reached.
+
+    Attributes:
+        residual: the largest gap between a probability and its soft best response.
+        converged: whether that is within the tolerance.
+    """
 
     residual: Float[Array, "*batch"]
     converged: Bool[Array, "*batch"]

@@ -20,7 +20,12 @@ _ASIDE = 2.0**-42  # of x: far enough to be past a kink in spite of rounding
 
 
 class Slopes(NamedTuple):
-    """The derivatives of the value from below and from above, which differ at a kink."""
+    """The value's one-sided derivatives, which differ at a kink.
+
+    Attributes:
+        left: from below.
+        right: from above.
+    """
 
     left: float
     right: float

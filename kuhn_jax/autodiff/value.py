@@ -51,8 +51,8 @@ def game_value(
             over where that falls short, unless `iterations` was lowered.
         tolerance: the exploitability to stop at, in payoff units. By default it is 2e-6 of the
             payoffs in play: their range, without stakes that the equilibrium avoids.
-        iterations: the most to run. Stopping short gives a warning, or under `jit` with
-            `return_info`, only `converged=False`.
+        iterations: the most to run, 200,000 by default. Stopping short gives a warning, or under
+            `jit` with `return_info`, only `converged=False`.
         return_info: whether to return `(value, info)`, with the accuracy reached.
 
     Returns:

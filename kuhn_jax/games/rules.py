@@ -14,7 +14,11 @@ from kuhn_jax.games.walk import refuse_if_huge
 
 @dataclasses.dataclass(frozen=True)
 class Chance:
-    """Chance picks an outcome: by a mapping to probabilities, or evenly from a list."""
+    """Chance picks an outcome.
+
+    Attributes:
+        outcomes: a mapping to their probabilities, or a list to pick from evenly.
+    """
 
     outcomes: Mapping[Any, Any] | Sequence[Any]
 
@@ -26,9 +30,15 @@ class Decision:
     Histories at which a player sees equal things form one infoset. So `sees` must include all
     that the player saw and did before. For a simultaneous move, the second to act sees None.
 
-    In a card game, give the player's `hand`, counting from 0 for the weakest, and the public
-    `history` as text or a list of moves. They stand in for `sees` if that is left out, and the
-    game gets cut-offs and charts by hand.
+    In a card game, give the keywords `hand` and `history`. They stand in for `sees` if that is
+    left out, and the game gets cut-offs and charts by hand.
+
+    Attributes:
+        player: who moves, counting from 0.
+        actions: what they may do.
+        sees: all that they know.
+        hand: their hand, counting from 0 for the weakest.
+        history: all that is public, as text or a list of moves.
     """
 
     player: int
@@ -41,7 +51,11 @@ class Decision:
 
 @dataclasses.dataclass(frozen=True)
 class Terminal:
-    """The game ends, with one payoff per player."""
+    """The game ends.
+
+    Attributes:
+        payoffs: one for each player.
+    """
 
     payoffs: Sequence[Any]
 
