@@ -55,7 +55,8 @@ def solve(
         game: a game, or a batch of games.
         solver: one of `kj.solvers` or your own `Solver`; by default the state's, or CFR+.
         iterations: how many to run, on top of those behind `state`.
-        seed: whole numbers in [0, 2³²) or `jax.random.key`s, for random starts and sampling.
+        seed: whole numbers in [0, 2³²) or `jax.random.key`s, for random starts and sampling. A
+            `PRNGKey` cannot be told from two seeds, and gets a warning.
         state: an earlier solution's `state`, to go on from exactly there.
         horizon: the length that schedules plan for, `iterations` by default. A state keeps it,
             and a schedule that has run out is stretched over the new iterations.
@@ -68,6 +69,11 @@ def solve(
             "last_exploitability", "cce_gap" or "bluff_frequency".
         truncate: if given, derivatives flow through only so many of the last iterations. The state
             before them counts as a constant, and takes no memory.
+
+    Returns:
+        A `Solution`. Its figures are `[*batch]` in payoff units, its history is
+        `[*batch, checkpoint]`, and its policies are `[*batch, row]` for each player. A run that
+        fails raises nothing: its `ok` is false.
 
     >>> games = kj.games.kuhn(bet=jnp.linspace(0.1, 3, 5))
     >>> kj.solve(games, kj.solvers.dcfr(init="random"), 100, jnp.arange(8)[:, None]).value.shape

@@ -49,7 +49,10 @@ def lock(game: Game, locked: Any) -> Game:
             probability. A probability may be an array, which makes a batch, or a tracer. An
             action's name stands for always taking it, and a player's part of a policy locks all
             of it. In a card game, `"J, Q: bet"` names several hands and `"*: bet"` all of them; in
-            hold'em, any range does.
+            hold'em any range does, as in `"KQs,JJ-99: bet_1"`.
+
+    Returns:
+        A new game of the same shape. Its batch is the game's and the probabilities', broadcast.
 
     >>> locked = kj.lock(kj.games.kuhn(), {0: {"J": {"bet": 0.8}}})
     >>> round(float(kj.solve_exact(locked).value) * 90, 4)
