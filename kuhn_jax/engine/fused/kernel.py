@@ -27,7 +27,8 @@ WORKSPACE = ("%memory", "%numbers", "%rows")
 class Program:
     """`prepare` alone is a plain function. With the others it is a loop, as `Recipe` describes.
 
-    `assess` gives who is frozen, then so many `records`, then the outputs that follow the carry.
+    `assess` gives who is frozen, then so many `records`, then the outputs that follow the carry,
+    which are written only if the last leg measures.
     """
 
     prepare: Trace
@@ -118,12 +119,12 @@ class Kernel:
         out.run(calls["prepare"])
         if self._carry:
             self._emit_legs(out, calls)
-        for k, area in enumerate(self.outputs, len(self.inputs)):
+        for k, area in enumerate(self._carry or self.outputs, len(self.inputs)):
             _transfer(out, "out", k, area)
         out.lines.append("ret void }")
 
     def _emit_legs(self, out: Emitter, calls: dict[str, Any]) -> None:
-        with counting(out, "leg", control_field(out, "1")):
+        with counting(out, "leg", legs := control_field(out, "1")):
             row = out.let("shl i64 %leg, 1")
             steps, measures = (control_field(out, out.let(f"add i64 {row}, {k}")) for k in (2, 3))
             idle = _across_lanes(out, "and", out.address(out.number(self._carry[-1].first)))
@@ -138,6 +139,11 @@ class Kernel:
                 out.run(calls["assess"])
                 for k, area in enumerate(self.records, len(self.inputs) + len(self.outputs)):
                     _transfer(out, "out", k, area, LEGS_PER_LAUNCH, "%leg")
+                # Kept until the end, these would fill a GPU's registers throughout the loop.
+                is_last = out.let(f"icmp eq i64 {out.let('add i64 %leg, 1')}, {legs}")
+                with counting(out, "final", out.let(f"zext i1 {is_last} to i64")):
+                    for k, area in [*enumerate(self.outputs, len(self.inputs))][len(self._carry) :]:
+                        _transfer(out, "out", k, area)
 
 
 def _across_lanes(out: Emitter, operation: str, address: str) -> str:
@@ -152,7 +158,8 @@ def control(runs: int, legs: Legs | None = None) -> np.ndarray:
     fields = np.zeros((1 + LEGS_PER_LAUNCH, 2), np.int32)
     fields[0, 0] = runs
     if legs is not None:
-        fields[0, 1], fields[1 : 1 + len(legs.steps)] = len(legs.steps), np.transpose(legs)
+        fields[1 : 1 + len(legs.steps)] = np.transpose(legs)
+        fields[0, 1] = np.flatnonzero(fields.any(1))[-1]  # the rest are idle
     return fields.ravel()
 
 
@@ -180,9 +187,25 @@ def counting(out: Emitter, name: str, end: Any, stride: int = 1) -> Iterator[Non
 
 
 def _transfer(out: Emitter, way: str, k: int, area: Area, rows: int = 1, row: str = "0") -> None:
+    if out.width == 1:
+        return _transfer_by_entry(out, way, k, area, rows, row)
     slots, size = out.address(out.number(area.first)), out.number(math.prod(area.shape))
     numbers = ", ".join(f"i64 {x}" for x in ("%first", "%runs", size, rows, row))
     out.lines.append(f"call void @{way}.{area.kind}(ptr %array{k}, ptr {slots}, {numbers})")
+
+
+def _transfer_by_entry(out: Emitter, way: str, k: int, area: Area, rows: int, row: str) -> None:
+    """With no loop, since one computed address would keep all of a thread's slots in memory."""
+    scalar, size = scalar_type(area.kind, stored=True), len(area.slots)
+    row = out.let(f"add i64 {out.let(f'mul i64 %first, {rows}')}, {row}")
+    line = out.let(f"getelementptr [{size} x {scalar}], ptr %array{k}, i64 {row}")
+    for entry, slot in enumerate(area.slots):
+        ends = [out.let(f"getelementptr {scalar}, ptr {line}, i64 {entry}"), out.address(slot)]
+        _copy(out, scalar, *(ends if way == "in" else ends[::-1]))
+
+
+def _copy(out: Emitter, scalar: str, source: str, target: str) -> None:
+    out.lines.append(f"store {scalar} {out.let(f'load {scalar}, ptr {source}')}, ptr {target}")
 
 
 def _define_transfer(out: Emitter, kind: str, inward: bool) -> None:
@@ -204,8 +227,5 @@ def _define_transfer(out: Emitter, kind: str, inward: bool) -> None:
                 out.let(f"getelementptr {scalar}, ptr {base}, i64 {offset}")
                 for base, offset in ((line, "%entry"), ("%slots", place))
             ]
-            source, target = ends if inward else ends[::-1]
-            out.lines.append(
-                f"store {scalar} {out.let(f'load {scalar}, ptr {source}')}, ptr {target}"
-            )
+            _copy(out, scalar, *(ends if inward else ends[::-1]))
     out.lines.append("ret void }")

@@ -36,7 +36,7 @@ def module(kernel: Kernel) -> str:
 
 
 def assembly(program: Program) -> str:
-    """The kernel as PTX. LLVM's optimizer inlines the sections, and turns slots into registers."""
+    """The kernel as PTX. LLVM only inlines the sections, and turns slots into registers."""
 
     def build() -> bytes:
         llvm.initialize_all_targets()
@@ -45,7 +45,11 @@ def assembly(program: Program) -> str:
         parsed = llvm.parse_assembly(module(Kernel(program)))
         parsed.triple, parsed.data_layout = _TARGET[0], str(machine.target_data)
         passes = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(3))
-        passes.getModulePassManager().run(parsed, passes)
+        manager = llvm.create_new_module_pass_manager()
+        manager.add_always_inliner_pass()
+        manager.add_sroa_pass()
+        manager.add_simplify_cfg_pass()
+        manager.run(parsed, passes)
         return machine.emit_assembly(parsed).encode()
 
     return cached_kernel(f"{llvm.llvm_version_info} {program.fingerprint}", build).decode()
