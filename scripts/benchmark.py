@@ -2,7 +2,7 @@
 
     python scripts/benchmark.py                       # everything; about a quarter of an hour
     python scripts/benchmark.py --only iterations     # one section
-    python scripts/benchmark.py --device gpu          # needs no network
+    python scripts/benchmark.py --device gpu          # five minutes; needs no network
 
 Every measurement runs in a process of its own, pinned to one core unless its row says otherwise.
 The exit status is 1 if a solver did not reach the exploitability that it should.
@@ -13,7 +13,7 @@ import json
 import sys
 from pathlib import Path
 
-from bench import sections
+from bench import gpu, sections
 from bench.processes import Bench
 
 
@@ -48,9 +48,9 @@ def main() -> int:
         except RuntimeError as error:
             print(f"error: {error}", file=sys.stderr)
             return 2
-        for name in options.only or (
-            ["iterations", "ratios", "rivers"] if on_gpu else sections.ALL
-        ):
+        if on_gpu and not options.only:
+            gpu.gpu(bench)
+        for name in options.only or (() if on_gpu else sections.ALL):
             sections.ALL[name](bench)
         for note in dict.fromkeys(bench.notes + bench.failures):
             print(note)
