@@ -11,6 +11,7 @@ import pytest
 import kuhn_jax as kj
 
 matplotlib.use("Agg")
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # workers share a GPU
 
 # One fresh compilation cache serves all workers and the commands that the tests start.
 if "PYTEST_XDIST_WORKER" not in os.environ:
@@ -34,6 +35,13 @@ def _free_programs():
 
     forget_programs()
     jax.clear_caches()
+
+
+@pytest.fixture
+def on_cpu():
+    """For a test of the CPU's own code, on a machine that has a GPU."""
+    with jax.default_device(jax.devices("cpu")[0]):
+        yield
 
 
 @pytest.fixture

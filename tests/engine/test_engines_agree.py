@@ -38,7 +38,7 @@ def test_in_float32(name):
 
 
 @pytest.mark.parametrize("name", ["cfr_plus", "gradient_descent"])
-def test_the_gpus_program_of_width_1_on_the_cpu(name, monkeypatch, x64):
+def test_the_gpus_program_of_width_1_on_the_cpu(name, monkeypatch, x64, on_cpu):
     def one_at_a_time(recipe, device, runs, checkpoints, calls):
         program = launchers.program_for(recipe)
         loop = cpu.Executable(program, 1, ("prepare", "step", "assess", "tidy"))
@@ -51,7 +51,7 @@ def test_the_gpus_program_of_width_1_on_the_cpu(name, monkeypatch, x64):
 
 
 @pytest.mark.parametrize("name", ["dcfr", "gradient_descent"])
-def test_bits_depend_on_neither_the_width_nor_what_is_compiled(name, monkeypatch):
+def test_bits_depend_on_neither_the_width_nor_what_is_compiled(name, monkeypatch, on_cpu):
     solver, bets = REGISTRY[name](init="random"), np.linspace(0.5, 2, 37)
     monkeypatch.setattr(launchers, "_COMPILE", 0)
     many = kj.solve(kj.games.kuhn(5, bet=bets), solver, 300, engine="fused")

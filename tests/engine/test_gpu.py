@@ -1,4 +1,4 @@
-"""All that can be shown of the GPU path without a GPU."""
+"""The GPU path: what can be shown without a card, and what only a card can show."""
 
 import json
 import os
@@ -8,6 +8,7 @@ import sys
 import types
 from pathlib import Path
 
+import chex
 import jax
 import numpy as np
 import pytest
@@ -33,10 +34,10 @@ BUDGETS = {
     ("xla", "kuhn", "cfr_plus", 2**12): {"kernels": 7, "bytes": 1550},
     ("xla", "kuhn", "cfr_plus", 2**18): {"kernels": 10, "bytes": 1500},
     ("xla", "leduc", "cfr_plus", 2**14): {"kernels": 16, "bytes": 33_000},
-    ("fused", "kuhn", "cfr_plus", 2**18): IN_REGISTERS | {"registers": 224},
-    ("fused", "kuhn", "gradient_descent", 2**18): IN_REGISTERS | {"registers": 224, "bytes": 1200},
+    ("fused", "kuhn", "cfr_plus", 2**18): IN_REGISTERS | {"registers": 200},
+    ("fused", "kuhn", "gradient_descent", 2**18): IN_REGISTERS | {"registers": 192, "bytes": 1200},
     ("fused", "kuhn(13)", "cfr_plus", 2**18): IN_REGISTERS
-    | {"registers": 192, "bytes": 4600, "stack": 3600},
+    | {"registers": 255, "bytes": 4600, "spilled": 3400, "stack": 1800},
 }
 
 
@@ -79,6 +80,20 @@ def test_the_gpus_layout_of_the_xla_engine_on_the_cpu(monkeypatch, x64):
 def test_auto_keeps_to_xla_on_a_gpu():
     recipe = arguments_for(kj.games.kuhn(), kj.solvers.cfr(), 1)[0]
     assert choose_engine("auto", recipe, CARD, 2**20, np.array([1000])).name == "xla"
+
+
+@pytest.mark.skipif(jax.default_backend() != "gpu", reason="needs a GPU")
+@pytest.mark.parametrize("x64", [False, True])
+@pytest.mark.parametrize("name", ["dcfr", "pcfr_plus", "gradient_descent"])
+def test_the_kernel_gives_the_cpus_bits_on_a_card(name, x64):
+    """From one state, since XLA starts the runs on a card; and more runs than fill a block."""
+    with jax.enable_x64(x64):
+        game, solver = kj.games.kuhn(5, bet=np.linspace(0.5, 2, 150)), kj.solvers.REGISTRY[name]()
+        state = kj.solve(game, solver, 0, horizon=1000, engine="fused").state
+        on_card = kj.solve(game, state=state, engine="fused")
+        with jax.default_device(jax.devices("cpu")[0]):
+            on_cpu = kj.solve(game, state=state, engine="fused")
+        chex.assert_trees_all_equal(*jax.device_get((on_card, on_cpu)))
 
 
 def test_a_shards_tiles_fit_its_own_work(monkeypatch):
