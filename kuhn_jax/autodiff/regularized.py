@@ -34,7 +34,12 @@ _UNLIKELY = -60.0  # Newton's method does not tell lower logits apart
 
 
 class RegularizedInfo(NamedTuple):
-    """`residual` is the largest gap between a probability and its soft best response."""
+    """The accuracy reached.
+
+    Attributes:
+        residual: the largest gap between a probability and its soft best response.
+        converged: whether that is within the tolerance.
+    """
 
     residual: Float[Array, "*batch"]
     converged: Bool[Array, "*batch"]
@@ -61,6 +66,10 @@ def regularized_equilibrium(
             default. Outside a transform, missing it gives a warning.
         iterations: the most Newton steps to take at each temperature on the way.
         return_info: whether to return `(policy, info)`, with the residual.
+
+    Returns:
+        Probabilities `[*batch, row]` for each player; with `return_info`, those and a
+        `RegularizedInfo`.
 
     >>> policy = kj.regularized_equilibrium(kj.games.kuhn(), 0.1)
     >>> round(float(policy[0][1]), 4)  # how often a Jack bets

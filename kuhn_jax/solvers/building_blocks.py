@@ -17,7 +17,7 @@ from jax.typing import ArrayLike
 
 from kuhn_jax.core import simplex
 from kuhn_jax.core.batch import map_runs, own_axes
-from kuhn_jax.core.evaluation import best_response, choosing, evaluate, play_values
+from kuhn_jax.core.evaluation import choosing, evaluate, greedy_responses, play_values
 from kuhn_jax.core.game import Game, centred, locks, plans, prepared, treeplexes, utilities
 from kuhn_jax.core.policy import (
     Policy,
@@ -29,10 +29,14 @@ from kuhn_jax.core.policy import (
     to_blocks,
 )
 from kuhn_jax.core.treeplex import Blocks
+from kuhn_jax.core.validity import checked_policy
 
 
 def regrets(game: Game, policy: Sequence[Any]) -> Policy:
     """Each action's counterfactual value less its infoset's, in payoff units.
+
+    Returns:
+        Regrets `[*batch, row]` for each player, weighted by chance's and the others' reach.
 
     >>> game = kj.games.matrix([[2, 0], [0, 0]])
     >>> kj.regrets(game, kj.uniform_policy(game))[0].tolist()
@@ -44,6 +48,9 @@ def regrets(game: Game, policy: Sequence[Any]) -> Policy:
 def regret_matching(game: Game, regrets: Sequence[Any]) -> Policy:
     """The policy in proportion to the positive regrets; uniform where there is none.
 
+    Returns:
+        Probabilities `[*batch, row]` for each player.
+
     >>> game = kj.games.matrix([[2, 0], [0, 0]])
     >>> [own.tolist() for own in kj.regret_matching(game, [[3, -1], [0, -2]])]
     [[1.0, 0.0], [0.5, 0.5]]
@@ -54,6 +61,10 @@ def regret_matching(game: Game, regrets: Sequence[Any]) -> Policy:
 def realization_plan(game: Game, policy: Sequence[Any]) -> Policy:
     """Each action's probability times that of its player's own moves before it.
 
+    Returns:
+        Weights in [0, 1], `[*batch, row]` for each player. An infoset's sum to the player's own
+        reach of it.
+
     >>> game = kj.games.kuhn()
     >>> kj.realization_plan(game, kj.uniform_policy(game))[0][4:8].tolist()
     [0.5, 0.5, 0.25, 0.25]
@@ -62,18 +73,30 @@ def realization_plan(game: Game, policy: Sequence[Any]) -> Policy:
 
 
 def policy_from_plan(game: Game, plan: Sequence[Any]) -> Policy:
-    """The policy in proportion to a plan, or to a sum of plans; uniform where all of it is 0."""
+    """The policy in proportion to a plan, or to a sum of plans; uniform where all of it is 0.
+
+    Returns:
+        Probabilities `[*batch, row]` for each player.
+    """
     return obeying(game, at_each_infoset(simplex.normalize, as_policy(game, plan, "plan")))
 
 
 def nearest_policy(game: Game, point: Sequence[Any]) -> Policy:
-    """The policy closest to any numbers: their Euclidean projection at each infoset."""
+    """The policy closest to any numbers: their Euclidean projection at each infoset.
+
+    Returns:
+        Probabilities `[*batch, row]` for each player.
+    """
     return obeying(game, at_each_infoset(simplex.project, as_policy(game, point, "point")))
 
 
 def best_responses(game: Game, policy: Sequence[Any]) -> Policy:
-    """Each player's best response to the others' part of `policy`. Exact ties are split evenly."""
-    return Policy((best_response(game, policy, p)[p] for p in range(game.players)), game.shape)
+    """Each player's best response to the others' part of `policy`. Exact ties are split evenly.
+
+    Returns:
+        Probabilities `[*batch, row]` for each player.
+    """
+    return evaluate(greedy_responses, game, checked_policy(game, policy))
 
 
 def soft_response(
@@ -84,6 +107,9 @@ def soft_response(
     It maximizes payoff + temperature × (dilated entropy + `bonus` · plan). With the logarithm of a
     policy as the bonus, that is payoff − temperature × the divergence from that policy: a step of
     mirror descent. The temperature is in payoff units.
+
+    Returns:
+        Natural logarithms of probabilities, `[*batch, row]` for each player.
     """
     bonus = None if bonus is None else as_policy(game, bonus, "bonus")
     return _soft_response(centred(game)[0], as_policy(game, policy), temperature, bonus)
@@ -94,6 +120,9 @@ def nash_conv_slopes(game: Game, policy: Sequence[Any], responses: Sequence[Any]
 
     For best responses that is the whole gradient (Danskin). NashConv is then linear in each
     player's plan, so it takes one more upward pass, where autodiff would scatter.
+
+    Returns:
+        Payoff units per logit, `[*batch, row]` for each player; 0 at locked infosets.
     """
     return _slopes(
         centred(game)[0], as_policy(game, policy), as_policy(game, responses, "responses")
