@@ -103,7 +103,10 @@ def test_every_answer(seed, kind, eps):
         found = found[~found.action.isin(["play", "other"])]
         np.testing.assert_allclose(sorted(found[bound]), sorted(expected[bound]), atol=1e-5)
 
+    # Only the first iterate takes a dominated move, and the average weighs iterate t by t².
+    first = kj.nash_conv(game, kj.uniform_policy(game)) if kind == "dominated" else 0
+    blunder = first / (np.arange(1, 501) ** 2).sum()
     for engine in ("fused", "xla"):
         solution = kj.solve(game, kj.solvers.dcfr(), 500, engine=engine)
         assert abs(solution.value - value) <= solution.nash_conv * (1 + 1e-5) + close["abs"]
-        assert kind == "dominated" or solution.nash_conv < 0.01 * scale
+        assert solution.nash_conv < 0.01 * scale + blunder * (1 + 1e-5)

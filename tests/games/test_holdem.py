@@ -158,6 +158,7 @@ def test_a_batch_is_one_program_and_agrees_with_each_spot(monkeypatch):
     monkeypatch.setattr(xla, "compiled", lambda *a: programs.add(a[1:]) or compiled(*a))
     solution = kj.solve(games, kj.solvers.dcfr(), 1000)
     assert solution.value.shape == (2, 3) and len(programs) == 2  # one starts, and one advances
+    assert solution.nash_conv.max() < 0.1  # in a pot of 100
     for i, j in [(0, 1), (1, 2)]:
         exact = kj.solve_exact(spot(board=boards[j], stack=stacks[i, 0])).value
         assert abs(solution.value[i, j] - exact) <= solution.nash_conv[i, j] + 1e-4

@@ -112,6 +112,7 @@ def test_geometric_sizes_are_best_over_three_streets():
     )
     assert value == pytest.approx(0.175, abs=1e-4)
     np.testing.assert_allclose(slopes, slopes[0], atol=2e-4)  # so no chip is better elsewhere
+    assert slopes[2] == pytest.approx(0.2 * 1.5**2 * 9 / (9 + 9) ** 2, abs=2e-4)
     ranges = ([0.8, 0, 0.2], [0, 1, 0])
     game = poker(3, 1, 0.5, "e", rounds=3, board_cards=0, stack=13.5, ranges=ranges)
     assert kj.solve_exact(game).value == pytest.approx(0.175)

@@ -71,11 +71,10 @@ def test_conformance(name, kind):
 
     first = jax.tree.map(lambda x: x[0], solution)
     assert first.nash_conv == pytest.approx(float(kj.nash_conv(game, first.policy)), abs=1e-5)
-    assert (
-        first.exploitability <= 0.6 * first.history.exploitability[0] + 1e-5
-        or first.note
-        or name == "mmd"
-    )
+    assert first.exploitability <= 0.6 * first.history.exploitability[0] + 1e-5
+    if name == "mmd":
+        soft = kj.regularized_equilibrium(game, solver.temperature[0])
+        chex.assert_trees_all_close(first.policy, soft, atol=1e-4)
 
     # The same again, without the NaN beside it and in two stages.
     games = scaled(game, np.nan_to_num(factors, nan=3))

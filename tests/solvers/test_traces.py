@@ -1,10 +1,14 @@
 """Sizes and CFR traces against OpenSpiel's, natively and through the bridge."""
 
+import json
+
+import chex
 import jax
 import numpy as np
 import pytest
 
 import kuhn_jax as kj
+from scripts import openspiel_figures
 from tests.helpers import OPENSPIEL
 
 NATIVE = {"kuhn": "kuhn", "kuhn3p": "kuhn(players=3)", "leduc_iso": "leduc"} | {
@@ -33,7 +37,11 @@ def check_traces(game, traces, column, engine):
         for row, found in zip(rows, history.nash_conv.tolist(), strict=True):
             if row[column] is not None:
                 assert found == pytest.approx(row[1], abs=row[column]), (solver, row[0])
-        assert history.nash_conv[-1] <= 3 * expected[-1] or rows[-1][2] is None
+            else:
+                # Rounding alone moves these by up to 2 times, and late linear CFR by up to 20.
+                factor = 100 if solver == "linear_cfr" and row[0] > 200 else 3
+                assert row[1] / factor <= found <= row[1] * factor, (solver, row[0])
+        assert history.nash_conv[-1] <= 3 * expected[-1], solver
 
 
 @pytest.mark.parametrize(
@@ -49,6 +57,8 @@ def test_float64(key, name, x64):
     assert kj.nash_conv(game, kj.uniform_policy(game)) == pytest.approx(
         facts["uniform_nash_conv"], abs=1e-12
     )
+    if game.players == 2:
+        assert kj.solve_exact(game).value == pytest.approx(facts["value"], abs=1e-11)
     check_traces(game, facts["traces"], 2, "xla")
     if facts["histories"] < 3000:
         check_traces(game, facts["traces"], 2, "fused")
@@ -68,3 +78,12 @@ def test_an_exact_tie_survives_in_every_lane(lanes, x64, engine):
     with jax.enable_x64(x64):
         found = kj.solve(kj.games.kuhn(bet=np.ones(lanes)), iterations=10, engine=engine).nash_conv
     np.testing.assert_allclose(found, OPENSPIEL["kuhn"]["traces"]["cfr_plus"][4][1], atol=1e-5)
+
+
+def test_the_stored_figures_are_those_that_the_script_makes():
+    stored = OPENSPIEL["kuhn"]
+    early = stored | {"traces": {name: rows[:5] for name, rows in stored["traces"].items()}}
+    found = openspiel_figures.figures(early | {"value": np.inf})
+    assert found.pop("game") == early.pop("game")
+    chex.assert_trees_all_close(found, early, rtol=0, atol=1e-12)
+    assert json.loads(openspiel_figures.as_text(OPENSPIEL))["games"] == OPENSPIEL

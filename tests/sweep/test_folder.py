@@ -1,7 +1,7 @@
 """Results are held once, under the right names, and no file of anyone's is lost."""
 
 import shutil
-import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pandas as pd
@@ -55,9 +55,8 @@ def test_gatherers_that_want_different_rows_lose_none(starts):
         sweep(bets)
         readers.append(open_folder("out"))
     for _ in range(3):
-        threads = [threading.Thread(target=gather, args=(reader,)) for reader in readers]
-        for step in (threading.Thread.start, threading.Thread.join):
-            list(map(step, threads))
+        with ThreadPoolExecutor(len(readers)) as pool:
+            list(pool.map(gather, readers))
     sweep()
     assert_same(tables("out"), whole)
     assert rows_on_disk("out") == ONCE and len(starts) == 1
