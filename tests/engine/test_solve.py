@@ -215,6 +215,7 @@ class Tidied(NamedTuple):
 
 @pytest.mark.parametrize("engine", ["fused", "xla"])
 def test_a_run_is_tidied_on_time_beside_a_frozen_one(engine):
-    options = {"target_exploitability": [9, 0] * 8, "checkpoints": [3], "engine": engine}
+    """Half of the runs freeze at the first checkpoint, and the rest are ahead at the second."""
+    options = {"target_exploitability": [9, 0] * 8, "checkpoints": [3, 10], "engine": engine}
     found = kj.solve(kj.games.matrix([[1], [0]]), Tidied(), 2 * TIDY_EVERY + 9, **options)
     assert (4096 * found.value).tolist() == [0, (1 + 2) * TIDY_EVERY] * 8
