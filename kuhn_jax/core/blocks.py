@@ -40,13 +40,14 @@ class Layout:
         sweeps: how often a pass visits the blocks. It is 1 unless the game is so deep that one
             block per level would take too long to compile. Blocks then span all levels, and the
             pass repeats in a loop until values have crossed them.
+        heights: for each point, the longest chain of points below it.
         row: the row of each sequence among the pieces `[empty sequence, *blocks]`.
     """
 
     def __init__(self, parent: np.ndarray, actions: np.ndarray, hands: int) -> None:
         first = np.cumsum(actions) - actions + 1
         owner = np.repeat(np.arange(len(actions)), actions)
-        height = _heights(np.concatenate([[-1], owner])[parent])
+        self.heights = height = _heights(np.concatenate([[-1], owner])[parent])
         groups, self.sweeps = _group(height, actions), 1
         if len(groups) > _UNROLLED_BLOCKS:
             merged = _group(np.zeros_like(height), actions)

@@ -32,7 +32,7 @@ class Game:
 
     shape: Shape = dataclasses.field(metadata=STATIC)
     numbers: dict[str, Any]
-    _operator: PayoffOperator | None = None
+    _operator: Any = None
 
     @property
     def name(self) -> str:

@@ -71,6 +71,24 @@ def host() -> Processor:
     return Processor(llvm.get_process_triple(), llvm.get_host_cpu_name(), features)
 
 
+def loop(name: str, start: str, stop: str, body: str) -> str:
+    """`for name in range(start, stop)`, which runs at least once."""
+    return f"""
+  br label %{name}.before
+{name}.before:
+  br label %{name}.body
+{name}.body:
+  %{name} = phi i64 [{start}, %{name}.before], [%{name}.next, %{name}.again]
+  {body}
+  br label %{name}.again
+{name}.again:
+  %{name}.next = add i64 %{name}, 1
+  %{name}.more = icmp slt i64 %{name}.next, {stop}
+  br i1 %{name}.more, label %{name}.body, label %{name}.after
+{name}.after:
+"""
+
+
 @functools.cache
 def register(name: str, text: str, arguments: int, results: int) -> bool:
     """Offer `@kernel`, of one pointer for each array, to `jax.ffi.ffi_call` on the CPU.

@@ -28,7 +28,7 @@ class Terminals:
     """Links terminals to sequences, given each player's last sequence at each terminal."""
 
     def __init__(self, treeplexes: Sequence[Treeplex], last: Sequence[np.ndarray]) -> None:
-        self.treeplexes = treeplexes
+        self.treeplexes, self.last = treeplexes, last
         layouts = [treeplex.layout for treeplex in treeplexes]
         rows = [layout.row[sequences] for layout, sequences in zip(layouts, last)]
         self._gathers = [Gather(r, layout.sizes) for layout, r in zip(layouts, rows)]

@@ -11,7 +11,7 @@ from kuhn_jax.core.shape import Shape
 from kuhn_jax.engine.fused.movement import MOVES
 from kuhn_jax.engine.recipe import Recipe, Start
 from kuhn_jax.engine.schedule import Legs
-from kuhn_jax.engine.xla import Arrays, Xla
+from kuhn_jax.engine.xla import Arrays, Xla, XlaInLoops
 
 ENGINES = ("auto", "fused", "xla")
 
@@ -19,6 +19,7 @@ ENGINES = ("auto", "fused", "xla")
 # build. A small step is built sooner than XLA compiles; a large one must earn its time back.
 _SMALL_STEP, _LARGE_STEP = 60_000, 250_000
 _MUCH_WORK = 2_000_000  # runs × iterations
+_MANY_ROWS, _FEW_HANDS, _FEW_RUNS = 2_000, 16, 8  # where loops beat XLA's own kernels
 
 
 class Engine(Protocol):
@@ -56,9 +57,9 @@ def choose_engine(
     if wanted == "auto":
         limit = _LARGE_STEP if runs * int(checkpoints[-1]) >= _MUCH_WORK else _SMALL_STEP
         if device.platform != "cpu" or _operations(recipe) > limit:
-            return Xla(device)
+            return _xla(recipe, device, runs)
     if wanted == "xla":
-        return Xla(device)
+        return _xla(recipe, device, runs)
     from kuhn_jax.engine.fused import launchers  # LLVM is loaded only when it is used
 
     if not isinstance(found := launchers.launcher(recipe, device, runs, checkpoints, calls), str):
@@ -66,6 +67,17 @@ def choose_engine(
     if wanted == "fused":
         message = f'the fused engine cannot run this solver on this game: {found}; use "xla"'
         raise checks.ArgumentError(message, "engine")
+    return _xla(recipe, device, runs)
+
+
+def _xla(recipe: Recipe, device: Any, runs: int) -> Xla:
+    shape = recipe.setup.build(recipe.setup.arrays).game.shape
+    is_large = shape.rows >= _MANY_ROWS and max(x.hands for x in shape.treeplexes) <= _FEW_HANDS
+    if device.platform == "cpu" and runs <= _FEW_RUNS and is_large and not shape.fills_vectors:
+        from kuhn_jax.core import loops
+
+        if loops.are_callable(shape.treeplexes[0].hands, checks.float_dtype()):
+            return XlaInLoops(device)
     return Xla(device)
 
 

@@ -16,7 +16,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from kuhn_jax.core import validity
+from kuhn_jax.core import looped, validity
 from kuhn_jax.core.batch import is_key
 from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.evaluation import measure
@@ -113,10 +113,14 @@ class Start:
 
 
 class Recipe:
-    """Everything after `init`. A run that has met its target is frozen, and steps leave it be."""
+    """Everything after `init`. A run that has met its target is frozen, and steps leave it be.
 
-    def __init__(self, setup: Form, state: Form) -> None:
-        self.setup, self.state = setup, state
+    A `shortcut` stands in for the solver's step. A recipe `in_loops` suits only one run at a time,
+    on a CPU.
+    """
+
+    def __init__(self, setup: Form, state: Form, shortcut: Any, in_loops: bool) -> None:
+        self.setup, self.state, self.shortcut, self.in_loops = setup, state, shortcut, in_loops
         self.records = 3 + len(setup.structure.unflatten(setup.leaves).metrics.each)
         self.prepare_trace = Trace.of(self.prepare, setup.arrays)
         self.arguments = [*self._constants.arrays, *state.arrays, *COUNTERS]
@@ -131,14 +135,16 @@ class Recipe:
 
     def prepare(self, *inputs: Array) -> list[Array]:
         setup = self.setup.build(inputs)
-        constants = jax.tree.map(jnp.asarray, setup._replace(game=prepared(setup.game)))
+        game = (looped.prepared if self.in_loops else prepared)(setup.game)
+        constants = jax.tree.map(jnp.asarray, setup._replace(game=game))
         self._constants = Form.of(constants)
         return plain_arrays(constants)
 
     def step(self, *arguments: Array) -> list[Array]:
         (game, hyperparameters, target, *_), state = self._build(arguments)
         solver, (iterations, frozen) = hyperparameters.solver, arguments[-2:]
-        moved = jax.tree.map(jnp.asarray, solver.step(game, state))
+        step = functools.partial(self.shortcut, solver) if self.shortcut else solver.step
+        moved = jax.tree.map(jnp.asarray, step(game, state))
         if Form.of(moved) != self.state:
             check_step(solver, state, moved)
         arrays = [*plain_arrays(moved), iterations + 1]
@@ -162,8 +168,11 @@ class Recipe:
     def assess(self, *arguments: Array, with_policies: bool = False) -> list[Array]:
         (game, _, target, offset, metrics), state = self._build(arguments)
         blocks = to_blocks(game, policy := self._policy("policy", arguments))
-        is_valid = validity.flaw(blocks) <= validity.TOLERANCE
-        value, nash_conv = (x + jnp.where(is_valid, 0, jnp.nan) for x in measure(game, blocks))
+        if self.in_loops:
+            flaw, measured = looped.flaw(game, policy), looped.measure(game, policy)
+        else:
+            flaw, measured = validity.flaw(blocks), measure(game, blocks)
+        value, nash_conv = (x + jnp.where(flaw <= validity.TOLERANCE, 0, jnp.nan) for x in measured)
         figures = (value if offset is None else value + offset, nash_conv)
         iterations, frozen = arguments[-2:]
         if target is not None:

@@ -19,6 +19,8 @@ from kuhn_jax.engine.joint_play import JointPlay, JointState
 from kuhn_jax.engine.recipe import Form, Recipe, Setup, Start, plain_arrays, recipe_for, start_for
 from kuhn_jax.engine.state import State
 
+_LONG = 10**6  # of `Shape.work`; less does not repay a program of its own
+
 
 @dataclasses.dataclass(frozen=True)
 class Runs:
@@ -93,7 +95,11 @@ def flatten_runs(
     with np.errstate(over="ignore"):  # a number too large for float32 fails its own run
         setup, keys, resumed = batch.flatten(given, axes, shape, xp)
     resumed = [x.astype(own.dtype) for x, own in zip(resumed, like)]
-    return Runs(start, recipe_for(form, state_form), plain_arrays(setup), keys, resumed), shape
+    solver: Any = setup.hyperparameters.solver
+    is_long = xp is np and len(keys) * horizon * game.shape.work >= _LONG
+    shortcut = solver.shortcut() if is_long and hasattr(type(solver), "shortcut") else None
+    recipe = recipe_for(form, state_form, shortcut, False)
+    return Runs(start, recipe, plain_arrays(setup), keys, resumed), shape
 
 
 def _with_joint_play(setup: Setup, state: Any) -> Setup:

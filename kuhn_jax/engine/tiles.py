@@ -5,6 +5,7 @@ the tile's progress. How a run is cut into launches does not change its result.
 """
 
 import functools
+import itertools
 import threading
 import time
 from collections.abc import Sequence
@@ -19,14 +20,15 @@ from kuhn_jax.core.checks import is_x64
 from kuhn_jax.core.errors import InputError
 from kuhn_jax.engine import devices, released
 from kuhn_jax.engine.choice import Engine, choose_engine
-from kuhn_jax.engine.memo import compile_seconds
+from kuhn_jax.engine.memo import built_once, compile_seconds
 from kuhn_jax.engine.recipe import COUNTERS, Record, plain_arrays
 from kuhn_jax.engine.runs import Runs
 from kuhn_jax.engine.schedule import LEGS_PER_LAUNCH, Legs, legs_through
 
 _LAUNCH_SECONDS = 1.0
 _FIRST_LAUNCH = {"cpu": 2e8, "gpu": 2e10}  # of `Shape.work`, before any launch has been timed
-_CALLS = 30  # unlike a sweep, `solve` is usually called again, with other numbers
+_CALLS = 30  # that are to be expected of whoever calls `solve` on one program a second time
+_earlier_calls = built_once(lambda recipe: itertools.count())
 
 
 class Outcome(NamedTuple):
@@ -146,7 +148,8 @@ def solve_in_tiles(runs: Runs, checkpoints: np.ndarray, wanted: str) -> tuple[Ou
     """All runs, with the name of the engine: a tile at a time on a GPU, one per core on a CPU."""
     device = devices.default_device()
     workers, xp = (devices.cores(), np) if device.platform == "cpu" else (1, jnp)
-    engine = choose_engine(wanted, runs.recipe, device, len(runs), checkpoints, _CALLS)
+    calls = _CALLS if next(_earlier_calls(runs.recipe)) else 1
+    engine = choose_engine(wanted, runs.recipe, device, len(runs), checkpoints, calls)
     lanes = engine.lanes(runs.setup.game.shape, len(runs), workers)
     x64, interrupted = is_x64(), threading.Event()
 

@@ -13,7 +13,7 @@ from kuhn_jax.core.shape import Shape
 from kuhn_jax.engine import lanes
 from kuhn_jax.engine.devices import tile_lanes
 from kuhn_jax.engine.memo import built_once
-from kuhn_jax.engine.recipe import TIDY_EVERY, Form, Recipe, Start
+from kuhn_jax.engine.recipe import TIDY_EVERY, Form, Recipe, Start, recipe_for
 from kuhn_jax.engine.schedule import Legs
 
 Arrays = list[Any]
@@ -114,6 +114,22 @@ class Xla:
         self, recipe: Recipe, inputs: Arrays, carry: Arrays, legs: Legs
     ) -> tuple[Arrays, Arrays, Arrays]:
         return launch(self.device, advance, (recipe, self.device.platform, 0), inputs, carry, legs)
+
+
+@dataclasses.dataclass(frozen=True)
+class XlaInLoops(Xla):
+    """For a few runs of a large game on a CPU: one at a time, with loops for the passes."""
+
+    fixed_lanes: ClassVar[bool] = False
+
+    def lanes(self, shape: Shape, runs: int, workers: int) -> int:
+        return 1
+
+    def advance(
+        self, recipe: Recipe, inputs: Arrays, carry: Arrays, legs: Legs
+    ) -> tuple[Arrays, Arrays, Arrays]:
+        looped = recipe_for(recipe.setup, recipe.state, recipe.shortcut, True)
+        return super().advance(looped, inputs, carry, legs)
 
 
 def launch(device: Any, function: Callable[..., Any], static: tuple, *arguments: Any) -> Any:

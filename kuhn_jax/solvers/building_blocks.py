@@ -15,7 +15,7 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
-from kuhn_jax.core import simplex
+from kuhn_jax.core import looped, simplex
 from kuhn_jax.core.batch import map_runs, own_axes
 from kuhn_jax.core.evaluation import choosing, evaluate, greedy_responses, play_values
 from kuhn_jax.core.game import Game, centred, locks, plans, prepared, treeplexes, utilities
@@ -42,7 +42,7 @@ def regrets(game: Game, policy: Sequence[Any]) -> Policy:
     >>> kj.regrets(game, kj.uniform_policy(game))[0].tolist()
     [0.5, -0.5]
     """
-    return evaluate(_regrets, game, as_policy(game, policy))
+    return _regrets(game, as_policy(game, policy))
 
 
 def regret_matching(game: Game, regrets: Sequence[Any]) -> Policy:
@@ -55,7 +55,7 @@ def regret_matching(game: Game, regrets: Sequence[Any]) -> Policy:
     >>> [own.tolist() for own in kj.regret_matching(game, [[3, -1], [0, -2]])]
     [[1.0, 0.0], [0.5, 0.5]]
     """
-    return obeying(game, at_each_infoset(_match, as_policy(game, regrets, "regrets")))
+    return obeying(game, _matched(game, as_policy(game, regrets, "regrets")))
 
 
 def realization_plan(game: Game, policy: Sequence[Any]) -> Policy:
@@ -69,7 +69,7 @@ def realization_plan(game: Game, policy: Sequence[Any]) -> Policy:
     >>> kj.realization_plan(game, kj.uniform_policy(game))[0][4:8].tolist()
     [0.5, 0.5, 0.25, 0.25]
     """
-    return _realization_plan(obeying(game, as_policy(game, policy)))
+    return _plans(game, obeying(game, as_policy(game, policy)))
 
 
 def policy_from_plan(game: Game, plan: Sequence[Any]) -> Policy:
@@ -78,7 +78,7 @@ def policy_from_plan(game: Game, plan: Sequence[Any]) -> Policy:
     Returns:
         Probabilities `[*batch, row]` for each player.
     """
-    return obeying(game, at_each_infoset(simplex.normalize, as_policy(game, plan, "plan")))
+    return obeying(game, _normalized(game, as_policy(game, plan, "plan")))
 
 
 def nearest_policy(game: Game, point: Sequence[Any]) -> Policy:
@@ -129,7 +129,7 @@ def nash_conv_slopes(game: Game, policy: Sequence[Any], responses: Sequence[Any]
     )
 
 
-def _regrets(game: Game, policies: list[Blocks]) -> Policy:
+def _regrets_in_blocks(game: Game, policies: list[Blocks]) -> Policy:
     backups = play_values(game, policies)
     gaps = [tuple(q - v[None] for q, v in zip(b.actions, b.infosets)) for b in backups]
     return from_blocks(game, gaps)
@@ -158,6 +158,17 @@ def _realization_plan(policy: Policy) -> Policy:
         return from_blocks(game, plans(game, to_blocks(game, policy)))
 
     return map_runs(one, (policy,), (own_axes(policy, 1),))
+
+
+_regrets = looped.instead_of(functools.partial(evaluate, _regrets_in_blocks), looped.regrets)
+_plans = looped.instead_of(lambda _, policy: _realization_plan(policy), looped.plans)
+_normalized = looped.instead_of(
+    lambda _, weights: at_each_infoset(simplex.normalize, weights), looped.normalized
+)
+_matched = looped.instead_of(
+    lambda _, regrets: at_each_infoset(_match, regrets),
+    lambda game, regrets: looped.normalized(game, jax.tree.map(jax.nn.relu, regrets)),
+)
 
 
 @jax.jit

@@ -5,7 +5,9 @@ compiled program. Their iterates are OpenSpiel's.
 """
 
 import dataclasses
+import functools
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import jax
@@ -74,11 +76,10 @@ class CFR(HasStart):
         sums = warm_regrets(game, policy, ahead * caution)
         return CFRState(jnp.int32(0), sums, policy, plans, slope, skipped)
 
-    def step(self, game: Game, state: CFRState) -> CFRState:
+    def step(self, game: Game, state: CFRState, is_plus: bool = False) -> CFRState:
         done = (state.iteration + 1).astype(float)
         t = done if state.head_start is None else done + state.head_start
-        # Weights tᵞ would overflow, so the earlier ones shrink by ((t - 1)/t)ᵞ instead.
-        kept = jnp.exp(self._gamma(state, done) * jnp.log(jnp.maximum(t - 1, 1) / t))
+        kept = _kept(1.0 if is_plus else self._gamma(state, done), t)
         plans = state.plans.add(realization_plan(game, state.policy), kept)
 
         positive, negative = _discount(self.alpha, t), _discount(self.beta, t)
@@ -86,15 +87,22 @@ class CFR(HasStart):
         for p in range(game.players):
             instant = regrets(game, policy if self.alternating else state.policy)[p]
             sums[p] += instant
-            sums[p] *= jnp.where(sums[p] > 0, positive, negative)
+            discounted = sums[p] * jnp.where(sums[p] > 0, positive, negative)
+            sums[p] = jnp.maximum(sums[p], 0) if is_plus else discounted
             forecast = [*sums[:p], sums[p] + instant, *sums[p + 1 :]] if self.predictive else sums
-            policy[p] = regret_matching(game, forecast)[p]
+            policy[p] = (policy_from_plan if is_plus else regret_matching)(game, forecast)[p]
         return state._replace(
             iteration=state.iteration + 1,
             regrets=Policy(sums, game.shape),
             policy=Policy(policy, game.shape),
             plans=plans,
         )
+
+    def shortcut(self) -> Callable[..., CFRState] | None:
+        """A batch that is CFR+ throughout needs no exponentials, which are a third of the step."""
+        is_plus = (self.alpha == math.inf) & (self.beta == -math.inf) & (self.gamma == 1)
+        is_plain = self.final_gamma is None and not self.predictive
+        return _step_of_plus if is_plain and is_plus.all() else None
 
     def tidy(self, state: CFRState) -> CFRState:
         return state._replace(plans=state.plans.tidy())
@@ -124,6 +132,15 @@ class CFR(HasStart):
         if self.predictive:
             return "pcfr_plus" if alpha == math.inf else "pdcfr_plus"
         return _NAMES.get((alpha, beta, gamma), "dcfr_plus" if beta == -math.inf else "dcfr")
+
+
+_step_of_plus = functools.partial(CFR.step, is_plus=True)
+
+
+def _kept(gamma: ArrayLike, t: Array) -> Array:
+    """Weights tᵞ would overflow, so earlier ones shrink by ((t - 1)/t)ᵞ, exactly if γ is 0 or 1."""
+    ratio, is_linear = jnp.maximum(t - 1, 1) / t, jnp.equal(gamma, 1)
+    return jnp.where(is_linear, ratio, 1) * jnp.exp((gamma - is_linear) * jnp.log(ratio))
 
 
 def _discount(exponent: Array, t: Array) -> Array:

@@ -6,8 +6,10 @@ import numpy as np
 import pytest
 
 import kuhn_jax as kj
+from kuhn_jax.engine import runs
 from kuhn_jax.engine.fused import cpu, launchers
 from kuhn_jax.solvers import REGISTRY
+from kuhn_jax.solvers.regret import CFR
 from tests.helpers import random_game
 
 FUSED = [name for name in REGISTRY if name != "mccfr"]  # it indexes by what it samples
@@ -59,3 +61,27 @@ def test_bits_depend_on_neither_the_width_nor_what_is_compiled(name, monkeypatch
     chex.assert_trees_all_equal(kj.solve(kj.games.kuhn(5, bet=bets), solver, 300), many)
     alone = kj.solve(kj.games.kuhn(5, bet=bets[-1]), solver, 300, engine="fused")
     chex.assert_trees_all_equal(jax.tree.map(lambda x: x[-1], many), alone)
+
+
+@pytest.mark.parametrize("x64", [False, True])
+@pytest.mark.parametrize("name", ["kuhn(4,bet=0.7)", "leduc(2)"])
+def test_cfr_plus_has_the_same_bits_by_its_shortcut(name, x64, monkeypatch, on_cpu):
+    taken, shortcut = [], CFR.shortcut
+    monkeypatch.setattr(CFR, "shortcut", lambda x: taken.append(shortcut(x)) or taken[-1])
+    monkeypatch.setattr(runs, "_LONG", 0)
+    with jax.enable_x64(x64):
+        game, warm = kj.load_game(name), kj.uniform_policy(kj.load_game(name))
+        for init in ("random", warm):
+            alone = kj.solve(game, kj.solvers.cfr_plus(init=init), 300)
+            mixed = kj.solve(game, kj.solvers.dcfr(np.inf, -np.inf, [1, 2], init=init), 300)
+            chex.assert_trees_all_equal(mixed[0], alone)
+    assert list(map(bool, taken)) == [True, False] * 2
+
+
+@pytest.mark.parametrize("gamma", [0.5, 1.0])
+def test_the_average_has_a_slope_in_gamma(gamma, x64):
+    def value(gamma):
+        return kj.solve(kj.games.kuhn(), kj.solvers.dcfr(gamma=gamma, init="random"), 5).value
+
+    slope = (value(gamma + 1e-6) - value(gamma - 1e-6)) / 2e-6
+    assert abs(slope) > 1e-4 and jax.grad(value)(gamma) == pytest.approx(float(slope), rel=1e-5)

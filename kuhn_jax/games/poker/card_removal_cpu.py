@@ -13,26 +13,9 @@ import numpy as np
 from jax import Array
 
 from kuhn_jax.core import native
+from kuhn_jax.core.native import loop
 
 _VECTOR_BYTES = 32  # wider squares spill out of the registers
-
-
-def _loop(name: str, start: str, stop: str, body: str) -> str:
-    """`for name in range(start, stop)`, which runs at least once."""
-    return f"""
-  br label %{name}.before
-{name}.before:
-  br label %{name}.body
-{name}.body:
-  %{name} = phi i64 [{start}, %{name}.before], [%{name}.next, %{name}.again]
-  {body}
-  br label %{name}.again
-{name}.again:
-  %{name}.next = add i64 %{name}, 1
-  %{name}.more = icmp slt i64 %{name}.next, {stop}
-  br i1 %{name}.more, label %{name}.body, label %{name}.after
-{name}.after:
-"""
 
 
 def _text(real: str, width: int) -> str:
@@ -62,7 +45,7 @@ def _text(real: str, width: int) -> str:
         for k in range(width):
             lines.append(f"store {vector} %{name}.{rounds}.{k}, ptr %{name}.to{k}, align 4")
         squares = f"%{name}.count = call i64 @parts(i64 {count})"
-        return squares + _loop(name, "0", f"%{name}.count", "\n".join(lines))
+        return squares + loop(name, "0", f"%{name}.count", "\n".join(lines))
 
     def place(k: int) -> str:
         return f"""%wanted{k} = add i64 %first, {k}
@@ -92,7 +75,7 @@ def _text(real: str, width: int) -> str:
       %start = call i64 @whole(ptr %starts, i64 %list)
       %stop = call i64 @whole(ptr %starts, i64 %following)
       store {vector} zeroinitializer, ptr %running
-      {_loop("slot", "%start", "%stop", add)}"""
+      {loop("slot", "%start", "%stop", add)}"""
     combine = f"""%own = call i64 @place(i64 %river, i64 %hands, i64 %hand)
       {each(read, 9)}
       %weaker = call {vector} @removed({vector} %r0, {vector} %r3, {vector} %r6)
@@ -109,8 +92,8 @@ def _text(real: str, width: int) -> str:
       {each(place)}
       %is_shown = fcmp one {vector} %kinds{width}, zeroinitializer
       {transposed("read", "%others", by_terminal % "in", by_hand % "rows")}
-      {_loop("list", "0", "%lists", run)}
-      {_loop("hand", "0", "%hands", combine)}
+      {loop("list", "0", "%lists", run)}
+      {loop("hand", "0", "%hands", combine)}
       {transposed("write", "%hands", by_hand % "found", by_terminal % "out")}"""
     sizes = ("rivers", "terminals", "others", "hands", "lists", "slots")
     return f"""
@@ -154,7 +137,7 @@ define void @kernel(ptr %sizes, ptr %reach, ptr %shown, ptr %order, ptr %ends, p
   %last = sub i64 %terminals, 1
   %parts = call i64 @parts(i64 %terminals)
   call void @put(ptr %rows, i64 %others, {vector} zeroinitializer)
-  {_loop("river", "0", "%rivers", _loop("part", "0", "%parts", terminals))}
+  {loop("river", "0", "%rivers", loop("part", "0", "%parts", terminals))}
   ret void
 }}"""
 
