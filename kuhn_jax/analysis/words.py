@@ -11,7 +11,6 @@ from kuhn_jax.core.exact_numbers import in_float64
 from kuhn_jax.core.game import Game, is_zero_sum, locks
 from kuhn_jax.core.labels import Labels
 from kuhn_jax.core.points import Point
-from kuhn_jax.exact.family import known_families
 from kuhn_jax.games.poker.ranks import RanksShape
 from kuhn_jax.games.poker.shape import PokerShape
 from kuhn_jax.games.public import HandsShape
@@ -116,6 +115,8 @@ def _poker_rules(game: Game, shape: RanksShape) -> list[str]:
 
 def about_others(game: Game, policy: Sequence[Any]) -> list[str]:
     """Whether there are other equilibria than `policy`, and how they differ."""
+    from kuhn_jax.exact.family import known_families  # plots do without SciPy's solvers
+
     if not (families := known_families(game)):
         worth = "the same value" if is_zero_sum(game) or game.players == 1 else "other values"
         return [f"There may be other equilibria, of {worth}."]

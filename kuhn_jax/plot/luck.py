@@ -1,13 +1,17 @@
 """Bankrolls over a match."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 from matplotlib.axes import Axes
 
-from kuhn_jax.analysis.matches import Match
 from kuhn_jax.plot import style
 
+if TYPE_CHECKING:  # it loads SciPy's solvers, which a sweep's report does without
+    from kuhn_jax.analysis.matches import Match
 
-def bankrolls(match: Match, ax: Axes | None = None) -> Axes:
+
+def bankrolls(match: "Match", ax: Axes | None = None) -> Axes:
     """Up to 50 simulated bankrolls, over the expected one and its 90% band.
 
     Returns:

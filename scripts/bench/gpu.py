@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 from bench.processes import HERE, Bench
-from bench.sections import _duration, _table, _times
+from bench.tables import duration, table, times
 
 _TOLERANCE = 1e-4  # of the value and of NashConv after a few iterations, in the game's largest
 
@@ -58,9 +58,9 @@ def gpu(bench: Bench) -> None:
             reached = result["exploitability"] <= 3 * cpu["exploitability"]
             if not (reached and all(gap <= _TOLERANCE for gap in gaps)):
                 bench.failures.append(f"FAILED: {work.title}: {engine} disagrees with the CPU")
-            times = map(_duration, (result["first"], result["call"], result["iteration"]))
-            faster = _times(cpu["iteration"] / result["iteration"])
+            spans = map(duration, (result["first"], result["call"], result["iteration"]))
+            faster = times(cpu["iteration"] / result["iteration"])
             title = f"{work.title}, {work.iterations:,}" * (k == 0)
-            rows.append([title, engine, *times, faster, f"{max(gaps):.0e}"])
+            rows.append([title, engine, *spans, faster, f"{max(gaps):.0e}"])
     header = ["Work, iterations", "Engine", "First call", "Later calls", "Run-iteration"]
-    _table([*header, "Against a CPU core", "Gap"], rows)
+    table([*header, "Against a CPU core", "Gap"], rows)

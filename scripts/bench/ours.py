@@ -1,5 +1,6 @@
 """One measurement of kuhn_jax, through its public functions. It prints a line of JSON."""
 
+import functools
 import json
 import platform
 import re
@@ -21,14 +22,14 @@ _SECONDS = 3.0
 
 
 def race(*functions: Callable[[], Any]) -> tuple[float, list[float]]:
-    """The time of the first calls, and each one's best since. They take turns, against noise."""
+    """The time of the first two rounds, which compile, and each one's best since, in turns."""
 
     def timed(function: Callable[[], Any]) -> float:
         started = time.perf_counter()
         jax.block_until_ready(function())
         return time.perf_counter() - started
 
-    first, rounds = sum(map(timed, functions)), []
+    first, rounds = sum(map(timed, functions * 2)), []
     while len(rounds) < 3 or np.sum(rounds) < _SECONDS * len(functions):
         rounds.append(list(map(timed, functions)))
     return first, np.min(rounds, axis=0).tolist()
@@ -36,9 +37,9 @@ def race(*functions: Callable[[], Any]) -> tuple[float, list[float]]:
 
 def variants(name: str, runs: int) -> kj.Game:
     """The standard game first, then others with different stakes."""
-    scale = np.linspace(1, 2, runs) if runs > 1 else 1.0
-    if name == "liars_dice":
-        return kj.games.liars_dice(stake=scale)
+    if runs == 1:
+        return kj.load_game(name)
+    scale = np.linspace(1, 2, runs)
     return kj.games.kuhn(bet=scale) if name == "kuhn" else kj.games.leduc(bet1=2 * scale)
 
 
@@ -60,6 +61,7 @@ def solve(
     name: str,
     runs: int,
     iterations: int,
+    target: float,
     x64: bool = False,
     plain_vmap: bool = False,
     engine: str = "auto",
@@ -79,15 +81,27 @@ def solve(
     )
     first, (best,) = race(lambda: run(games))
     result = {
-        "setup": first - best,
+        "setup": first - 2 * best,
         "iteration": best / (runs * iterations),
         "exploitability": float(run(games).ravel()[0]),
     }
-    early = kj.solve(games, solver, 10, engine=engine).value
-    return result | {
-        "engine": "" if plain_vmap else kj.solve(games, solver, iterations, engine=engine).engine,
-        "early_values": np.ravel(early)[:: -(-runs // 64)].tolist(),
-    }
+    if plain_vmap:
+        return result | {"to_target": 0}
+
+    # Like a peer, it may stop after each tenth of the iterations. It ends when all runs have.
+    stops = {"checkpoints": range(iterations // 10, 3 * iterations, iterations // 10)}
+    to_target = functools.partial(
+        kj.solve, games, solver, 3 * iterations, target_exploitability=target, engine=engine
+    )
+    solution = to_target(**stops)
+    seconds = race(lambda: to_target(**stops))[1][0] * bool(solution.exploitability.max() <= target)
+    return result | {"engine": solution.engine, "to_target": seconds / runs}
+
+
+def first(name: str) -> dict[str, Any]:
+    started = time.perf_counter()
+    jax.block_until_ready(kj.solve(kj.load_game(name), kj.solvers.cfr_plus(), 1000))
+    return {"seconds": time.perf_counter() - started}
 
 
 def ratio(kind: str) -> dict[str, Any]:
@@ -147,7 +161,5 @@ def rivers(kind: str) -> dict[str, Any]:
 
 if __name__ == "__main__":
     jax.config.update("jax_default_device", find_devices(sys.argv[2])[0])
-    measurement = {"machine": machine, "solve": solve, "ratio": ratio, "rivers": rivers}[
-        sys.argv[1]
-    ]
-    print(json.dumps(measurement(**json.loads(sys.argv[3]))))
+    measurements = {f.__name__: f for f in (machine, solve, first, ratio, rivers)}
+    print(json.dumps(measurements[sys.argv[1]](**json.loads(sys.argv[3]))))

@@ -21,16 +21,15 @@ def lite_efg(game: Any) -> Prepared:
 
     environment, graph = LiteEFG.OpenSpielEnv(game, regenerate=True), CFRplus.graph()
     environment.set_graph(graph)
+    strategy, players = graph.current_strategy(), game.num_players()
 
     def run(iterations: int) -> None:
         for _ in range(iterations):
-            graph.update_graph(environment)
-            environment.update_strategy(graph.current_strategy())
+            for player in range(players):  # its own `update_graph` stops at the second
+                environment.update(strategy, upd_player=player + 1)
+            environment.update_strategy(strategy)
 
-    return (
-        run,
-        lambda: sum(environment.exploitability(graph.current_strategy(), "linear-avg-iterate")) / 2,
-    )
+    return run, lambda: sum(environment.exploitability(strategy, "linear-avg-iterate")) / players
 
 
 def open_spiel_cpp(game: Any) -> Prepared:
@@ -85,7 +84,7 @@ PEERS = {
 }
 
 
-def main(name: str, source: str, iterations: int) -> None:
+def main(name: str, source: str, iterations: int, target: float) -> None:
     started = time.perf_counter()
     game = (
         pyspiel.load_efg_game(Path(source).read_text())
@@ -100,13 +99,16 @@ def main(name: str, source: str, iterations: int) -> None:
         run(iterations // 10)
         times.append((time.perf_counter() - started) / (iterations // 10))
 
+    found = []
     for _ in range(10):
         timed()
-    reached = exploitability()
+        found.append(exploitability())
     while sum(times) * (iterations // 10) < _SECONDS:  # the best stretch counts, as it does for us
         timed()
-    print(json.dumps({"setup": setup, "iteration": min(times), "exploitability": reached}))
+    stretches = next((k for k, reached in enumerate(found, 1) if reached <= target), 0)
+    result = {"setup": setup, "iteration": min(times), "exploitability": found[-1]}
+    print(json.dumps(result | {"to_target": stretches * (iterations // 10) * min(times)}))
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], sys.argv[2], int(sys.argv[3]))
+    main(sys.argv[1], sys.argv[2], int(sys.argv[3]), float(sys.argv[4]))

@@ -81,23 +81,24 @@ class Bench:
         self.log.append({"command": list(map(str, command[1:])), **result})
         return result
 
-    def ours(self, measurement: str, device: str = "", **arguments: Any) -> dict[str, Any]:
-        device = device or self.device
+    def ours(self, measurement: str, **arguments: Any) -> dict[str, Any]:
+        device = self.device
         command = [sys.executable, HERE / "ours.py", measurement, device, json.dumps(arguments)]
         return self.run(command, cores=int(device == "cpu"))
 
     def command(self, *arguments: Any, cores: int = 2, cache: str = "") -> dict[str, Any]:
         return self.run([sys.executable, "-m", "kuhn_jax", *arguments], cores, cache)
 
-    def peer(self, name: str, game: str, iterations: int) -> dict[str, Any] | None:
+    def peer(
+        self, name: str, game: str, iterations: int, target: float = 0
+    ) -> dict[str, Any] | None:
         """A peer's measurement, or None with a note on why there is none."""
         package = name.split()[0]
         if self._peers is None or package in self._missing:
             return None
         try:
-            return self.run(
-                [self._environment(package, self._peers), HERE / "peers.py", name, game, iterations]
-            )
+            python = self._environment(package, self._peers)
+            return self.run([python, HERE / "peers.py", name, game, iterations, target])
         except (RuntimeError, OSError) as error:
             self.notes.append(f"Skipped {name}: {error}")
             return None

@@ -3,124 +3,20 @@
 import json
 import shutil
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
+from bench.iterations import iterations
 from bench.processes import Bench
+from bench.tables import duration, table, times
 
 
-class Job(NamedTuple):
-    """`expected` is the exploitability of OpenSpiel's CFR+ after these iterations."""
-
-    title: str
-    name: str
-    runs: int
-    twin: str
-    iterations: int
-    expected: float
-    peers: tuple[str, ...]
-    rival: str = "LiteEFG"  # the fastest of them
-
-
-_PEERS = ("LiteEFG", "OpenSpiel C++", "NoRegret", "OpenSpiel JAX")
-_LEDUC = "leduc_poker(suit_isomorphism=True)"
-JOBS = (
-    Job("4,096 Kuhn variants", "kuhn", 4096, "kuhn_poker", 1000, 8.7e-5, _PEERS),
-    Job("128 Leduc variants", "leduc", 128, _LEDUC, 1000, 2.5e-4, _PEERS),
-    Job("One Leduc game", "leduc", 1, _LEDUC, 1000, 2.5e-4, _PEERS),
-    Job(
-        "One 6-sided liar's dice",
-        "liars_dice",
-        1,
-        "liars_dice",
-        100,
-        4.9e-3,
-        _PEERS[:3],
-        "NoRegret",
-    ),
-)
-
-
-def _table(header: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
-    for row in (header, ["---"] * len(header), *rows):
-        print("| " + " | ".join(map(str, row)) + " |")
-    print(flush=True)
-
-
-def _duration(seconds: float) -> str:
-    unit, scale = next(
-        pair for pair in (("s", 1), ("ms", 1e-3), ("µs", 1e-6), ("ns", 0)) if seconds >= pair[1]
-    )
-    return f"{seconds / (scale or 1e-9):.3g} {unit}"
-
-
-def _times(ratio: float) -> str:
-    return f"{ratio:,.0f}×" if ratio >= 10 else f"{ratio:.2f}×"
-
-
-def iterations(bench: Bench) -> None:
-    """CFR+ per run-iteration. The peers solve one game at a time, in float64."""
-    rows, measured = [], {}
-    for job in JOBS:
-        work = {"name": job.name, "runs": job.runs, "iterations": job.iterations}
-        results = {
-            "kuhn_jax": bench.ours("solve", **work),
-            "kuhn_jax, float64": bench.ours("solve", **work, x64=True),
-        }
-        if results["kuhn_jax"]["engine"] == "fused":
-            results["kuhn_jax, XLA engine"] = bench.ours("solve", **work, engine="xla")
-        elif bench.device != "cpu" and job.name == "kuhn":
-            results["kuhn_jax, fused engine"] = bench.ours("solve", **work, engine="fused")
-        if job.runs > 1:
-            results["plain `vmap`"] = bench.ours("solve", **work, plain_vmap=True)
-        if bench.device != "cpu":
-            results["kuhn_jax, one CPU core"] = bench.ours("solve", "cpu", **work)
-            reference = results["kuhn_jax, one CPU core"]["early_values"]
-            for name, result in results.items():
-                pairs = zip(result["early_values"], reference)
-                if not (gap := max(abs(a - b) for a, b in pairs)) <= 1e-4:
-                    bench.failures.append(
-                        f"FAILED: {job.title}: the values of {name} are {gap:.1e} from the CPU's"
-                    )
-        for peer in job.peers:
-            if (peer, job.twin) not in measured:
-                measured[peer, job.twin] = bench.peer(peer, job.twin, job.iterations)
-            if measured[peer, job.twin]:
-                results[peer] = measured[peer, job.twin]
-        if job.rival in results:  # noise on a shared machine outlasts a measurement, so take turns
-            for _ in range(2):
-                again = {
-                    "kuhn_jax": bench.ours("solve", **work),
-                    job.rival: bench.peer(job.rival, job.twin, job.iterations),
-                }
-                for name, result in again.items():
-                    if result and result["iteration"] < results[name]["iteration"]:
-                        results[name] = result
-        for k, (name, result) in enumerate(results.items()):
-            if not result["exploitability"] <= 3 * job.expected:
-                bench.failures.append(
-                    f"FAILED: {name} on {job.title} reached only {result['exploitability']:.1e}"
-                )
-            slower = _times(result["iteration"] / results["kuhn_jax"]["iteration"]) if k else ""
-            facts = (
-                f"{result['setup']:.1f} s",
-                f"{result['megabytes']:,.0f} MB",
-                f"{result['exploitability']:.1e}",
-            )
-            rows.append(
-                [job.title * (k == 0), name, _duration(result["iteration"]), slower, *facts]
-            )
-    _table(
-        [
-            "Work",
-            "Solver",
-            "Run-iteration",
-            "Against ours",
-            "Compile or load",
-            "Peak memory",
-            "Exploitability",
-        ],
-        rows,
-    )
+def first(bench: Bench) -> None:
+    """From building the game to 1,000 iterations of CFR+, in a new process with a cold cache."""
+    rows = []
+    for name in ("kuhn", "leduc", "liars_dice"):
+        seconds = min(bench.ours("first", name=name)["seconds"] for _ in range(3))
+        rows.append([f"`{name}`", duration(seconds)])
+    table(["Game", "First solve"], rows)
 
 
 def ratios(bench: Bench) -> None:
@@ -135,9 +31,9 @@ def ratios(bench: Bench) -> None:
     measured = (
         (title, bench.ours("ratio", kind=kind)["seconds"]) for kind, title in titles.items()
     )
-    _table(
+    table(
         ["Comparison", "Times", "Ratio"],
-        [[title, f"{_duration(b)} / {_duration(a)}", _times(b / a)] for title, (a, b) in measured],
+        [[title, f"{duration(b)} / {duration(a)}", times(b / a)] for title, (a, b) in measured],
     )
 
 
@@ -155,10 +51,10 @@ def rivers(bench: Bench) -> None:
             bench.failures.append(
                 f"FAILED: {title} reached only {found['reached']:.2g}% of the pot"
             )
-        times = (_duration(found[name]) for name in ("iteration", "per_hand_and_node", "first"))
-        rows.append([title, f"{found['hands']:,.0f}", *times, f"{found['megabytes']:,.0f} MB"])
+        spans = (duration(found[name]) for name in ("iteration", "per_hand_and_node", "first"))
+        rows.append([title, f"{found['hands']:,.0f}", *spans, f"{found['megabytes']:,.0f} MB"])
     header = ["Work", "Combos a side", "Spot-iteration", "Per hand and node"]
-    _table([*header, "First solve to 0.1% of the pot", "Peak memory"], rows)
+    table([*header, "First solve to 0.1% of the pot", "Peak memory"], rows)
 
 
 def _sweep(bench: Bench, config: dict[str, Any], cores: int = 2, cache: str = "") -> dict[str, Any]:
@@ -215,8 +111,8 @@ def commands(bench: Bench) -> None:
     rows = [
         [
             f"A study of {result['runs']:,} runs, {name}",
-            _duration(result["wall"]),
-            f"{_times(peer / result['wall'])} LiteEFG's {peer:,.0f} s" if peer else "",
+            duration(result["wall"]),
+            f"{times(peer / result['wall'])} LiteEFG's {peer:,.0f} s" if peer else "",
         ]
         for name, result in (("cold cache", cold), ("warm cache", warm))
     ]
@@ -226,16 +122,14 @@ def commands(bench: Bench) -> None:
     walls = [_sweep(bench, long, cores, "long")["wall"] for cores in (1, 2, 1, 2)]
     one, two = min(walls[::2]), min(walls[1::2])
     rows.append(
-        ["A long sweep on two cores", _duration(two), f"{_times(one / two)} one core's {one:.1f} s"]
+        ["A long sweep on two cores", duration(two), f"{times(one / two)} one core's {one:.1f} s"]
     )
     for title, arguments in (
         ("`kuhn-jax --help`", ["--help"]),
         ("`kuhn-jax solve kuhn`, cold cache", ["solve", "kuhn"]),
     ):
-        rows.append(
-            [title, _duration(min(bench.command(*arguments)["wall"] for _ in range(3))), ""]
-        )
-    _table(["Command", "Time", "As fast as"], rows)
+        rows.append([title, duration(min(bench.command(*arguments)["wall"] for _ in range(3))), ""])
+    table(["Command", "Time", "As fast as"], rows)
 
 
 def scale(bench: Bench) -> None:
@@ -252,9 +146,9 @@ def scale(bench: Bench) -> None:
         busy = (workers["compiling"] + workers["solving"]) / 2
         overhead = seconds["planning"] + seconds["running"] - busy + seconds["gathering"]
         figures = (
-            _duration(result["wall"]),
+            duration(result["wall"]),
             f"{overhead / result['wall']:.0%}",
-            _duration(seconds["reporting"]),
+            duration(seconds["reporting"]),
         )
         rows.append(
             [
@@ -264,7 +158,9 @@ def scale(bench: Bench) -> None:
                 f"{result['megabytes']:,.0f} MB",
             ]
         )
-    _table(["Runs", "Saved", "Time", "Planning and writing", "Report", "Peak memory"], rows)
+    table(["Runs", "Saved", "Time", "Planning and writing", "Report", "Peak memory"], rows)
 
 
-ALL = {section.__name__: section for section in (iterations, ratios, rivers, commands, scale)}
+ALL = {
+    section.__name__: section for section in (iterations, first, ratios, rivers, commands, scale)
+}
