@@ -26,10 +26,12 @@ def turn():
     return kj.games.holdem(board="Kd9s6d3s", pot=10, stack=10, bet_sizes=[], **ranges)
 
 
+# The Jack's call keeps the King from an exact tie, which rounding would break either way.
+LOCK = {0: {"J": {"bet": 0.8}, "J: check bet": {"call": 0.3}}, 1: {"Q: bet": "call"}}
 GAMES = {
     "dice": lambda: kj.games.liars_dice(3),
     "raked": lambda: kj.games.kuhn(5, rake=0.1, weights=[1, 2, 3, 4, 5]),
-    "locked": lambda: kj.lock(kj.games.kuhn(), {0: {"J": {"bet": 0.8}}, 1: {"Q: bet": "call"}}),
+    "locked": lambda: kj.lock(kj.games.kuhn(), LOCK),
     "three players": lambda: random_game(4, 3, zero_sum=False),
     "a player who never moves": lone_mover,
     "unequal ranges": turn,
