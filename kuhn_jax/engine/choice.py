@@ -74,9 +74,9 @@ def _xla(recipe: Recipe, device: Any, runs: int) -> Xla:
     shape = recipe.setup.build(recipe.setup.arrays).game.shape
     is_large = shape.rows >= _MANY_ROWS and max(x.hands for x in shape.treeplexes) <= _FEW_HANDS
     if device.platform == "cpu" and runs <= _FEW_RUNS and is_large and not shape.fills_vectors:
-        from kuhn_jax.core import loops
+        from kuhn_jax.core import table_passes_cpu
 
-        if loops.are_callable(shape.treeplexes[0].hands, checks.float_dtype()):
+        if table_passes_cpu.are_callable(shape.treeplexes[0].hands, checks.float_dtype()):
             return XlaInLoops(device)
     return Xla(device)
 

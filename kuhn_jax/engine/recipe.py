@@ -16,7 +16,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from kuhn_jax.core import looped, validity
+from kuhn_jax.core import table_passes, validity
 from kuhn_jax.core.batch import is_key
 from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.evaluation import measure
@@ -135,7 +135,7 @@ class Recipe:
 
     def prepare(self, *inputs: Array) -> list[Array]:
         setup = self.setup.build(inputs)
-        game = (looped.prepared if self.in_loops else prepared)(setup.game)
+        game = (table_passes.prepared if self.in_loops else prepared)(setup.game)
         constants = jax.tree.map(jnp.asarray, setup._replace(game=game))
         self._constants = Form.of(constants)
         return plain_arrays(constants)
@@ -169,7 +169,7 @@ class Recipe:
         (game, _, target, offset, metrics), state = self._build(arguments)
         blocks = to_blocks(game, policy := self._policy("policy", arguments))
         if self.in_loops:
-            flaw, measured = looped.flaw(game, policy), looped.measure(game, policy)
+            flaw, measured = table_passes.flaw(game, policy), table_passes.measure(game, policy)
         else:
             flaw, measured = validity.flaw(blocks), measure(game, blocks)
         value, nash_conv = (x + jnp.where(flaw <= validity.TOLERANCE, 0, jnp.nan) for x in measured)

@@ -15,7 +15,7 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
-from kuhn_jax.core import looped, simplex
+from kuhn_jax.core import simplex, table_passes
 from kuhn_jax.core.batch import map_runs, own_axes
 from kuhn_jax.core.evaluation import choosing, evaluate, greedy_responses, play_values
 from kuhn_jax.core.game import Game, centred, locks, plans, prepared, treeplexes, utilities
@@ -160,14 +160,16 @@ def _realization_plan(policy: Policy) -> Policy:
     return map_runs(one, (policy,), (own_axes(policy, 1),))
 
 
-_regrets = looped.instead_of(functools.partial(evaluate, _regrets_in_blocks), looped.regrets)
-_plans = looped.instead_of(lambda _, policy: _realization_plan(policy), looped.plans)
-_normalized = looped.instead_of(
-    lambda _, weights: at_each_infoset(simplex.normalize, weights), looped.normalized
+_regrets = table_passes.instead_of(
+    functools.partial(evaluate, _regrets_in_blocks), table_passes.regrets
 )
-_matched = looped.instead_of(
+_plans = table_passes.instead_of(lambda _, policy: _realization_plan(policy), table_passes.plans)
+_normalized = table_passes.instead_of(
+    lambda _, weights: at_each_infoset(simplex.normalize, weights), table_passes.normalized
+)
+_matched = table_passes.instead_of(
     lambda _, regrets: at_each_infoset(_match, regrets),
-    lambda game, regrets: looped.normalized(game, jax.tree.map(jax.nn.relu, regrets)),
+    lambda game, regrets: table_passes.normalized(game, jax.tree.map(jax.nn.relu, regrets)),
 )
 
 

@@ -111,10 +111,10 @@ def _backups(game: Game, policy: Policy, kernel: str, tables: Sequence[Array]) -
 
 
 def _run(kernel: str, treeplex: Treeplex, table: Array, *terminals: Any) -> Array:
-    from kuhn_jax.core import loops  # LLVM is loaded only when it is used
+    from kuhn_jax.core import table_passes_cpu  # LLVM is loaded only when it is used
 
     points = _points(treeplex)[:: -1 if terminals else 1]
-    return loops.run(kernel, points, treeplex.hands, jnp.asarray(table), *terminals)
+    return table_passes_cpu.run(kernel, points, treeplex.hands, jnp.asarray(table), *terminals)
 
 
 @functools.lru_cache(maxsize=64)
