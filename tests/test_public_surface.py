@@ -59,9 +59,9 @@ def surface():
 
 
 def test_the_public_surface_is_pinned():
-    assert [line.strip() for line in surface()] == (
-        DATA / "public_surface.txt"
-    ).read_text().splitlines()
+    """To pin a new name, paste in the line that this test shows to be missing, at its place."""
+    pinned = (DATA / "public_surface.txt").read_text().splitlines()
+    assert [line.strip() for line in surface()] == pinned
 
 
 def test_all_that_was_released_is_still_there():

@@ -20,7 +20,11 @@ from kuhn_jax.core.game import Game, locks, operator
 from kuhn_jax.core.indexing import take
 from kuhn_jax.core.operators import PayoffOperator, Terminals
 from kuhn_jax.core.policy import Policy, obeying
+from kuhn_jax.core.shape import Shape
 from kuhn_jax.core.treeplex import Treeplex
+
+_MANY_ROWS, _FEW_HANDS = 2_000, 16  # where the loops beat XLA's own kernels
+_LONGEST_SUM = 1024  # the loops add terms one by one, so in float32 rounding grows with the count
 
 
 @jax.tree_util.register_dataclass
@@ -36,6 +40,21 @@ class Looped:
 
     def __call__(self, *arguments: Any) -> Any:
         return self.plain(*arguments)
+
+
+@functools.lru_cache(maxsize=64)
+def suits(shape: Shape) -> bool:
+    """Whether the loops are the faster for this game, accurate on it, and callable here."""
+    hands = [treeplex.hands for treeplex in shape.treeplexes]
+    if shape.rows < _MANY_ROWS or max(hands) > _FEW_HANDS or shape.fills_vectors:
+        return False
+    for treeplex, last in zip(shape.treeplexes, shape.terminals.last):
+        terms = np.r_[treeplex.actions, np.bincount(np.r_[last, treeplex.parent])]
+        if terms.max() > _LONGEST_SUM:
+            return False
+    from kuhn_jax.core import table_passes_cpu
+
+    return table_passes_cpu.are_callable(hands[0], float_dtype())
 
 
 def prepared(game: Game) -> Game:

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from kuhn_jax.core import checks
+from kuhn_jax.core import checks, table_passes
 from kuhn_jax.core.shape import Shape
 from kuhn_jax.engine.fused.movement import MOVES
 from kuhn_jax.engine.recipe import Recipe, Start
@@ -19,7 +19,7 @@ ENGINES = ("auto", "fused", "xla")
 # build. A small step is built sooner than XLA compiles; a large one must earn its time back.
 _SMALL_STEP, _LARGE_STEP = 60_000, 250_000
 _MUCH_WORK = 2_000_000  # runs × iterations
-_MANY_ROWS, _FEW_HANDS, _FEW_RUNS = 2_000, 16, 8  # where loops beat XLA's own kernels
+_FEW_RUNS = 8  # more of them fill XLA's vectors
 
 
 class Engine(Protocol):
@@ -72,13 +72,8 @@ def choose_engine(
 
 def _xla(recipe: Recipe, device: Any, runs: int) -> Xla:
     shape = recipe.setup.build(recipe.setup.arrays).game.shape
-    is_large = shape.rows >= _MANY_ROWS and max(x.hands for x in shape.treeplexes) <= _FEW_HANDS
-    if device.platform == "cpu" and runs <= _FEW_RUNS and is_large and not shape.fills_vectors:
-        from kuhn_jax.core import table_passes_cpu
-
-        if table_passes_cpu.are_callable(shape.treeplexes[0].hands, checks.float_dtype()):
-            return XlaInLoops(device)
-    return Xla(device)
+    in_loops = device.platform == "cpu" and runs <= _FEW_RUNS and table_passes.suits(shape)
+    return XlaInLoops(device) if in_loops else Xla(device)
 
 
 @functools.lru_cache(maxsize=256)

@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import itertools
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from typing import Any
 
 import jax
@@ -25,6 +25,8 @@ class Hyperparameters:
     own_axes: tuple[int, ...] = dataclasses.field(metadata=STATIC)
     others: tuple[Any, ...] = dataclasses.field(metadata=STATIC)  # by leaf; None for an array
     structure: Any = dataclasses.field(metadata=STATIC)
+    # To JAX, the structures of two dataclasses with like fields are equal. Their code is not.
+    classes: tuple[Any, ...] = dataclasses.field(metadata=STATIC)
 
     @classmethod
     def of(cls, solver: Any) -> "Hyperparameters":
@@ -41,7 +43,7 @@ class Hyperparameters:
                     "hashable value"
                 )
         arrays, own = (tuple(itertools.compress(x, traced)) for x in (leaves, axes))
-        return cls(arrays, own, others, structure)
+        return cls(arrays, own, others, structure, tuple(_classes(structure)))
 
     @property
     def axes(self) -> "Hyperparameters":
@@ -62,6 +64,12 @@ def _check(solver: Any) -> None:
             f"{type(solver).__name__} must be a pytree: make it a NamedTuple, or a dataclass "
             "under @jax.tree_util.register_dataclass"
         )
+
+
+def _classes(structure: Any) -> Iterator[Any]:
+    yield from (structure.node_data() or ())[:1]
+    for child in structure.children():
+        yield from _classes(child)
 
 
 def _is_leaf(node: Any) -> bool:

@@ -18,6 +18,7 @@ from kuhn_jax.engine.hyperparameters import Hyperparameters
 from kuhn_jax.engine.joint_play import JointPlay, JointState
 from kuhn_jax.engine.recipe import Form, Recipe, Setup, Start, plain_arrays, recipe_for, start_for
 from kuhn_jax.engine.state import State
+from kuhn_jax.solvers.regret import shortcut
 
 _LONG = 10**6  # of `Shape.work`; less does not repay a program of its own
 
@@ -95,10 +96,9 @@ def flatten_runs(
     with np.errstate(over="ignore"):  # a number too large for float32 fails its own run
         setup, keys, resumed = batch.flatten(given, axes, shape, xp)
     resumed = [x.astype(own.dtype) for x, own in zip(resumed, like)]
-    solver: Any = setup.hyperparameters.solver
     is_long = xp is np and len(keys) * horizon * game.shape.work >= _LONG
-    shortcut = solver.shortcut() if is_long and hasattr(type(solver), "shortcut") else None
-    recipe = recipe_for(form, state_form, shortcut, False)
+    step = shortcut(setup.hyperparameters.solver) if is_long else None
+    recipe = recipe_for(form, state_form, step, False)
     return Runs(start, recipe, plain_arrays(setup), keys, resumed), shape
 
 

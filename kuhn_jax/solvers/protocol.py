@@ -21,8 +21,6 @@ class Solver(Protocol):
     - `last_policy(game, state)`: the last iterate, if that is not `policy`.
     - `tidy(state)`: the state to go on from after every 256th iteration, for work that can wait.
     - `extend(state, iterations)`: the state to go on from, when `solve` is given one.
-    - `shortcut()`: given a long batch's concrete hyperparameters, None or a quicker
-      `step(solver, game, state)` with the same results for them.
     - `uses_seed`: if false, a sweep solves once for all seeds.
     - `uses_horizon`: if false, `init` is given a horizon of 0, so all lengths share a program.
     - `caveat`: why the method may not converge; it becomes the solution's `note`.

@@ -8,7 +8,7 @@ import dataclasses
 import functools
 import math
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -98,12 +98,6 @@ class CFR(HasStart):
             plans=plans,
         )
 
-    def shortcut(self) -> Callable[..., CFRState] | None:
-        """A batch that is CFR+ throughout needs no exponentials, which are a third of the step."""
-        is_plus = (self.alpha == math.inf) & (self.beta == -math.inf) & (self.gamma == 1)
-        is_plain = self.final_gamma is None and not self.predictive
-        return _step_of_plus if is_plain and is_plus.all() else None
-
     def tidy(self, state: CFRState) -> CFRState:
         return state._replace(plans=state.plans.tidy())
 
@@ -135,6 +129,14 @@ class CFR(HasStart):
 
 
 _step_of_plus = functools.partial(CFR.step, is_plus=True)
+
+
+def shortcut(solver: Any) -> Callable[..., CFRState] | None:
+    """For a concrete batch of CFR+ alone, a step with the same bits and no exponentials."""
+    if type(solver) is not CFR or solver.predictive or solver.final_gamma is not None:
+        return None
+    is_plus = (solver.alpha == math.inf) & (solver.beta == -math.inf) & (solver.gamma == 1)
+    return _step_of_plus if is_plus.all() else None
 
 
 def _kept(gamma: ArrayLike, t: Array) -> Array:

@@ -9,7 +9,6 @@ import kuhn_jax as kj
 from kuhn_jax.engine import runs
 from kuhn_jax.engine.fused import cpu, launchers
 from kuhn_jax.solvers import REGISTRY
-from kuhn_jax.solvers.regret import CFR
 from tests.helpers import random_game
 
 FUSED = [name for name in REGISTRY if name != "mccfr"]  # it indexes by what it samples
@@ -66,8 +65,8 @@ def test_bits_depend_on_neither_the_width_nor_what_is_compiled(name, monkeypatch
 @pytest.mark.parametrize("x64", [False, True])
 @pytest.mark.parametrize("name", ["kuhn(4,bet=0.7)", "leduc(2)"])
 def test_cfr_plus_has_the_same_bits_by_its_shortcut(name, x64, monkeypatch, on_cpu):
-    taken, shortcut = [], CFR.shortcut
-    monkeypatch.setattr(CFR, "shortcut", lambda x: taken.append(shortcut(x)) or taken[-1])
+    taken, shortcut = [], runs.shortcut
+    monkeypatch.setattr(runs, "shortcut", lambda x: taken.append(shortcut(x)) or taken[-1])
     monkeypatch.setattr(runs, "_LONG", 0)
     with jax.enable_x64(x64):
         game, warm = kj.load_game(name), kj.uniform_policy(kj.load_game(name))

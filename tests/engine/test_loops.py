@@ -105,3 +105,12 @@ def test_dice_takes_them_and_reaches_openspiels_figures():
     found, facts = kj.solve(game, solver, 1000, checkpoints=[0]), OPENSPIEL["liars_dice6"]
     assert found.history.nash_conv[0] == pytest.approx(facts["uniform_nash_conv"], abs=1e-5)
     assert abs(found.value - facts["value"]) <= found.nash_conv < 1e-3
+
+
+@pytest.mark.parametrize("turned", [False, True])
+def test_a_long_sum_is_left_to_the_blocks(turned):
+    payoffs = np.random.default_rng(0).uniform(size=(50_000, 3))
+    payoffs = payoffs.T if turned else payoffs
+    found = kj.solve(kj.games.matrix(payoffs), iterations=20)
+    rows, columns = (np.asarray(x, float) for x in found.policy)
+    assert found.ok and found.value == pytest.approx(rows @ payoffs @ columns, abs=2e-6)

@@ -1,3 +1,4 @@
+import dataclasses
 from typing import NamedTuple
 
 import chex
@@ -180,3 +181,18 @@ def test_metrics_are_recorded_at_every_checkpoint(engine):
 def test_bad_metrics_are_named(metrics, message):
     with pytest.raises(ValueError, match=message):
         kj.solve(kj.games.kuhn(), iterations=1, metrics=metrics)
+
+
+def test_dataclasses_with_like_fields_do_not_share_a_program():
+    def make(name, fields, **methods):
+        made = dataclasses.make_dataclass(name, fields, frozen=True, namespace=methods)
+        return jax.tree_util.register_dataclass(made)
+
+    def playing(row):
+        return lambda self, game, state: [jnp.eye(2)[row], jnp.ones(1)]
+
+    still = {"init": lambda *_: jnp.zeros(()), "step": lambda self, game, state: state}
+    pure = [make("Pure", ["rate"], **still, policy=playing(row))(1.0) for row in (0, 1)]
+    outer = make("Outer", ["inner"], **still, policy=lambda self, *x: self.inner.policy(*x))
+    for pair in (pure, map(outer, pure)):
+        assert [kj.solve(kj.games.matrix([[3], [5]]), x, 2).value for x in pair] == [3, 5]
