@@ -24,7 +24,8 @@ from kuhn_jax.core.shape import Shape
 from kuhn_jax.core.treeplex import Treeplex
 
 _MANY_ROWS, _FEW_HANDS = 2_000, 16  # where the loops beat XLA's own kernels
-_LONGEST_SUM = 1024  # the loops add terms one by one, so in float32 rounding grows with the count
+# The loops add terms one by one, so rounding grows with their count; most of all with equal ones.
+_MOST_ACTIONS, _MOST_TERMS = 64, 1024
 
 
 @jax.tree_util.register_dataclass
@@ -49,8 +50,8 @@ def suits(shape: Shape) -> bool:
     if shape.rows < _MANY_ROWS or max(hands) > _FEW_HANDS or shape.fills_vectors:
         return False
     for treeplex, last in zip(shape.treeplexes, shape.terminals.last):
-        terms = np.r_[treeplex.actions, np.bincount(np.r_[last, treeplex.parent])]
-        if terms.max() > _LONGEST_SUM:
+        terms = np.bincount(np.r_[last, treeplex.parent])
+        if treeplex.actions.max(initial=0) > _MOST_ACTIONS or terms.max() > _MOST_TERMS:
             return False
     from kuhn_jax.core import table_passes_cpu
 
