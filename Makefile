@@ -5,15 +5,15 @@ CONFIG ?= configs/grid.yaml
 BIN = $(VENV)/bin
 QUICK = -n auto --dist loadfile -m "not slow and not h100"
 
-.PHONY: sweep test test-slow test-h100 test-oldest test-newest lint docs benchmark
+.PHONY: sweep test test-quick test-slow test-h100 test-oldest test-newest lint docs benchmark browser
 
 sweep: $(VENV)/.installed
 	$(BIN)/python scripts/sweep.py --config $(CONFIG)
 
-test: $(VENV)/.installed-dev
+test: browser
 	$(BIN)/pytest $(QUICK)
 
-test-slow: $(VENV)/.installed-dev
+test-slow: browser
 	$(BIN)/pytest -n auto --dist worksteal -m slow
 
 test-h100: $(VENV)/.installed-dev $(VENV)/cuda/.installed
@@ -36,6 +36,7 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	.ci/biome check --error-on-warnings
 
 # The manual, as a site in build/site.
 docs: $(VENV)/.installed-docs
@@ -43,6 +44,10 @@ docs: $(VENV)/.installed-docs
 
 benchmark: $(VENV)/.installed
 	$(BIN)/python scripts/benchmark.py $(OPTIONS)
+
+# Checked at every run, since the browser may live outside the environment.
+browser: $(VENV)/.installed-dev
+	.ci/chromium $(BIN)/python
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

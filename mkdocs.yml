@@ -17,6 +17,7 @@ nav:
       - poker.md
       - solvers.md
       - derivatives.md
+      - explorer.md
       - skill-and-luck.md
       - sweeps.md
       - formats.md

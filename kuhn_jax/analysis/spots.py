@@ -58,6 +58,9 @@ class Node:
     def range_text(self, action: str | None = None, *, player: int | None = None) -> str:
         """The range that takes `action`, or else that with which a player, by default the one to
         act, gets here.
+
+        Returns:
+            Range text, such as "QQ+,AKs:0.5", in which a weight is the share of a combo.
         """
         weights = self.weights[self.player if player is None or action else player]
         if action is not None:
@@ -160,7 +163,11 @@ class SpotReport:
         return pd.DataFrame(below(0, 0, 0, np.nan), columns=names)
 
     def node(self, line: str = "") -> Node:
-        """The decision after some moves, such as "check bet_1" or "bet call 2s check"."""
+        """The decision after some moves, such as "check bet_1" or "bet call 2s check".
+
+        Returns:
+            The `Node`, with each combo's strategy, and its EVs in chips.
+        """
         return self.node_at(find_node(self._game, line))
 
     def _table(self, arrays: Sequence[np.ndarray], node: int) -> np.ndarray:
@@ -172,7 +179,11 @@ class SpotReport:
         return own.reshape(treeplex.hands, -1)
 
     def node_at(self, node: int) -> Node:
-        """The decision at a node of the public tree."""
+        """The decision at a node of the public tree.
+
+        Returns:
+            The `Node`, as from `node`.
+        """
         shape, public = self._shape, self._shape.public
         player, rivers = int(public.tree.player[node]), public.states[node][1]
         reach = [1.0 * ~np.isin(COMBOS[held], rivers).any(1) for held in shape.held]

@@ -128,10 +128,11 @@ def about_others(game: Game, policy: Sequence[Any]) -> list[str]:
         for row in np.flatnonzero(family.varies):
             span = f"from {number(family.low[row])} to {number(family.high[row])}"
             if row == family.pivot:
-                span = f"any {letter} {span}"
+                span = f"{letter}, for any {letter} {span}"
             elif family.lines is not None and not np.isnan(family.lines[row, 0]):
                 span = _formula(family.lines[row], letter)
-            parts.append(f"{actions[row]} at “{labels.infosets[infosets[row]]}”: {span}")
+            place = labels.infosets[infosets[row]]
+            parts.append(f"{actions[row]} at “{place}” with probability {span}")
         more = f"; and {len(parts) - _LISTED} more" * (len(parts) > _LISTED)
         if not parts:
             told.append(f"Player {player} plays alike in all of them.")

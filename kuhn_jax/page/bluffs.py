@@ -114,5 +114,5 @@ def _says(game: Game, bluff: Bluff, usual: float, losses: np.ndarray) -> str:
         if families[bluff.player].low[rows].max() > 0:
             return f"{said} No equilibrium that gets here does without it."
         if len(rows) == 1:
-            return f"{said} Another equilibrium does without it, but has to change more than this."
+            return f"{said} Another equilibrium does without it, by changing other decisions too."
     return said

@@ -104,14 +104,15 @@ def skill_biplot(games: Mapping[str, Any], ax: Axes | None = None) -> Axes:
     )
     ax.figure.colorbar(dots, ax=ax, label=_INDEX, shrink=0.7)
     tips = axes[:2].T * 0.6 * (abs(scores).max() or 1)
-    for name, tip in zip(_MEASURES.values(), tips):
+    for tip in tips:
         ax.annotate("", tip, (0, 0), arrowprops={"arrowstyle": "->", "color": style.color(1)})
-        ax.text(1.12 * tip[0], 1.12 * tip[1], name, color=style.color(1), ha="center", va="center")
     ax.update_datalim(1.12 * tips)
     ax.margins(0.22)
     ax.set_xlabel(f"first component: {shares[0]:.0%} of the variance, in standard deviations")
     ax.set_ylabel(f"second component: {shares[1]:.0%}")
-    name_points(ax, {_title(*item): tuple(x) for item, x in zip(games.items(), scores)})
+    names = {_title(*item): tuple(x) for item, x in zip(games.items(), scores)}
+    arrows = dict(zip(_MEASURES.values(), map(tuple, tips)))
+    name_points(ax, arrows | names, dict.fromkeys(arrows, style.color(1)))
     return ax
 
 

@@ -13,7 +13,9 @@ _MOST = 40
 _LEADER = {"arrowstyle": "-", "color": "0.7", "linewidth": 0.6, "shrinkA": 0, "shrinkB": 3}
 
 
-def name_points(ax: Axes, points: Mapping[str, tuple[float, float]]) -> None:
+def name_points(
+    ax: Axes, points: Mapping[str, tuple[float, float]], colors: Mapping[str, str] | None = None
+) -> None:
     """Put each name in the nearest free place, on a thin line. Call it once the axes are whole."""
     figure = ax.get_figure(root=True)
     assert figure is not None
@@ -43,6 +45,7 @@ def name_points(ax: Axes, points: Mapping[str, tuple[float, float]]) -> None:
                     (dx, dy),
                     textcoords="offset points",
                     fontsize=8,
+                    color=(colors or {}).get(name),
                     ha="right" if dx < 0 else "left",
                     va="center",
                     arrowprops=_LEADER | {"relpos": (float(dx < 0), 0.5)},

@@ -46,7 +46,8 @@ def test_the_rules_the_proof_and_the_family(kuhn, visit):
         "best 1/4 of the time",
         "ratio 3:1",
         "call with probability 1/3",
-        "any α from 0 to 1/3; bet at “K”: 3α; call at “Q: check bet”: α + 1/3",
+        "bet at “J” with probability α, for any α from 0 to 1/3; bet at “K” with probability 3α; "
+        "call at “Q: check bet” with probability α + 1/3",
     ):
         assert expected in said
     assert "J 25% -1 +2 K 75% -1 -2 Worth, in chips -1 -1" in text(page, "#decision table")

@@ -54,7 +54,7 @@ export function playView(view, { tree, unit }) {
     const loss = Math.max(...worth) - worth[action];
     const played = options.filter((child) => tree.probability[child] > 5e-4);
     const mix = played.map(
-      (child) => `${tree.moveName(child)} ${percent(tree.probability[child])}`,
+      (child) => `${tree.moveName(child)} (${percent(tree.probability[child])})`,
     );
     const verdict =
       amount(loss) === "0"
@@ -64,7 +64,7 @@ export function playView(view, { tree, unit }) {
     say(
       `You: ${tree.moveName(options[action])}. `,
       verdict,
-      ` The ${view.dataset.answer} plays ${mix.join(", ")}.`,
+      ` The ${view.dataset.answer} plays ${mix.join(" or ")}.`,
     );
     goOn(options[action]);
   }
