@@ -3,7 +3,7 @@ VENV ?= .venv
 NEWEST_PYTHON ?= 3.14
 CONFIG ?= configs/grid.yaml
 BIN = $(VENV)/bin
-QUICK = -n auto --dist loadfile -m "not slow and not h100"
+USUAL = -n auto --dist loadfile -m "not slow and not h100"
 
 .PHONY: sweep test test-quick test-slow test-h100 test-oldest test-newest lint docs benchmark browser
 
@@ -11,7 +11,14 @@ sweep: $(VENV)/.installed
 	$(BIN)/python scripts/sweep.py --config $(CONFIG)
 
 test: browser
-	$(BIN)/pytest $(QUICK)
+	$(BIN)/pytest $(USUAL)
+
+# Under three minutes: every docstring's example, and the cheapest tests of most packages.
+test-quick: browser
+	$(BIN)/pytest $(USUAL) kuhn_jax tests/test_docs.py tests/test_public_surface.py \
+		tests/analysis/test_explain.py tests/core/test_evaluation.py tests/engine/test_compiler.py \
+		tests/exact/test_exact.py tests/formats tests/games/test_rules.py tests/page tests/plot \
+		tests/solvers/test_traces.py tests/sweep/test_config.py
 
 test-slow: browser
 	$(BIN)/pytest -n auto --dist worksteal -m slow
@@ -19,17 +26,17 @@ test-slow: browser
 test-h100: $(VENV)/.installed-dev $(VENV)/cuda/.installed
 	CUDA_PACKAGES=$(abspath $(VENV)/cuda) $(BIN)/pytest -n auto -m h100
 
-# The quick tests on the lowest versions that pyproject.toml declares, on Python 3.11.
+# The tests of `make test` on the lowest versions that pyproject.toml declares, on Python 3.11.
 test-oldest: $(VENV)/.installed-dev
 	$(BIN)/uv venv --quiet --allow-existing --python "$$(.ci/python 3.11)" .venv-oldest
 	$(BIN)/uv pip install --quiet --python .venv-oldest --resolution lowest-direct --editable ".[test]"
-	.venv-oldest/bin/pytest $(QUICK)
+	.venv-oldest/bin/pytest $(USUAL)
 
 # And on the newest of everything.
 test-newest: $(VENV)/.installed-dev
 	$(BIN)/uv venv --quiet --allow-existing --python "$$(.ci/python $(NEWEST_PYTHON))" .venv-newest
 	$(BIN)/uv pip install --quiet --python .venv-newest --upgrade --editable ".[test]"
-	.venv-newest/bin/pytest $(QUICK)
+	.venv-newest/bin/pytest $(USUAL)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

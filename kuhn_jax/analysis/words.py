@@ -67,8 +67,8 @@ def rules(game: Game) -> list[str]:
     shape = game.shape
     told = _poker_rules(game, shape) if isinstance(shape, RanksShape) else []
     if not told:
-        sizes = (f"player {p} in {len(own.infosets):,}" for p, own in enumerate(shape.labels))
-        told.append(f"The players decide in so many situations: {listing(list(sizes))}.")
+        for player, count in enumerate(len(own.infosets) for own in shape.labels):
+            told.append(f"Player {player} decides in {count:,} situation{'s' * (count != 1)}.")
     if is_zero_sum(game):
         told.append("Whatever one player gains, the other loses.")
     if any(lock is not None for lock in locks(game)):

@@ -21,7 +21,8 @@ def play(
     ] = None,
     lock: LockFile = None,
     policy: Annotated[
-        Path | None, typer.Option(help="The opponent's policy table, in place of the equilibrium.")
+        Path | None,
+        typer.Option(help="The opponent's policy table, or a part of one as for --lock."),
     ] = None,
 ) -> None:
     """Play hands against the equilibrium, or against a policy.

@@ -17,7 +17,8 @@ from kuhn_jax.cli.views import mix_text
 from kuhn_jax.core import checks
 from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.exact_numbers import free_tree, in_float64
-from kuhn_jax.core.game import Game, require_single
+from kuhn_jax.core.game import Game, locks, require_single
+from kuhn_jax.core.policy import obeying
 from kuhn_jax.core.tree import CHANCE, TERMINAL
 from kuhn_jax.games.poker.shape import PokerShape
 from kuhn_jax.games.public import HandsShape
@@ -32,9 +33,13 @@ def play_hands(
     movers = [p for p in range(game.players) if len(game.shape.tree.actions[p])]
     if not movers or (seat is not None and seat not in movers):
         raise InputError(f"there is no decision for you to make in {name}")
-    policy = central(game).policy if file is None else kj.policy_from_table(game, file)
-    policy, unit = host_policy(game, policy, "play"), words.unit(game)
+    given = game if file is None else kj.lock(game, file)
+    policy = host_policy(game, obeying(given, central(game).policy), "play")
+    unit = words.unit(game)
     say(f"{name}, against {file or 'the equilibrium'}", "bold")
+    silent = (own is None or (own < 0).any() for p, own in enumerate(locks(given)) if p != seat)
+    if file is not None and any(silent):
+        say("Wherever the file gives no play, the opponent plays the equilibrium.")
     for line in words.rules(game):
         say(line)
     table = _Table(Playout(game, policy), np.random.default_rng(seed))

@@ -93,7 +93,7 @@ def dragged(game: Game, policy: list[np.ndarray], bluff: Bluff) -> dict[str, Any
     return {
         "name": f"Player {player}: {action} with {hands}" + f", after {line}" * bool(line),
         "player": player,
-        "says": _says(game, bluff, usual, values[start] - values[[0, -1]]),
+        "says": _says(game, bluff, table[:, bluff.action], values[start] - values[[0, -1]]),
         "stops": rounded(stops),
         "start": start,
         "values": rounded(values),
@@ -102,12 +102,15 @@ def dragged(game: Game, policy: list[np.ndarray], bluff: Bluff) -> dict[str, Any
     }
 
 
-def _says(game: Game, bluff: Bluff, usual: float, losses: np.ndarray) -> str:
+def _says(game: Game, bluff: Bluff, plays: np.ndarray, losses: np.ndarray) -> str:
     least, unit = 1e-6 * float(game.payoff_range), words.unit(game)
     never, always = (f"{x:.3g} {unit} a hand" if x > least else "nothing" for x in losses)
+    bluffers = words.hands_name(game, bluff.point.hands[bluff.hands[plays >= RARE]])
+    which = f", and only with {bluffers}" * bool(plays.min() < RARE)
     said = (
-        f"The equilibrium makes this bluff {100 * usual:.3g}% of the time. With the rest of the "
-        f"strategy unchanged, never making it costs {never}, and always making it costs {always}."
+        f"The equilibrium makes this bluff {100 * plays.mean():.3g}% of the time{which}. With the "
+        f"rest of the strategy unchanged, never making it costs {never}, and always making it "
+        f"costs {always}."
     )
     if families := known_families(game):
         rows = bluff.point.rows[bluff.hands, bluff.action]

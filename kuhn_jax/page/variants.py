@@ -56,7 +56,7 @@ def vary(game: Game, build: Callable[..., Game], sliders: Mapping[str, Slider]) 
             place = ", ".join(f"{name}={value:g}" for name, value in given.items())
             raise InputError(
                 f"at {place} the game has another tree or other kinds of numbers, so one slider "
-                "cannot reach it; narrow the range, or use a sweep"
+                "cannot reach it; narrow the range, start from a game within it, or use a sweep"
             )
     return Variants(stops, start, games)
 

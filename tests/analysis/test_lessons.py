@@ -1,5 +1,8 @@
 """The central equilibrium and its family, and explanations that once taught the wrong thing."""
 
+import io
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -8,6 +11,7 @@ from kuhn_jax.analysis import words
 from kuhn_jax.analysis.borders import borders
 from kuhn_jax.analysis.central import central
 from kuhn_jax.analysis.regions import regions
+from kuhn_jax.cli.table import play_hands
 from kuhn_jax.core.policy import obeying
 from kuhn_jax.exact.family import known_families
 from tests.helpers import ROOT, kuhn_family, random_game, random_policy
@@ -116,6 +120,21 @@ def test_a_match_with_fixed_seats():
     fixed = kj.match(game, kuhn_family(0.2), "equilibrium", 1, simulations=4000, player=1)
     assert fixed.edge == pytest.approx(1 / 18)
     assert (fixed.bankrolls > 0).mean() == pytest.approx(fixed.chance_ahead, abs=0.03)
+
+
+@pytest.mark.parametrize("is_whole", [False, True])
+def test_the_opponent_plays_a_file_and_else_the_equilibrium(is_whole, monkeypatch, capsys):
+    game, file = kj.games.akq(), Path("opponent.csv" if is_whole else "opponent.yaml")
+    folds = {1: {"K: bet": {"fold": 1}}}
+    if is_whole:
+        kj.save_policy(game, obeying(kj.lock(game, folds), central(game).policy), file)
+    else:
+        file.write_text(repr(folds))
+    monkeypatch.setattr("sys.stdin", io.StringIO("bet\n" * 12))
+    play_hands("akq", game, 12, 0, 0, file)
+    said = capsys.readouterr().out
+    assert "(check: -10.000, bet 10: -5.000)" in said  # a Queen's bluff, which only the Ace calls
+    assert ("gives no play" in said) != is_whole
 
 
 def test_regions_keep_a_mixing_hand_apart():

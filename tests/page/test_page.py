@@ -154,6 +154,7 @@ def test_the_page_is_opened_and_replaces_no_one_elses_file(monkeypatch):
     [
         ("akq", ["bet=5:20", "ante=5:20"], "decides at “K: bet”"),
         ("von_neumann", [], "0–9 bet · 10–69 check · 70–99 bet"),
+        ("von_neumann(50)", [], "50% of the time, and only with 0 to 4"),
         ("von_neumann(400)", ["bet=5:20"], "too many histories"),
         ("leduc", [], "worth -0.08561"),
         ("clairvoyance", ["bets=0.5:2"], "call with probability 1/2"),
