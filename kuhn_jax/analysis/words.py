@@ -66,8 +66,8 @@ def rules(game: Game) -> list[str]:
     shape = game.shape
     told = _poker_rules(game, shape) if isinstance(shape, RanksShape) else []
     if not told:
-        sizes = (f"player {p} in {len(own.infosets):,}" for p, own in enumerate(shape.labels))
-        told.append(f"The players decide in so many situations: {listing(list(sizes))}.")
+        for player, count in enumerate(len(own.infosets) for own in shape.labels):
+            told.append(f"Player {player} decides in {count:,} situation{'s' * (count != 1)}.")
     if is_zero_sum(game):
         told.append("Whatever one player gains, the other loses.")
     if any(lock is not None for lock in locks(game)):
@@ -129,10 +129,11 @@ def about_others(game: Game, policy: Sequence[Any]) -> list[str]:
         for row in np.flatnonzero(family.varies):
             span = f"from {number(family.low[row])} to {number(family.high[row])}"
             if row == family.pivot:
-                span = f"any {letter} {span}"
+                span = f"{letter}, for any {letter} {span}"
             elif family.lines is not None and not np.isnan(family.lines[row, 0]):
                 span = _formula(family.lines[row], letter)
-            parts.append(f"{actions[row]} at “{labels.infosets[infosets[row]]}”: {span}")
+            place = labels.infosets[infosets[row]]
+            parts.append(f"{actions[row]} at “{place}” with probability {span}")
         more = f"; and {len(parts) - _LISTED} more" * (len(parts) > _LISTED)
         if not parts:
             told.append(f"Player {player} plays alike in all of them.")
