@@ -59,9 +59,9 @@ def surface():
 
 
 def test_the_public_surface_is_pinned():
-    assert [line.strip() for line in surface()] == (
-        DATA / "public_surface.txt"
-    ).read_text().splitlines()
+    """To pin a new name, paste in the line that this test shows to be missing, at its place."""
+    pinned = (DATA / "public_surface.txt").read_text().splitlines()
+    assert [line.strip() for line in surface()] == pinned
 
 
 def test_all_that_was_released_is_still_there():
@@ -87,6 +87,8 @@ before = dict(jax.config.values)
 kj.solve, kj.games.kuhn(), kj.solvers.cfr(), kj.load_game, kj.game_value, kj.skill_luck
 assert not {"pandas", "matplotlib", "optax", "llvmlite", "pydantic", "ruamel"} & set(sys.modules)
 assert before.items() <= jax.config.values.items() and not jax.live_arrays()
+import kuhn_jax.sweep.report.page
+assert "scipy.optimize" not in sys.modules
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr

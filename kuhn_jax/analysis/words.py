@@ -11,7 +11,6 @@ from kuhn_jax.core.exact_numbers import in_float64
 from kuhn_jax.core.game import Game, is_zero_sum, locks
 from kuhn_jax.core.labels import Labels
 from kuhn_jax.core.points import Point
-from kuhn_jax.exact.family import known_families
 from kuhn_jax.games.poker.ranks import RanksShape
 from kuhn_jax.games.poker.shape import PokerShape
 from kuhn_jax.games.public import HandsShape
@@ -67,8 +66,8 @@ def rules(game: Game) -> list[str]:
     shape = game.shape
     told = _poker_rules(game, shape) if isinstance(shape, RanksShape) else []
     if not told:
-        sizes = (f"player {p} in {len(own.infosets):,}" for p, own in enumerate(shape.labels))
-        told.append(f"The players decide in so many situations: {listing(list(sizes))}.")
+        for player, count in enumerate(len(own.infosets) for own in shape.labels):
+            told.append(f"Player {player} decides in {count:,} situation{'s' * (count != 1)}.")
     if is_zero_sum(game):
         told.append("Whatever one player gains, the other loses.")
     if any(lock is not None for lock in locks(game)):
@@ -116,6 +115,8 @@ def _poker_rules(game: Game, shape: RanksShape) -> list[str]:
 
 def about_others(game: Game, policy: Sequence[Any]) -> list[str]:
     """Whether there are other equilibria than `policy`, and how they differ."""
+    from kuhn_jax.exact.family import known_families  # plots do without SciPy's solvers
+
     if not (families := known_families(game)):
         worth = "the same value" if is_zero_sum(game) or game.players == 1 else "other values"
         return [f"There may be other equilibria, of {worth}."]
@@ -128,10 +129,11 @@ def about_others(game: Game, policy: Sequence[Any]) -> list[str]:
         for row in np.flatnonzero(family.varies):
             span = f"from {number(family.low[row])} to {number(family.high[row])}"
             if row == family.pivot:
-                span = f"any {letter} {span}"
+                span = f"{letter}, for any {letter} {span}"
             elif family.lines is not None and not np.isnan(family.lines[row, 0]):
                 span = _formula(family.lines[row], letter)
-            parts.append(f"{actions[row]} at “{labels.infosets[infosets[row]]}”: {span}")
+            place = labels.infosets[infosets[row]]
+            parts.append(f"{actions[row]} at “{place}” with probability {span}")
         more = f"; and {len(parts) - _LISTED} more" * (len(parts) > _LISTED)
         if not parts:
             told.append(f"Player {player} plays alike in all of them.")

@@ -1,3 +1,4 @@
+import dataclasses
 from typing import NamedTuple
 
 import chex
@@ -219,3 +220,18 @@ def test_a_run_is_tidied_on_time_beside_a_frozen_one(engine):
     options = {"target_exploitability": [9, 0] * 8, "checkpoints": [3, 10], "engine": engine}
     found = kj.solve(kj.games.matrix([[1], [0]]), Tidied(), 2 * TIDY_EVERY + 9, **options)
     assert (4096 * found.value).tolist() == [0, (1 + 2) * TIDY_EVERY] * 8
+
+
+def test_dataclasses_with_like_fields_do_not_share_a_program():
+    def make(name, fields, **methods):
+        made = dataclasses.make_dataclass(name, fields, frozen=True, namespace=methods)
+        return jax.tree_util.register_dataclass(made)
+
+    def playing(row):
+        return lambda self, game, state: [jnp.eye(2)[row], jnp.ones(1)]
+
+    still = {"init": lambda *_: jnp.zeros(()), "step": lambda self, game, state: state}
+    pure = [make("Pure", ["rate"], **still, policy=playing(row))(1.0) for row in (0, 1)]
+    outer = make("Outer", ["inner"], **still, policy=lambda self, *x: self.inner.policy(*x))
+    for pair in (pure, map(outer, pure)):
+        assert [kj.solve(kj.games.matrix([[3], [5]]), x, 2).value for x in pair] == [3, 5]

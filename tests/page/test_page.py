@@ -46,7 +46,8 @@ def test_the_rules_the_proof_and_the_family(kuhn, visit):
         "best 1/4 of the time",
         "ratio 3:1",
         "call with probability 1/3",
-        "any α from 0 to 1/3; bet at “K”: 3α; call at “Q: check bet”: α + 1/3",
+        "bet at “J” with probability α, for any α from 0 to 1/3; bet at “K” with probability 3α; "
+        "call at “Q: check bet” with probability α + 1/3",
     ):
         assert expected in said
     assert "J 25% -1 +2 K 75% -1 -2 Worth, in chips -1 -1" in text(page, "#decision table")
@@ -153,6 +154,7 @@ def test_the_page_is_opened_and_replaces_no_one_elses_file(monkeypatch):
     [
         ("akq", ["bet=5:20", "ante=5:20"], "decides at “K: bet”"),
         ("von_neumann", [], "0–9 bet · 10–69 check · 70–99 bet"),
+        ("von_neumann(50)", [], "50% of the time, and only with 0 to 4"),
         ("von_neumann(400)", ["bet=5:20"], "too many histories"),
         ("leduc", [], "worth -0.08561"),
         ("clairvoyance", ["bets=0.5:2"], "call with probability 1/2"),
