@@ -1,6 +1,6 @@
 """Compute the figures of tests/data/openspiel.json from the installed OpenSpiel.
 
-    python scripts/openspiel_figures.py                  # rewrite the file; about six minutes
+    python scripts/openspiel_figures.py                  # rewrite the file; many minutes
     python scripts/openspiel_figures.py --check          # only compare; status 1 if any differs
     python scripts/openspiel_figures.py --only kuhn      # one game
 
