@@ -158,5 +158,9 @@ def is_zero_sum(game: Game) -> bool | None:
     """Whether two players' payoffs add up to a constant, throughout a batch; None if unknowable."""
     if game.shape.zero_sum or game.players != 2:
         return game.shape.zero_sum
-    found = game.shape.constant_sum(game.numbers)
-    return None if is_traced(found) else bool(np.all(found))
+    if game not in _zero_sum and not is_traced(found := game.shape.constant_sum(game.numbers)):
+        _zero_sum[game] = bool(np.all(found))  # it costs as much as a hundred iterations
+    return _zero_sum.get(game)
+
+
+_zero_sum: MutableMapping[Game, bool] = weakref.WeakKeyDictionary()
