@@ -1,8 +1,8 @@
 """Measure kuhn_jax beside its peers in one run, and print the tables of docs/performance.md.
 
-    python scripts/benchmark.py                       # everything; about a quarter of an hour
+    python scripts/benchmark.py                       # everything; about twenty minutes
     python scripts/benchmark.py --only iterations     # one section
-    python scripts/benchmark.py --device gpu          # five minutes; needs no network
+    python scripts/benchmark.py --device gpu          # needs no network
 
 Every measurement runs in a process of its own, pinned to one core unless its row says otherwise.
 The exit status is 1 if a solver did not reach the exploitability that it should.
