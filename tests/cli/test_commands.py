@@ -111,7 +111,8 @@ def test_commands_show_one_equilibrium_and_its_family(run):
         run("explain", "kuhn"),
         run("solve", "kuhn"),
     ]
-    assert all("“K”: 3α; call at “Q: check bet”: α + 1/3" in x and "chips" in x for x in printed)
+    family = "“K” with probability 3α; call at “Q: check bet” with probability α + 1/3"
+    assert all(family in x and "chips" in x for x in printed)
     assert printed[0].partition("Here α")[2] == printed[1].partition("Here α")[2]
     played = run("play", "kuhn", "--seed", "0", "--player", "1", typed="1\n" * 30)
     assert "Player 0: bet 1" in played and "The pot is 3 chips" in played and "J < Q < K" in played
