@@ -17,13 +17,13 @@ games:
   - casino.py:chemin_de_fer
   - parlour.py:small_snakes_and_ladders
   # Dice
-  - {name: casino.py:dice_blackjack, limit: [9, 11]}
-  - {name: casino.py:pig, rolls: [3, 5]}
-  - {name: parlour.py:small_yacht, sides: [3, 4]}
-  - {name: parlour.py:small_shut_the_box, tiles: [4, 5]}
+  - {name: "casino.py:dice_blackjack", limit: [9, 11]}
+  - {name: "casino.py:pig", rolls: [3, 5]}
+  - {name: "parlour.py:small_yacht", sides: [3, 4]}
+  - {name: "parlour.py:small_shut_the_box", tiles: [4, 5]}
   - {name: liars_dice, sides: [2, 3, 4]}
   # Cards
-  - {name: parlour.py:higher_or_lower, cards: [3, 13]}
+  - {name: "parlour.py:higher_or_lower", cards: [3, 13]}
   - {name: kuhn, cards: [3, 13]}
   - {name: akq, bet: [2.5, 10, 30]}
   - {name: von_neumann, bet: [2.5, 10, 30]}

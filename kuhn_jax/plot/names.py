@@ -17,8 +17,7 @@ def name_points(
     ax: Axes, points: Mapping[str, tuple[float, float]], colors: Mapping[str, str] | None = None
 ) -> None:
     """Put each name in the nearest free place, on a thin line. Call it once the axes are whole."""
-    figure = ax.get_figure(root=True)
-    assert figure is not None
+    figure = ax.figure.figure  # the whole, where the axes are in a subfigure
     figure.draw_without_rendering()
     per_point, frame = figure.dpi / 72, ax.get_window_extent()
     spots = ax.transData.transform(np.reshape(list(points.values()), (-1, 2)))
