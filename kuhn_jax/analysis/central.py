@@ -66,14 +66,14 @@ def central(game: Game) -> Central:
 
 
 def _find(game: Game) -> Central:
-    is_exact = is_quickly_exact(game)
-    policy = _exact(game) if is_exact else _approached(game)
+    exact = _exact(game) if is_quickly_exact(game) else None
+    policy = exact or _approached(game)
     cutoffs = thresholds(game, policy) if has_many_hands(game) else None
     if cutoffs is not None and cutoffs.is_equilibrium:
         policy = host_policy(game, cutoffs.policy, "the equilibrium")
     else:
         cutoffs = None
-    if not is_exact and is_walkable(game):
+    if exact is None and is_walkable(game):
         policy = _mended(game, policy)
 
     error, scale = _measure(game, policy)
@@ -87,9 +87,10 @@ def _find(game: Game) -> Central:
     return Central(policy, error, error <= ROUGH * scale, error <= _EXACT * scale, cutoffs)
 
 
-def _exact(game: Game) -> Arrays:
-    """The first of these that is a perfect Bayesian equilibrium."""
+def _exact(game: Game) -> Arrays | None:
+    """The first of these that is a perfect Bayesian equilibrium; None if the program gives up."""
     from kuhn_jax.exact.equilibria import solve_exact  # SciPy is slow to import
+    from kuhn_jax.exact.linear_program import UnsolvedError
 
     def solved(select: str) -> Arrays:
         with jax.enable_x64(True):
@@ -105,10 +106,13 @@ def _exact(game: Game) -> Arrays:
         error, scale = _measure(game, policy)
         return error <= _EXACT * scale and verdict_on(examine(Playout(game, policy))) == "pass"
 
-    mixed = solved("mixed")
-    if verdict_on(reasons := examine(Playout(game, mixed))) == "pass":
-        return mixed
-    return next(filter(holds, stricter()), mixed)
+    try:
+        mixed = solved("mixed")
+        if verdict_on(reasons := examine(Playout(game, mixed))) == "pass":
+            return mixed
+        return next(filter(holds, stricter()), mixed)
+    except UnsolvedError:
+        return None
 
 
 def _approached(game: Game) -> Arrays:

@@ -54,12 +54,13 @@ def _inner_point(cone: Any, is_free: np.ndarray) -> np.ndarray | None:
     cost = np.r_[np.zeros(size), -np.ones(len(counted))]
     # Each counted variable is its part up to 1 plus the rest.
     both = sparse.hstack([cone, cone[:, counted]])
-    result = optimize.linprog(cost, None, None, both, np.zeros(both.shape[0]), bounds)
-    if not result.success:
-        return None
-    point = result.x[:size]
-    point[counted] += result.x[size:]
-    return point / point[0]
+    for method in ("highs", "highs-ipm"):  # the simplex method can stall on huge payoffs
+        result = optimize.linprog(cost, None, None, both, np.zeros(both.shape[0]), bounds, method)
+        if result.success:
+            point = result.x[:size]
+            point[counted] += result.x[size:]
+            return point / point[0]
+    return None
 
 
 def _climb(

@@ -150,3 +150,14 @@ def test_regions_keep_a_mixing_hand_apart():
 def test_the_house_edges_of_the_landscapes_games(name, edge):
     game = kj.load_game(f"{ROOT}/configs/casino.py:{name}")
     assert kj.expected_value(game, kj.uniform_policy(game))[0] == pytest.approx(edge, abs=1e-6)
+
+
+def test_a_policy_is_explained_where_the_linear_program_gives_up(monkeypatch):
+    monkeypatch.setattr("kuhn_jax.exact.most_mixed._inner_point", lambda *_: None)
+    game = kj.games.kuhn()
+    with pytest.raises(kj.InputError, match="could not tell all equilibria"):
+        kj.solve_exact(game, "mixed")
+    assert kj.explain(game, kj.uniform_policy(game)).verdict == "fail"
+    found = central(game)
+    assert found.is_equilibrium and not found.is_exact
+    assert kj.expected_value(game, found.policy)[0] == pytest.approx(-1 / 18, abs=1e-4)
