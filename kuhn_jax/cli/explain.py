@@ -20,7 +20,8 @@ from kuhn_jax.cli.options import (
 def explain(
     game: GameName,
     policy: Annotated[
-        Path | None, typer.Option(help="A policy table to examine, in place of the equilibrium.")
+        Path | None,
+        typer.Option(help="A policy table, or changes to the equilibrium in YAML or JSON."),
     ] = None,
     tolerance: Annotated[
         float | None,

@@ -16,7 +16,9 @@ from kuhn_jax.cli import exploit, spot, terminal, views
 from kuhn_jax.cli.terminal import percent, say, signed
 from kuhn_jax.core.game import Game, is_zero_sum, require_single
 from kuhn_jax.core.points import points
+from kuhn_jax.core.policy import obeying
 from kuhn_jax.exact.family import known_families
+from kuhn_jax.formats.locks import read_mapping
 from kuhn_jax.formats.tables import records
 from kuhn_jax.games.poker.spot_shape import SpotShape
 
@@ -37,10 +39,10 @@ def show_explanation(
     as_json: bool,
 ) -> None:
     require_single(game, "explain")
+    policy = _equilibrium(game) if file is None else _from_file(game, file, as_json)
     if isinstance(game.shape, SpotShape):
-        return _spot(name, game, file, node or "", plot, as_json)
+        return _spot(name, game, policy, node or "", plot, as_json)
     result: dict[str, Any] = {"game": name}
-    policy = central(game).policy if file is None else kj.policy_from_table(game, file)
     if many := file is None and has_many_hands(game):
         _stretches(game, central(game), result, as_json)
     else:
@@ -57,10 +59,21 @@ def show_explanation(
         terminal.print_json(result)
 
 
-def _spot(
-    name: str, game: Game, file: Path | None, line: str, plot: Path | None, as_json: bool
-) -> None:
-    policy = solved(game) if file is None else kj.policy_from_table(game, file)
+def _equilibrium(game: Game) -> Any:
+    return solved(game) if isinstance(game.shape, SpotShape) else central(game).policy
+
+
+def _from_file(game: Game, file: Path, quiet: bool) -> Any:
+    """A table must be whole, since a missing row is likely a slip. A mapping lists changes."""
+    if (changes := read_mapping(file)) is None:
+        return kj.policy_from_table(game, file)
+    policy = obeying(game, obeying(kj.lock(game, changes), _equilibrium(game)))
+    if not quiet:
+        say(f"Wherever {file} gives no play, it is the equilibrium's.")
+    return policy
+
+
+def _spot(name: str, game: Game, policy: Any, line: str, plot: Path | None, as_json: bool) -> None:
     node = (report := kj.spot_report(game, policy)).node(line)
     if as_json:
         figures = {"value": report.players.ev.iloc[0], "exploitability": report.nash_conv / 2}

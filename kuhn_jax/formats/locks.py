@@ -69,8 +69,16 @@ def lock(game: Game, locked: Any) -> Game:
 
 
 def read_lock(source: Any) -> Written:
-    if isinstance(source, Written):
-        return source
+    if written := source if isinstance(source, Written) else read_mapping(source):
+        return written
+    written = Written(*read_rows(source))
+    if not any(_filled(written)):
+        raise InputError(f"{written.name}: the table locks nothing: no row has a probability")
+    return written
+
+
+def read_mapping(source: Any) -> Written | None:
+    """A mapping, or its file; None for what may be a table."""
     if isinstance(source, Mapping):
         return Written("lock", source)
     path = Path(source) if isinstance(source, str | os.PathLike) else Path()
@@ -83,10 +91,7 @@ def read_lock(source: Any) -> Written:
         data = json.loads(read_text(path)) if path.suffix.lower() == ".json" else None
         if isinstance(data, dict) and "policy" not in data:
             return Written(str(path), data)
-    written = Written(*read_rows(source))
-    if not any(_filled(written)):
-        raise InputError(f"{written.name}: the table locks nothing: no row has a probability")
-    return written
+    return None
 
 
 def _filled(written: Written) -> Iterator[Row]:

@@ -130,6 +130,18 @@ def test_a_flawed_policy_is_blamed_on_its_player_and_can_be_played(run):
     assert "That cost 3.500" in played
 
 
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("k.yaml", '1:\n  "K: bet": {fold: 90%}'), ("k.json", '{"1": {"K: bet": {"call": 0.1}}}')],
+)
+def test_explain_takes_changes_to_the_equilibrium(run, name, text):
+    Path(name).write_text(text)
+    printed = " ".join(run("explain", "akq", "--policy", name).split())
+    assert f"Wherever {name} gives no play" in printed and "Where player 0" not in printed
+    assert "K: bet fold 90.0% 66.7% 0.7778" in printed
+    assert run("explain", "akq", "--policy", name, "--json")["value"] == pytest.approx(5 / 9)
+
+
 def test_like_hands_share_a_row_and_what_is_left_out_is_said(run):
     printed = " ".join(run("solve", "von_neumann").split())
     assert "70 to 99 0.0% 100.0%" in printed and "left out" not in printed
