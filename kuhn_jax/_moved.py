@@ -10,6 +10,7 @@ _MOVED = {
     "kuhn_jax.core.rows": "kuhn_jax.core.indexing",
     "kuhn_jax.games.betting": "kuhn_jax.games.poker.released",
     "kuhn_jax.games.poker_shape": "kuhn_jax.games.poker.released",
+    "kuhn_jax.games.poker.spot_shape": "kuhn_jax.games.poker.holdem.shape",
     "kuhn_jax.solvers.solution": "kuhn_jax.engine.solution",
 }
 

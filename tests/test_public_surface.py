@@ -9,7 +9,10 @@ import sys
 import typer
 
 import kuhn_jax as kj
-from kuhn_jax.analysis import cutoffs, estimate, explanation, matches, sampling, skill
+from kuhn_jax.analysis import sampling
+from kuhn_jax.analysis.explain import cutoffs, explanation
+from kuhn_jax.analysis.skill import estimate, matches
+from kuhn_jax.analysis.skill import leverage as skill
 from kuhn_jax.autodiff import quantal, regularized, slopes, value
 from kuhn_jax.cli.app import app
 from kuhn_jax.engine.solution import History

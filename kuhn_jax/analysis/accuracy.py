@@ -12,7 +12,7 @@ from kuhn_jax.core.evaluation import best_values, play_values
 from kuhn_jax.core.exact_numbers import in_float64
 from kuhn_jax.core.game import Game, centred, plans, prepared
 from kuhn_jax.core.policy import to_blocks
-from kuhn_jax.games.poker.spot_shape import SpotShape
+from kuhn_jax.games.poker.holdem.shape import SpotShape
 
 
 class Accuracy(NamedTuple):

@@ -22,7 +22,7 @@ from kuhn_jax.core.policy import uniform_policy
 from kuhn_jax.engine.schedule import target_checks
 from kuhn_jax.engine.solution import Solution
 from kuhn_jax.engine.solve import solve
-from kuhn_jax.games.poker.spot_shape import SpotShape
+from kuhn_jax.games.poker.holdem.shape import SpotShape
 from kuhn_jax.solvers import dcfr
 
 _SHORT_PROGRAM = 50_000  # of `Shape.work`: up to here the linear program beats a long run of CFR

@@ -14,9 +14,9 @@ import numpy as np
 
 from kuhn_jax.analysis.accuracy import accuracy_of, usual_tolerance
 from kuhn_jax.analysis.any_method import accurate_equilibrium, is_strictly_competitive
-from kuhn_jax.analysis.cutoffs import Thresholds, accurate_cutoffs
+from kuhn_jax.analysis.explain.cutoffs import Thresholds, accurate_cutoffs
+from kuhn_jax.analysis.explain.rationality import Reasons, examine, verdict_on
 from kuhn_jax.analysis.playout import Playout, host_policy
-from kuhn_jax.analysis.rationality import Reasons, examine, verdict_on
 from kuhn_jax.core.evaluation import best_response
 from kuhn_jax.core.exact_numbers import in_float64
 from kuhn_jax.core.game import Game, require_single

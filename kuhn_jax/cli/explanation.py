@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 import kuhn_jax as kj
-from kuhn_jax.analysis import words
 from kuhn_jax.analysis.accuracy import accuracy_of
 from kuhn_jax.analysis.any_method import accurate_equilibrium
-from kuhn_jax.analysis.borders import borders
 from kuhn_jax.analysis.central import Central, central
-from kuhn_jax.analysis.cutoffs import Thresholds, has_many_hands
-from kuhn_jax.analysis.explanation import Explanation
+from kuhn_jax.analysis.explain import words
+from kuhn_jax.analysis.explain.cutoffs import Thresholds, has_many_hands
+from kuhn_jax.analysis.explain.explanation import Explanation
+from kuhn_jax.analysis.explain.indifference import borders
 from kuhn_jax.cli import exploit, spot, terminal, views
 from kuhn_jax.cli.file_names import Origin
 from kuhn_jax.cli.terminal import percent, say, signed
@@ -22,7 +22,7 @@ from kuhn_jax.core.policy import obeying
 from kuhn_jax.exact.family import known_families
 from kuhn_jax.formats.locks import read_mapping
 from kuhn_jax.formats.tables import records
-from kuhn_jax.games.poker.spot_shape import SpotShape
+from kuhn_jax.games.poker.holdem.shape import SpotShape
 
 _VERDICTS = {
     "pass": "This is a perfect Bayesian equilibrium",

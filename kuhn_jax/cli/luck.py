@@ -116,7 +116,7 @@ def _fields(result: Any) -> dict[str, Any]:
 
 def _hands_for_skill(found: Any) -> float:
     """Until the best response's total is above what random play expects, 95% of the time."""
-    from kuhn_jax.analysis.matches import hands_for_95
+    from kuhn_jax.analysis.skill.matches import hands_for_95
 
     variance = found.volatility + found.deal_variance + found.decision_variance
     return hands_for_95(float(found.skill), float(variance) ** 0.5)
@@ -184,8 +184,8 @@ def match(
     """
     start_jax(dtype, device)
     import kuhn_jax as kj
-    from kuhn_jax.analysis import words
-    from kuhn_jax.analysis.matches import read_contestant
+    from kuhn_jax.analysis.explain import words
+    from kuhn_jax.analysis.skill.matches import read_contestant
 
     loaded = load_game(game, lock)
     unit = words.unit(loaded)

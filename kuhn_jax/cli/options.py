@@ -54,7 +54,7 @@ def load_game(name: str, lock: Path | None = None, node: str | None = None) -> A
     game = kj.load_game(name)
     leave_cards_alone_if_small(game)
     if node is not None:
-        from kuhn_jax.analysis.spots import find_node
+        from kuhn_jax.analysis.holdem.report import find_node
 
         require_single(game, "--node")
         find_node(game, node)

@@ -3,15 +3,15 @@
 from typing import Any
 
 import kuhn_jax as kj
-from kuhn_jax.analysis import words
 from kuhn_jax.analysis.accuracy import usual_tolerance
 from kuhn_jax.analysis.any_method import Answer, is_strictly_competitive
+from kuhn_jax.analysis.explain import words
 from kuhn_jax.cli import terminal, views
 from kuhn_jax.cli.terminal import say
 from kuhn_jax.core.game import Game
 from kuhn_jax.engine.solution import Solution
 from kuhn_jax.formats.tables import records
-from kuhn_jax.games.poker.spot_shape import SpotShape
+from kuhn_jax.games.poker.holdem.shape import SpotShape
 
 
 def print_solution(name: str, game: Game, answer: Answer, node: str | None) -> None:

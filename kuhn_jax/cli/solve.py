@@ -59,7 +59,7 @@ def solve(
     from kuhn_jax.cli.solution import print_failure, print_solution, show_solution
     from kuhn_jax.core.game import require_single
     from kuhn_jax.formats.tables import policy_format, save_policy
-    from kuhn_jax.games.poker.spot_shape import SpotShape
+    from kuhn_jax.games.poker.holdem.shape import SpotShape
 
     request = solving.Request(
         solver=solver,

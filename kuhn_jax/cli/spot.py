@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from kuhn_jax.analysis.spots import Node, SpotReport
+from kuhn_jax.analysis.holdem.report import Node, SpotReport
 from kuhn_jax.cli import terminal
 from kuhn_jax.cli.terminal import percent, say
 from kuhn_jax.formats.tables import records
-from kuhn_jax.games.poker.cards import RANKS
-from kuhn_jax.games.poker.spot_figures import SEATS
+from kuhn_jax.games.poker.holdem.cards import RANKS
+from kuhn_jax.games.poker.holdem.figures import SEATS
 
 _TREE_LINES = 250
 _FAINT = 5e-4

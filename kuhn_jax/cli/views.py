@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kuhn_jax.analysis import words
-from kuhn_jax.analysis.lines import steps
-from kuhn_jax.analysis.regions import regions
+from kuhn_jax.analysis.explain import words
+from kuhn_jax.analysis.explain.lines import steps
+from kuhn_jax.analysis.explain.regions import regions
 from kuhn_jax.cli import terminal
 from kuhn_jax.core.game import Game, locks
 from kuhn_jax.core.points import RARE, own_reach, points

@@ -15,7 +15,7 @@ from kuhn_jax.core.checks import is_traced
 from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.game import Game, locks
 from kuhn_jax.formats.table_reader import Finder
-from kuhn_jax.games.poker.cards import COMBOS
+from kuhn_jax.games.poker.holdem.cards import COMBOS
 
 _ROUNDING = 1e-3  # of a sum of weights, which we print to four decimals
 _TAKES_THE_REST = ("check", "call", "fold")

@@ -5,7 +5,8 @@ from kuhn_jax.games.battleship import battleship
 from kuhn_jax.games.dice import liars_dice
 from kuhn_jax.games.goofspiel import goofspiel
 from kuhn_jax.games.normal import matrix
-from kuhn_jax.games.poker.holdem import holdem
+from kuhn_jax.games.poker.holdem.range_text import range_text, range_weights
+from kuhn_jax.games.poker.holdem.spot import holdem
 from kuhn_jax.games.poker.presets import (
     akq,
     clairvoyance,
@@ -15,7 +16,6 @@ from kuhn_jax.games.poker.presets import (
     poker,
     von_neumann,
 )
-from kuhn_jax.games.poker.range_text import range_text, range_weights
 from kuhn_jax.games.rules import Chance, Decision, Terminal, from_rules
 from kuhn_jax.games.sheriff import sheriff
 

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kuhn_jax.analysis import words
+from kuhn_jax.analysis.explain import words
 from kuhn_jax.core.evaluation import best_response, expected_value, payoff_scale
 from kuhn_jax.core.game import Game, is_zero_sum, locks
 from kuhn_jax.core.points import PASSIVE, RARE, Point, own_reach

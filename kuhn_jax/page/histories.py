@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from kuhn_jax.analysis import words
+from kuhn_jax.analysis.explain import words
+from kuhn_jax.analysis.explain.rationality import Reasons
 from kuhn_jax.analysis.playout import Playout
-from kuhn_jax.analysis.rationality import Reasons
 from kuhn_jax.core.exact_numbers import free_tree, in_float64
 from kuhn_jax.games.poker.shape import PokerShape
 from kuhn_jax.games.public import HandsShape

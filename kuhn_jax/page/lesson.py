@@ -5,13 +5,13 @@ from typing import Any
 import jax
 import numpy as np
 
-from kuhn_jax.analysis import words
 from kuhn_jax.analysis.accuracy import accuracy_of
 from kuhn_jax.analysis.any_method import is_strictly_competitive
 from kuhn_jax.analysis.central import central, is_walkable
-from kuhn_jax.analysis.lines import steps
+from kuhn_jax.analysis.explain import words
+from kuhn_jax.analysis.explain.lines import steps
+from kuhn_jax.analysis.explain.rationality import examine
 from kuhn_jax.analysis.playout import Playout
-from kuhn_jax.analysis.rationality import examine
 from kuhn_jax.core.game import Game
 from kuhn_jax.engine.schedule import checkpoint_iterations
 from kuhn_jax.engine.solve import solve

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 
 from kuhn_jax.analysis.any_method import accurate_equilibrium
-from kuhn_jax.analysis.spots import spot_report
+from kuhn_jax.analysis.holdem.report import spot_report
 from kuhn_jax.core.game import Game
 from kuhn_jax.core.tree import CHANCE
-from kuhn_jax.games.poker import cards
-from kuhn_jax.games.poker.spot_figures import SEATS
-from kuhn_jax.games.poker.spot_shape import SpotShape
+from kuhn_jax.games.poker.holdem import cards
+from kuhn_jax.games.poker.holdem.figures import SEATS
+from kuhn_jax.games.poker.holdem.shape import SpotShape
 from kuhn_jax.page.strategies import looks, rounded
 
 

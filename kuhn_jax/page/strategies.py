@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from kuhn_jax.analysis import words
+from kuhn_jax.analysis.explain import words
 from kuhn_jax.core.game import Game
 from kuhn_jax.core.points import RARE, Point, own_reach, points
 

@@ -10,7 +10,7 @@ import numpy as np
 from kuhn_jax.analysis.accuracy import accuracy_of, usual_tolerance
 from kuhn_jax.analysis.any_method import accurate_equilibrium
 from kuhn_jax.analysis.central import central
-from kuhn_jax.analysis.cutoffs import accurate_cutoffs
+from kuhn_jax.analysis.explain.cutoffs import accurate_cutoffs
 from kuhn_jax.core.errors import InputError, NoEquilibriumError
 from kuhn_jax.core.game import Game
 from kuhn_jax.engine.solve import solve

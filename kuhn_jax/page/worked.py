@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kuhn_jax.analysis import words
+from kuhn_jax.analysis.explain import words
+from kuhn_jax.analysis.explain.rationality import Reasons
+from kuhn_jax.analysis.explain.words import number
 from kuhn_jax.analysis.playout import Playout
-from kuhn_jax.analysis.rationality import Reasons
-from kuhn_jax.analysis.words import number
 from kuhn_jax.core.exact_numbers import in_float64
 from kuhn_jax.core.tree import TERMINAL
 from kuhn_jax.games.poker.shape import PokerShape

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from kuhn_jax.analysis.estimate import Estimate, SkillLuckEstimate
+from kuhn_jax.analysis.skill.estimate import Estimate, SkillLuckEstimate
 from kuhn_jax.core.errors import InputError
 from kuhn_jax.plot import style
 from kuhn_jax.plot.names import name_points

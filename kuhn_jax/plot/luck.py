@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from kuhn_jax.plot import style
 
 if TYPE_CHECKING:  # it loads SciPy's solvers, which a sweep's report does without
-    from kuhn_jax.analysis.matches import Match
+    from kuhn_jax.analysis.skill.matches import Match
 
 
 def bankrolls(match: "Match", ax: Axes | None = None) -> Axes:

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from kuhn_jax.analysis.spots import Node, spot_report
+from kuhn_jax.analysis.holdem.report import Node, spot_report
 from kuhn_jax.core.game import Game
-from kuhn_jax.games.poker.spot_figures import SEATS
+from kuhn_jax.games.poker.holdem.figures import SEATS
 from kuhn_jax.plot import style
 
 

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from kuhn_jax.analysis import words
+from kuhn_jax.analysis.explain import words
 from kuhn_jax.analysis.playout import host_policy
 from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.game import Game
 from kuhn_jax.core.points import RARE, own_reach, points
-from kuhn_jax.games.poker.spot_shape import SpotShape
+from kuhn_jax.games.poker.holdem.shape import SpotShape
 from kuhn_jax.plot import style
 
 _ROWS = 12

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import kuhn_jax as kj
-from kuhn_jax.analysis import beliefs
+from kuhn_jax.analysis.explain import beliefs
 from tests.helpers import efg, kuhn_family, random_game, random_policy
 
 pytestmark = pytest.mark.usefixtures("x64")

@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 import kuhn_jax as kj
-from kuhn_jax.analysis import words
-from kuhn_jax.analysis.borders import borders
 from kuhn_jax.analysis.central import central
-from kuhn_jax.analysis.regions import regions
-from kuhn_jax.cli.table import play_hands
+from kuhn_jax.analysis.explain import words
+from kuhn_jax.analysis.explain.indifference import borders
+from kuhn_jax.analysis.explain.regions import regions
+from kuhn_jax.cli.card_table import play_hands
 from kuhn_jax.core.policy import obeying
 from kuhn_jax.exact.family import known_families
 from tests.helpers import ROOT, kuhn_family, random_game, random_policy

@@ -6,7 +6,7 @@ import pyspiel
 import pytest
 
 import kuhn_jax as kj
-from kuhn_jax.analysis.search import Search
+from kuhn_jax.analysis.skill.search import Search
 from kuhn_jax.games import Chance, Decision, Terminal, from_rules
 from tests.helpers import kuhn_family, outcomes, random_rules
 

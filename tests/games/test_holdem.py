@@ -9,7 +9,7 @@ from phevaluator import evaluate_cards
 
 import kuhn_jax as kj
 from kuhn_jax.games import holdem, range_text, range_weights
-from kuhn_jax.games.poker import cards
+from kuhn_jax.games.poker.holdem import cards
 from tests.helpers import DATA, random_policy
 
 SPOTS = json.loads((DATA / "spots.json").read_text())

@@ -58,7 +58,7 @@ def _gradient(family: Family, index: np.ndarray) -> Columns:
 
 
 def _skill_luck(family: Family, index: np.ndarray) -> Columns:
-    from kuhn_jax.analysis.skill import skill_luck
+    from kuhn_jax.analysis.skill.leverage import skill_luck
 
     size = int(np.clip(2**22 // len(family.example.shape.tree.parent), 1, 256))
     size = min(size, 1 << (len(index) - 1).bit_length())

@@ -4,7 +4,7 @@ import re
 
 import pandas as pd
 
-from kuhn_jax.games.poker.spot_figures import FIGURES, SEATS
+from kuhn_jax.games.poker.holdem.figures import FIGURES, SEATS
 from kuhn_jax.sweep.report.summary import Summary, bare, short
 
 _FIGURES = [f"{seat}_{figure}" for seat in SEATS for figure in FIGURES]

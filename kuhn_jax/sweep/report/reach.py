@@ -8,9 +8,9 @@ import numpy as np
 from kuhn_jax.core.exact_numbers import exact_numbers, in_float64
 from kuhn_jax.core.game import Game
 from kuhn_jax.core.tree import path_products
-from kuhn_jax.games.poker.cards import COMBOS
+from kuhn_jax.games.poker.holdem.cards import COMBOS
+from kuhn_jax.games.poker.holdem.shape import SpotShape
 from kuhn_jax.games.poker.ranks import RanksShape
-from kuhn_jax.games.poker.spot_shape import SpotShape
 
 _ROUNDING = 1e-12  # card removal subtracts sums, which leaves this much where the answer is 0
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from kuhn_jax.analysis.skill import SkillLuck
+from kuhn_jax.analysis.skill.leverage import SkillLuck
 from kuhn_jax.core.shape import Shape
 from kuhn_jax.formats.tables import label_columns
 

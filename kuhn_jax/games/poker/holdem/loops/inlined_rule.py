@@ -11,10 +11,10 @@ from kuhn_jax.compiler.inlining import inline
 from kuhn_jax.compiler.tracing import Trace
 from kuhn_jax.core.loops.traced_rule import TracedRule
 from kuhn_jax.core.treeplex import Treeplex
-from kuhn_jax.games.poker import hand_rows
-from kuhn_jax.games.poker.hand_rows import Rows, read
-from kuhn_jax.games.poker.run_outs import Point
-from kuhn_jax.games.poker.spot_loops import Walk
+from kuhn_jax.games.poker.holdem.loops import hand_rows
+from kuhn_jax.games.poker.holdem.loops.hand_rows import Rows, read
+from kuhn_jax.games.poker.holdem.loops.player_pass import Walk
+from kuhn_jax.games.poker.holdem.run_outs import Point
 
 
 class Place(NamedTuple):

@@ -8,8 +8,8 @@ import numpy as np
 
 from kuhn_jax.core import checks
 from kuhn_jax.core.errors import InputError
-from kuhn_jax.games.poker import cards
-from kuhn_jax.games.poker.cards import COMBO_NAMES, COMBOS, RANKS
+from kuhn_jax.games.poker.holdem import cards
+from kuhn_jax.games.poker.holdem.cards import COMBO_NAMES, COMBOS, RANKS
 
 _RANK, _NUMBER = "(?:10|[2-9tjqka])", r"(?:\d+\.?\d*|\.\d+)(?:e-\d+)?"
 _HAND = rf"(?:{_RANK}[cdhs]\s*{_RANK}[cdhs]|{_RANK}\ *{_RANK}(?:\ *[so])?)"

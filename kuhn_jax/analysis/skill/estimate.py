@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kuhn_jax.analysis.search import Search, random_move
-from kuhn_jax.analysis.skill import OUTCOMES
+from kuhn_jax.analysis.skill.leverage import OUTCOMES
+from kuhn_jax.analysis.skill.search import Search, random_move
 from kuhn_jax.core import checks, display
 from kuhn_jax.core.errors import InputError
 from kuhn_jax.formats.openspiel import require_pyspiel, turn_based

@@ -7,7 +7,7 @@ import jax
 import numpy as np
 from jax import Array
 
-from kuhn_jax.analysis.beliefs import BeliefSearch
+from kuhn_jax.analysis.explain.beliefs import BeliefSearch
 from kuhn_jax.analysis.playout import Playout
 from kuhn_jax.core.evaluation import best_values
 from kuhn_jax.core.exact_numbers import in_float64

@@ -14,7 +14,7 @@ from jax import Array, lax
 from jaxtyping import Bool, Float, Int
 
 from kuhn_jax.core.indexing import take
-from kuhn_jax.games.poker.cards import COMBOS
+from kuhn_jax.games.poker.holdem.cards import COMBOS
 
 LISTS = 53  # one for each card, and one of all combos
 _STRENGTHS = 2**16  # there are fewer

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 import kuhn_jax as kj
-from kuhn_jax.analysis import words
 from kuhn_jax.analysis.central import central
+from kuhn_jax.analysis.explain import words
 from kuhn_jax.analysis.playout import Playout, host_policy
 from kuhn_jax.cli.terminal import say, signed, unsigned
 from kuhn_jax.cli.views import mix_text

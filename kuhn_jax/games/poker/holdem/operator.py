@@ -13,12 +13,12 @@ from kuhn_jax.compiler.graph import MAX_NODES
 from kuhn_jax.compiler.routine import Call, Routine
 from kuhn_jax.core.operators import STATIC
 from kuhn_jax.core.treeplex import Blocks, Treeplex, Utilities
-from kuhn_jax.games.poker import card_removal_loops as loops
-from kuhn_jax.games.poker import run_outs
-from kuhn_jax.games.poker.card_removal import Facing, Payoffs, Ranking, ending_values
+from kuhn_jax.games.poker.holdem import run_outs
+from kuhn_jax.games.poker.holdem.card_removal import Facing, Payoffs, Ranking, ending_values
+from kuhn_jax.games.poker.holdem.loops import card_removal as loops
 
 if TYPE_CHECKING:
-    from kuhn_jax.games.poker.spot_shape import SpotShape
+    from kuhn_jax.games.poker.holdem.shape import SpotShape
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

@@ -15,16 +15,16 @@ from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.game import Game, make_game
 from kuhn_jax.core.registry import FREE_FORM, Vector
 from kuhn_jax.core.tree import TooLargeError
-from kuhn_jax.games.poker import cards
 from kuhn_jax.games.poker.betting import Betting, Lines, Menu, Size, lines_of, offered
-from kuhn_jax.games.poker.card_removal import Facing
-from kuhn_jax.games.poker.cards import COMBOS
-from kuhn_jax.games.poker.range_text import range_weights
+from kuhn_jax.games.poker.holdem import cards
+from kuhn_jax.games.poker.holdem.card_removal import Facing
+from kuhn_jax.games.poker.holdem.cards import COMBOS
+from kuhn_jax.games.poker.holdem.figures import SEATS
+from kuhn_jax.games.poker.holdem.range_text import range_weights
+from kuhn_jax.games.poker.holdem.shape import SpotRules, spot_shape, spot_stakes
+from kuhn_jax.games.poker.holdem.typed_sizes import check_typed_sizes
 from kuhn_jax.games.poker.shape import with_rake
 from kuhn_jax.games.poker.sizes import POT, TIMES, read_sizes
-from kuhn_jax.games.poker.spot_figures import SEATS
-from kuhn_jax.games.poker.spot_shape import SpotRules, spot_shape, spot_stakes
-from kuhn_jax.games.poker.typed_sizes import check_typed_sizes
 
 MAX_LINES = 10_000
 MAX_HANDS_TIMES_NODES = 30_000_000

@@ -23,15 +23,17 @@ from kuhn_jax.core.passes import Learning, LocalRule, Passes
 from kuhn_jax.core.policy import Policy, obeying
 from kuhn_jax.core.shape import LOCK
 from kuhn_jax.core.treeplex import Backup, Utilities
-from kuhn_jax.games.poker import run_outs, spot_loops, table_loops
-from kuhn_jax.games.poker.card_removal import ending_values
-from kuhn_jax.games.poker.card_removal_loops import Lists, SumsMemory
-from kuhn_jax.games.poker.inlined_rule import InlinedRule, places_in_blocks
-from kuhn_jax.games.poker.spot_loops import Data, Facts, Memory
-from kuhn_jax.games.poker.spot_operator import SpotRoutine
+from kuhn_jax.games.poker.holdem import run_outs
+from kuhn_jax.games.poker.holdem.card_removal import ending_values
+from kuhn_jax.games.poker.holdem.loops import player_pass as spot_loops
+from kuhn_jax.games.poker.holdem.loops import tables as table_loops
+from kuhn_jax.games.poker.holdem.loops.card_removal import Lists, SumsMemory
+from kuhn_jax.games.poker.holdem.loops.inlined_rule import InlinedRule, places_in_blocks
+from kuhn_jax.games.poker.holdem.loops.player_pass import Data, Facts, Memory
+from kuhn_jax.games.poker.holdem.operator import SpotRoutine
 
 if TYPE_CHECKING:
-    from kuhn_jax.games.poker.spot_shape import SpotShape
+    from kuhn_jax.games.poker.holdem.shape import SpotShape
 
 
 class SpotPasses(Passes):

@@ -8,9 +8,15 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from kuhn_jax.compiler.builder import Builder, Pointer, Register
-from kuhn_jax.games.poker import hand_rows
-from kuhn_jax.games.poker.hand_rows import Rows, lane_numbers, read, vector_at, vector_width
-from kuhn_jax.games.poker.run_outs import Point, Route, Sizes, Stage
+from kuhn_jax.games.poker.holdem.loops import hand_rows
+from kuhn_jax.games.poker.holdem.loops.hand_rows import (
+    Rows,
+    lane_numbers,
+    read,
+    vector_at,
+    vector_width,
+)
+from kuhn_jax.games.poker.holdem.run_outs import Point, Route, Sizes, Stage
 
 
 class PointSteps:

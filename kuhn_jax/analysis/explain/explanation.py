@@ -8,9 +8,9 @@ import jax
 import numpy as np
 import pandas as pd
 
+from kuhn_jax.analysis.explain.rationality import RELATIVE_TOLERANCE, examine, verdict_on
 from kuhn_jax.analysis.exploits import leak_costs
 from kuhn_jax.analysis.playout import Playout, host_policy
-from kuhn_jax.analysis.rationality import RELATIVE_TOLERANCE, examine, verdict_on
 from kuhn_jax.core import checks, display
 from kuhn_jax.core.evaluation import best_response
 from kuhn_jax.core.exact_numbers import in_float64

@@ -10,8 +10,8 @@ import jax
 import numpy as np
 
 from kuhn_jax.analysis.central import central
-from kuhn_jax.analysis.chance_ahead import Hands, estimated_chance_ahead, exact_chance_ahead
 from kuhn_jax.analysis.playout import Playout, host_policy
+from kuhn_jax.analysis.skill.chance_ahead import Hands, estimated_chance_ahead, exact_chance_ahead
 from kuhn_jax.core import checks, display
 from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.evaluation import best_response

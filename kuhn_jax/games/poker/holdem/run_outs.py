@@ -17,7 +17,7 @@ import numpy as np
 from kuhn_jax.core.tree import TERMINAL
 
 if TYPE_CHECKING:
-    from kuhn_jax.games.poker.spot_shape import SpotShape
+    from kuhn_jax.games.poker.holdem.shape import SpotShape
 
 
 class Sizes(NamedTuple):

@@ -13,16 +13,18 @@ from jax import Array
 from kuhn_jax.core.indexing import take
 from kuhn_jax.core.operators import Terminals
 from kuhn_jax.core.shape import Numbers, Shape
-from kuhn_jax.games.poker import earlier_rules, run_outs, spot_figures
+from kuhn_jax.games.poker import earlier_rules
 from kuhn_jax.games.poker.amounts import Stakes
 from kuhn_jax.games.poker.betting import Lines
-from kuhn_jax.games.poker.card_removal import Endings, Facing, Ranking
-from kuhn_jax.games.poker.cards import CARD_NAMES, COMBO_NAMES, COMBOS
-from kuhn_jax.games.poker.range_text import range_weights
+from kuhn_jax.games.poker.holdem import figures as spot_figures
+from kuhn_jax.games.poker.holdem import run_outs
+from kuhn_jax.games.poker.holdem.card_removal import Endings, Facing, Ranking
+from kuhn_jax.games.poker.holdem.cards import CARD_NAMES, COMBO_NAMES, COMBOS
+from kuhn_jax.games.poker.holdem.figures import SEATS
+from kuhn_jax.games.poker.holdem.operator import CardRemoval, EndingValues, Rank
+from kuhn_jax.games.poker.holdem.passes import SpotPasses
+from kuhn_jax.games.poker.holdem.range_text import range_weights
 from kuhn_jax.games.poker.shape import PokerShape
-from kuhn_jax.games.poker.spot_figures import SEATS
-from kuhn_jax.games.poker.spot_operator import CardRemoval, EndingValues, Rank
-from kuhn_jax.games.poker.spot_passes import SpotPasses
 
 UNSEEN = 44  # cards that the river can be, given a turn and two hands
 _QUICK_HISTORIES = 200_000

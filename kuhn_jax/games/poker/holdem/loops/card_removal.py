@@ -10,9 +10,15 @@ import jax
 import numpy as np
 
 from kuhn_jax.compiler.builder import Builder, Pointer, Register
-from kuhn_jax.games.poker.card_removal import LISTS, Facing, Payoffs
-from kuhn_jax.games.poker.hand_rows import Rows, lane_numbers, read, vector_at, vector_width
-from kuhn_jax.games.poker.run_outs import Ending, Sizes, Stage
+from kuhn_jax.games.poker.holdem.card_removal import LISTS, Facing, Payoffs
+from kuhn_jax.games.poker.holdem.loops.hand_rows import (
+    Rows,
+    lane_numbers,
+    read,
+    vector_at,
+    vector_width,
+)
+from kuhn_jax.games.poker.holdem.run_outs import Ending, Sizes, Stage
 
 _SLOTS = 4096  # A `Facing` has fewer.
 _WEAKER, _NO_STRONGER, _LAST = range(3)  # The last axis of `Ranking.ends`.

@@ -10,12 +10,12 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from kuhn_jax.compiler.builder import Pointer, Register
-from kuhn_jax.games.poker import hand_rows
-from kuhn_jax.games.poker.card_removal import Payoffs
-from kuhn_jax.games.poker.card_removal_loops import EndingSums, Lists, SumsMemory
-from kuhn_jax.games.poker.hand_rows import Rows, read, vector_at
-from kuhn_jax.games.poker.run_outs import Point, Route, Stage
-from kuhn_jax.games.poker.table_loops import PointSteps
+from kuhn_jax.games.poker.holdem.card_removal import Payoffs
+from kuhn_jax.games.poker.holdem.loops import hand_rows
+from kuhn_jax.games.poker.holdem.loops.card_removal import EndingSums, Lists, SumsMemory
+from kuhn_jax.games.poker.holdem.loops.hand_rows import Rows, read, vector_at
+from kuhn_jax.games.poker.holdem.loops.tables import PointSteps
+from kuhn_jax.games.poker.holdem.run_outs import Point, Route, Stage
 
 
 class Facts(NamedTuple):

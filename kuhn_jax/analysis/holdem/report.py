@@ -18,11 +18,11 @@ from kuhn_jax.core.exact_numbers import in_float64
 from kuhn_jax.core.game import Game, plans, prepared
 from kuhn_jax.core.policy import from_blocks, to_blocks
 from kuhn_jax.core.tree import CHANCE, TERMINAL
-from kuhn_jax.games.poker import cards
-from kuhn_jax.games.poker.cards import CARD_NAMES, COMBO_NAMES, COMBOS
-from kuhn_jax.games.poker.range_text import range_text
-from kuhn_jax.games.poker.spot_figures import SEATS
-from kuhn_jax.games.poker.spot_shape import UNSEEN, SpotShape
+from kuhn_jax.games.poker.holdem import cards
+from kuhn_jax.games.poker.holdem.cards import CARD_NAMES, COMBO_NAMES, COMBOS
+from kuhn_jax.games.poker.holdem.figures import SEATS
+from kuhn_jax.games.poker.holdem.range_text import range_text
+from kuhn_jax.games.poker.holdem.shape import UNSEEN, SpotShape
 
 
 @dataclasses.dataclass(frozen=True, repr=False)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import jax
 import numpy as np
 
-from kuhn_jax.analysis.cutoffs import Thresholds, deck_of
+from kuhn_jax.analysis.explain.cutoffs import Thresholds, deck_of
 from kuhn_jax.analysis.playout import Playout, host_policy
 from kuhn_jax.core.evaluation import counterfactual_values
 from kuhn_jax.core.exact_numbers import in_float64

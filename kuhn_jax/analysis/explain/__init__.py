@@ -1,0 +1,1 @@
+"""Why a policy is an equilibrium: beliefs, action values and cut-offs."""

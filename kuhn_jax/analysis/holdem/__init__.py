@@ -1,0 +1,1 @@
+"""A solved hold'em spot as players study it."""

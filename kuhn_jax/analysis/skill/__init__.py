@@ -1,0 +1,1 @@
+"""Skill against luck: exact figures, estimates for large games, and matches."""

@@ -1,0 +1,1 @@
+"""The passes over a spot, written as the compiler's loops."""
