@@ -21,7 +21,7 @@ MAX_ROWS = 60
 
 
 def _text(value: object, style: str = "") -> Text:
-    from kuhn_jax.core.labels import printable
+    from kuhn_jax.display.text import printable
 
     encoding = sys.stdout.encoding or "utf-8"
     return Text(printable(value).encode(encoding, "replace").decode(encoding), style)

@@ -10,12 +10,13 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from kuhn_jax.core import display, forks
+from kuhn_jax.core import forks
 from kuhn_jax.core.checks import broadcastable, is_traced
 from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.operators import STATIC, PayoffOperator
 from kuhn_jax.core.shape import LOCK, Shape
 from kuhn_jax.core.treeplex import Blocks, Treeplex, Utilities
+from kuhn_jax.display import notebook
 
 
 @jax.tree_util.register_dataclass
@@ -59,14 +60,14 @@ class Game:
         return _payoff_range(self) if self._operator is None else self._operator.payoff_range
 
     def __repr__(self) -> str:
-        return display.text(self.name, self._facts())
+        return notebook.text(self.name, self._facts())
 
     def _repr_html_(self) -> str:
-        return display.html(self.name, self._facts())
+        return notebook.html(self.name, self._facts())
 
     def _facts(self) -> list[tuple[str, str]]:
         infosets = ", ".join(f"{len(t.actions) * t.hands:,}" for t in self.shape.treeplexes)
-        numbers = [(name, display.number(x)) for name, x in self.numbers.items()]
+        numbers = [(name, notebook.number(x)) for name, x in self.numbers.items()]
         return [("players", str(self.players)), ("infosets", f"({infosets})"), *numbers]
 
 

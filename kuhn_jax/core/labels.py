@@ -1,12 +1,9 @@
 """The words for a game's infosets and actions. Labels are for people: they identify nothing."""
 
 import dataclasses
-import re
 from collections.abc import Iterable, Sequence
 
 import numpy as np
-
-_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -45,8 +42,3 @@ def distinct(labels: Iterable[str], fallback: str) -> tuple[str, ...]:
             cleaned[i] = renamed
             taken.add(renamed)
     return tuple(cleaned)
-
-
-def printable(text: object) -> str:
-    """Text with control characters spelled out, so that it cannot steer a terminal."""
-    return _CONTROL.sub(lambda match: repr(match[0])[1:-1], str(text))

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from kuhn_jax.core import display, simplex
+from kuhn_jax.core import simplex
 from kuhn_jax.core.batch import map_runs, own_axes
 from kuhn_jax.core.checks import float_dtype, is_traced
 from kuhn_jax.core.errors import InputError
@@ -18,6 +18,7 @@ from kuhn_jax.core.game import Game, locks, treeplexes
 from kuhn_jax.core.shape import Shape
 from kuhn_jax.core.tiling import call_in_tiles
 from kuhn_jax.core.treeplex import Blocks
+from kuhn_jax.display import notebook
 
 _SHOWN_INFOSETS = 24
 
@@ -53,7 +54,7 @@ class Policy(tuple):
         rows = list(itertools.islice(self._rows((0,) * len(batch)), _SHOWN_INFOSETS + 1))
         rows[_SHOWN_INFOSETS:] = [("…", "", "see kj.policy_table")] * (len(rows) > _SHOWN_INFOSETS)
         title = self._shape.name + (f", first of a batch of shape {batch}" if batch else "")
-        return display.html(title, rows, ("player", "infoset", "actions"))
+        return notebook.html(title, rows, ("player", "infoset", "actions"))
 
     def _rows(self, index: tuple[int, ...]) -> Iterator[tuple[str, str, str]]:
         for player, (array, labels) in enumerate(zip(self, self._shape.labels)):

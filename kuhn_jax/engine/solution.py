@@ -15,7 +15,6 @@ from jax import Array
 from jax.tree_util import DictKey, GetAttrKey
 from jaxtyping import Bool, Float, Int
 
-from kuhn_jax.core import display
 from kuhn_jax.core.checks import is_traced, is_x64
 from kuhn_jax.core.game import Game, centred, is_zero_sum
 from kuhn_jax.core.magnitudes import lost_in_float32
@@ -23,6 +22,7 @@ from kuhn_jax.core.operators import STATIC
 from kuhn_jax.core.policy import Policy
 from kuhn_jax.core.underflow import underflows
 from kuhn_jax.core.validity import is_invalid
+from kuhn_jax.display import notebook as display
 from kuhn_jax.engine.state import Aside
 from kuhn_jax.games.trees import TreeShape
 

@@ -8,8 +8,8 @@ import jinja2
 
 from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.game import Game, require_single
-from kuhn_jax.core.labels import printable
 from kuhn_jax.core.tree import TooLargeError
+from kuhn_jax.display.text import printable
 from kuhn_jax.games.poker.holdem.shape import SpotShape
 from kuhn_jax.page.lesson import lesson
 from kuhn_jax.page.spot import spot

@@ -11,7 +11,7 @@ from matplotlib.colors import to_hex, to_rgb
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
-from kuhn_jax.core.labels import printable
+from kuhn_jax.display.text import printable
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart, and then three more.
 COLORS = (

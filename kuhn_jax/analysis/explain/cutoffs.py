@@ -17,7 +17,6 @@ import pandas as pd
 from kuhn_jax.analysis.accuracy import accuracy_of, usual_tolerance
 from kuhn_jax.analysis.any_method import accurate_equilibrium
 from kuhn_jax.analysis.playout import Playout, host_policy
-from kuhn_jax.core import display
 from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.evaluation import expected_value, exploitability, payoff_scale
 from kuhn_jax.core.exact_numbers import in_float64
@@ -25,6 +24,7 @@ from kuhn_jax.core.game import Game, locks, require_single
 from kuhn_jax.core.points import PASSIVE, Point, own_reach, points
 from kuhn_jax.core.policy import Policy, uniform_policy
 from kuhn_jax.core.tree import CHANCE
+from kuhn_jax.display import notebook as display
 from kuhn_jax.games.poker.ranks import RanksShape
 from kuhn_jax.games.public import HandsShape
 

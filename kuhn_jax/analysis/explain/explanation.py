@@ -11,11 +11,12 @@ import pandas as pd
 from kuhn_jax.analysis.explain.rationality import RELATIVE_TOLERANCE, examine, verdict_on
 from kuhn_jax.analysis.exploits import leak_costs
 from kuhn_jax.analysis.playout import Playout, host_policy
-from kuhn_jax.core import checks, display
+from kuhn_jax.core import checks
 from kuhn_jax.core.evaluation import best_response
 from kuhn_jax.core.exact_numbers import in_float64
 from kuhn_jax.core.game import Game, is_zero_sum
 from kuhn_jax.core.policy import Policy
+from kuhn_jax.display import notebook as display
 from kuhn_jax.formats.tables import action_table
 
 

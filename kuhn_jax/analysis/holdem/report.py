@@ -11,13 +11,13 @@ import numpy as np
 import pandas as pd
 
 from kuhn_jax.analysis.playout import host_policy
-from kuhn_jax.core import display
 from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.evaluation import best_values, play_values
 from kuhn_jax.core.exact_numbers import in_float64
 from kuhn_jax.core.game import Game, plans, prepared
 from kuhn_jax.core.policy import from_blocks, to_blocks
 from kuhn_jax.core.tree import CHANCE, TERMINAL
+from kuhn_jax.display import notebook as display
 from kuhn_jax.games.poker.holdem import cards
 from kuhn_jax.games.poker.holdem.cards import CARD_NAMES, COMBO_NAMES, COMBOS
 from kuhn_jax.games.poker.holdem.figures import SEATS

@@ -10,8 +10,9 @@ import numpy as np
 
 from kuhn_jax.analysis.skill.leverage import OUTCOMES
 from kuhn_jax.analysis.skill.search import Search, random_move
-from kuhn_jax.core import checks, display
+from kuhn_jax.core import checks
 from kuhn_jax.core.errors import InputError
+from kuhn_jax.display import notebook as display
 from kuhn_jax.formats.openspiel import require_pyspiel, turn_based
 
 _RESAMPLES = 2000

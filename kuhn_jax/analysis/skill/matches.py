@@ -12,13 +12,14 @@ import numpy as np
 from kuhn_jax.analysis.central import central
 from kuhn_jax.analysis.playout import Playout, host_policy
 from kuhn_jax.analysis.skill.chance_ahead import Hands, estimated_chance_ahead, exact_chance_ahead
-from kuhn_jax.core import checks, display
+from kuhn_jax.core import checks
 from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.evaluation import best_response
 from kuhn_jax.core.exact_numbers import in_float64
 from kuhn_jax.core.game import Game, require_single
 from kuhn_jax.core.policy import uniform_policy
 from kuhn_jax.core.registry import spelling
+from kuhn_jax.display import notebook as display
 from kuhn_jax.formats.table_reader import policy_from_table
 
 MAX_SIMULATED_HANDS = 20_000_000
