@@ -39,7 +39,7 @@ gpu-wheels:
 	$(PYTHON) -m pip download --quiet --dest build/wheels --only-binary :all: \
 		--python-version $(GPU_PYTHON_VERSION) \
 		--platform manylinux_2_28_x86_64 --platform manylinux2014_x86_64 \
-		charset-normalizer fsspec matplotlib pydantic pytest pytest-xdist ruamel.yaml
+		beautifulsoup4 fsspec matplotlib pydantic pytest pytest-xdist ruamel.yaml
 	rm build/wheels/numpy-*.whl
 
 build/gpu-packages: $(wildcard build/wheels/*.whl)

@@ -11,13 +11,11 @@ from collections.abc import Sequence
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command and exit: with 2 for bad input, and 1 for a failure of the run or the disk."""
     from kuhn_jax.cli.app import app
-    from kuhn_jax.cli.options import mend_cache
     from kuhn_jax.cli.terminal import complain
     from kuhn_jax.core.errors import InputError, NoEquilibriumError
 
     def warn(message: Warning | str, *rest: object, **more: object) -> None:
-        if not mend_cache(str(message)):
-            complain(f"warning: {message}")
+        complain(f"warning: {message}")
 
     # Importing and tracing make many objects that live on, and scanning them is a fifth of a
     # short command's time, the scan at exit included.

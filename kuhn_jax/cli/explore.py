@@ -39,8 +39,8 @@ def explore(
     start_jax("float32", device)
     import kuhn_jax as kj
     from kuhn_jax.cli.file_names import Origin, write_named_after
+    from kuhn_jax.formats.atomic import replacing
     from kuhn_jax.formats.load import find_game
-    from kuhn_jax.formats.text import replacing
     from kuhn_jax.page import render, variants
 
     source = find_game(game)

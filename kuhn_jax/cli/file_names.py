@@ -18,7 +18,7 @@ import numpy as np
 
 from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.game import Game
-from kuhn_jax.formats.text import replacing
+from kuhn_jax.formats.atomic import replacing
 
 _LONGEST_STEM = 60  # letters; of up to four bytes each, they fit any file system's 255
 _PNG_END = 12  # bytes of the chunk that must close a PNG file

@@ -1,15 +1,12 @@
 """Options that several commands share, and JAX's settings for a command."""
 
-import contextlib
 import os
-import re
 import warnings
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-_UNREADABLE = re.compile(r"Error reading persistent compilation cache entry for '(\w+)'")
 _LONG_SOLVE = 100_000  # iterations
 
 GameName = Annotated[
@@ -98,20 +95,5 @@ def start_jax(dtype: str = "float32", device: str | None = None) -> None:
             return  # without a cache, commands are only slower
         jax.config.update("jax_compilation_cache_dir", str(folder))
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.05)
-    warnings.filterwarnings("ignore", "Error writing persistent compilation cache")
-    warnings.filterwarnings("always", _UNREADABLE.pattern)
-
-
-def mend_cache(warning: str) -> bool:
-    """Whether JAX warns of a damaged entry. It never writes over one, so make room for the new.
-
-    The warning names the function and not the entry, so all of that function's entries go.
-    """
-    if not (found := _UNREADABLE.match(warning)):
-        return False
-    from kuhn_jax.compiler.cache import cache_folder
-
-    for entry in cache_folder().glob(f"{found[1]}-*-cache"):
-        with contextlib.suppress(OSError):
-            entry.unlink()
-    return True
+    # JAX compiles afresh when it cannot read or write an entry, so that only costs time.
+    warnings.filterwarnings("ignore", "Error (reading|writing) persistent compilation cache")

@@ -99,7 +99,7 @@ def init(
     path: Annotated[Path, typer.Argument(help="Where to write it.")] = Path("sweep.yaml"),
 ) -> None:
     """Write a commented starter config."""
-    from kuhn_jax.formats.text import replacing
+    from kuhn_jax.formats.atomic import replacing
 
     path = path / "sweep.yaml" if path.is_dir() else path
     if path.exists():

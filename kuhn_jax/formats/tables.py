@@ -14,7 +14,7 @@ from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.game import Game
 from kuhn_jax.core.policy import as_policy
 from kuhn_jax.core.shape import Shape
-from kuhn_jax.formats.text import replacing
+from kuhn_jax.formats.atomic import replacing
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from kuhn_jax.core.checks import unknown
 from kuhn_jax.core.errors import InputError
-from kuhn_jax.formats.text import replacing
+from kuhn_jax.formats.atomic import replacing
 
 _MARK = {"Software": "kuhn_jax"}
 

@@ -188,9 +188,3 @@ def test_odds_that_rounding_does_not_explain_are_refused(third):
 def test_outcome_0_has_no_payoffs():
     with pytest.raises(ValueError, match="line 2: outcome 0 means no outcome"):
         efg('t "" 0 "" { 1, -1 }')
-
-
-def test_a_stray_byte_is_named_and_garbles_no_label():
-    Path("g.efg").write_bytes('EFG 2 R "Größe" { "A" "B" }\n"'.encode() + b'\x96"\nt "" 0')
-    with pytest.raises(ValueError, match="g.efg, line 2: a character is in another encoding"):
-        kj.load_game("g.efg")

@@ -3,7 +3,6 @@
 import contextlib
 import io
 import os
-import uuid
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,6 +13,7 @@ import numpy as np
 from fsspec.implementations.local import LocalFileSystem
 
 from kuhn_jax.core.errors import InputError
+from kuhn_jax.formats.atomic import writing
 
 _COLONS = "\ue000"  # stands in for a path's "::", which fsspec would take for a chain of URLs
 
@@ -50,7 +50,7 @@ class Store:
         except Exception as error:  # each remote file system has errors of its own
             if isinstance(error, FileNotFoundError) and verb != "write":
                 raise
-            cause = getattr(error, "strerror", None) or error
+            cause = getattr(error.__cause__ or error, "strerror", None) or error
             raise StoreError(
                 f"cannot {verb} {self.url.rstrip('/')}/{name}: {cause}. Finished runs are safe; "
                 "once that is mended, the same command goes on."
@@ -79,15 +79,8 @@ class Store:
             self._make_room(name)
             if not self.is_local:  # an upload is atomic by itself
                 return self.fs.pipe_file(self.path(name), bytes(data))
-            temporary = Path(self.path(name)).with_name(f".{uuid.uuid4().hex}.tmp")
-            try:
-                with temporary.open("wb") as file:
-                    file.write(data)
-                    file.flush()
-                    os.fsync(file.fileno())
-                os.replace(temporary, self.path(name))
-            finally:
-                temporary.unlink(missing_ok=True)
+            with writing(Path(self.path(name))) as stream:
+                stream.write(data)
 
     def move(self, name: str, new: str) -> None:
         """In a bucket, a kill may leave both."""
