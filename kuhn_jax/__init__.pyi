@@ -33,9 +33,9 @@ from .exact.equilibria import solve_exact as solve_exact
 from .formats.load import load_game as load_game
 from .formats.load import save_game as save_game
 from .formats.locks import lock as lock
-from .formats.openspiel_policies import from_openspiel_policy as from_openspiel_policy
-from .formats.openspiel_policies import to_openspiel_policy as to_openspiel_policy
-from .formats.table_reader import policy_from_table as policy_from_table
+from .formats.openspiel.policies import from_openspiel_policy as from_openspiel_policy
+from .formats.openspiel.policies import to_openspiel_policy as to_openspiel_policy
+from .formats.tables import policy_from_table as policy_from_table
 from .formats.tables import policy_table as policy_table
 from .formats.tables import save_policy as save_policy
 from .formats.terminals import terminal_table as terminal_table

@@ -11,9 +11,10 @@ from kuhn_jax.core import registry
 from kuhn_jax.core.checks import unknown
 from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.game import Game, locks, require_single
-from kuhn_jax.formats import efg, matrix_csv, nfg, openspiel
+from kuhn_jax.formats import matrix_csv, openspiel
 from kuhn_jax.formats.atomic import replacing
 from kuhn_jax.formats.calls import CALL, Source, find_call
+from kuhn_jax.formats.gambit import efg, nfg
 from kuhn_jax.formats.text import read_text
 
 _FORMATS = {".efg": efg, ".nfg": nfg}

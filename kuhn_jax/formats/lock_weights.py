@@ -14,7 +14,7 @@ import numpy as np
 from kuhn_jax.core.checks import is_traced
 from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.game import Game, locks
-from kuhn_jax.formats.table_reader import Finder
+from kuhn_jax.formats.tables import Finder
 from kuhn_jax.games.poker.holdem.cards import COMBOS
 
 _ROUNDING = 1e-3  # of a sum of weights, which we print to four decimals

@@ -22,8 +22,15 @@ from kuhn_jax.core.policy import in_locked
 from kuhn_jax.core.shape import LOCK
 from kuhn_jax.core.validity import TOLERANCE, checked_part
 from kuhn_jax.formats.lock_weights import WeightedEntries
-from kuhn_jax.formats.table_files import Row, probability, read_rows
-from kuhn_jax.formats.table_reader import Finder, allowance, by_batch_index, player_of
+from kuhn_jax.formats.tables import (
+    Finder,
+    Row,
+    allowance,
+    by_batch_index,
+    player_of,
+    probability,
+    read_rows,
+)
 from kuhn_jax.formats.text import read_text
 from kuhn_jax.games.poker.holdem.figures import SEATS
 from kuhn_jax.games.public import HandsShape

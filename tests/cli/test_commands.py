@@ -1,3 +1,4 @@
+import json
 import os
 import subprocess
 import sys
@@ -32,16 +33,17 @@ def test_the_engine_is_chosen_and_named(run):
 
 
 @pytest.mark.slow
-def test_a_truncated_entry_of_jaxs_cache_is_replaced():
+def test_a_truncated_entry_of_jaxs_cache_costs_only_time():
     def solve():
         environment = os.environ | {"JAX_COMPILATION_CACHE_DIR": "cache"}
-        done = command("solve", "kuhn", "--engine", "xla", env=environment)
+        done = command("solve", "kuhn", "--engine", "xla", "--json", env=environment)
         assert done.returncode == 0 and not done.stderr
-        return max(Path("cache").glob("*advance*-cache"))
+        return json.loads(done.stdout)["policy"]
 
-    whole = solve().read_bytes()
-    solve().write_bytes(whole[:100])
-    assert len(solve().read_bytes()) > len(whole) / 2
+    policy = solve()
+    entry = max(Path("cache").glob("*advance*-cache"))
+    entry.write_bytes(entry.read_bytes()[:100])
+    assert solve() == policy
 
 
 def test_solve(run):

@@ -6,7 +6,7 @@ import pyspiel
 import pytest
 
 import kuhn_jax as kj
-from kuhn_jax.formats import gambit
+from kuhn_jax.formats.gambit import tokens as gambit
 from tests.helpers import efg, random_game
 
 pytestmark = pytest.mark.usefixtures("x64")

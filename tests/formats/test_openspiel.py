@@ -96,7 +96,7 @@ def test_players_with_perfect_information_remember():
 
 
 def test_a_converted_game_is_kept_unless_a_file_decides_it(monkeypatch):
-    from kuhn_jax.formats import openspiel
+    from kuhn_jax.formats.openspiel import games as openspiel
 
     first = kj.load_game("openspiel:kuhn_poker(players=4)")
     for bet in (1, 2):

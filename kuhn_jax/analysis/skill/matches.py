@@ -20,7 +20,7 @@ from kuhn_jax.core.game import Game, require_single
 from kuhn_jax.core.policy import uniform_policy
 from kuhn_jax.core.registry import spelling
 from kuhn_jax.display import notebook as display
-from kuhn_jax.formats.table_reader import policy_from_table
+from kuhn_jax.formats.tables import policy_from_table
 
 MAX_SIMULATED_HANDS = 20_000_000
 _NAMES = ("equilibrium", "random", "uniform", "best_response")

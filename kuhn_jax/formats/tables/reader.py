@@ -13,8 +13,8 @@ from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.game import Game
 from kuhn_jax.core.labels import Labels
 from kuhn_jax.core.policy import Policy
-from kuhn_jax.formats.table_files import Escaped, Row, probability, read_rows
-from kuhn_jax.formats.tables import BATCH_PREFIX
+from kuhn_jax.formats.tables.cells import Escaped, Row, probability, read_rows
+from kuhn_jax.formats.tables.frames import BATCH_PREFIX
 
 
 def policy_from_table(game: Game, table_or_path: Any) -> Policy:

@@ -12,7 +12,7 @@ from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.exact_numbers import exact_numbers
 from kuhn_jax.core.game import Game
 from kuhn_jax.core.tree import CHANCE, TERMINAL, check_size
-from kuhn_jax.formats import gambit
+from kuhn_jax.formats.gambit import tokens as gambit
 from kuhn_jax.games.trees import PROBABILITY_TOLERANCE, TreeBuilder
 
 

@@ -10,7 +10,7 @@ from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.game import Game, require_single
 from kuhn_jax.core.policy import Policy, obeying, uniform_policy
 from kuhn_jax.core.validity import checked_policy
-from kuhn_jax.formats.openspiel import PREFIX, Node, loaded, root_of, sources, turn_based
+from kuhn_jax.formats.openspiel.games import PREFIX, Node, loaded, root_of, sources, turn_based
 
 _TWINS = {
     "kuhn": "kuhn_poker(players={0.players})",

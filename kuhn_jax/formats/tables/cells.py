@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from kuhn_jax.core.errors import InputError
-from kuhn_jax.formats.tables import records
+from kuhn_jax.formats.tables.frames import records
 from kuhn_jax.formats.text import read_text
 
 Row = tuple[str, dict[str, Any]]

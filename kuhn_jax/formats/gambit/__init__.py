@@ -1,0 +1,1 @@
+"""Gambit's formats: .efg for a game tree, and .nfg for a normal form."""

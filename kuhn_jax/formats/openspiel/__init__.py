@@ -1,0 +1,5 @@
+"""Games and policies to and from OpenSpiel, which is imported only when it is needed."""
+
+from kuhn_jax.formats.openspiel.games import PREFIX, read, require_pyspiel, sources, turn_based
+
+__all__ = ["PREFIX", "read", "require_pyspiel", "sources", "turn_based"]
