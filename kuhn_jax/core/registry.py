@@ -20,7 +20,10 @@ from jaxtyping import AbstractArray
 
 from kuhn_jax.core.checks import Ambiguous, ArgumentError, unknown
 
-Vector = Annotated[ArrayLike | Sequence[Any], "own axes: 1"]
+ONE_OWN_AXIS = "own axes: 1"
+"""Annotates a parameter for which a flat list is one value, and not an axis of a sweep."""
+
+Vector = Annotated[ArrayLike | Sequence[Any], ONE_OWN_AXIS]
 """A parameter that is itself a list of numbers. Axes before the last are the batch's."""
 
 Matrix = Annotated[ArrayLike | Sequence[Any], "own axes: 2"]

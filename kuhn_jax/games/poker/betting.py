@@ -11,28 +11,32 @@ import numpy as np
 from kuhn_jax.core.checks import is_traced
 from kuhn_jax.core.tree import CHANCE, TERMINAL
 from kuhn_jax.games.poker import earlier_rules
-from kuhn_jax.games.poker.amounts import Stakes, Wager, amount_of
-from kuhn_jax.games.poker.sizes import ALL_IN, CHIPS, GEOMETRIC
+from kuhn_jax.games.poker.amounts import SAME_AMOUNT, Stakes, Wager, amount_of
+from kuhn_jax.games.poker.sizes import ALL_IN, CHIPS, Unit, is_geometric
 from kuhn_jax.games.public import MAX_PUBLIC_NODES, PublicTree, Turn
 
 PASSIVE = ("fold", "check", "call")
-_SAME = 1e-9  # amounts this close, relatively, differ by rounding
 
 
 class Size(NamedTuple):
     suffix: str  # of the action's name, as in bet_2
-    unit: str
+    unit: Unit
     place: int  # in `Stakes.sizes`
 
 
 class Menu(NamedTuple):
-    """What one player may wager on one street."""
+    """What one player may wager on one street.
+
+    `donks` replace the bets where the player opens the street, and ended the last one by calling.
+    If they are None, the bets are offered there too.
+    """
 
     bets: tuple[Size, ...]
     raises: tuple[Size, ...]
+    donks: tuple[Size, ...] | None = None
 
 
-def offered(units: Sequence[str], first: int, numbered: bool, all_in: bool) -> tuple[Size, ...]:
+def offered(units: Sequence[Unit], first: int, numbered: bool, all_in: bool) -> tuple[Size, ...]:
     """Sizes whose numbers lie in a row from the place `first` on, and perhaps a shove."""
     own = (Size(f"_{k + 1}" * numbered, unit, first + k) for k, unit in enumerate(units))
     return (*own, *[Size("", ALL_IN, 0)] * all_in)
@@ -44,7 +48,7 @@ class Betting:
 
     Attributes:
         menus: by street and player.
-        max_raises: the cap on a street's wagers, its opening bet included.
+        max_raises: the cap on each street's wagers, its opening bet included.
         board_cards: how many streets open with one, from the second on.
         blinds: how many players post one. The next acts first, and player 0 on later streets.
         limp: whether a blind may be called.
@@ -53,7 +57,7 @@ class Betting:
 
     players: int
     menus: tuple[tuple[Menu, ...], ...]
-    max_raises: int
+    max_raises: tuple[int, ...]
     check_ends_round: bool = False
     board_cards: int = 0
     blinds: int = 0
@@ -73,6 +77,7 @@ class Table(NamedTuple):
     highest: int
     previous: int
     start: int
+    caller: int | None = None  # who made the last move, if that was a call
 
 
 @dataclasses.dataclass(frozen=True)
@@ -134,11 +139,12 @@ class _Dealer:
         if not table.waiting:
             waiting, chips = () if is_all_in else table.active, table.highest
             following = Table(table.street + 1, waiting, table.active, 0, table.chips, *[chips] * 3)
+            following = following._replace(caller=table.caller)
             if table.street < rules.board_cards:
                 return Turn(CHANCE, [("board", following)])
             return self._turn(following)
 
-        player, passed = table.waiting[0], table._replace(waiting=table.waiting[1:])
+        player, passed = table.waiting[0], table._replace(waiting=table.waiting[1:], caller=None)
         if table.chips[player] == table.highest:
             moves = [("check", table._replace(waiting=()) if rules.check_ends_round else passed)]
         else:
@@ -146,12 +152,12 @@ class _Dealer:
                 ("fold", passed._replace(active=tuple(p for p in table.active if p != player)))
             ]
             if table.raises or rules.limp:
-                moves.append(("call", _pay(passed, player, table.highest)))
-        if table.raises < rules.max_raises and not is_all_in:
+                moves.append(("call", _pay(passed._replace(caller=player), player, table.highest)))
+        if table.raises < rules.max_raises[table.street] and not is_all_in:
             seat = table.active.index(player)
             waiting = table.active[seat + 1 :] + table.active[:seat]
             raised = table._replace(
-                waiting=waiting, raises=table.raises + 1, previous=table.highest
+                waiting=waiting, raises=table.raises + 1, previous=table.highest, caller=None
             )
             for place, name in self._wagers(table, player).items():
                 moves.append((name, _pay(raised._replace(highest=place), player, place)))
@@ -161,7 +167,13 @@ class _Dealer:
         """The name of each bet or raise, by the place of its amount."""
         menu, opens = self.betting.menus[table.street][player], table.highest == table.start
         found: dict[int, str] = {}
-        for size in menu.bets if opens else menu.raises:
+        if not opens:
+            sizes = menu.raises
+        elif table.caller == player and menu.donks is not None:
+            sizes = menu.donks
+        else:
+            sizes = menu.bets
+        for size in sizes:
             if size.unit == ALL_IN:
                 found.pop(self._stack, None)
                 found[self._stack] = "all_in"
@@ -179,7 +191,7 @@ class _Dealer:
             table.previous if self.betting.min_raise else table.highest,
             table.start,
             () if size.unit == CHIPS else _pay(table, player, table.highest).chips,
-            self._raises_made(table) if size.unit == GEOMETRIC else 0,
+            self._raises_made(table) if is_geometric(size.unit) else 0,
         )
 
     def _raises_made(self, table: Table) -> int:
@@ -196,7 +208,7 @@ class _Dealer:
             size = self.stakes.sizes[wager.size]
             amount = amount_of(wager, self.stakes, size, self._amounts.__getitem__)
             for place in (self._stack, *siblings):
-                if np.all(abs(amount - self._amounts[place]) <= _SAME * amount):
+                if np.all(abs(amount - self._amounts[place]) <= SAME_AMOUNT * amount):
                     return place
             self._amounts += [amount] * (wager not in self._places)
         return self._places.setdefault(wager, self._given + len(self._places))

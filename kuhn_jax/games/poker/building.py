@@ -13,7 +13,7 @@ from kuhn_jax.core.tree import TooLargeError
 from kuhn_jax.games.poker.betting import Betting, Menu, lines_of, offered
 from kuhn_jax.games.poker.ranks import Deck, Rules, ranks_shape, stakes_of
 from kuhn_jax.games.poker.shape import with_rake
-from kuhn_jax.games.poker.sizes import ALL_IN, CHIPS, GEOMETRIC, TIMES, Sizes
+from kuhn_jax.games.poker.sizes import ALL_IN, CHIPS, TIMES, Sizes, is_geometric
 
 MAX_RANKS = 1_000_000
 MAX_RANKS_WITH_BOARD = 50
@@ -79,13 +79,13 @@ def build(
         streets = list(map(range, ends, ends[1:]))
     if TIMES in units:
         raise ArgumentError("a multiple of the last bet cannot open the betting; use % or chips")
-    if "stack" not in numbers and (all_in or {ALL_IN, GEOMETRIC} & set(units)):
+    if "stack" not in numbers and (all_in or ALL_IN in units or any(map(is_geometric, units))):
         raise ArgumentError("all-ins and geometric sizes need a stack", "stack")
     offers = (offered(units[x.start : x.stop], x.start, len(x) > 1, all_in) for x in streets)
     betting = Betting(
         players,
         tuple((Menu(offer, offer),) * players for offer in offers),
-        checks.count("max_raises", max_raises, 1, 100),
+        (checks.count("max_raises", max_raises, 1, 100),) * len(streets),
         check_ends_round,
         board_cards,
         numbers["blinds"].shape[-1] if "blinds" in numbers else 0,

@@ -72,7 +72,7 @@ class RanksShape(PokerShape):
         counts = tuple(len(street[0].bets) for street in betting.menus)
         self.key = (
             *(rules.name, self.hands, deck.copies, rules.sizes, self.players, counts),
-            *(betting.max_raises, betting.check_ends_round),
+            *(betting.max_raises[0], betting.check_ends_round),
             *[(rules.lines.digest, deck.held, rules.raked)] * (not rules.is_plain),
         )
         self.axes = dict.fromkeys(("ante", "stack", "rake", "rake_cap"), 0)

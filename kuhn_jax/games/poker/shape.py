@@ -141,7 +141,7 @@ def second_value(game: Game, policy: Sequence[Array]) -> Array:
 
 def with_rake(numbers: dict[str, Any], rake: ArrayLike, cap: ArrayLike | None) -> dict[str, Any]:
     """A game's numbers with its rake. A rake of 0 adds only its batch axes, to the first number."""
-    rake = checks.real("rake", _from_percent(rake), at_least=0, at_most=1)
+    rake = checks.real("rake", from_percent(rake), at_least=0, at_most=1)
     limit = None if cap is None else checks.real("rake_cap", cap, at_least=0, infinite=True)
     if checks.is_traced(rake) or np.any(rake):
         return numbers | {"rake": rake} | ({} if limit is None else {"rake_cap": limit})
@@ -156,10 +156,10 @@ def with_rake(numbers: dict[str, Any], rake: ArrayLike, cap: ArrayLike | None) -
     return numbers if zeros.shape == first.shape else numbers | {name: first + zeros}
 
 
-def _from_percent(given: Any) -> Any:
+def from_percent(given: Any) -> Any:
     """0.05 for "5%", also within lists. Anything else comes back as it is."""
     if isinstance(given, list | tuple):
-        return [_from_percent(item) for item in given]
+        return [from_percent(item) for item in given]
     return checks.percentage(given) if isinstance(given, str) else given
 
 

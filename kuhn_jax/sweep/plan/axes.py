@@ -32,6 +32,8 @@ def values_of(parameter: Parameter, written: Any, literal: bool = False) -> Any:
     if parameter.free_form and not (isinstance(written, dict) and "from" in written):
         if not parameter.own_axes and written == []:
             raise InputError(f"{name} is an empty list; give at least one value")
+        if isinstance(written, list) and any(isinstance(x, bool | dict) for x in written):
+            return [written] if literal else written
         return written if nesting(written) > parameter.own_axes and not literal else [written]
     if isinstance(written, dict) and not literal:
         ends = (numeric(written.get(key)) for key in ("from", "to"))

@@ -44,7 +44,7 @@ def spot_stakes(numbers: Numbers) -> Stakes:
     """Each player has put in half of the pot."""
     half, sizes = numbers["pot"] / 2, (numbers["bet_sizes"], numbers["raise_sizes"])
     listed = [x[..., k] for x in sizes for k in range(x.shape[-1])]
-    return Stakes([half, half + numbers["stack"]], listed, True)
+    return Stakes([half, half + numbers["stack"]], listed, True, numbers.get("all_in_threshold"))
 
 
 @functools.lru_cache(maxsize=32)
@@ -67,6 +67,7 @@ class SpotShape(PokerShape):
         facts = (rules.lines.digest, rules.held, rules.rivers, rules.raked)
         self.key = (self.name, hashlib.sha256(repr(facts).encode()).hexdigest())
         self.axes = dict.fromkeys(("pot", "stack", "dead_money", "rake", "rake_cap"), 0)
+        self.axes["all_in_threshold"] = 0
         self.axes |= dict.fromkeys(("board", "bet_sizes", "raise_sizes", *self.odds), 1)
         self.axes |= {f"{seat}_strengths": 2 for seat in SEATS}
         self.facings = (Facing(*self.held), Facing(*self.held[::-1]))

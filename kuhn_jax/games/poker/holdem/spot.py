@@ -1,8 +1,7 @@
 """Heads-up no-limit hold'em, from the turn or the river on."""
 
-import itertools
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any
 
 import jax.numpy as jnp
@@ -13,25 +12,30 @@ from kuhn_jax.core import checks
 from kuhn_jax.core.checks import ArgumentError, joined
 from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.game import Game, make_game
-from kuhn_jax.core.registry import FREE_FORM, Vector
+from kuhn_jax.core.registry import FREE_FORM, ONE_OWN_AXIS, Vector
 from kuhn_jax.core.tree import TooLargeError
-from kuhn_jax.games.poker.betting import Betting, Lines, Menu, Size, lines_of, offered
+from kuhn_jax.games.poker.betting import Lines, lines_of
 from kuhn_jax.games.poker.holdem import cards
 from kuhn_jax.games.poker.holdem.card_removal import Facing
 from kuhn_jax.games.poker.holdem.cards import COMBOS
 from kuhn_jax.games.poker.holdem.figures import SEATS
 from kuhn_jax.games.poker.holdem.range_text import range_weights
 from kuhn_jax.games.poker.holdem.shape import SpotRules, spot_shape, spot_stakes
+from kuhn_jax.games.poker.holdem.tree_options import (
+    read_tree_options,
+    streets_from,
+    threshold_numbers,
+)
 from kuhn_jax.games.poker.holdem.typed_sizes import check_typed_sizes
 from kuhn_jax.games.poker.shape import with_rake
-from kuhn_jax.games.poker.sizes import POT, TIMES, read_sizes
 
 MAX_LINES = 10_000
 MAX_HANDS_TIMES_NODES = 30_000_000
-STREETS = ("turn", "river")
 
 Text = Annotated[str | Sequence[Any] | Mapping[str, Any], FREE_FORM]
 BetSizes = Annotated[Vector | str | Mapping[str, Any], FREE_FORM]
+Donks = Annotated[bool | str | Sequence[Any] | Mapping[str, Any], FREE_FORM, ONE_OWN_AXIS]
+RaiseCaps = Annotated[int | Mapping[str, int], FREE_FORM]
 
 
 def holdem(
@@ -42,9 +46,11 @@ def holdem(
     stack: ArrayLike,
     bet_sizes: BetSizes = (0.75,),
     raise_sizes: BetSizes = (1.0,),
-    raises: int = 1,
+    raises: RaiseCaps = 1,
     all_in: bool = False,
     *,
+    donk: Donks = True,
+    all_in_threshold: ArrayLike = 0.0,
     rake: ArrayLike = 0.0,
     rake_cap: ArrayLike | None = None,
     keep_blocked: bool = False,
@@ -61,14 +67,19 @@ def holdem(
         ip_range: player 1's.
         pot: the chips in the middle.
         stack: what each player has behind. A wager that reaches it is all-in.
-        bet_sizes: parts of the pot along the last axis, or text: "70%", "100c" for chips, "e" for
-            geometric, "a" for all-in. A mapping sets them apart for "oop", "ip", "turn", "river",
-            or a pair such as "ip_river". A typed number from 10 up is refused: write "25%".
+        bet_sizes: parts of the pot along the last axis, or text: "70%", "100c" for chips, "a" for
+            all-in, "e" for geometric, "2e200%" for geometric over two streets but at most 200% of
+            the pot. A mapping sets them apart for "oop", "ip", "flop", "turn", "river", or a pair
+            such as "ip_river". A typed number from 10 up is refused: write "25%".
         raise_sizes: likewise, on top of a call, where the pot includes that call; "2.5x" raises to
             that multiple of the last bet. A raise is lifted to the minimum raise. A typed 2.5 is
             refused: write "2.5x" or "250%".
-        raises: how many may follow a street's opening bet.
+        raises: how many may follow a street's opening bet: one number, or a mapping by street.
         all_in: whether to add a shove wherever a bet or a raise is allowed.
+        donk: whether player 0 may open a street with a bet after ending the last one by calling.
+            It may also be the sizes of such bets, or a mapping by street.
+        all_in_threshold: a bet or raise becomes all-in if the stack left after a call would be at
+            most this part of the pot after that call.
         rake: the part of the final pot that its winner gives up, as 0.05 or "5%". An uncalled bet
             is not raked.
         rake_cap: the most that is raked from one pot.
@@ -97,27 +108,15 @@ def holdem(
         held.append(np.flatnonzero(named & (keeps | live.reshape(-1, len(COMBOS)).any(0))))
         numbers[f"{seat}_weights"] = weights[..., held[-1]]
 
-    streets = STREETS[boards.shape[-1] - 4 :]
-    offers: list[dict[tuple[str, str], tuple[Size, ...]]] = []
-    for name, sizes in (("bet_sizes", bet_sizes), ("raise_sizes", raise_sizes)):
-        check_typed_sizes(name, sizes)
-        first = numbers["bet_sizes"].shape[-1] if offers else 0
-        numbers[name], offer = _offers(name, sizes, streets, first, checks.flag("all_in", all_in))
-        offers.append(offer)
+    streets = streets_from(boards.shape[-1])
+    options = read_tree_options(streets, bet_sizes, raise_sizes, raises, all_in, donk)
+    numbers |= {"bet_sizes": options.bet_sizes, "raise_sizes": options.raise_sizes}
+    numbers |= threshold_numbers(all_in_threshold)
     numbers |= {"dead_money": numbers["pot"] / 2, "board": boards.astype(float)}
     checks.broadcastable(numbers, {k: 1 for k in numbers if re.search("board|sizes|weights", k)})
     _check_ranges(boards, live, held, [numbers[f"{seat}_weights"] for seat in SEATS])
 
-    menus = [[Menu(*(own[seat, street] for own in offers)) for seat in SEATS] for street in streets]
-    betting = Betting(
-        2,
-        tuple(map(tuple, menus)),
-        1 + checks.count("raises", raises, 0, 100),
-        board_cards=len(streets) - 1,
-        has_stack=True,
-        min_raise=True,
-    )
-    lines = lines_of(betting, spot_stakes(numbers), MAX_LINES)
+    lines = lines_of(options.betting, spot_stakes(numbers), MAX_LINES)
     rivers = np.flatnonzero((keeps | ~on_board.reshape(-1, 52).all(0)) & (len(streets) == 2))
     _check_size(lines, len(rivers), max(map(len, held)))
     for seat, strengths in zip(SEATS, _strengths(boards, rivers, held)):
@@ -202,38 +201,6 @@ def _check_ranges(
     meets = Facing(*held).compatible(has[1].T.astype(float)).T
     cause = "the ranges have no compatible pair on the board {}: all their combos share a card"
     refuse(~(has[0] & (meets > 0)).any(-1), "ip_range", cause)
-
-
-def _offers(
-    name: str, given: Any, streets: Sequence[str], first: int, all_in: bool
-) -> tuple[Any, dict[tuple[str, str], tuple[Size, ...]]]:
-    """The sizes' numbers end to end, and each seat's sizes on each street."""
-    values, offers = [np.zeros(0)], dict[Any, Any]()
-    for words, written in sorted(_entries(name, given, ()), key=lambda entry: len(entry[0])):
-        units, own = read_sizes(name, [] if written is None else written, POT)
-        if name == "bet_sizes" and TIMES in units:
-            raise ArgumentError(f"{name}: a multiple of the last bet is for raise_sizes", name)
-        offer = offered(units, first + sum(x.shape[-1] for x in values), True, all_in)
-        values.append(own)
-        for place in (x for x in itertools.product(SEATS, streets) if {*words} <= {*x}):
-            if place in offers and len(offers[place][0]) == len(words):
-                cause = f"both {offers[place][0][0]} and {words[0]} set those of {'_'.join(place)}"
-                raise ArgumentError(f"{name}: {cause}; give that pair its own", name)
-            offers[place] = words, offer
-    for place in (x for x in itertools.product(SEATS, streets) if x not in offers):
-        raise ArgumentError(f"{name} has none for {'_'.join(place)}; write [] for no size", name)
-    return joined(values), {place: offer for place, (_, offer) in offers.items()}
-
-
-def _entries(name: str, given: Any, words: tuple[str, ...]) -> Iterator[tuple[tuple, Any]]:
-    if not isinstance(given, Mapping):
-        yield words, given
-        return
-    for key, value in given.items():
-        more = re.split(r"[\s_-]+", str(key).strip().lower())
-        for word in (word for word in more if word not in SEATS + STREETS):
-            raise ArgumentError(f"{name}: " + checks.unknown("key", word, SEATS + STREETS), name)
-        yield from _entries(name, value, (*words, *more))
 
 
 def _check_size(lines: Lines, rivers: int, hands: int) -> None:

@@ -22,7 +22,9 @@ _SMALLEST_MULTIPLE = 2  # the minimum raise doubles the bet
 
 def check_typed_sizes(name: str, given: Any) -> None:
     """Check `holdem`'s argument of this name, if it is one that holds sizes."""
-    if name not in ("bet_sizes", "raise_sizes") or earlier_rules.in_force():
+    if name == "all_in_threshold":
+        _check_threshold(given)
+    if name not in ("bet_sizes", "raise_sizes", "donk") or earlier_rules.in_force():
         return
     for numbers in _lists_of_bare_numbers(given):
         # No multiple is 1 or less, so a list with such a number is in parts of the pot.
@@ -39,6 +41,17 @@ def check_typed_sizes(name: str, given: Any) -> None:
                 f'"{100 * number:g}%" if you do mean that',
                 name,
             )
+
+
+def _check_threshold(given: Any) -> None:
+    for numbers in _lists_of_bare_numbers(given):
+        for number in numbers:
+            if number >= _LIKELY_PERCENT:
+                raise ArgumentError(
+                    f"all_in_threshold: '{number:g}' would be {number:g} times the pot; write "
+                    f"{number / 100:g} for {number:g}% of it",
+                    "all_in_threshold",
+                )
 
 
 def _lists_of_bare_numbers(given: Any) -> Iterator[list[float]]:
@@ -64,7 +77,7 @@ def _is_one_number(item: Any) -> bool:
     """Whether it is a concrete number: Python's, NumPy's or JAX's."""
     if isinstance(item, jax.Array):
         return item.ndim == 0 and not is_traced(item)
-    return isinstance(item, Real)
+    return isinstance(item, Real) and not isinstance(item, bool)
 
 
 def _bare_numbers_in(text: str) -> list[float]:
