@@ -51,10 +51,11 @@ def load_game(name: str, lock: Path | None = None, node: str | None = None) -> A
     game = kj.load_game(name)
     leave_cards_alone_if_small(game)
     if node is not None:
-        from kuhn_jax.analysis.holdem.report import find_node
+        from kuhn_jax.analysis.holdem.places import find_place
+        from kuhn_jax.analysis.holdem.spot import Spot
 
         require_single(game, "--node")
-        find_node(game, node)
+        find_place(Spot(game), node)
     return game if lock is None else kj.lock(game, lock)
 
 

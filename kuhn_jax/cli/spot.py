@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from kuhn_jax.analysis.holdem.report import Node, SpotReport
+from kuhn_jax.analysis.holdem.node import Node
+from kuhn_jax.analysis.holdem.report import SpotReport
 from kuhn_jax.cli import terminal
 from kuhn_jax.cli.terminal import percent, say
 from kuhn_jax.formats.tables import records

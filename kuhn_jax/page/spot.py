@@ -31,7 +31,7 @@ def spot(game: Game) -> dict[str, Any]:
             return found | {
                 "ends": "Showdown" if len(active) == 2 else f"{SEATS[active[0]].upper()} wins"
             }
-        own, held = report.node_at(node), shape.held[mover]
+        own, held = report.node(public.line(node)), shape.held[mover]
         arrives = own.weights[mover, held] > 1e-4
         return found | {
             "player": mover,

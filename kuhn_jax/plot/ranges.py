@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from kuhn_jax.analysis.holdem.report import Node, spot_report
+from kuhn_jax.analysis.holdem.node import Node
+from kuhn_jax.analysis.holdem.report import spot_report
 from kuhn_jax.core.game import Game
 from kuhn_jax.games.poker.holdem.figures import SEATS
 from kuhn_jax.plot import style

@@ -1,0 +1,90 @@
+"""A range at a node in groups of combos: the grid's 169 hands, or the hand classes."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+from jaxtyping import Bool, Float
+
+from kuhn_jax.analysis.holdem.ranges import Range
+from kuhn_jax.analysis.holdem.values import ratio
+from kuhn_jax.games.poker.holdem import cards
+from kuhn_jax.games.poker.holdem.cards import COMBOS
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+GRID_CELLS = 169
+
+
+class Choices(NamedTuple):
+    """What a player does at a node, by combo. A player who is not to act has no actions."""
+
+    actions: tuple[str, ...] = ()
+    strategy: Float[np.ndarray, "combo action"] = np.zeros((len(COMBOS), 0))
+    values: Float[np.ndarray, "combo action"] = np.zeros((len(COMBOS), 0))
+
+
+class Group(NamedTuple):
+    """Some combos of a range, and their averages. Those are NaN if none of the combos gets here.
+
+    Attributes:
+        share: for a hand of the grid, how much of it gets here. For a class, its part of the range.
+        combos: the sum of their weights.
+        frequencies: how often they take each action.
+        values: each action's EV in chips.
+    """
+
+    name: str
+    share: float
+    combos: float
+    equity: float
+    ev: float
+    frequencies: Float[np.ndarray, " action"]
+    values: Float[np.ndarray, " action"]
+
+
+def grid_hands(board: str, own: Range, choices: Choices) -> list[Group]:
+    """The 169 hands, row by row."""
+    members = cards.grid_cells(np.arange(len(COMBOS))) == np.arange(GRID_CELLS)[:, None]
+    is_live = ~np.isin(COMBOS, cards.read_cards(board)).any(axis=1)
+    shares = (members @ own.weights) / np.maximum((members & is_live).sum(axis=1), 1)
+    names = [cards.cell_name(cell) for cell in range(GRID_CELLS)]
+    return _groups(names, members, shares, own, own.weights, choices)
+
+
+def _groups(
+    names: Sequence[str],
+    members: Bool[np.ndarray, "group combo"],
+    shares: np.ndarray,
+    own: Range,
+    weights: np.ndarray,
+    choices: Choices,
+) -> list[Group]:
+    weighted = members * weights
+
+    def mean(figures: np.ndarray) -> np.ndarray:
+        return ratio(weighted @ np.nan_to_num(figures), weighted @ np.isfinite(figures))
+
+    combos = members @ own.weights
+    means = map(mean, (own.equities, own.evs, choices.strategy, choices.values))
+    return [Group(*fields) for fields in zip(names, shares, combos, *means)]
+
+
+def as_table(groups: Sequence[Group], actions: Sequence[str], index: str) -> "pd.DataFrame":
+    """One row for each group, with each action's frequency and, as `ev_...`, its EV."""
+    import pandas as pd  # It is slow to import, and the commands do without it.
+
+    return pd.DataFrame([as_row(group, actions, index) for group in groups]).set_index(index)
+
+
+def as_row(group: Group, actions: Sequence[str], index: str) -> dict[str, object]:
+    return {
+        index: group.name,
+        "share": group.share,
+        "combos": group.combos,
+        **dict(zip(actions, group.frequencies)),
+        **{f"ev_{action}": value for action, value in zip(actions, group.values)},
+        "equity": group.equity,
+        "ev": group.ev,
+    }

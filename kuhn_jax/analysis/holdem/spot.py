@@ -1,0 +1,219 @@
+"""A spot's rules as NumPy arrays: its betting lines, its chips, and the cards that may come."""
+
+import functools
+import itertools
+import math
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Float, Int
+
+from kuhn_jax.analysis.holdem.showdowns import Meetings, Showdowns
+from kuhn_jax.core.errors import InputError
+from kuhn_jax.core.game import Game, require_single
+from kuhn_jax.core.shape import LOCK
+from kuhn_jax.core.tree import CHANCE
+from kuhn_jax.games.poker.betting import PASSIVE
+from kuhn_jax.games.poker.holdem import cards
+from kuhn_jax.games.poker.holdem.cards import CARD_NAMES, COMBOS
+from kuhn_jax.games.poker.holdem.shape import SpotShape
+
+DECK, WHOLE_BOARD, HOLE_CARDS = 52, 5, 4
+PLAYERS = (0, 1)
+STREETS = {3: "flop", 4: "turn", 5: "river"}  # By the number of cards on the board.
+
+
+class Place(NamedTuple):
+    """A node of the game: a node of the betting lines, and the cards dealt on the way to it."""
+
+    line: int
+    dealt: tuple[int, ...] = ()
+
+
+class Spot:
+    """One hold'em game on the host. A *hand* is an index into a player's `held` combos.
+
+    Attributes:
+        lines: the betting tree, in which the deal of any card is one move.
+        weights: by player, each hand's weight in the range, and 0 if the board blocks it.
+        put_in: `[line, player]`, the chips that were added to the starting pot.
+        texts: the move into each line with its amount, such as "raise to 157.5".
+    """
+
+    def __init__(self, game: Game) -> None:
+        if not isinstance(game.shape, SpotShape):
+            raise InputError(f"nodes and grids belong to hold'em spots, and {game.name} is not one")
+        require_single(game, "a spot's report")
+        self.game, self.shape = game, game.shape
+        self.numbers = {
+            name: np.asarray(number, np.float64)
+            for name, number in game.numbers.items()
+            if not name.startswith(LOCK) and "strengths" not in name
+        }
+        self.board = tuple(self.numbers["board"].astype(int).tolist())
+        self.pot, self.stack = float(self.numbers["pot"]), float(self.numbers["stack"])
+        self.lines, self.held = self.shape.lines.public, self.shape.held
+        self.texts = self.shape.move_texts(self.numbers)
+        chips = np.array([table.chips for table in self.lines.states])
+        self.put_in = np.asarray(self.shape.amounts(self.numbers))[chips] - self.pot / 2
+        self.meetings = (Meetings(*self.held), Meetings(*self.held[::-1]))
+
+        self.weights = []
+        for name, held in zip(self.shape.odds, self.held):
+            weights = np.where(np.isin(COMBOS[held], self.board).any(1), 0, self.numbers[name])
+            self.weights.append(weights / max(weights.max(), 1))
+        self.pairs = float(self.weights[0] @ self.meetings[0].met(self.weights[1]))
+
+        # A walk of a flop comes back to each turn card's rivers once for every betting line.
+        self.after = functools.lru_cache(DECK + 1)(self._after)
+        self.to_the_river = functools.lru_cache(2)(self._to_the_river)
+
+    def mover(self, line: int) -> int:
+        """A player, `CHANCE` or `TERMINAL`."""
+        return int(self.lines.tree.player[line])
+
+    def street(self, line: int) -> int:
+        """How many cards have been dealt since the spot began."""
+        return self.lines.states[line].street
+
+    def street_name(self, line: int) -> str:
+        return STREETS[len(self.board) + self.street(line)]
+
+    def is_before_the_river(self, line: int) -> bool:
+        return len(self.board) + self.street(line) < WHOLE_BOARD
+
+    def pot_at(self, line: int) -> float:
+        """All that is in the middle, with the bets of this street."""
+        return self.pot + float(self.put_in[line].sum())
+
+    def stacks_at(self, line: int) -> tuple[float, ...]:
+        return tuple(np.maximum(self.stack - self.put_in[line], 0).tolist())
+
+    def size(self, line: int) -> float:
+        """The chips of the move into a line: what a call costs, or what a wager is raised to."""
+        before = self.lines.tree.parent[line]
+        mover = self.mover(before)
+        if self.is_wager(line):
+            return float(self.put_in[line, mover] - self.put_in[self.street_start(line), mover])
+        return float(self.put_in[line, mover] - self.put_in[before, mover])
+
+    def pot_share(self, line: int) -> float:
+        """The wager into a line, beyond a call, as a part of the pot after that call; else NaN."""
+        if not self.is_wager(line):
+            return np.nan
+        called = self.put_in[self.lines.tree.parent[line]].max()
+        return float((self.put_in[line].max() - called) / (self.pot + 2 * called))
+
+    def is_wager(self, line: int) -> bool:
+        return self.lines.move_names[line] not in PASSIVE
+
+    def street_start(self, line: int) -> int:
+        """The first node of a line's street."""
+        while line and self.mover(self.lines.tree.parent[line]) != CHANCE:
+            line = int(self.lines.tree.parent[line])
+        return line
+
+    def prize(self, line: int) -> float:
+        """What the winner takes at an ending. An uncalled bet comes back unraked."""
+        called = self.pot + 2 * self.put_in[line].min()
+        rake = min(self.numbers.get("rake", 0) * called, self.numbers.get("rake_cap", np.inf))
+        return self.pot_at(line) - float(rake)
+
+    def unseen(self, dealt: int) -> int:
+        """How many cards the next one can be, given both hands and so many dealt cards."""
+        return DECK - len(self.board) - HOLE_CARDS - dealt
+
+    def deals(self, dealt: int) -> int:
+        """In how many ways so many cards can come, given both hands."""
+        return math.perm(self.unseen(0), dealt)
+
+    def cards_left(self, dealt: tuple[int, ...]) -> list[int]:
+        return [card for card in range(DECK) if card not in self.board + dealt]
+
+    def board_text(self, dealt: tuple[int, ...] = ()) -> str:
+        return "".join(CARD_NAMES[card] for card in self.board + dealt)
+
+    def path(self, place: Place) -> list[Place]:
+        """The nodes from the start to this one, both included."""
+        lines = [0, *map(int, self.lines.tree.path(place.line))]
+        return [Place(line, place.dealt[: self.street(line)]) for line in lines]
+
+    def name(self, place: Place) -> str:
+        """The moves up to a node, such as "bet_1 call [2s] check"."""
+        words = []
+        for before, after in itertools.pairwise(self.path(place)):
+            if self.mover(before.line) == CHANCE:
+                words.append(f"[{CARD_NAMES[after.dealt[-1]]}]")
+            else:
+                words.append(self.lines.move_names[after.line])
+        return " ".join(words)
+
+    def only(self, dealt: tuple[int, ...]) -> "RunOuts":
+        return RunOuts(self, np.array([dealt], int))
+
+    def _after(self, dealt: tuple[int, ...]) -> "RunOuts":
+        """These cards followed by each card that is left."""
+        return RunOuts(self, np.array([(*dealt, card) for card in self.cards_left(dealt)]))
+
+    def _to_the_river(self, dealt: tuple[int, ...]) -> "RunOuts":
+        """Each way to complete the board, whatever the order of the new cards."""
+        missing = WHOLE_BOARD - len(self.board) - len(dealt)
+        endings = itertools.combinations(self.cards_left(dealt), missing)
+        return RunOuts(self, np.array([dealt + ending for ending in endings], int))
+
+    def rows(
+        self, table: np.ndarray, line: int, run_outs: "RunOuts"
+    ) -> Float[np.ndarray, "action run_out hand"]:
+        """What a player's policy or lock says at one of their decisions."""
+        tree, player = self.shape.public.tree, self.mover(line)
+        treeplex = self.shape.treeplexes[player]
+        points = [tree.infoset[self._nodes[line, tuple(own)]] for own in run_outs.dealt.tolist()]
+        starts = (np.cumsum(treeplex.actions) - treeplex.actions)[points] * treeplex.hands
+        length = treeplex.hands * len(self.lines.children(line))
+        rows = np.array([table[start : start + length] for start in starts], np.float64)
+        return np.moveaxis(rows.reshape(len(starts), treeplex.hands, -1), -1, 0)
+
+    @functools.cached_property
+    def _nodes(self) -> dict[tuple, int]:
+        return {state: node for node, state in enumerate(self.shape.public.states)}
+
+
+class RunOuts:
+    """Some sequences of dealt cards, all of one length, which are worked on side by side."""
+
+    def __init__(self, spot: Spot, dealt: Int[np.ndarray, "run_out card"]) -> None:
+        self.spot, self.dealt = spot, dealt
+
+    def __len__(self) -> int:
+        return len(self.dealt)
+
+    def each(self) -> list[tuple[int, ...]]:
+        return list(map(tuple, self.dealt.tolist()))
+
+    @functools.cached_property
+    def live(self) -> list[np.ndarray]:
+        """By player, `[run_out, hand]`: whether no dealt card is in the hand."""
+        is_left = np.ones((len(self), DECK), bool)
+        np.put_along_axis(is_left, self.dealt, False, axis=1)
+        return [is_left[:, high] & is_left[:, low] for high, low in self._hole_cards]
+
+    @property
+    def _hole_cards(self) -> list[np.ndarray]:
+        return [meetings.own_cards for meetings in self.spot.meetings]
+
+    @functools.cached_property
+    def showdowns(self) -> list[Showdowns]:
+        """By player. The boards must be complete."""
+        first, second = self._strengths()
+        meetings = self.spot.meetings
+        return [Showdowns(meetings[0], first, second), Showdowns(meetings[1], second, first)]
+
+    def _strengths(self) -> list[np.ndarray]:
+        """By player, `[run_out, hand]`: small whole numbers, of which the higher wins."""
+        combos = np.union1d(*self.spot.held)
+        seven = np.empty((len(self), len(combos), 7), np.int32)
+        seven[..., :2] = COMBOS[combos]
+        seven[..., 2 : 2 + len(self.spot.board)] = self.spot.board
+        seven[..., 2 + len(self.spot.board) :] = self.dealt[:, None]
+        ranks = np.array([np.unique(own, return_inverse=True)[1] for own in cards.strength(seven)])
+        return [ranks[:, np.searchsorted(combos, held)] for held in self.spot.held]
