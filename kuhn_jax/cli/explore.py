@@ -41,7 +41,8 @@ def explore(
     from kuhn_jax.cli.file_names import Origin, write_named_after
     from kuhn_jax.formats.atomic import replacing
     from kuhn_jax.formats.load import find_game
-    from kuhn_jax.page import render, variants
+    from kuhn_jax.page import render
+    from kuhn_jax.page.lesson import variants
 
     source = find_game(game)
 
@@ -78,7 +79,7 @@ def _is_listed(source: Any, name: str) -> bool:
 def _sliders(source: Any, texts: list[str]) -> dict[str, Any]:
     from kuhn_jax.core import registry
     from kuhn_jax.core.checks import unknown
-    from kuhn_jax.page.variants import Slider
+    from kuhn_jax.page.lesson.variants import Slider
 
     known, sliders = registry.parameters(source.factory), {}
     for text in texts:
@@ -107,7 +108,7 @@ def _sliders(source: Any, texts: list[str]) -> dict[str, Any]:
 
 
 def _usual_slider(source: Any) -> dict[str, Any]:
-    from kuhn_jax.page.variants import Slider
+    from kuhn_jax.page.lesson.variants import Slider
 
     known = ((name, _own_value(source, name)) for name in _USUAL_SLIDERS if source.built_in)
     return {name: Slider(x / 4, 3 * x, x) for name, x in known if x}

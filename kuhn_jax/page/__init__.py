@@ -1,1 +1,4 @@
-"""The explorer: one HTML file with a game's solved numbers, and the scripts that show them."""
+"""The pages of `kuhn-jax explore`: a `lesson` for most games, and a `viewer` for hold'em.
+
+Each has a template, a stylesheet and scripts. What both use is in `shared`.
+"""

@@ -13,14 +13,6 @@ _FIXED_LOOKS = {"fold": 0, "check": 1, "call": 2}
 _LOOKS = 8  # styles.css has a colour and a pattern for each
 
 
-def rounded(numbers: Any, digits: int = 6) -> Any:
-    """As lists for JSON, to so many digits of each number, with None for what is not one."""
-    if np.ndim(numbers):
-        return [rounded(x, digits) for x in np.asarray(numbers).tolist()]
-    short = float(f"{numbers:.{digits}g}") if np.isfinite(numbers) else None
-    return int(short) if short is not None and short.is_integer() and abs(short) < 1e15 else short
-
-
 def looks(actions: Sequence[str]) -> list[int]:
     """Poker's passive actions always look the same, and the others take the next looks in turn."""
     fixed = [_FIXED_LOOKS.get(action.lower()) for action in actions]

@@ -22,21 +22,6 @@ export function show(node, ...children) {
 
 export const range = (count) => Array.from({ length: count }, (_, k) => k);
 export const sum = (numbers) => numbers.reduce((total, x) => total + x, 0);
-export const percent = (share) => `${Number((100 * share).toFixed(1))}%`;
-
-/** Amounts below `least` are rounding, and are shown as 0. Each page sets it for its game. */
-export const precision = { least: 0 };
-
-/** Three decimals, or three digits of a number too small for that. */
-export function amount(x) {
-  if (x === null) return "–";
-  const size = Math.abs(x) < precision.least ? 0 : Math.abs(x);
-  const short = Number(size < 0.1 ? size.toPrecision(3) : size.toFixed(3));
-  return `${x < 0 && short ? "−" : ""}${short}`;
-}
-
-export const signed = (x) => (x > 0 && amount(x) !== "0" ? "+" : "") + amount(x);
-export const tiny = (x) => (x && x < 1e-3 ? x.toExponential(1).replace("-", "−") : String(x));
 
 export const button = (label, onclick, attributes = {}) =>
   html("button", { type: "button", onclick, ...attributes }, label);

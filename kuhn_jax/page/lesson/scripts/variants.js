@@ -1,7 +1,8 @@
 // Sliders for the game's parameters, over a grid of solved games.
 
 import { chart } from "chart.js";
-import { amount, html, show, signed, slider, status, tiny } from "dom.js";
+import { html, show, slider, status } from "dom.js";
+import { amount, errorSize, signed } from "numbers.js";
 import { strategyView } from "strategy.js";
 
 export function variantsView(view, { variants, unit }) {
@@ -16,7 +17,7 @@ export function variantsView(view, { variants, unit }) {
     const { value, exploitability, tables } = stopAt(places);
     show(
       said,
-      `Player 0's value is ${signed(value)} ${unit} a hand, with exploitability ${tiny(exploitability)}.`,
+      `Player 0's value is ${signed(value)} ${unit} a hand, with exploitability ${errorSize(exploitability)}.`,
     );
     const { name, stops: xs } = sliders[axis];
     const ys = xs.map((_, k) => stopAt(places.with(axis, k)).value);
@@ -24,7 +25,7 @@ export function variantsView(view, { variants, unit }) {
     strategy.draw([["", tables]]);
   }
   const controls = sliders.map((x, axis) =>
-    slider(x.name, x.stops.map(amount), (k) => move(axis, k)),
+    slider(x.name, x.stops.map((x) => amount(x)), (k) => move(axis, k)),
   );
   show(
     view,

@@ -1,6 +1,7 @@
 // An information set, marked on the game's tree.
 
-import { html, range, show, signed, status, svg } from "dom.js";
+import { html, range, show, status, svg } from "dom.js";
+import { signed } from "numbers.js";
 import { CHANCE, TERMINAL } from "tree.js";
 
 const [WHOLE_TREE, FEW_HISTORIES] = [90, 4];

@@ -1,7 +1,8 @@
 // The bluffing frequency on a slider, with the best response and the value.
 
 import { chart } from "chart.js";
-import { amount, button, html, menu, percent, show, signed, slider, status } from "dom.js";
+import { button, html, menu, show, slider, status } from "dom.js";
+import { amount, percent, signed } from "numbers.js";
 import { decisionView } from "strategy.js";
 
 function oneBluff(bluff, { layout, unit }) {

@@ -1,6 +1,7 @@
 // Any decision as a table: beliefs, what each action pays in each case, and their sums.
 
-import { html, percent, show, signed, table } from "dom.js";
+import { html, show, table } from "dom.js";
+import { percent, signed } from "numbers.js";
 
 /** The cases that the player thinks possible. Of many, neighbours that pay alike are one. */
 function cases(tree, player, nodes) {

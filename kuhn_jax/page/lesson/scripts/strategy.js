@@ -1,22 +1,12 @@
 // Strategies: a bar for each hand, or regions on a line where the hands are many.
 // Mixes are in thousandths. Each action has a pattern as well as a colour, and is named in words.
 
-import { html, menu, percent, show, sum } from "dom.js";
+import { html, menu, show, sum } from "dom.js";
+import { percent } from "numbers.js";
+import { mixText, segments, swatch } from "mixes.js";
 
 const FEW_HANDS = 13;
 const ROWS_AT_ONCE = 18;
-
-export const swatch = (look) => html("span", { class: `swatch look-${look}` });
-
-export const segments = (looks, mix) =>
-  mix.map(
-    (share, k) => share > 0 && html("span", { class: `look-${looks[k]}`, style: `flex:${share}` }),
-  );
-
-export const mixText = (actions, mix) =>
-  actions
-    .flatMap((name, k) => (mix[k] ? `${name}\u00a0${percent(mix[k] / 1000)}` : []))
-    .join(" · ");
 
 function bars({ hands, actions, looks }, mixes) {
   return mixes.map((mix, k) =>

@@ -1,13 +1,14 @@
 // A line chart with a dot that marks one of its points.
 
-import { amount, precision, range, svg } from "dom.js";
+import { range, svg } from "dom.js";
+import { amount } from "numbers.js";
 
 const [WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM] = [380, 220, 56, 24, 26, 40];
 
 function scale(values, log, from, to) {
   const warp = log ? Math.log10 : (x) => x;
   let [low, high] = [Math.min(...values), Math.max(...values)].map(warp);
-  if (high - low <= (log ? 0 : precision.least)) [low, high] = [low - 0.5, high + 0.5];
+  if (high - low <= 0) [low, high] = [low - 0.5, high + 0.5];
   const rough = (high - low) / 4;
   const power = 10 ** Math.floor(Math.log10(rough));
   const step = log ? Math.ceil(rough) : power * [1, 2, 2.5, 5, 10].find((x) => x * power >= rough);

@@ -11,7 +11,8 @@ from kuhn_jax.core.tree import CHANCE
 from kuhn_jax.games.poker.holdem import cards
 from kuhn_jax.games.poker.holdem.figures import SEATS
 from kuhn_jax.games.poker.holdem.shape import SpotShape
-from kuhn_jax.page.strategies import looks, rounded
+from kuhn_jax.page.assembly import rounded
+from kuhn_jax.page.lesson.strategies import looks
 
 
 def spot(game: Game) -> dict[str, Any]:
@@ -50,7 +51,7 @@ def spot(game: Game) -> dict[str, Any]:
         "report": report,
         "seats": list(report.players.itertuples()),
         "data": {
-            "least": 1e-6 * report.pot,
+            "scale": report.pot,
             "seats": [seat.upper() for seat in SEATS],
             "combos": cards.COMBO_NAMES,
             "cells": cards.grid_cells(np.arange(len(cards.COMBOS))).tolist(),

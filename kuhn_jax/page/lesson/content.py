@@ -15,12 +15,12 @@ from kuhn_jax.analysis.playout import Playout
 from kuhn_jax.core.game import Game
 from kuhn_jax.engine.schedule import checkpoint_iterations
 from kuhn_jax.engine.solve import solve
-from kuhn_jax.page import strategies
-from kuhn_jax.page.bluffs import bluffs, dragged
-from kuhn_jax.page.histories import histories
-from kuhn_jax.page.strategies import rounded
-from kuhn_jax.page.variants import Variants, followed
-from kuhn_jax.page.worked import worked
+from kuhn_jax.page.assembly import rounded
+from kuhn_jax.page.lesson import strategies
+from kuhn_jax.page.lesson.bluffs import bluffs, dragged
+from kuhn_jax.page.lesson.histories import histories
+from kuhn_jax.page.lesson.variants import Variants, followed
+from kuhn_jax.page.lesson.worked import worked
 from kuhn_jax.solvers import cfr_plus
 
 MAX_HISTORIES = 100_000
@@ -48,7 +48,7 @@ def lesson(game: Game, variants: Variants | None) -> dict[str, Any]:
         "others": words.about_others(game, found.policy),
         "decision": decision,
         "data": {
-            "least": 3e-6 * float(accuracy.stakes.min()),
+            "scale": float(accuracy.stakes.min()),
             "unit": words.unit(game),
             "layout": strategies.layout(game),
             "central": strategies.tables(game, found.policy),

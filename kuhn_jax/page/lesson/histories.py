@@ -10,7 +10,7 @@ from kuhn_jax.analysis.playout import Playout
 from kuhn_jax.core.exact_numbers import free_tree, in_float64
 from kuhn_jax.games.poker.shape import PokerShape
 from kuhn_jax.games.public import HandsShape
-from kuhn_jax.page.strategies import rounded
+from kuhn_jax.page.assembly import rounded
 
 
 def histories(playout: Playout, reasons: list[Reasons]) -> dict[str, Any]:

@@ -1,7 +1,8 @@
 // A recorded run of the solver, played back beside the answer.
 
 import { chart } from "chart.js";
-import { button, html, show, signed, slider, tiny } from "dom.js";
+import { button, html, show, slider } from "dom.js";
+import { errorSize, signed } from "numbers.js";
 import { strategyView } from "strategy.js";
 
 const [FRAME_MS, FLOOR] = [140, 1e-12];
@@ -22,7 +23,7 @@ export function solverView(view, { frames, layout, central, unit }) {
       place = k;
       show(
         said,
-        `Exploitability ${tiny(exploitability)}, and player 0's value ${signed(value)}, in ${unit} a hand.`,
+        `Exploitability ${errorSize(exploitability)}, and player 0's value ${signed(value)}, in ${unit} a hand.`,
       );
       show(
         curve,

@@ -9,8 +9,8 @@ from kuhn_jax.core.evaluation import best_response, expected_value, payoff_scale
 from kuhn_jax.core.game import Game, is_zero_sum, locks
 from kuhn_jax.core.points import PASSIVE, RARE, Point, own_reach
 from kuhn_jax.exact.family import known_families
-from kuhn_jax.page import strategies
-from kuhn_jax.page.strategies import rounded
+from kuhn_jax.page.assembly import rounded
+from kuhn_jax.page.lesson import strategies
 
 _MOST, _STOPS = 4, 51
 _WAGERS = ("bet", "raise", "all_in", "jam", "shove")

@@ -14,8 +14,8 @@ from kuhn_jax.analysis.explain.cutoffs import accurate_cutoffs
 from kuhn_jax.core.errors import InputError, NoEquilibriumError
 from kuhn_jax.core.game import Game
 from kuhn_jax.engine.solve import solve
-from kuhn_jax.page import strategies
-from kuhn_jax.page.strategies import rounded
+from kuhn_jax.page.assembly import rounded
+from kuhn_jax.page.lesson import strategies
 from kuhn_jax.solvers import dcfr
 
 _STOPS = {1: 45, 2: 12, 3: 6}  # on each slider, by how many there are

@@ -11,7 +11,7 @@ from kuhn_jax.analysis.playout import Playout
 from kuhn_jax.core.exact_numbers import in_float64
 from kuhn_jax.core.tree import TERMINAL
 from kuhn_jax.games.poker.shape import PokerShape
-from kuhn_jax.page.bluffs import Bluff
+from kuhn_jax.page.lesson.bluffs import Bluff
 
 
 class Worked(NamedTuple):

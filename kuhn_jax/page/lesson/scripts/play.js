@@ -1,6 +1,7 @@
 // Hands against the stored strategy. Winnings = what the seats are worth − mistakes + luck.
 
-import { amount, button, html, menu, percent, show, signed, table } from "dom.js";
+import { button, html, menu, show, table } from "dom.js";
+import { amount, percent, signed } from "numbers.js";
 import { CHANCE, TERMINAL } from "tree.js";
 
 function sample(tree, node) {

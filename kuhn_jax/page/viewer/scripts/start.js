@@ -1,7 +1,8 @@
 // A hold'em spot: the line so far, the moves from here, the 13 × 13 grid, and one hand's EVs.
 
-import { amount, button, html, percent, range, show, sum, table } from "dom.js";
-import { mixText, segments, swatch } from "strategy.js";
+import { button, html, range, show, sum, table } from "dom.js";
+import { amount, percent } from "numbers.js";
+import { mixText, segments, swatch } from "mixes.js";
 
 const ARROWS = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [-1, 0], ArrowDown: [1, 0] };
 

@@ -1,0 +1,1 @@
+"""The lesson: the page for any game but hold'em. `content.py` gathers its parts."""

@@ -1,0 +1,1 @@
+"""The viewer: the page for a hold'em spot."""
