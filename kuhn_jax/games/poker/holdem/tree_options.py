@@ -10,12 +10,11 @@ import numpy as np
 from kuhn_jax.core import checks
 from kuhn_jax.core.checks import ArgumentError, joined
 from kuhn_jax.games.poker.betting import Betting, Menu, Size, offered
+from kuhn_jax.games.poker.holdem.cards import STREETS
 from kuhn_jax.games.poker.holdem.figures import SEATS
 from kuhn_jax.games.poker.holdem.typed_sizes import check_typed_sizes
 from kuhn_jax.games.poker.shape import from_percent
 from kuhn_jax.games.poker.sizes import POT, TIMES, read_sizes
-
-STREETS = ("flop", "turn", "river")
 
 
 class Place(NamedTuple):
@@ -86,12 +85,6 @@ def threshold_numbers(given: Any) -> dict[str, Any]:
     if checks.is_traced(threshold) or threshold.size > 1 or threshold.any():
         return {name: threshold}
     return {}
-
-
-def by_place(name: str, given: Any, places: Sequence[Place]) -> dict[Place, Any]:
-    """What the argument `name` says for each place, as it was written."""
-    entries = _entries(name, given)
-    return {place: entries[_entry_for(name, entries, place)].value for place in places}
 
 
 class _SizeNumbers:
