@@ -45,8 +45,35 @@ class Learning(NamedTuple):
     plan_sums: Policy
 
 
+class CompactLearning(NamedTuple):
+    """The same in two tables. The current policy follows from the rule's states."""
+
+    states: Policy
+    average: Policy
+
+
+class CompactIteration(NamedTuple):
+    """How an iteration on a `CompactLearning` is done.
+
+    Attributes:
+        updating: the rule.
+        reading: a rule that ignores the regrets, and gives the weights of the state as it is.
+        past_weight: what the average so far weighs, where this iteration's policy weighs 1.
+        is_first: whether no state has been updated yet. The average is then the current policy.
+    """
+
+    updating: LocalRule
+    reading: LocalRule
+    past_weight: Array
+    is_first: Array
+    alternating: bool
+
+
 class Passes:
     """A game's passes. They take a game that is `prepared`, and tables with no batch axes."""
+
+    is_compact = False
+    """Whether CFR is to use `iterate_compactly` in place of `iterate`."""
 
     def __init__(self, shape: Shape) -> None:
         self.shape = shape
@@ -92,6 +119,12 @@ class Passes:
             states[player], policy[player] = rule.everywhere(treeplex, states[player], regrets)
             policy[player] = obeying(game, self._traced_once("normalized", policy))[player]
         return Learning(Policy(states, self.shape), Policy(policy, self.shape), plan_sums)
+
+    def iterate_compactly(
+        self, game: Game, how: CompactIteration, before: CompactLearning
+    ) -> CompactLearning:
+        """One iteration of CFR that needs no table besides these two, and updates them in place."""
+        raise NotImplementedError
 
     @functools.partial(jax.jit, static_argnums=(0, 1))
     def _traced_once(self, name: str, *arguments: Any) -> Policy:

@@ -20,6 +20,8 @@ from kuhn_jax.core.treeplex import Blocks, Treeplex
 if TYPE_CHECKING:
     from kuhn_jax.core.passes import Passes
 
+_LARGE_TABLE = 10_000_000  # rows
+
 Numbers = Mapping[str, Any]
 LOCK = "lock_"
 """With a player's number, the name of their lock: probabilities by row, and -1 in free rows."""
@@ -199,6 +201,11 @@ class Shape(abc.ABC):
     def rows(self) -> int:
         """Of the policy table."""
         return sum(treeplex.size for treeplex in self.treeplexes)
+
+    @property
+    def is_large(self) -> bool:
+        """Whether each copy of a table and each measurement counts, as they do on most flops."""
+        return self.rows >= _LARGE_TABLE
 
     @property
     def work(self) -> int:

@@ -20,9 +20,10 @@ from kuhn_jax.core.policy import Policy
 from kuhn_jax.core.treeplex import Treeplex
 from kuhn_jax.migrations.solvers import CFRState, SamplingState
 from kuhn_jax.solvers import rules
+from kuhn_jax.solvers.building_blocks import policy_from_plan
 from kuhn_jax.solvers.fictitious import FictitiousState
 from kuhn_jax.solvers.gradient import DescentState
-from kuhn_jax.solvers.minimizer import MinimizerState
+from kuhn_jax.solvers.minimizer_states import CompactState, Earlier, MinimizerState
 from kuhn_jax.solvers.running_sum import RunningSum
 from kuhn_jax.solvers.sampling import average
 from kuhn_jax.solvers.sampling.arrays import Tables
@@ -33,7 +34,7 @@ def upgraded(state: Any, game: Game, solver: Any, fresh: Any) -> Any:
     """A state of either release, as the solver keeps it today."""
     if type(state).__module__.startswith(("kuhn_jax.solvers.", "kuhn_jax.migrations.")):
         state = _from_0_1(state, game)
-    targets = iter(_find(fresh, MinimizerState))
+    targets = iter(_find(fresh, MinimizerState | CompactState))
     is_linear = bool(_find(solver, rules.LinearCFR))
 
     def converted(node: Any) -> Any:
@@ -58,7 +59,7 @@ def from_arrays(
     return upgraded(jax.tree.unflatten(jax.tree.structure(outline), arrays), game, solver, fresh)
 
 
-def _find(tree: Any, kind: type) -> list[Any]:
+def _find(tree: Any, kind: Any) -> list[Any]:
     nodes = jax.tree.leaves(tree, is_leaf=lambda node: isinstance(node, kind))
     return [node for node in nodes if isinstance(node, kind)]
 
@@ -67,15 +68,37 @@ def _find(tree: Any, kind: type) -> list[Any]:
 
 
 def _minimizer_state(
-    old: CFRState, game: Game, target: MinimizerState, is_linear: bool
-) -> MinimizerState:
+    old: CFRState, game: Game, target: MinimizerState | CompactState, is_linear: bool
+) -> MinimizerState | CompactState:
     regrets = list(old.regrets)
     if is_linear:  # the release kept the sum of t × regrets, divided by the next t
         t = old.iteration + (0 if old.head_start is None else old.head_start)
         regrets = [own * (t + 1).astype(own.dtype)[..., None] for own in regrets]
     slope = None if target.gamma_slope is None else old.gamma_slope
-    states = Policy(((own,) for own in regrets), game.shape)
-    return MinimizerState(old.iteration, states, old.policy, old.plans, slope, old.head_start)
+    if isinstance(target, MinimizerState):
+        states = Policy(((own,) for own in regrets), game.shape)
+        return MinimizerState(old.iteration, states, old.policy, old.plans, slope, old.head_start)
+
+    # A predictive rule also stores its forecast. Only its proportions matter, which the policy has.
+    by_player = zip(regrets, old.policy, target.regrets)
+    states = Policy(((own, policy)[: len(like)] for own, policy, like in by_player), game.shape)
+    zeros: Any = np.zeros_like(old.plans.scale)
+    if target.earlier is None:
+        average, weight = _average_and_weight(old, game)
+        return CompactState(old.iteration, states, average, weight, None, slope, old.head_start)
+    earlier = Earlier(old.plans, kept=zeros + 1)
+    return CompactState(old.iteration, states, old.policy, zeros, earlier, slope, old.head_start)
+
+
+def _average_and_weight(old: CFRState, game: Game) -> tuple[Policy, Any]:
+    """A sum of plans as the policy whose plan it is a multiple of, and that multiple."""
+    scale, has_played = np.asarray(old.plans.scale), np.asarray(old.iteration)[..., None] > 0
+    pairs = zip(old.plans.settled, old.plans.recent)
+    sums = [abs(settled * scale[..., None] + recent) for settled, recent in pairs]
+    weights = [np.where(has_played, own, first) for own, first in zip(sums, old.policy)]
+    # Player 0's first infoset is reached in every iteration, so its sums add up to the weight.
+    weight = sums[0][..., : treeplexes(game)[0].actions[0]].sum(-1)
+    return policy_from_plan(Game(game.shape, {}), weights), weight
 
 
 def _sampled_state(old: SamplingState) -> SampledState:
@@ -98,10 +121,16 @@ def _outline_in_0_2(fresh: Any) -> Any:
         if isinstance(node, MinimizerState):
             leaf, tables = node.iteration, node.policy
             return CFRState(leaf, tables, tables, node.plans, leaf, node.head_start)
+        if isinstance(node, CompactState):
+            leaf, tables = node.iteration, node.average
+            plans = RunningSum(tables, leaf, tables)
+            return CFRState(leaf, tables, tables, plans, leaf, node.head_start)
         return node
 
     return jax.tree.map(
-        as_stored, fresh, is_leaf=lambda x: isinstance(x, MinimizerState | SampledState)
+        as_stored,
+        fresh,
+        is_leaf=lambda x: isinstance(x, MinimizerState | CompactState | SampledState),
     )
 
 

@@ -6,6 +6,7 @@ Any other rule is mapped over the infosets of each block, and its state is kept 
 
 import functools
 import itertools
+import operator
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -27,6 +28,7 @@ Stored = tuple[Array, ...]
 """The arrays of a rule's state that `update` reads. Others need no room between iterations.
 
 A predictive rule's forecast is left out, since it only carries numbers from `update` to `weights`.
+But a solver that stores no policy `keeps_weights`: it also stores the arrays that `weights` reads.
 """
 
 
@@ -43,97 +45,156 @@ class Learned(NamedTuple):
     weights: Array
 
 
-def first_state(rule: Rule, regrets: Array, t: Array, is_warm: bool) -> Stored:
+class _Layout(NamedTuple):
+    """An infoset's `first` state, and for each of that state's arrays whether it `is_stored`."""
+
+    first: Any
+    is_stored: list[bool]
+
+    @classmethod
+    def of(cls, rule: Rule, actions: int, keeps_weights: bool) -> "_Layout":
+        first = _as_arrays(rule.init(actions))
+        regrets = jax.ShapeDtypeStruct((actions,), float_dtype())
+        t = jax.ShapeDtypeStruct((), float_dtype())
+        is_stored = _is_read(rule.update, first, regrets, t)
+        if keeps_weights:
+            is_stored = list(map(operator.or_, is_stored, _is_read(rule.weights, first)))
+        return cls(first, is_stored)
+
+    def stored(self, state: Any) -> Stored:
+        return tuple(itertools.compress(jax.tree.leaves(state), self.is_stored))
+
+    def whole(self, stored: Stored) -> Any:
+        """The state, with the first state's arrays in place of those that nothing reads."""
+        leaves, structure = jax.tree.flatten(self.first)
+        arrays = iter(stored)
+        pairs = zip(leaves, self.is_stored)
+        return structure.unflatten(next(arrays) if is_stored else x for x, is_stored in pairs)
+
+
+def first_state(
+    rule: Rule, regrets: Array, t: Array, is_warm: bool, keeps_weights: bool = False
+) -> Stored:
     """One infoset's state before the first update. Only a warm start reads the regrets."""
-    first = jax.tree.map(jnp.asarray, rule.init(len(regrets)))
-    is_read = _is_read(rule, first, regrets, t)
+    layout = _Layout.of(rule, len(regrets), keeps_weights)
     if not is_warm:
-        return _stored(first, is_read)
+        return layout.stored(layout.first)
     if hasattr(rule, "start"):
-        return _stored(jax.tree.map(jnp.asarray, rule.start(regrets)), is_read)
-    return learn(rule, _stored(first, is_read), regrets, t).state
+        return layout.stored(_as_arrays(rule.start(regrets)))
+    return learn(rule, layout.stored(layout.first), regrets, t, keeps_weights).state
 
 
-def first_states(rule: Rule, game: Game, warm_regrets: Policy | None, t: Array) -> Policy:
+def first_states(
+    rule: Rule, game: Game, warm_regrets: Policy | None, t: Array, keeps_weights: bool = False
+) -> Policy:
     """Each player's state before the first update. A warm start counts as iteration `t`."""
 
     def start(regrets: Array, t: Array) -> Stored:
-        return first_state(rule, regrets, t, is_warm=warm_regrets is not None)
+        return first_state(rule, regrets, t, warm_regrets is not None, keeps_weights)
 
     def start_and_learn(regrets: Array, t: Array) -> Any:
         state = start(regrets, t)
-        return state, learn(rule, state, regrets, t)
+        return state, learn(rule, state, regrets, t, keeps_weights)
 
     tables = warm_regrets or [jnp.zeros(treeplex.size) for treeplex in treeplexes(game)]
     if is_elementwise(start_and_learn, _sizes(game)):
         return Policy((start(table, t) for table in tables), game.shape)
     start_block = _over_block(functools.partial(start, t=t))
-    blocks = (treeplex.split(table) for treeplex, table in zip(treeplexes(game), tables))
-    return Policy((ByBlock(tuple(map(start_block, own))) for own in blocks), game.shape)
+    states = []
+    for treeplex, table in zip(treeplexes(game), tables):
+        if warm_regrets is None:
+            shapes = [(x.actions, x.points, treeplex.hands) for x in treeplex.layout.blocks]
+            blocks = tuple(map(jnp.zeros, shapes))
+        else:
+            blocks = treeplex.split(table)
+        states.append(ByBlock(tuple(map(start_block, blocks))))
+    return Policy(states, game.shape)
 
 
 def try_out(rule: Rule, game: Game, t: Array) -> list[Array]:
     """A cold start and one update for each number of actions, which runs all of the rule's code."""
     results = []
     for actions in _sizes(game):
-        regrets = jnp.full(actions, t)
+        layout = _Layout.of(rule, actions, keeps_weights=False)
         # The copies keep the state's arrays apart in the trace, even where `init` repeats one.
-        first = jax.tree.map(jnp.copy, jax.tree.map(jnp.asarray, rule.init(actions)))
-        results += jax.tree.leaves(
-            learn(rule, _stored(first, _is_read(rule, first, regrets, t)), regrets, t)
-        )
+        first = layout.stored(jax.tree.map(jnp.copy, layout.first))
+        results += jax.tree.leaves(learn(rule, first, jnp.full(actions, t), t))
     return results
 
 
-def for_iteration(rule: Rule, states: Policy, t: Array) -> LocalRule:
+def for_iteration(rule: Rule, states: Policy, t: Array, keeps_weights: bool = False) -> LocalRule:
     """The rule in iteration `t`, as a game's passes take it."""
+    return _local_rule(functools.partial(learn, rule, t=t, keeps_weights=keeps_weights), states)
+
+
+def for_reading(rule: Rule, states: Policy) -> LocalRule:
+    """The same for a rule that learns nothing, and gives the weights of states that keep them."""
+    return _local_rule(functools.partial(_read, rule), states)
+
+
+def all_weights(rule: Rule, treeplex: Treeplex, state: Any) -> Array:
+    """The table of a player's weights, from a state that keeps them."""
+    unused = jnp.zeros(treeplex.size)
+    return _everywhere(functools.partial(_read, rule), treeplex, state, unused).weights
+
+
+def _local_rule(at_infoset: Callable[[Stored, Array], Learned], states: Policy) -> LocalRule:
     return LocalRule(
-        at_infoset=functools.partial(learn, rule, t=t),
-        everywhere=functools.partial(_learn_everywhere, rule, t=t),
+        at_infoset=at_infoset,
+        everywhere=functools.partial(_everywhere, at_infoset),
         is_elementwise=not isinstance(states[0], ByBlock),
     )
 
 
-def _learn_everywhere(
-    rule: Rule, treeplex: Treeplex, state: Any, regrets: Array, t: Array
+def _everywhere(
+    at_infoset: Callable[[Stored, Array], Learned], treeplex: Treeplex, state: Any, regrets: Array
 ) -> Learned:
-    """One update at each of a player's infosets. The regrets and the weights are tables."""
+    """The function at each of a player's infosets. The regrets and the weights are tables."""
     if not isinstance(state, ByBlock):
-        return learn(rule, state, regrets, t)
-    learn_block = _over_block(functools.partial(learn, rule, t=t))
-    learned = list(map(learn_block, state.blocks, treeplex.split(regrets)))
+        return at_infoset(state, regrets)
+    learned = list(map(_over_block(at_infoset), state.blocks, treeplex.split(regrets)))
     weights = treeplex.join(tuple(block.weights for block in learned))
     return Learned(ByBlock(tuple(block.state for block in learned)), weights)
 
 
-def learn(rule: Rule, stored: Stored, regrets: Array, t: Array) -> Learned:
+def learn(
+    rule: Rule, stored: Stored, regrets: Array, t: Array, keeps_weights: bool = False
+) -> Learned:
     """One update of one infoset, with what the rule gives checked."""
-    name = type(rule).__name__
-    first = jax.tree.map(jnp.asarray, rule.init(len(regrets)))
-    is_read = _is_read(rule, first, regrets, t)
-    arrays = iter(stored)
-    state = jax.tree.map(lambda unread, read: next(arrays) if read else unread, first, is_read)
-
-    updated = jax.tree.map(jnp.asarray, rule.update(state, regrets, t))
+    layout = _Layout.of(rule, len(regrets), keeps_weights)
+    state = layout.whole(stored)
+    updated = _as_arrays(rule.update(state, regrets, t))
     if _described(updated) != _described(state):
         raise InputError(
-            f"{name}.update changed the state from {_described(state)} to {_described(updated)}; "
-            "it must keep the structure, shapes and dtypes that init gave it"
+            f"{type(rule).__name__}.update changed the state from {_described(state)} to "
+            f"{_described(updated)}; it must keep the structure, shapes and dtypes that init "
+            "gave it"
         )
-    is_users = type(rule) not in FACTORY_NAMES  # ours need neither of the guards below
-    if is_users:
+    if _is_users(rule):
         updated = jax.tree.map(_computed_once, updated)
+    return Learned(layout.stored(updated), _weights(rule, updated, len(regrets)))
 
-    weights = rule.weights(updated)
-    if getattr(weights, "shape", None) != regrets.shape:
+
+def _read(rule: Rule, stored: Stored, regrets: Array) -> Learned:
+    """The state as it is, and its weights. The regrets only say how many actions there are."""
+    state = _Layout.of(rule, len(regrets), keeps_weights=True).whole(stored)
+    return Learned(stored, _weights(rule, state, len(regrets)))
+
+
+def _weights(rule: Rule, state: Any, actions: int) -> Array:
+    weights = rule.weights(state)
+    if getattr(weights, "shape", None) != (actions,):
         raise InputError(
-            f"{name}.weights must give an array with one number for each of {len(regrets)} "
-            f"actions, not {_described(weights)}"
+            f"{type(rule).__name__}.weights must give an array with one number for each of "
+            f"{actions} actions, not {_described(weights)}"
         )
     weights = jnp.asarray(weights).astype(float)
-    if is_users:
-        weights = jnp.where(weights < 0, 0, weights)
-    return Learned(_stored(updated, is_read), weights)
+    return jnp.where(weights < 0, 0, weights) if _is_users(rule) else weights
+
+
+def _is_users(rule: Rule) -> bool:
+    """The built-in rules need no guards against negative weights or repeated arithmetic."""
+    return type(rule) not in FACTORY_NAMES
 
 
 def _computed_once(array: Array) -> Array:
@@ -144,17 +205,17 @@ def _computed_once(array: Array) -> Array:
     return jnp.where(jnp.isnan(array), jnp.nan, array) if array.dtype == float_dtype() else array
 
 
-def _is_read(rule: Rule, state: Any, regrets: Array, t: Array) -> Any:
-    """For each array of the state, whether `update` uses it."""
-    trace = jax.make_jaxpr(rule.update)(state, regrets, t).jaxpr
+def _is_read(function: Callable[..., Any], state: Any, *others: Any) -> list[bool]:
+    """For each array of the state, whether `function(state, *others)` uses it."""
+    trace = jax.make_jaxpr(function)(state, *others).jaxpr
     operands = [x for equation in trace.eqns for x in equation.invars]
     used = set(map(id, [*operands, *trace.outvars]))
-    arguments = iter(trace.invars)  # the state's arrays come first, in the order of its leaves
-    return jax.tree.map(lambda _: id(next(arguments)) in used, state)
+    of_state = trace.invars[: len(jax.tree.leaves(state))]
+    return [id(argument) in used for argument in of_state]
 
 
-def _stored(state: Any, is_read: Any) -> Stored:
-    return tuple(itertools.compress(jax.tree.leaves(state), jax.tree.leaves(is_read)))
+def _as_arrays(tree: Any) -> Any:
+    return jax.tree.map(jnp.asarray, tree)
 
 
 def _described(tree: Any) -> Any:

@@ -4,7 +4,7 @@ Its iterates are OpenSpiel's.
 """
 
 import dataclasses
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -12,22 +12,15 @@ from jax import Array
 
 from kuhn_jax.core.game import Game, centred, prepared
 from kuhn_jax.core.operators import STATIC
-from kuhn_jax.core.passes import Learning
 from kuhn_jax.core.policy import Policy
 from kuhn_jax.solvers import local_rule, rules, warm
-from kuhn_jax.solvers.averaging import Fixed, average_policy, kept_share
+from kuhn_jax.solvers.averaging import Fixed, kept_share
+from kuhn_jax.solvers.minimizer_states import CompactState, Iteration, MinimizerState
 from kuhn_jax.solvers.running_sum import RunningSum
 from kuhn_jax.solvers.schedules import Schedule, value_at
 from kuhn_jax.solvers.start import HasStart
 
-
-class MinimizerState(NamedTuple):
-    iteration: Array
-    regrets: Policy  # for each player, the rule's state at all of their infosets
-    policy: Policy
-    plans: RunningSum
-    gamma_slope: Array | None  # how far the average's exponent moves in an iteration
-    head_start: Array | None  # the iterations that a warm start stands for
+State = MinimizerState | CompactState
 
 
 @jax.tree_util.register_dataclass
@@ -40,56 +33,56 @@ class RegretMinimizer(HasStart):
     alternating: bool = dataclasses.field(metadata=STATIC)
     final_gamma: Array | None = None
 
-    def init(self, game: Game, key: Array, horizon: int) -> MinimizerState:
-        policy = self.first_policy(game, key)
+    def init(self, game: Game, key: Array, horizon: int) -> State:
+        policy, is_compact = self._first_policy(game, key), game.shape.passes.is_compact
         if self.warm is None:
             plans, warm_regrets, head_start = jax.tree.map(jnp.zeros_like, policy), None, None
         else:
             plans, warm_regrets, head_start = warm.start(game, policy, self.rule, self.gamma)
         t = jnp.ones(()) if head_start is None else head_start + 1
-        states = local_rule.first_states(self.rule, game, warm_regrets, t)
+        states = local_rule.first_states(self.rule, game, warm_regrets, t, keeps_weights=is_compact)
 
         slope = None
         if self.final_gamma is not None:
             slope = (self.final_gamma - value_at(self.gamma, t)) / max(horizon, 1)
-        return MinimizerState(jnp.int32(0), states, policy, RunningSum.of(plans), slope, head_start)
+        zero = jnp.int32(0)
+        if not is_compact:
+            return MinimizerState(zero, states, policy, RunningSum.of(plans), slope, head_start)
+        weight = jnp.zeros(()) if head_start is None else warm.summed_weight(head_start, self.gamma)
+        earlier = CompactState.nothing_earlier(policy)
+        return CompactState(zero, states, policy, weight, earlier, slope, head_start)
 
-    def step(self, game: Game, state: MinimizerState) -> MinimizerState:
-        iteration = state.iteration + 1
-        t = iteration.astype(float)
-        if state.head_start is not None:
-            t += state.head_start
-        kept = kept_share(self._gamma(state, iteration), t)
+    def step(self, game: Game, state: State) -> State:
+        count = (state.iteration + 1).astype(float)
+        t = count if state.head_start is None else count + state.head_start
+        kept = kept_share(self._gamma(state, count), t)
+        iteration = Iteration(self.rule, t, kept, self.alternating)
+        return state.after(prepared(centred(game)[0]), iteration)
 
-        # `Passes.iterate` is the iteration itself, which a large game does in loops of its own.
-        game = prepared(centred(game)[0])
-        rule = local_rule.for_iteration(self.rule, state.regrets, t)
-        before = Learning(state.regrets, state.policy, state.plans.recent)
-        after = game.shape.passes.iterate(game, rule, before, kept, self.alternating)
+    def tidy(self, state: State) -> State:
+        return state.tidied()
 
-        plans = state.plans._replace(scale=state.plans.scale * kept, recent=after.plan_sums)
-        return state._replace(
-            iteration=iteration, regrets=after.states, policy=after.policy, plans=plans
-        )
+    def policy(self, game: Game, state: State) -> Policy:
+        return state.average_policy(game)
 
-    def tidy(self, state: MinimizerState) -> MinimizerState:
-        return state._replace(plans=state.plans.tidy())
-
-    def policy(self, game: Game, state: MinimizerState) -> Policy:
-        return average_policy(game, state.plans, state.iteration, state.policy)
-
-    def last_policy(self, game: Game, state: MinimizerState) -> Policy:
-        return state.policy
+    def last_policy(self, game: Game, state: State) -> Policy:
+        return state.current_policy(game, self.rule)
 
     def try_users_code(self, game: Game, t: Array) -> list[Array]:
         """Call all that a user can have given a solver with a cold start: a rule and schedules."""
         return [*local_rule.try_out(self.rule, game, t), kept_share(self.gamma, t)]
 
-    def _gamma(self, state: MinimizerState, iteration: Array) -> Any:
+    def _first_policy(self, game: Game, key: Array) -> Policy:
+        if game.shape.is_large and self.start == "uniform":
+            # Even play is computed, since a constant of this size would stay in the program.
+            return game.shape.passes.normalized([jnp.zeros(x.size) for x in game.shape.treeplexes])
+        return self.first_policy(game, key)
+
+    def _gamma(self, state: State, count: Array) -> Any:
         if self.final_gamma is None or state.gamma_slope is None:
             return self.gamma
         first, last = value_at(self.gamma, 1.0), self.final_gamma
-        moved = first + state.gamma_slope * iteration.astype(float)
+        moved = first + state.gamma_slope * count
         return jnp.clip(moved, jnp.minimum(first, last), jnp.maximum(first, last))
 
     @property

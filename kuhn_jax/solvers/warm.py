@@ -62,8 +62,13 @@ def _fades(rule: rules.Rule, t: Array) -> Any:
     return isinstance(rule, rules.LinearCFR)
 
 
+def summed_weight(iterations: Array, gamma: Any) -> Array:
+    """What so many iterations weigh together in the average, where the last weighs 1."""
+    return iterations / (value_at(gamma, iterations + 1) + 1)
+
+
 def _summed_plans(game: Game, policy: Policy, iterations: Array, gamma: Any) -> Policy:
-    weight = iterations / (value_at(gamma, iterations + 1) + 1)
+    weight = summed_weight(iterations, gamma)
     return jax.tree.map(lambda plan: weight * plan, realization_plan(game, policy))
 
 

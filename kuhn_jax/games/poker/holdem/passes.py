@@ -19,15 +19,16 @@ from kuhn_jax.core import simplex, validity
 from kuhn_jax.core.evaluation import Figures, choosing
 from kuhn_jax.core.game import Game, locks, operator
 from kuhn_jax.core.loops.traced_rule import TracedRule, trace_rule
-from kuhn_jax.core.passes import Learning, LocalRule, Passes
-from kuhn_jax.core.policy import Policy, obeying
+from kuhn_jax.core.passes import CompactIteration, CompactLearning, Passes
+from kuhn_jax.core.policy import Policy, in_locked, obeying
 from kuhn_jax.core.shape import LOCK
 from kuhn_jax.core.treeplex import Backup, Utilities
 from kuhn_jax.games.poker.holdem import run_outs
-from kuhn_jax.games.poker.holdem.card_removal import ending_values
+from kuhn_jax.games.poker.holdem.card_removal import Payoffs, ending_values
 from kuhn_jax.games.poker.holdem.loops import player_pass as spot_loops
 from kuhn_jax.games.poker.holdem.loops import tables as table_loops
 from kuhn_jax.games.poker.holdem.loops.card_removal import Lists, SumsMemory
+from kuhn_jax.games.poker.holdem.loops.current_policy import CurrentPolicy, Learner
 from kuhn_jax.games.poker.holdem.loops.inlined_rule import InlinedRule, places_in_blocks
 from kuhn_jax.games.poker.holdem.loops.player_pass import Data, Facts, Memory
 from kuhn_jax.games.poker.holdem.operator import SpotRoutine
@@ -38,6 +39,7 @@ if TYPE_CHECKING:
 
 class SpotPasses(Passes):
     shape: "SpotShape"
+    is_compact = True
 
     def normalized(self, weights: Sequence[Array]) -> Policy:
         return Policy((Normalize(self.shape, p)(weights[p])[0] for p in (0, 1)), self.shape)
@@ -70,21 +72,32 @@ class SpotPasses(Passes):
             found.append(Measure(self.shape, player)(*arrays))
         return found
 
-    def iterate(
-        self, game: Game, rule: LocalRule, before: Learning, kept: Array, alternating: bool
-    ) -> Learning:
-        first_policy = obeying(game, before.policy)
-        states, policy, plan_sums = list(before.states), list(first_policy), list(before.plan_sums)
-        traced, captured = trace_rule(rule, self.shape.treeplexes, before.states)
+    def iterate_compactly(
+        self, game: Game, how: CompactIteration, before: CompactLearning
+    ) -> CompactLearning:
+        updating, for_updating = trace_rule(how.updating, self.shape.treeplexes, before.states)
+        reading, for_reading = trace_rule(how.reading, self.shape.treeplexes, before.states)
+        seen = [
+            Learner(average, jax.tree.leaves(state), ~how.is_first, lock)
+            for average, state, lock in zip(before.average, before.states, locks(game))
+        ]
+        states, averages = [], []
         for player in (0, 1):
-            leaves, structure = jax.tree.flatten(states[player])
-            facts = _facts(game, policy if alternating else first_policy, player)
-            policy[player], plan_sums[player], *leaves = Learn(self.shape, player, traced)(
-                *facts.arrays, kept, plan_sums[player], *captured, *leaves
+            operands = _LearningOperands(
+                own=seen[player],
+                other=seen[1 - player],
+                payoffs=operator(game).payoffs(player),  # type: ignore[attr-defined]
+                past_weight=how.past_weight,
+                for_updating=for_updating,
+                for_reading=for_reading,
             )
-            states[player] = jax.tree.unflatten(structure, leaves)
-            policy[player] = obeying(game, policy)[player]
-        return Learning(*(Policy(part, self.shape) for part in (states, policy, plan_sums)))
+            arrays, structure = jax.tree.flatten(operands)
+            average, *state = Learn(self.shape, player, updating, reading, structure)(*arrays)
+            if how.alternating:
+                seen[player] = Learner(average, state, jnp.asarray(True), seen[player].lock)
+            averages.append(average)
+            states.append(jax.tree.structure(before.states[player]).unflatten(state))
+        return CompactLearning(Policy(states, self.shape), Policy(averages, self.shape))
 
 
 def _facts(game: Game, policy: Sequence[Array], player: int) -> Facts:
@@ -152,8 +165,9 @@ class _Pass(SpotRoutine):
     def call(self, write: Callable[..., None], dtype: Any, *more_data: np.ndarray) -> Call:
         """`write(operands, results, data, memory, *more_data)` emits the code."""
         rows = self.rows_like(dtype)
-        point = jax.ShapeDtypeStruct((int(self.treeplex.actions.max()), rows.shape[1]), dtype)
-        memory = Memory(rows, rows, rows, rows, point, SumsMemory.like(self.facing, dtype))
+        most_actions = max(int(treeplex.actions.max()) for treeplex in self.shape.treeplexes)
+        point = jax.ShapeDtypeStruct((most_actions, rows.shape[1]), dtype)
+        memory = Memory(rows, rows, rows, rows, rows, point, SumsMemory.like(self.facing, dtype))
         data = Data(self.shape.routes[self.player], Lists.of(self.facing))
         data_arrays, data_structure = jax.tree.flatten((data, more_data))
         scratch_arrays, scratch_structure = jax.tree.flatten(memory)
@@ -204,48 +218,81 @@ class Measure(_Pass):
 
 
 class _LearningOperands(NamedTuple):
-    facts: Facts
-    kept: Any  # of the sum of plans
-    plan_sum: Any
-    captured: list[Any]  # by the rule
-    state: list[Any]
+    """The last two are the traced values that the two forms of the rule close over."""
+
+    own: Learner
+    other: Learner
+    payoffs: Payoffs
+    past_weight: Any
+    for_updating: list[Any]
+    for_reading: list[Any]
 
     @property
     def updated(self) -> list[Any]:
-        return [self.facts.own_policy, self.plan_sum, *self.state]
+        return [self.own.average, *self.own.state]
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Learn(_Pass):
-    """The player's share of an iteration. It gives their new policy, sum of plans and state."""
+    """The player's share of an iteration. It gives their new average policy, and their state.
 
-    rule: TracedRule
+    Its operands are the leaves of `_LearningOperands` with this `structure`.
+    """
+
+    updating: TracedRule
+    reading: TracedRule
+    structure: Any
 
     def key(self) -> str:
-        return f"{super().key()} {self.rule.key}"
-
-    def _operands(self, arrays: Sequence[Any]) -> _LearningOperands:
-        facts, (kept, plan_sum, *rest) = Facts.split(arrays)
-        count = self.rule.captured
-        return _LearningOperands(facts, kept, plan_sum, rest[:count], rest[count:])
+        return f"{super().key()} {self.updating.key} {self.reading.key} {self.structure}"
 
     def results(self, *like: Any) -> list[jax.ShapeDtypeStruct]:
-        return shapes_of(self._operands(like).updated)
+        return shapes_of(self.structure.unflatten(like).updated)
 
     def plain(self, *arrays: Any) -> list[Any]:
-        facts, kept, plan_sum, captured, state = self._operands(arrays)
-        (plan,) = Plan(self.shape, self.player).plain(facts.own_policy)
-        state, weights = self.rule.everywhere(self.treeplex, captured, state, self.regrets(facts))
-        (policy,) = Normalize(self.shape, self.player).plain(weights)
-        return [policy, plan_sum * kept + plan, *state]
+        given: _LearningOperands = self.structure.unflatten(arrays)
+        policy = self._current_policy(self.player, given.own, given.for_reading)
+        others = self._current_policy(1 - self.player, given.other, given.for_reading)
+        regrets = self.regrets(Facts(policy, others, given.payoffs))
+        state, _ = self.updating.everywhere(
+            self.treeplex, given.for_updating, given.own.state, regrets
+        )
+        (plan,) = Plan(self.shape, self.player).plain(policy)
+        (past_plan,) = Plan(self.shape, self.player).plain(given.own.average)
+        (average,) = Normalize(self.shape, self.player).plain(given.past_weight * past_plan + plan)
+        return [average, *state]
+
+    def _current_policy(self, player: int, learner: Learner, captured: list[Any]) -> Array:
+        treeplex, unused = self.shape.treeplexes[player], jnp.zeros_like(learner.average)
+        _, weights = self.reading.everywhere(treeplex, captured, learner.state, unused)
+        (policy,) = Normalize(self.shape, player).plain(weights)
+        policy = jnp.where(learner.has_learned, policy, learner.average)
+        return policy if learner.lock is None else in_locked(learner.lock, learner.lock, policy)
 
     def loop(self, *like: Any) -> Call:
         def write(operands: Any, results: Any, data: Data, memory: Memory, *places: Any) -> None:
-            given, (policy, plan_sum, *state) = self._operands(operands), results
-            rule = InlinedRule(self.rule, self.treeplex, state, given.captured, *places)
-            facts = given.facts._replace(own_policy=policy)
-            spot_loops.LearningWalk(facts, data, memory, plan_sum, given.kept[0], rule).write()
+            given: _LearningOperands = self.structure.unflatten(operands)
+            average, *state = results
+            own = given.own._replace(average=average, state=state)
 
-        places = [] if self.rule.is_elementwise else [places_in_blocks(self.treeplex)]
-        updated = self._operands(range(len(like))).updated
+            def inlined(rule: TracedRule, captured: Any, player: int, state: Any) -> InlinedRule:
+                own_places = places[player] if places else None
+                return InlinedRule(rule, self.shape.treeplexes[player], state, captured, own_places)
+
+            def current_policy(player: int, learner: Learner) -> CurrentPolicy:
+                rule = inlined(self.reading, given.for_reading, player, learner.state)
+                return CurrentPolicy(learner, rule)
+
+            steps = spot_loops.LearningSteps(
+                own_policy=current_policy(self.player, own),
+                other_policy=current_policy(1 - self.player, given.other),
+                update=inlined(self.updating, given.for_updating, self.player, state).update,
+            )
+            facts = Facts(average, given.other.average, given.payoffs)
+            spot_loops.LearningWalk(facts, data, memory, given.past_weight[0], steps).write()
+
+        places = []
+        if not self.updating.is_elementwise:
+            places = [places_in_blocks(treeplex) for treeplex in self.shape.treeplexes]
+        updated = self.structure.unflatten(range(len(like))).updated
         return self.call(write, like[0].dtype, *places)._replace(in_place=dict(enumerate(updated)))

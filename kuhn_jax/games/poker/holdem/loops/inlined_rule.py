@@ -1,7 +1,9 @@
 """A local rule inside the pass over a spot, inlined for a vector of hands."""
 
 import dataclasses
+import itertools
 import math
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +14,7 @@ from kuhn_jax.compiler.tracing import Trace
 from kuhn_jax.core.loops.traced_rule import TracedRule
 from kuhn_jax.core.treeplex import Treeplex
 from kuhn_jax.games.poker.holdem.loops import hand_rows
-from kuhn_jax.games.poker.holdem.loops.hand_rows import Rows, read
+from kuhn_jax.games.poker.holdem.loops.hand_rows import Rows, read, vector_at
 from kuhn_jax.games.poker.holdem.loops.player_pass import Walk
 from kuhn_jax.games.poker.holdem.run_outs import Point
 
@@ -35,9 +37,24 @@ def places_in_blocks(treeplex: Treeplex) -> np.ndarray:
     return np.stack(Place(block, rows - starts[block], points[block]), axis=1).astype(np.int32)
 
 
+class _Vector(NamedTuple):
+    """One vector of a point's numbers, and the trace of the rule for it.
+
+    Attributes:
+        state: where the numbers of each of the state's arrays lie.
+        by_action: where the regrets or the weights lie.
+        store: stores a vector into the state, but nothing past the point's end.
+    """
+
+    trace: Trace
+    state: list[list[Pointer]]
+    by_action: list[Pointer]
+    store: Callable[..., None]
+
+
 @dataclasses.dataclass
 class InlinedRule:
-    """Writes the code that updates the state at a point, and turns its regrets into weights."""
+    """Writes the code that updates a player's state at a point, or that reads its weights."""
 
     rule: TracedRule
     treeplex: Treeplex
@@ -53,40 +70,55 @@ class InlinedRule:
             for array, like in zip(self.captured, any_trace.inputs)
         ]
 
-    def __call__(self, walk: Walk, point: Point, regrets: Rows) -> None:
+    def update(self, walk: Walk, point: Point, regrets: Rows, hands: Register) -> None:
         if self.places is None:
-            self._on_tables(walk, point, regrets)
-        else:
-            self._on_blocks(walk, point, regrets, read(Place, self.places, point.number))
+            hand_rows.join(regrets, walk.memory.point, point.actions, hands)
+        for vector in self._each_vector(walk, point, regrets, hands):
+            *new_state, _ = self._results(walk, vector)
+            for cells, results in zip(vector.state, new_state):
+                for cell, result in zip(cells, results.ravel()):
+                    vector.store(cell, result)
 
-    def _on_tables(self, walk: Walk, point: Point, regrets: Rows) -> None:
-        """An elementwise rule takes the numbers as a table has them, whatever the actions."""
-        trace, joined = self.rule.traces[1], walk.memory.point
-        hand_rows.join(regrets, joined, point.actions, walk.hands)
-        with walk.updating(point.actions * walk.hands) as (first, store):
-            starts = [*(table + point.table_row for table in self.state), joined]
-            cells = [(start + first).view(start.kind, walk.width) for start in starts]
-            arguments = [[cell[0]] for cell in cells]
-            for cell, result in zip(cells, self._results(walk, trace, arguments)):
-                store(cell, result[0])
-        hand_rows.split(joined, regrets, point.actions, walk.hands)
+    def read_weights(self, walk: Walk, point: Point, weights: Rows, hands: Register) -> None:
+        for vector in self._each_vector(walk, point, weights, hands):
+            *_, results = self._results(walk, vector)
+            for cell in itertools.chain(*vector.state):
+                hand_rows.fetch_ahead(cell)
+            for cell, result in zip(vector.by_action, results.ravel()):
+                cell[0] = result
+        if self.places is None:
+            hand_rows.split(walk.memory.point, weights, point.actions, hands)
 
-    def _on_blocks(self, walk: Walk, point: Point, regrets: Rows, place: Place) -> None:
+    def _each_vector(
+        self, walk: Walk, point: Point, rows: Rows, hands: Register
+    ) -> Iterator[_Vector]:
+        """Yields the body of each loop that the point may need.
+
+        An elementwise rule takes the numbers as a table has them, whatever the actions. Its regrets
+        or weights are then in `walk.memory.point`, and not in the rows.
+        """
+        if self.places is None:
+            with walk.updating(point.actions * hands) as (first, store):
+                state = [[vector_at(table, point.table_row + first)] for table in self.state]
+                by_action = [vector_at(walk.memory.point, first)]
+                yield _Vector(self.rule.traces[1], state, by_action, store)
+            return
+
         def cells_of(rows: Rows, shape: tuple[int, ...], hand: Register) -> list[Pointer]:
-            starts = (rows[row] + hand for row in range(math.prod(shape)))
-            return [start.view(start.kind, walk.width) for start in starts]
+            return [rows.vector(row, hand) for row in range(math.prod(shape))]
 
+        place = read(Place, self.places, point.number)
         blocks, states = self.treeplex.layout.blocks, self.rule.by_block(self.treeplex, self.state)
         for block in walk.builder.switch(place.block, len(blocks)):
             trace = self.rule.traces[blocks[block].actions]
-            first, length = place.position * walk.hands, place.block_points * walk.hands
-            rows = [*(Rows(array + first, length) for array in states[block]), regrets]
-            with walk.updating(walk.hands) as (hand, store):
-                cells = [cells_of(own, like.shape, hand) for own, like in zip(rows, trace.outputs)]
-                arguments = [[cell[0] for cell in own] for own in cells]
-                for own, results in zip(cells, self._results(walk, trace, arguments)):
-                    for cell, result in zip(own, results.ravel()):
-                        store(cell, result)
+            first, length = place.position * hands, place.block_points * hands
+            arrays = [*(Rows(array + first, length) for array in states[block]), rows]
+            with walk.updating(hands) as (hand, store):
+                pairs = zip(arrays, trace.outputs)
+                *state, by_action = (cells_of(array, like.shape, hand) for array, like in pairs)
+                yield _Vector(trace, state, by_action, store)
 
-    def _results(self, walk: Walk, trace: Trace, arguments: list[Any]) -> list[np.ndarray]:
-        return inline(walk.builder, trace, [*self._known, *arguments], walk.width)
+    def _results(self, walk: Walk, vector: _Vector) -> list[np.ndarray]:
+        """The new state's arrays, and then the weights."""
+        arguments = [[cell[0] for cell in cells] for cells in (*vector.state, vector.by_action)]
+        return inline(walk.builder, vector.trace, [*self._known, *arguments], walk.width)

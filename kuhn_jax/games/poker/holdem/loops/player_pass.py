@@ -13,7 +13,7 @@ from kuhn_jax.compiler.builder import Pointer, Register
 from kuhn_jax.games.poker.holdem.card_removal import Payoffs
 from kuhn_jax.games.poker.holdem.loops import hand_rows
 from kuhn_jax.games.poker.holdem.loops.card_removal import EndingSums, Lists, SumsMemory
-from kuhn_jax.games.poker.holdem.loops.hand_rows import Rows, read, vector_at
+from kuhn_jax.games.poker.holdem.loops.hand_rows import Rows, read
 from kuhn_jax.games.poker.holdem.loops.tables import PointSteps
 from kuhn_jax.games.poker.holdem.run_outs import Point, Route, Stage
 
@@ -43,12 +43,13 @@ class Data(NamedTuple):
 
 
 class Memory(NamedTuple):
-    """Working memory. The first four have one row for each sequence of the lines."""
+    """Working memory. The first five have one row for each sequence of the lines."""
 
     other_plan: Any
     own_policy: Any
     values: Any
     extra: Any  # for a subclass
+    past_plan: Any  # for an iteration
     point: Any  # one point's numbers, as rows or as a part of a table
     sums: SumsMemory
 
@@ -81,11 +82,18 @@ class Walk(PointSteps):
 
     def _enter_others(self, point: Point) -> None:
         hands, plan = self.sizes.other_hands, self.other_plan.onward(point.first_row)
-        hand_rows.split(self.facts.other_policy + point.table_row, plan, point.actions, hands)
+        self.read_other_policy(point, plan)
         self.extend_plan(point, plan, self.other_plan, hands)
 
+    def read_other_policy(self, point: Point, rows: Rows) -> None:
+        table, hands = self.facts.other_policy + point.table_row, self.sizes.other_hands
+        hand_rows.split(table, rows, point.actions, hands)
+
+    def read_own_policy(self, point: Point, rows: Rows) -> None:
+        self.split(self.facts.own_policy, point, rows)
+
     def enter(self, point: Point) -> None:
-        self.split(self.facts.own_policy, point, self.own_policy.onward(point.first_row))
+        self.read_own_policy(point, self.own_policy.onward(point.first_row))
         self.fill(self.values.onward(point.first_row), point.actions, value=0)
 
     def leave(self, point: Point) -> None:
@@ -171,42 +179,62 @@ class MeasuringWalk(Walk):
             self.gains.vector(point.parent_row, hand)[0] += best[0]
 
 
+class LearningSteps(NamedTuple):
+    """What an iteration does with the rule. Each takes the walk, a point, some rows and the hands.
+
+    Attributes:
+        own_policy, other_policy: put a player's current policy at the point into the rows.
+        update: updates the own player's state at the point, from rows of regrets.
+    """
+
+    own_policy: Callable[[Walk, Point, Rows, Register], None]
+    other_policy: Callable[[Walk, Point, Rows, Register], None]
+    update: Callable[[Walk, Point, Rows, Register], None]
+
+
 class LearningWalk(Walk):
     """One player's share of an iteration of CFR, which updates their tables in place.
 
-    `apply_rule(walk, point, regrets)` updates the rule's state at a point, and puts the actions'
-    weights in place of the rows of regrets.
+    The policies among the facts are the averages. The own average is updated through its plan:
+    `past_plan` is that plan times its weight, and `own_plan` is the current policy's.
     """
 
     def __init__(
-        self,
-        facts: Facts,
-        data: Data,
-        memory: Memory,
-        plan_sums: Pointer,
-        kept: Register,
-        apply_rule: Callable[[Walk, Point, Rows], None],
+        self, facts: Facts, data: Data, memory: Memory, past_weight: Register, steps: LearningSteps
     ) -> None:
         super().__init__(facts, data, memory)
-        self.own_plan = self.rows_in(memory.extra)
-        self.plan_sums, self.kept, self.apply_rule = plan_sums, kept, apply_rule
+        self.own_plan, self.past_plan = self.rows_in(memory.extra), self.rows_in(memory.past_plan)
+        self.past_weight, self.steps = past_weight, steps
 
     def write(self) -> None:
         self.fill(self.own_plan, 1, value=1)
+        self.fill(self.past_plan, 1, value=self.past_weight.splat(self.width))
         super().write()
+
+    def read_other_policy(self, point: Point, rows: Rows) -> None:
+        self.steps.other_policy(self, point, rows, self.sizes.other_hands)
+
+    def read_own_policy(self, point: Point, rows: Rows) -> None:
+        self.steps.own_policy(self, point, rows, self.hands)
 
     def enter(self, point: Point) -> None:
         super().enter(point)
-        self.extend_plan(point, self.own_policy.onward(point.first_row), self.own_plan, self.hands)
-        plan, kept = self.memory.point, self.kept.splat(self.width)
-        hand_rows.join(self.own_plan.onward(point.first_row), plan, point.actions, self.hands)
-        with self.updating(point.actions * self.hands) as (place, store):
-            total = vector_at(self.plan_sums, point.table_row + place)
-            store(total, total[0] * kept + vector_at(plan, place)[0])
+        policy, plan, past = (
+            rows.onward(point.first_row)
+            for rows in (self.own_policy, self.own_plan, self.past_plan)
+        )
+        average, sums = self.facts.own_policy, self.rows_in(self.memory.point)
+        self.split(average, point, past)
+        with self.builder.loop(point.actions) as action, self.each_vector(self.hands) as hand:
+            now, before = plan.vector(action, hand), past.vector(action, hand)
+            now[0] = (
+                policy.vector(action, hand)[0] * self.own_plan.vector(point.parent_row, hand)[0]
+            )
+            before[0] *= self.past_plan.vector(point.parent_row, hand)[0]
+            sums.vector(action, hand)[0] = before[0] + now[0]
+        self.normalize(point, sums, self.hands)
+        self.join(sums, point, average)
 
     def leave(self, point: Point) -> None:
         super().leave(point)
-        rows = self.values.onward(point.first_row)
-        self.apply_rule(self, point, rows)
-        self.normalize(point, rows)
-        self.join(rows, point, self.facts.own_policy)
+        self.steps.update(self, point, self.values.onward(point.first_row), self.hands)

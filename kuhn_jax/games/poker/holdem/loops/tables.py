@@ -55,7 +55,7 @@ class PointSteps:
     def join(self, rows: Rows, point: Point, table: Pointer) -> None:
         hand_rows.join(rows, table + point.table_row, point.actions, self.hands)
 
-    def fill(self, rows: Rows, count: Register | int, value: float) -> None:
+    def fill(self, rows: Rows, count: Register | int, value: Register | float) -> None:
         with self.each_vector(rows.length * count) as place:
             vector_at(rows.first, place)[0] = value
 
@@ -67,10 +67,10 @@ class PointSteps:
             total[0] += term(action)
         return total[0]
 
-    def normalize(self, point: Point, weights: Rows) -> None:
+    def normalize(self, point: Point, weights: Rows, hands: Register) -> None:
         """`simplex.normalize`, in place."""
         even = (1 / point.actions.astype(self.kind)).splat(self.width)
-        with self.each_vector(self.hands) as hand:
+        with self.each_vector(hands) as hand:
             mass = self.total(point, lambda action: weights.vector(action, hand)[0])
             with self.builder.loop(point.actions) as action:
                 weight = weights.vector(action, hand)
@@ -87,7 +87,7 @@ class PointSteps:
 def write_normalized(steps: PointSteps, weights: Pointer, policy: Pointer, rows: Rows) -> None:
     with steps.each_point() as point:
         steps.split(weights, point, rows)
-        steps.normalize(point, rows)
+        steps.normalize(point, rows, steps.hands)
         steps.join(rows, point, policy)
 
 
