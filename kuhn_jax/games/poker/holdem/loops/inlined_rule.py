@@ -99,13 +99,16 @@ class InlinedRule:
         """
         if self.places is None:
             with walk.updating(point.actions * hands) as (first, store):
-                state = [[vector_at(table, point.table_row + first)] for table in self.state]
+                starts = (table + point.table_row + first for table in self.state)
+                state = [[start.view(start.kind, walk.width)] for start in starts]
                 by_action = [vector_at(walk.memory.point, first)]
                 yield _Vector(self.rule.traces[1], state, by_action, store)
             return
 
         def cells_of(rows: Rows, shape: tuple[int, ...], hand: Register) -> list[Pointer]:
-            return [rows.vector(row, hand) for row in range(math.prod(shape))]
+            # An array of whole numbers has as many lanes as one of floats, whatever its dtype.
+            starts = (rows[row] + hand for row in range(math.prod(shape)))
+            return [start.view(start.kind, walk.width) for start in starts]
 
         place = read(Place, self.places, point.number)
         blocks, states = self.treeplex.layout.blocks, self.rule.by_block(self.treeplex, self.state)
