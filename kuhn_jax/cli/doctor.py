@@ -13,7 +13,7 @@ def doctor(as_json: AsJson = False) -> None:
     every engine is right, and every plugin of JAX's that is installed, such as CUDA's, has started.
     On a GPU it tries each kind of kernel, and keeps the verdicts that the engine "auto" goes by.
     """
-    from kuhn_jax.engine.checkup import examine
+    from kuhn_jax.engine.gpu.checkup import examine
 
     found = examine()
     if as_json:

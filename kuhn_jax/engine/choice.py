@@ -11,7 +11,7 @@ from kuhn_jax.compiler.programs import Function, Loop, Pullback
 from kuhn_jax.compiler.tracing import ROUTINE, Trace
 from kuhn_jax.core import checks
 from kuhn_jax.core.shape import Shape
-from kuhn_jax.engine import verdicts
+from kuhn_jax.engine.gpu import verdicts
 from kuhn_jax.engine.memo import built_once
 from kuhn_jax.engine.recipe import Recipe, Start
 from kuhn_jax.engine.schedule import Legs

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 import jax
 
 from kuhn_jax.core.shape import Shape
-from kuhn_jax.engine import cards, devices, plugins
+from kuhn_jax.engine import devices
+from kuhn_jax.engine.gpu import cards, plugins
 
 # Seconds for one unit of `Shape.work`. The CPU's figure is one core's, on Kuhn poker. The GPU's
 # figures are estimates from an H100's specifications, and have not been measured.

@@ -25,10 +25,10 @@ from kuhn_jax.core.checks import float_dtype
 from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.game import Game, prepared
 from kuhn_jax.core.policy import Policy, as_policy, obeying, to_blocks
-from kuhn_jax.engine.contract import check_step
 from kuhn_jax.engine.hyperparameters import Hyperparameters
 from kuhn_jax.engine.memo import built_once, compiling
 from kuhn_jax.engine.metrics import Effort, Metrics
+from kuhn_jax.engine.step_check import check_step
 from kuhn_jax.solvers import running_sum
 from kuhn_jax.solvers.minimizer import RegretMinimizer
 

@@ -24,7 +24,7 @@ from kuhn_jax.engine.runs import flatten_runs, key_words
 from kuhn_jax.engine.schedule import checkpoint_iterations, target_checks
 from kuhn_jax.engine.solution import History, Solution, convergence_note, from_history
 from kuhn_jax.engine.state import Aside, State
-from kuhn_jax.engine.traced import solve_traced
+from kuhn_jax.engine.transformations.traced import solve_traced
 from kuhn_jax.solvers.protocol import Solver
 from kuhn_jax.solvers.regret import cfr_plus
 

@@ -16,7 +16,7 @@ from kuhn_jax.compiler.programs import Function, Loop
 from kuhn_jax.compiler.tracing import Trace
 from kuhn_jax.core import checks
 from kuhn_jax.core.shape import Shape
-from kuhn_jax.engine import lanes
+from kuhn_jax.engine import runs_last
 from kuhn_jax.engine.devices import tile_lanes
 from kuhn_jax.engine.memo import built_once
 from kuhn_jax.engine.recipe import TIDY_EVERY, Form, Recipe, Start
@@ -55,8 +55,8 @@ def for_each_run(trace: Trace, arguments: Arrays) -> Arrays:
 def advance(loop: Loop, platform: str, inputs: Arrays, carry: Arrays, legs: Legs) -> Progress:
     """Run the legs. They are data, so one program serves any number of iterations."""
     assess: Any = jax.vmap(loop.assess)
-    if lanes.suits(loop.assess):
-        assess = functools.partial(lanes.once, loop.assess, platform)
+    if runs_last.suits(loop.assess):
+        assess = functools.partial(runs_last.once, loop.assess, platform)
     repeat = functools.partial(_repeat, loop, platform)
     return _through_legs(loop, repeat, jax.jit(assess), inputs, carry, legs)
 
@@ -111,9 +111,9 @@ def _through_legs(
 
 def _repeat(loop: Loop, platform: str, constants: Arrays, carry: Arrays, steps: Array) -> Arrays:
     def stepped(carry: Arrays, steps: Array) -> Arrays:
-        if lanes.suits(loop.step):
-            return lanes.repeat(loop.step, platform, constants, carry, steps)
-        return lanes.iterate(
+        if runs_last.suits(loop.step):
+            return runs_last.repeat(loop.step, platform, constants, carry, steps)
+        return runs_last.iterate(
             lambda xs: jax.vmap(loop.step)(*constants, *xs), carry, steps, platform
         )
 

@@ -5,7 +5,8 @@ import os
 import pytest
 
 import kuhn_jax as kj
-from kuhn_jax.engine import derivatives, fused
+from kuhn_jax.engine import fused
+from kuhn_jax.engine.transformations import derivatives
 from kuhn_jax.sweep.config.model import load_config
 from kuhn_jax.sweep.plan.grid import Grid
 from tests.compiler.ptxas import assemble

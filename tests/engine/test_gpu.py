@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 
 import kuhn_jax as kj
-from kuhn_jax.engine import lanes, xla
+from kuhn_jax.engine import runs_last, xla
 from kuhn_jax.engine.memo import forget_programs
 from kuhn_jax.engine.schedule import legs_through
 from kuhn_jax.sweep.config.model import load_config
@@ -88,8 +88,10 @@ def test_bursts_of_steps_change_no_result(solver, monkeypatch):
     plain = kj.solve(game, solver, 300, engine="xla")
     forget_programs()
     jax.clear_caches()
-    iterate = lanes.iterate
-    monkeypatch.setattr(lanes, "iterate", lambda step, x, times, _: iterate(step, x, times, "gpu"))
+    iterate = runs_last.iterate
+    monkeypatch.setattr(
+        runs_last, "iterate", lambda step, x, times, _: iterate(step, x, times, "gpu")
+    )
     chex.assert_trees_all_equal(kj.solve(game, solver, 300, engine="xla").history, plain.history)
 
 

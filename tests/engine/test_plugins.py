@@ -6,7 +6,7 @@ from pathlib import Path
 import jax
 import pytest
 
-from kuhn_jax.engine import checkup
+from kuhn_jax.engine.gpu import checkup
 from tests.helpers import ROOT
 
 pytestmark = pytest.mark.skipif(jax.default_backend() != "cpu", reason="a real plugin is running")

@@ -12,7 +12,8 @@ import numpy as np
 import pytest
 
 import kuhn_jax as kj
-from kuhn_jax.engine import cards, checkup, choice, devices, fused, placement, trials, verdicts
+from kuhn_jax.engine import choice, devices, fused, placement
+from kuhn_jax.engine.gpu import cards, checkup, verdicts, workloads
 from tests.engine.programs import arguments_for
 
 CARD = types.SimpleNamespace(platform="gpu", device_kind="Mock H100")
@@ -142,7 +143,9 @@ def test_the_doctor_replaces_the_verdicts():
 
 @pytest.mark.parametrize(("wrong", "kernels"), [(None, 2), ("pullback", 1), ("in registers", 0)])
 def test_a_gradient_takes_each_kernel_by_its_own_verdict(wrong, kernels, monkeypatch):
-    found = {kind: verdicts.Verdict("is wrong" if kind == wrong else "") for kind in trials.TRIALS}
+    found = {
+        kind: verdicts.Verdict("is wrong" if kind == wrong else "") for kind in workloads.TRIALS
+    }
     verdicts.keep(CARD.device_kind, found)
     monkeypatch.setattr(devices, "default_device", lambda: CARD)
     value_and_slope = jax.value_and_grad(lambda x: kj.solve(kj.games.kuhn(bet=x), None, 4).value)
@@ -185,9 +188,9 @@ def test_the_driver_names_its_cards(monkeypatch):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("kernel", trials.TRIALS)
+@pytest.mark.parametrize("kernel", workloads.TRIALS)
 def test_each_trial_takes_its_kind_of_kernel_on_a_card(kernel, monkeypatch):
-    trial, kinds, launch = trials.TRIALS[kernel], [], fused.launch_on_gpu
+    trial, kinds, launch = workloads.TRIALS[kernel], [], fused.launch_on_gpu
 
     def noting_the_kind(program, form, *rest):
         kinds.append(fused.gpu_kind(program, form))
@@ -203,8 +206,8 @@ def test_each_trial_takes_its_kind_of_kernel_on_a_card(kernel, monkeypatch):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("kernel", trials.TRIALS)
+@pytest.mark.parametrize("kernel", workloads.TRIALS)
 def test_each_real_trial_passes_on_the_cpu(kernel, monkeypatch):
-    monkeypatch.setattr(checkup, "CHILD", [sys.executable, "-m", trials.__name__])
+    monkeypatch.setattr(checkup, "CHILD", [sys.executable, "-m", workloads.__name__])
     checks = checkup._check_engines(checkup.Device("cpu", 0, "cpu"), kernel)
     assert [(check.verdict, check.problem) for check in checks] == [("right", None)] * 2

@@ -9,8 +9,8 @@ from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 import jax
 
 from kuhn_jax.core.shape import Shape
-from kuhn_jax.engine.checkup import check_new_cards
 from kuhn_jax.engine.devices import cores, devices_of, tile_lanes
+from kuhn_jax.engine.gpu.checkup import check_new_cards
 from kuhn_jax.sweep.execute.worker import Tally, Worker
 from kuhn_jax.sweep.plan.backlog import Chunk
 from kuhn_jax.sweep.plan.settings import Settings

@@ -23,9 +23,10 @@ from jax.interpreters import ad, batching, mlir
 
 from kuhn_jax.compiler.programs import Loop, Pullback, with_axes
 from kuhn_jax.compiler.routine import jvp_through, not_zero
-from kuhn_jax.engine import choice, derivatives, xla
-from kuhn_jax.engine.derivatives import Moving, Outputs, in_some, pick
+from kuhn_jax.engine import choice, xla
 from kuhn_jax.engine.schedule import Legs
+from kuhn_jax.engine.transformations import derivatives
+from kuhn_jax.engine.transformations.derivatives import Moving, Outputs, in_some, pick
 from kuhn_jax.engine.xla import Arrays
 
 

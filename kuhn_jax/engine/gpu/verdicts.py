@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 from kuhn_jax.compiler.cache import cache_folder, package_digest
 from kuhn_jax.core.errors import InputError
-from kuhn_jax.engine import cards, plugins
+from kuhn_jax.engine.gpu import cards, plugins
 from kuhn_jax.formats.atomic import replacing
 
 

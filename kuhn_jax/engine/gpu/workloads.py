@@ -11,7 +11,7 @@ import numpy as np
 
 from kuhn_jax import games, solvers
 from kuhn_jax.engine.devices import find_devices
-from kuhn_jax.engine.plugins import startup_failures
+from kuhn_jax.engine.gpu.plugins import startup_failures
 from kuhn_jax.engine.solution import Solution
 from kuhn_jax.engine.solve import solve
 

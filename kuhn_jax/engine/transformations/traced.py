@@ -7,12 +7,13 @@ import jax.numpy as jnp
 import numpy as np
 
 from kuhn_jax.compiler import closures
-from kuhn_jax.engine import devices, operation, xla
+from kuhn_jax.engine import devices, xla
 from kuhn_jax.engine.choice import Target, kernel_form
 from kuhn_jax.engine.recipe import Record
 from kuhn_jax.engine.runs import Runs
 from kuhn_jax.engine.schedule import Legs, legs_through
 from kuhn_jax.engine.tiles import Outcome
+from kuhn_jax.engine.transformations import primitives
 
 
 class Solved(NamedTuple):
@@ -31,8 +32,8 @@ def solve_traced(runs: Runs, checkpoints: np.ndarray, wanted: str, truncate: int
     inputs = [*closures.for_all_runs(recipe.captured, len(runs)), *runs.inputs]
     records: list[list[jax.Array]] = []
 
-    def advance(inputs: list, carry: list, legs: Legs) -> operation.Results:
-        found = operation.run(recipe.open_loop, inputs, carry, legs, form, target)
+    def advance(inputs: list, carry: list, legs: Legs) -> primitives.Results:
+        found = primitives.run(recipe.open_loop, inputs, carry, legs, form, target)
         records.append([record[:, : legs.measured.sum()] for record in found.records])
         return found
 

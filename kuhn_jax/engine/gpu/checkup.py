@@ -1,7 +1,7 @@
 """Whether each engine is right on each device, and how fast it is.
 
 Everything that touches a device runs in a child process, because a bad launch can poison a CUDA
-context or end the process. The child's program is `trials`.
+context or end the process. The child's program is `workloads`.
 """
 
 import importlib.metadata
@@ -18,15 +18,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import kuhn_jax
-from kuhn_jax.engine import cards, placement, trials, verdicts
-from kuhn_jax.engine.verdicts import Verdict
+from kuhn_jax.engine import placement
+from kuhn_jax.engine.gpu import cards, verdicts, workloads
+from kuhn_jax.engine.gpu.verdicts import Verdict
 
 TOLERANCE = 1e-4
-CHILD = [sys.executable, "-m", trials.__name__]
+CHILD = [sys.executable, "-m", workloads.__name__]
 SECONDS = 300  # that a child may take
 
 _PACKAGES = ("jax", "jaxlib", "llvmlite", "numpy", "optax", "chex")
-_KERNELS = tuple(trials.TRIALS)
+_KERNELS = tuple(workloads.TRIALS)
 _FULL_CARD = re.compile("RESOURCE_EXHAUSTED|OUT_OF_MEMORY")
 
 
