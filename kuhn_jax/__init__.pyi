@@ -35,6 +35,8 @@ from .formats.load import save_game as save_game
 from .formats.locks import lock as lock
 from .formats.openspiel.policies import from_openspiel_policy as from_openspiel_policy
 from .formats.openspiel.policies import to_openspiel_policy as to_openspiel_policy
+from .formats.saved.solutions import load_solution as load_solution
+from .formats.saved.solutions import save_solution as save_solution
 from .formats.tables import policy_from_table as policy_from_table
 from .formats.tables import policy_table as policy_table
 from .formats.tables import save_policy as save_policy

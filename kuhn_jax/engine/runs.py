@@ -18,7 +18,7 @@ from kuhn_jax.core.underflow import underflows, with_nan_stakes
 from kuhn_jax.engine import released, xla
 from kuhn_jax.engine.joint_play import JointPlay, JointState
 from kuhn_jax.engine.recipe import Form, Recipe, Setup, Start, made_for, plain_arrays, users_code
-from kuhn_jax.engine.state import State
+from kuhn_jax.engine.state import State, with_classes_of
 
 
 @dataclasses.dataclass(frozen=True)
@@ -128,6 +128,7 @@ def _resumed(state: Any, setup: Setup, fresh: Form) -> tuple[Form, list[Any]]:
         state, iterations = state._own, state._iterations
     else:
         iterations = getattr(state, "iteration", 0)
+    state = with_classes_of(fresh.structure, state)
     state = released.current_state(adopted(setup.game, state, "state"), setup, fresh)
     leaves, structure = jax.tree.flatten(state)
     shapes = [x.shape for x in fresh.leaves]

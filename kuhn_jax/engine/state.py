@@ -2,6 +2,7 @@
 
 import dataclasses
 import pickle
+import types
 from collections.abc import Iterator
 from typing import Any
 
@@ -19,6 +20,29 @@ class Aside:
     """A static fact that is no part of a pytree's structure, so trees that differ in it combine."""
 
     fact: Any = dataclasses.field(compare=False)
+
+
+@jax.tree_util.register_pytree_with_keys_class
+class StoredRecord(types.SimpleNamespace):
+    """The fields of a part of a saved state whose class is the user's, and so was not saved."""
+
+    def tree_flatten_with_keys(self) -> tuple[list[tuple[Any, Any]], tuple[str, ...]]:
+        children = [(jax.tree_util.GetAttrKey(name), child) for name, child in vars(self).items()]
+        return children, tuple(vars(self))
+
+    @classmethod
+    def tree_unflatten(cls, names: tuple[str, ...], children: Any) -> "StoredRecord":
+        return cls(**dict(zip(names, children)))
+
+
+def with_classes_of(structure: Any, state: Any) -> Any:
+    """A saved state with the classes of the solver's own `structure` in place of its records."""
+    nodes = jax.tree.leaves(state, is_leaf=lambda node: isinstance(node, StoredRecord))
+    leaves = jax.tree.leaves(state)
+    has_records = any(isinstance(node, StoredRecord) for node in nodes)
+    if has_records and len(leaves) == structure.num_leaves:
+        return structure.unflatten(leaves)
+    return state
 
 
 @jax.tree_util.register_dataclass

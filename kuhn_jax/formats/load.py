@@ -106,6 +106,10 @@ def _as_typed(sizes: Any) -> Any:
 
 
 def _read_file(path: Path) -> Game:
+    if path.suffix.lower() == ".npz":
+        from kuhn_jax.formats.saved.solutions import open_solution  # It imports the solvers.
+
+        return open_solution(path).game
     if path.suffix == ".py":
         raise InputError(f"{path}: name the function too, as in {path.name}:my_game")
     if path.suffix.lower() in (".xlsx", ".xls", ".ods"):

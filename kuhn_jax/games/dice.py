@@ -33,12 +33,12 @@ def liars_dice(sides: int = 6, stake: ArrayLike = 1.0, *, wild: bool = True) -> 
     >>> kj.games.liars_dice(sides=3)
     <liars_dice: players 2, infosets (96, 96), stake 1>
     """
-    shape = _dice_shape(checks.count("sides", sides, 2, MAX_SIDES), checks.flag("wild", wild))
+    shape = dice_shape(checks.count("sides", sides, 2, MAX_SIDES), checks.flag("wild", wild))
     return make_game(shape, stake=checks.real("stake", stake, above=0))
 
 
 @functools.cache
-def _dice_shape(sides: int, wild: bool) -> "DiceShape":
+def dice_shape(sides: int, wild: bool) -> "DiceShape":
     return DiceShape(sides, wild)
 
 
@@ -47,6 +47,7 @@ class DiceShape(HandsShape):
 
     def __init__(self, sides: int, wild: bool = True) -> None:
         self.name, self.key = "liars_dice", ("liars_dice", sides) + (False,) * (not wild)
+        self.sides, self.wild = sides, wild
         self.players, self.zero_sum, self.axes = 2, True, {"stake": 0}
         self.hand_names = [str(face + 1) for face in range(sides)]
         self.public = PublicTree.grow((0, -1, False), self._turn, 2)

@@ -51,7 +51,7 @@ def matrix(payoffs: Matrix, column_payoffs: Matrix | None = None) -> Game:
             f"column_payoffs must have shape {rows.shape[-2:]} like payoffs, not {columns.shape}"
         )
         raise checks.ArgumentError(message, "column_payoffs")
-    shape = _matrix_shape(*rows.shape[-2:], columns is None)
+    shape = matrix_shape(*rows.shape[-2:], columns is None)
     return make_game(shape, payoffs=rows, column_payoffs=columns)
 
 
@@ -77,7 +77,7 @@ def _labels(strategies: Sequence[Sequence[str]]) -> tuple[Labels, ...]:
 
 
 @functools.lru_cache(maxsize=32)
-def _matrix_shape(rows: int, columns: int, zero_sum: bool) -> "MatrixShape":
+def matrix_shape(rows: int, columns: int, zero_sum: bool) -> "MatrixShape":
     return MatrixShape(rows, columns, zero_sum)
 
 
@@ -93,23 +93,23 @@ class MatrixShape(TreeShape):
         self.axes = {"payoffs": 2, "column_payoffs": 2}
 
     @property
-    def _size(self) -> tuple[int, int]:
+    def size(self) -> tuple[int, int]:
         _, rows, columns, _ = cast(tuple, self.key)
         return rows, columns
 
     @functools.cached_property
     def _tree(self) -> HistoryTree:  # type: ignore[override]
-        check_memory(math.prod(self._size), self.players)
-        return _tree(self._size)
+        check_memory(math.prod(self.size), self.players)
+        return _tree(self.size)
 
     @functools.cached_property
     def _labels(self) -> tuple[Labels, ...]:  # type: ignore[override]
-        rows, columns = self._size
+        rows, columns = self.size
         return _labels([[f"row {k}" for k in range(rows)], [f"column {k}" for k in range(columns)]])
 
     @functools.cached_property
     def treeplexes(self) -> tuple[Treeplex, ...]:
-        return tuple(Treeplex(np.zeros(1, int), np.array([count])) for count in self._size)
+        return tuple(Treeplex(np.zeros(1, int), np.array([count])) for count in self.size)
 
     @functools.cached_property
     def passes(self) -> Passes:
@@ -118,10 +118,10 @@ class MatrixShape(TreeShape):
 
     @property
     def work(self) -> int:
-        return self.rows + math.prod(self._size) * self.players
+        return self.rows + math.prod(self.size) * self.players
 
     def operator(self, numbers: Numbers) -> PayoffOperator:
-        if math.prod(self._size) <= _FEW_ENTRIES:
+        if math.prod(self.size) <= _FEW_ENTRIES:
             return super().operator(numbers)
         matrices = tuple(map(jnp.asarray, _matrices(numbers)))
         spread = jnp.stack([matrix.max() - matrix.min() for matrix in matrices]).max()

@@ -34,6 +34,15 @@ def schedule_factory(schedule: str | Factory) -> Factory:
     return _SCHEDULES[checks.one_of("schedule", schedule, _SCHEDULES)]
 
 
+def optimizer_name(factory: Factory) -> str | Factory:
+    """The name that `optimizer_factory` knows a factory by. Any other comes back as it is."""
+    return next((name for name, known in _optimizers().items() if known is factory), factory)
+
+
+def schedule_name(factory: Factory) -> str | Factory:
+    return next((name for name, known in _SCHEDULES.items() if known is factory), factory)
+
+
 def build(factory: Factory, rate: Any) -> Any:
     """The optimizer at a rate. A tiny `eps_root` keeps the derivative of √0 from being NaN."""
     eps_root = inspect.signature(factory).parameters.get("eps_root")
