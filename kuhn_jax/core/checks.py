@@ -35,7 +35,9 @@ class Ambiguous(float):
 
 def typed(text: str) -> float:
     """The number that someone typed."""
-    return (Ambiguous if re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", text) else float)(text)
+    if re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", text):
+        return Ambiguous(text)
+    return float(text)
 
 
 def percentage(text: str) -> float | str:
@@ -55,6 +57,7 @@ def float_dtype() -> np.dtype:
 
 
 def is_x64() -> bool:
+    """Whether JAX computes in float64 at present."""
     return float_dtype().itemsize == 8
 
 
@@ -63,7 +66,9 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> str:
     known = list(known)
     nearest = difflib.get_close_matches(str(name).lower(), known, n=1, cutoff=0.5)
     hint = f"; did you mean {nearest[0]!r}?" if nearest else ""
-    listed = ", ".join(known[:30]) + (", ..." if len(known) > 30 else "")
+    listed = ", ".join(known[:30])
+    if len(known) > 30:
+        listed += ", ..."
     return f"unknown {kind} {name!r}{hint} (known: {listed or 'none'})"
 
 
@@ -92,17 +97,19 @@ def count(name: str, value: Any, low: int, high: int = 2**31 - 1) -> int:
         value = int(value)
     if isinstance(value, bool) or not isinstance(value, numbers.Integral):
         raise ArgumentError(f"{name} must be one whole number, not {value!r}", name)
-    if not low <= int(value) <= high:
-        bound = f"at least {low}" if int(value) < low else f"at most {high:,}"
-        raise ArgumentError(f"{name} must be {bound}, not {value}", name)
+    if int(value) < low:
+        raise ArgumentError(f"{name} must be at least {low}, not {value}", name)
+    if int(value) > high:
+        raise ArgumentError(f"{name} must be at most {high:,}, not {value}", name)
     return int(value)
 
 
 def broadcastable(arrays: Mapping[str, Any], own_axes: Mapping[str, int]) -> Mapping[str, Any]:
     """`arrays`, if their batch axes broadcast together."""
     shapes = {name: np.shape(x) for name, x in arrays.items()}
+    batches = [shape[: len(shape) - own_axes.get(name, 0)] for name, shape in shapes.items()]
     try:
-        np.broadcast_shapes(*(x[: len(x) - own_axes.get(name, 0)] for name, x in shapes.items()))
+        np.broadcast_shapes(*batches)
     except ValueError:
         listed = ", ".join(f"{name} {shape}" for name, shape in shapes.items())
         raise InputError(f"the batch axes of {listed} do not broadcast together") from None
@@ -118,7 +125,9 @@ def joined(arrays: list[Any], axis: int = -1, new: bool = False) -> Any:
         shapes = ", ".join(str(x.shape) for x in arrays)
         raise ArgumentError(f"the batch axes of {shapes} do not broadcast together") from None
     full = [xp.broadcast_to(x, batch + x.shape[-1:]) for x in arrays]
-    return (xp.stack if new else xp.concatenate)(full, axis)
+    if new:
+        return xp.stack(full, axis)
+    return xp.concatenate(full, axis)
 
 
 def real(
@@ -145,7 +154,8 @@ def real(
         array = array.astype(np.float64)
     except (TypeError, ValueError, OverflowError):
         raise ArgumentError(f"{name} must be a number or numbers, not {value!r}", name) from None
-    rules = [(~np.isnan(array) if infinite else np.isfinite(array), "a finite number")]
+    is_number = ~np.isnan(array) if infinite else np.isfinite(array)
+    rules = [(is_number, "a finite number")]
     if above is not None:
         rules.append((array > above, f"greater than {above:g}"))
     if at_least is not None:

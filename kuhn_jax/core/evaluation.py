@@ -22,7 +22,7 @@ from kuhn_jax.core.tiling import call_in_tiles
 from kuhn_jax.core.treeplex import Backup, Blocks, Utilities
 from kuhn_jax.core.validity import checked_policy
 
-_TREMBLE = 1e-4
+_TREMBLE = 1e-4  # How often a player who slips picks an action at random.
 
 
 def expected_value(game: Game, policy: Sequence[Any]) -> Float[Array, "*batch player"]:
@@ -31,11 +31,11 @@ def expected_value(game: Game, policy: Sequence[Any]) -> Float[Array, "*batch pl
     Returns:
         The payoffs per hand, `[*batch, player]`.
     """
-    values, offsets = (
-        evaluate_tables(_expected_value, game, checked_policy(game, policy)),
-        centred(game)[1],
-    )
-    return values if offsets is None else values + jnp.asarray(offsets, values.dtype)
+    values = evaluate_tables(_expected_value, game, checked_policy(game, policy))
+    _, offsets = centred(game)
+    if offsets is None:
+        return values
+    return values + jnp.asarray(offsets, values.dtype)
 
 
 def nash_conv(game: Game, policy: Sequence[Any]) -> Float[Array, "*batch"]:
@@ -136,11 +136,13 @@ def _careful_response(game: Game, policies: list[Blocks], player: int) -> Policy
         return block + _TREMBLE * (1 / len(block) - block)
 
     def choose(values: Array, if_they_slip: Array) -> Array:
-        return simplex.greedy(jnp.where(largest(abs(values))[None] == 0, if_they_slip, values))
+        is_unreached = largest(abs(values))[None] == 0
+        return simplex.greedy(jnp.where(is_unreached, if_they_slip, values))
 
-    profiles = (policies, jax.tree.map(slipping, policies))
-    values = (best_values(game, player, plans(game, profile)).actions for profile in profiles)
-    policies[player] = tuple(map(choose, *values))
+    slipping_policies = jax.tree.map(slipping, policies)
+    as_played = best_values(game, player, plans(game, policies)).actions
+    with_slips = best_values(game, player, plans(game, slipping_policies)).actions
+    policies[player] = tuple(map(choose, as_played, with_slips))
     return obeying(game, from_blocks(game, policies))
 
 
@@ -177,8 +179,11 @@ def best_values(game: Game, player: int, plans: Sequence[Blocks]) -> Backup:
 
 def greedy_responses(game: Game, policies: Sequence[Blocks]) -> Policy:
     """Every player's best response, with even play wherever the others never lead."""
-    best = (best_values(game, p, plans(game, policies)).actions for p in range(game.players))
-    return obeying(game, from_blocks(game, [tuple(map(simplex.greedy, own)) for own in best]))
+    responses = []
+    for player in range(game.players):
+        values = best_values(game, player, plans(game, policies)).actions
+        responses.append(tuple(simplex.greedy(block) for block in values))
+    return obeying(game, from_blocks(game, responses))
 
 
 def choosing(
@@ -207,6 +212,7 @@ def scale_in_play(game: Game, policies: Sequence[Blocks]) -> Array:
 
 
 def measure(game: Game, policies: Sequence[Blocks]) -> Figures:
+    """Player 0's expected payoff and the NashConv of one run's policies."""
     reach = plans(game, policies)
     best, played = [], []
     for player, treeplex in enumerate(treeplexes(game)):

@@ -16,9 +16,17 @@ from kuhn_jax.core.tree import CHANCE, HistoryTree, path_products
 
 
 class TreeNumbers(NamedTuple):
-    chance: np.ndarray  # by chance edge
-    payoffs: np.ndarray  # by terminal and player
-    chance_reach: np.ndarray  # by terminal, locked moves included
+    """What host code needs to know of a game beside its history tree.
+
+    Attributes:
+        chance: the probability of each chance edge.
+        payoffs: `[terminal, player]`.
+        chance_reach: for each terminal, the probability of chance's moves and the locked ones.
+    """
+
+    chance: np.ndarray
+    payoffs: np.ndarray
+    chance_reach: np.ndarray
 
 
 class ListedNumbers(NamedTuple):
@@ -30,8 +38,12 @@ class ListedNumbers(NamedTuple):
 
 
 def listed_numbers(game: Game) -> ListedNumbers:
-    """In JAX's precision, and traceable. A game that holds such lists compiles nothing."""
-    chance, payoffs = game.shape.listed(game.numbers) or _worked_out(game)
+    """The game's numbers on its history tree, in JAX's precision. They may be traced."""
+    # A game that was given as a tree holds these lists already, so nothing need be compiled.
+    lists = game.shape.listed(game.numbers)
+    if lists is None:
+        lists = _worked_out(game)
+    chance, payoffs = lists
     own_locks = {name: x for name, x in game.numbers.items() if name.startswith(LOCK)}
     return ListedNumbers(chance, payoffs, own_locks)
 
@@ -48,10 +60,11 @@ def with_reach(shape: Shape, listed: ListedNumbers) -> TreeNumbers:
     """Add how likely chance and the locks make each terminal. Host arrays stay on the host."""
     xp: Any = jnp if is_traced(listed) else np
     tree, batch = shape.tree, listed.payoffs.shape[:-2]
+    # The root, chance's edges, and each player's rows, in the order of `tree.edge_index`.
     moves = [np.ones((*batch, 1)), listed.chance]
     for player, actions in enumerate(tree.actions):
         lock = listed.locks.get(f"{LOCK}{player}", np.ones((*batch, actions.sum())))
-        moves.append(xp.where(lock < 0, 1, lock))
+        moves.append(xp.where(lock < 0, 1, lock))  # A free move counts as certain.
     by_node = take(xp.concatenate(moves, axis=-1).T, tree.edge_index)
     reach = take(path_products(by_node, tree.parent), tree.terminals).T
     return TreeNumbers(listed.chance, listed.payoffs, reach)
@@ -61,23 +74,29 @@ def free_tree(game: Game) -> HistoryTree:
     """The history tree with locked decisions as chance's. Their infosets stay, without nodes."""
     tree = game.shape.tree
     for player, lock in enumerate(locks(game)):
-        if lock is not None:
-            actions, nodes = tree.actions[player], np.flatnonzero(tree.player == player)
-            is_locked = np.asarray(lock)[np.cumsum(actions) - actions] >= 0
-            movers = tree.player.copy()
-            movers[nodes[is_locked[tree.infoset[nodes]]]] = CHANCE
-            tree = dataclasses.replace(tree, player=movers)
+        if lock is None:
+            continue
+        first_rows = np.cumsum(tree.actions[player]) - tree.actions[player]
+        infoset_is_locked = np.asarray(lock)[first_rows] >= 0
+        own_nodes = np.flatnonzero(tree.player == player)
+        locked_nodes = own_nodes[infoset_is_locked[tree.infoset[own_nodes]]]
+        movers = tree.player.copy()
+        movers[locked_nodes] = CHANCE
+        tree = dataclasses.replace(tree, player=movers)
     return tree
 
 
 def in_float64(game: Game) -> Game:
+    """The game with its numbers as NumPy arrays of float64."""
     return jax.tree.map(lambda x: np.array(x, np.float64), game)
 
 
 def listed_in_float64(game: Game) -> ListedNumbers:
+    """`listed_numbers` on the host, in float64."""
     with jax.enable_x64(True):
         return jax.tree.map(np.asarray, listed_numbers(in_float64(game)))
 
 
 def exact_numbers(game: Game) -> TreeNumbers:
+    """The odds, the payoffs and each terminal's chance reach, on the host and in float64."""
     return with_reach(game.shape, listed_in_float64(game))

@@ -48,8 +48,11 @@ class Game:
     @property
     def batch_shape(self) -> tuple[int, ...]:
         """The batch axes of its numbers; `()` for one game."""
-        shapes = ((np.shape(x), self.shape.own_axes(name)) for name, x in self.numbers.items())
-        return np.broadcast_shapes(*(shape[: len(shape) - own] for shape, own in shapes))
+        batches = []
+        for name, number in self.numbers.items():
+            batch_axes = np.ndim(number) - self.shape.own_axes(name)
+            batches.append(np.shape(number)[:batch_axes])
+        return np.broadcast_shapes(*batches)
 
     @property
     def payoff_range(self) -> Array:
@@ -57,7 +60,9 @@ class Game:
 
         It is `[*batch]`. Divide by it to make a step size independent of the stakes.
         """
-        return _payoff_range(self) if self._operator is None else self._operator.payoff_range
+        if self._operator is not None:
+            return self._operator.payoff_range
+        return _payoff_range(self)
 
     def __repr__(self) -> str:
         return notebook.text(self.name, self._facts())
@@ -73,13 +78,16 @@ class Game:
 
 @jax.jit
 def _payoff_range(game: Game) -> Array:
-    def one(*numbers: Array) -> Array:
+    def of_one_game(*numbers: Array) -> Array:
         return game.shape.operator(dict(zip(game.numbers, numbers))).payoff_range
 
-    counts = {name: game.shape.own_axes(name) for name in game.numbers}
-    own = (",".join(f"{name}_{k}" for k in range(count)) for name, count in counts.items())
-    signature = ",".join(f"({axes})" for axes in own) + "->()"
-    return jnp.vectorize(one, signature=signature)(*game.numbers.values())
+    # The signature tells `vectorize` which axes are not the batch's, as in "(),(cards_0)->()".
+    inputs = []
+    for name in game.numbers:
+        own_axes = [f"{name}_{axis}" for axis in range(game.shape.own_axes(name))]
+        inputs.append(f"({','.join(own_axes)})")
+    signature = ",".join(inputs) + "->()"
+    return jnp.vectorize(of_one_game, signature=signature)(*game.numbers.values())
 
 
 def make_game(shape: Shape, **numbers: Any) -> Game:
@@ -88,9 +96,10 @@ def make_game(shape: Shape, **numbers: Any) -> Game:
     numbers = {name: x for name, x in numbers.items() if x is not None}
     broadcastable(numbers, {name: shape.own_axes(name) for name in numbers})
     batch = Game(shape, numbers).batch_shape
-    for name, x in numbers.items():
-        xp = jnp if is_traced(x) else np
-        numbers[name] = xp.broadcast_to(x, batch + x.shape[x.ndim - shape.own_axes(name) :])
+    for name, number in numbers.items():
+        xp = jnp if is_traced(number) else np
+        own_shape = number.shape[number.ndim - shape.own_axes(name) :]
+        numbers[name] = xp.broadcast_to(number, batch + own_shape)
     return Game(shape, numbers)
 
 
@@ -105,23 +114,31 @@ def prepared(game: Game) -> Game:
 
 
 def centred(game: Game) -> tuple[Game, Any]:
-    """The game less the constants that would swamp its payoffs, and those: `[*batch, player]`.
+    """The game with a constant taken off each player's payoffs, and those constants.
 
-    Strategies, regrets and NashConv are the same in both. The constants are None for a game that
-    cannot have any, and for one that an engine has prepared.
+    Payoffs such as 1,000,001 and 1,000,002 lose their difference in float32, and 1 and 2 do not.
+    Strategies, regrets and NashConv are the same in both games. The constants are
+    `[*batch, player]`. They are None for a game that cannot have any, and for one that an engine
+    has prepared.
     """
     forks.check()
     if game._operator is not None:
         return game, None
-    if (found := _centred.get(game)) is None:
+    found = _centred.get(game)
+    if found is None:
         # Concrete numbers are kept in NumPy, so that a surrounding `jit` does not round them.
         numbers = {k: x if is_traced(x) else np.asarray(x) for k, x in game.numbers.items()}
         found = game.shape.centred(numbers)
         if not is_traced(game):
             _centred[game] = found
-    # JAX remembers an array's conversion by its identity, in whichever precision came first.
-    numbers, offsets = jax.tree.map(lambda x: x.view() if type(x) is np.ndarray else x, found)
-    return Game(game.shape, {name: numbers[name] for name in found[0]}), offsets
+    centred_numbers, offsets = found
+    views = {name: _new_view(number) for name, number in centred_numbers.items()}
+    return Game(game.shape, views), _new_view(offsets)
+
+
+def _new_view(array: Any) -> Any:
+    """JAX converts a NumPy array once, in whichever precision came first. A view is a new array."""
+    return array.view() if type(array) is np.ndarray else array
 
 
 _centred: MutableMapping[Game, tuple[Any, Any]] = weakref.WeakKeyDictionary()
@@ -138,6 +155,7 @@ def plans(game: Game, policies: Sequence[Blocks]) -> list[Blocks]:
 
 
 def treeplexes(game: Game) -> tuple[Treeplex, ...]:
+    """Every player's tree of infosets and sequences."""
     return game.shape.treeplexes
 
 
@@ -163,9 +181,13 @@ def is_zero_sum(game: Game) -> bool | None:
     """Whether two players' payoffs add up to a constant, throughout a batch; None if unknowable."""
     if game.shape.zero_sum or game.players != 2:
         return game.shape.zero_sum
-    if game not in _zero_sum and not is_traced(found := game.shape.constant_sum(game.numbers)):
-        _zero_sum[game] = bool(np.all(found))  # it costs as much as a hundred iterations
-    return _zero_sum.get(game)
+    # The answer is remembered, since finding it costs as much as a hundred iterations.
+    if game not in _zero_sum:
+        is_constant = game.shape.constant_sum(game.numbers)
+        if is_traced(is_constant):
+            return None
+        _zero_sum[game] = bool(np.all(is_constant))
+    return _zero_sum[game]
 
 
 _zero_sum: MutableMapping[Game, bool] = weakref.WeakKeyDictionary()

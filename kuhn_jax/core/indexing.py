@@ -7,13 +7,14 @@ the leading axis only, so a trailing axis of hands comes along.
 
 import functools
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
 _UNROLLED_TERMS = 16
+_FREE_PADDING = 256  # Adding this many zeros costs less than one more operation.
 
 
 def take(array: Any, index: Any) -> Any:
@@ -56,13 +57,18 @@ class Gather:
     """
 
     def __init__(self, index: np.ndarray, sizes: Sequence[int]) -> None:
+        is_row = index >= 0
         starts = np.cumsum([0, *sizes])
         piece = np.searchsorted(starts, index, side="right") - 1
-        self.pieces = [int(k) for k in np.unique(piece[index >= 0])]
+        row_in_piece = index - starts[piece]
+
+        # The index is renumbered for an array of the used pieces, followed by one row of zeros.
+        self.pieces = [int(k) for k in np.unique(piece[is_row])]
         used_starts = np.cumsum([0, *(sizes[k] for k in self.pieces)])
-        joined = index - starts[piece] + used_starts[np.searchsorted(self.pieces, piece)]
-        self.padded = bool((index < 0).any())
-        self.index = np.where(index >= 0, joined, used_starts[-1])
+        renumbered = used_starts[np.searchsorted(self.pieces, piece)] + row_in_piece
+        row_of_zeros = used_starts[-1]
+        self.index = np.where(is_row, renumbered, row_of_zeros)
+        self.padded = not is_row.all()
         self.is_slice = bool((np.diff(self.index) == 1).all())
 
     def __call__(self, pieces: Sequence[Any]) -> Array:
@@ -75,11 +81,19 @@ class Gather:
         return take(source, self.index)
 
 
+class _Bucket(NamedTuple):
+    """Segments that are padded to the same number of terms, and what fetches those terms."""
+
+    terms: int
+    gather: Gather
+
+
 class SegmentSum:
     """`out[segments[i]] += concatenate(pieces)[rows[i]]`, for `size` segments.
 
     Each segment gathers its terms, padded with zeros to a common count. Where the counts are so
-    uneven that padding would dominate, segments are bucketed by powers of two.
+    uneven that padding would dominate, segments with similar counts share a *bucket*, and each
+    bucket is padded by itself.
     """
 
     def __init__(
@@ -88,27 +102,43 @@ class SegmentSum:
         order = np.argsort(segments, kind="stable")
         rows, segments = rows[order], segments[order]
         counts = np.bincount(segments, minlength=size)
-        position = np.arange(len(rows)) - (np.cumsum(counts) - counts)[segments]
-        even = size * counts.max(initial=0) <= 2 * len(rows) + 256 or counts.max() == 1
-        bucket = np.zeros(size) if even else np.ceil(np.log2(np.maximum(counts, 0.5)))
+        first_term = np.cumsum(counts) - counts
+        place_in_segment = np.arange(len(rows)) - first_term[segments]
 
-        self.buckets: list[tuple[int, Gather]] = []
+        most_terms = counts.max(initial=0)
+        one_bucket = most_terms == 1 or size * most_terms <= 2 * len(rows) + _FREE_PADDING
+        bucket_of = np.zeros(size)
+        if not one_bucket:
+            # Counts that round up to the same power of two go together. Empty segments get -1.
+            bucket_of = np.ceil(np.log2(np.maximum(counts, 0.5)))
+
+        self.buckets: list[_Bucket] = []
         lengths: list[int] = []
-        place = np.full(size, -1)
-        for power in np.unique(bucket[segments]):
-            members, mine = np.flatnonzero(bucket == power), bucket[segments] == power
-            table = np.full((counts[members].max(), len(members)), -1)
-            table[position[mine], np.searchsorted(members, segments[mine])] = rows[mine]
-            self.buckets.append((len(table), Gather(table.ravel(), sizes)))
-            place[members] = sum(lengths) + np.arange(len(members))
+        place_of_sum = np.full(size, -1)
+        for bucket in np.unique(bucket_of[segments]):
+            members = np.flatnonzero(bucket_of == bucket)
+            in_bucket = bucket_of[segments] == bucket
+            terms = np.full((counts[members].max(), len(members)), -1)  # `[term, segment]`
+            column = np.searchsorted(members, segments[in_bucket])
+            terms[place_in_segment[in_bucket], column] = rows[in_bucket]
+            self.buckets.append(_Bucket(len(terms), Gather(terms.ravel(), sizes)))
+            place_of_sum[members] = sum(lengths) + np.arange(len(members))
             lengths.append(len(members))
-        self.reorder = None if even or not lengths else Gather(place, lengths)
+
+        # The sums of several buckets have to be put back in the segments' order.
+        self.reorder: Gather | None = None
+        if self.buckets and not one_bucket:
+            self.reorder = Gather(place_of_sum, lengths)
 
     def __call__(self, pieces: Sequence[Any]) -> Array | float:
+        """The sums, `[segment, ...]`. Where no segment has a term, it is the plain number 0."""
         sums = []
-        for terms, gather in self.buckets:
-            rows = gather(pieces)
-            sums.append(total(rows.reshape(terms, len(rows) // terms, *rows.shape[1:])))
+        for bucket in self.buckets:
+            rows = bucket.gather(pieces)
+            by_term = rows.reshape(bucket.terms, len(rows) // bucket.terms, *rows.shape[1:])
+            sums.append(total(by_term))
         if not sums:
             return 0.0
-        return self.reorder(sums) if self.reorder else sums[0]
+        if self.reorder is None:
+            return sums[0]
+        return self.reorder(sums)

@@ -31,14 +31,17 @@ class Labels:
 def distinct(labels: Iterable[str], fallback: str) -> tuple[str, ...]:
     """One-line labels that differ from each other. Empty ones become `fallback` and a number."""
     cleaned = [" ".join(label.split()) or f"{fallback} {i + 1}" for i, label in enumerate(labels)]
-    if len(taken := set(cleaned)) == len(cleaned):
+    taken = set(cleaned)
+    if len(taken) == len(cleaned):
         return tuple(cleaned)
+    # The second "bet" becomes "bet #2", or "bet #3" if that label is in use too.
     copies: dict[str, int] = {}
     for i, label in enumerate(cleaned):
         copies[label] = copies.get(label, 0) + 1
-        if copies[label] > 1:
-            while (renamed := f"{label} #{copies[label]}") in taken:
-                copies[label] += 1
-            cleaned[i] = renamed
-            taken.add(renamed)
+        if copies[label] == 1:
+            continue
+        while f"{label} #{copies[label]}" in taken:
+            copies[label] += 1
+        cleaned[i] = f"{label} #{copies[label]}"
+        taken.add(cleaned[i])
     return tuple(cleaned)

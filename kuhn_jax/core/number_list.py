@@ -13,14 +13,19 @@ from kuhn_jax.core.errors import InputError
 
 
 class NumberList:
+    """Plain floats take eight bytes each. The few arrays are kept apart, by their position."""
+
     def __init__(self) -> None:
         self._plain = array.array("d")
         self._arrays: dict[int, Any] = {}
 
     def extend(self, values: Sequence[Any]) -> None:
         for value in values:
-            if isinstance(value, jax.core.Tracer) or getattr(value, "shape", None):
-                self._arrays[len(self._plain)], value = value, 0.0
+            has_axes = bool(getattr(value, "shape", None))
+            if has_axes or isinstance(value, jax.core.Tracer):
+                self._arrays[len(self._plain)] = value
+                self._plain.append(0.0)
+                continue
             try:
                 self._plain.append(value)
             except (TypeError, OverflowError):
@@ -31,17 +36,20 @@ class NumberList:
         plain = np.asarray(self._plain)
         if not self._arrays:
             return plain[index]
-        unique = {id(value): value for value in self._arrays.values()}
-        xp = jnp if is_traced(list(unique.values())) else np
+
+        # One array, such as a bet size, often stands in many places. It is stacked only once.
+        distinct = {id(value): value for value in self._arrays.values()}
+        xp = jnp if is_traced(list(distinct.values())) else np
         try:
-            stacked = xp.stack(
-                xp.broadcast_arrays(*(xp.asarray(v, float) for v in unique.values())), -1
-            )
+            arrays = [xp.asarray(value, float) for value in distinct.values()]
+            stacked = xp.stack(xp.broadcast_arrays(*arrays), -1)
         except ValueError:
-            shapes = ", ".join(sorted({str(np.shape(x)) for x in unique.values()}))
+            shapes = ", ".join(sorted({str(np.shape(x)) for x in distinct.values()}))
             raise InputError(f"numbers of the shapes {shapes} do not broadcast together") from None
-        column = dict(zip(unique, range(len(unique))))
-        source = np.full(len(plain), -1)
-        source[list(self._arrays)] = [column[id(value)] for value in self._arrays.values()]
-        source = source[index]
-        return xp.where(source >= 0, stacked[..., np.maximum(source, 0)], plain[index])
+
+        column_by_id = {identity: column for column, identity in enumerate(distinct)}
+        columns = np.full(len(plain), -1)  # A plain number has no column.
+        for position, value in self._arrays.items():
+            columns[position] = column_by_id[id(value)]
+        columns = columns[index]
+        return xp.where(columns >= 0, stacked[..., np.maximum(columns, 0)], plain[index])

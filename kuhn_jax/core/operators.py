@@ -46,14 +46,21 @@ class Terminals:
 
     @functools.cached_property
     def _gathers(self) -> list[Gather]:
-        layouts = [treeplex.layout for treeplex in self.treeplexes]
-        return [Gather(own.row[last], own.sizes) for own, last in zip(layouts, self.last)]
+        """For each player, what picks each terminal's last sequence out of all sequences."""
+        gathers = []
+        for treeplex, last in zip(self.treeplexes, self.last):
+            layout = treeplex.layout
+            gathers.append(Gather(layout.row[last], layout.sizes))
+        return gathers
 
     @functools.cached_property
     def _sums(self) -> list[list[SegmentSum]]:
-        layouts = [treeplex.layout for treeplex in self.treeplexes]
-        pairs = zip(layouts, self.last)
-        return [own.sums_by_piece(own.row[last], [len(last)]) for own, last in pairs]
+        """For each player, what adds terminals up by sequence: the root's, then each block's."""
+        sums = []
+        for treeplex, last in zip(self.treeplexes, self.last):
+            layout = treeplex.layout
+            sums.append(layout.sums_by_piece(layout.row[last], [len(last)]))
+        return sums
 
     def reach(self, player: int, plan: Blocks) -> Array:
         """The player's own probability of each terminal: `[terminal, hand]`."""
@@ -62,29 +69,35 @@ class Terminals:
     def collect(self, player: int, values: Float[Array, "terminal hand"]) -> Utilities:
         """Add each terminal's values to the player's last sequence."""
 
-        def piece(summed: Array | float, *rows: int) -> Array:
-            shape = (*rows, *values.shape[1:])
-            return jnp.zeros(shape) if isinstance(summed, float) else summed.reshape(shape)
+        def add_up(segment_sum: SegmentSum, sequences: tuple[int, ...]) -> Array:
+            shape = sequences + values.shape[1:]
+            if not segment_sum.buckets:  # No terminal comes right after these sequences.
+                return jnp.zeros(shape)
+            return jnp.reshape(segment_sum([values]), shape)
 
-        root, *rest = (add([values]) for add in self._sums[player])
-        blocks = self.treeplexes[player].layout.blocks
-        return Utilities(
-            piece(root), tuple(piece(s, b.actions, b.points) for s, b in zip(rest, blocks))
-        )
+        root_sum, *block_sums = self._sums[player]
+        root = add_up(root_sum, ())
+        blocks = []
+        for block, block_sum in zip(self.treeplexes[player].layout.blocks, block_sums):
+            blocks.append(add_up(block_sum, (block.actions, block.points)))
+        return Utilities(root, tuple(blocks))
 
 
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True)
 class Sparse:
-    """Any game, with any number of players."""
+    """The operator of any game, with any number of players: one term for each terminal history."""
 
     terminals: Terminals = dataclasses.field(metadata=STATIC)
     weighted_payoffs: tuple[Float[Array, "terminal 1"], ...]  # times chance's reach
     payoff_range: Float[Array, ""]
 
     def __call__(self, player: int, plans: Sequence[Blocks], payee: int) -> Utilities:
-        others = (self.terminals.reach(p, x) for p, x in enumerate(plans) if p != player)
-        return self.terminals.collect(player, math.prod(others, start=self.weighted_payoffs[payee]))
+        values = self.weighted_payoffs[payee]
+        for other, plan in enumerate(plans):
+            if other != player:
+                values = values * self.terminals.reach(other, plan)
+        return self.terminals.collect(player, values)
 
 
 Kernels = Callable[[Float[Array, "terminal hand"], int], Array]
@@ -111,14 +124,16 @@ class ByHands:
     levels: Sequence[Float[Array, "terminal 1"]] = ()
 
     def __call__(self, player: int, plans: Sequence[Blocks], payee: int) -> Utilities:
-        reach = self.terminals.reach(1 - player, plans[1 - player])
+        other = 1 - player
+        reach = self.terminals.reach(other, plans[other])
 
         def summed(kernels: Kernels) -> Array:
             if self.weights is None:
                 return kernels(reach, player)
-            return self.weights[player] * kernels(self.weights[1 - player] * reach, player)
+            return self.weights[player] * kernels(self.weights[other] * reach, player)
 
-        values = summed(self.kernels) * (-self.stakes if payee else self.stakes)
+        won = summed(self.kernels)
+        values = won * (self.stakes if payee == 0 else -self.stakes)
         if self.deals is not None:
             values += summed(self.deals) * self.levels[payee]
         return self.terminals.collect(player, values)
@@ -149,12 +164,15 @@ class Matrices:
 
     def __call__(self, reach: Float[Array, "terminal hand"], player: int) -> Array:
         # Multiply-adds rather than a matrix product: they fuse, and no GPU rounds them to TF32.
-        def term(hand: int) -> Array:
-            column = self.by_kind[:, hand] if player else self.by_kind[:, :, hand]
-            column = take(column, self.kinds.index).astype(reach.dtype)
-            return _sparse_product(column, lax.index_in_dim(reach, hand, axis=1))
+        def against(other_hand: int) -> Array:
+            if player == 0:
+                by_kind = self.by_kind[:, :, other_hand]
+            else:
+                by_kind = self.by_kind[:, other_hand, :]
+            by_terminal = take(by_kind, self.kinds.index).astype(reach.dtype)
+            return _sparse_product(by_terminal, lax.index_in_dim(reach, other_hand, axis=1))
 
-        return functools.reduce(lax.add, map(term, range(reach.shape[1])))
+        return functools.reduce(lax.add, map(against, range(reach.shape[1])))
 
 
 @jax.tree_util.register_dataclass
@@ -178,18 +196,27 @@ class Ranks:
             fold = below + above + (1 - self.blocked) * reach
         else:
             everything = below[:, -1:] + reach[:, -1:]
-            above, fold = everything - below - reach, everything - self.blocked * reach
+            above = everything - below - reach
+            fold = everything - self.blocked * reach
         showdown = below - above
+        if player == 1:  # A kernel gives player 0's payoff, whichever player sums over it.
+            showdown = -showdown
         is_fold = (self.kinds.index == 0)[:, None]
-        return jnp.where(is_fold, fold, -showdown if player else showdown)
+        return jnp.where(is_fold, fold, showdown)
 
 
 def sums_before(x: Float[Array, "terminal hand"], width: int = 16) -> Array:
-    """For each hand, the sum over the weaker ones, in blocks. XLA's `cumsum` is not vectorized."""
+    """For each hand, the sum over the weaker ones.
+
+    XLA's `cumsum` is not vectorized. So the hands are cut into blocks, each block is summed by a
+    triangular matrix, and the totals of the earlier blocks are added in the same way.
+    """
     terminals, hands = x.shape
-    width, blocks = min(width, hands), -(-hands // width)
+    width = min(width, hands)
+    blocks = math.ceil(hands / width)
     grouped = jnp.pad(x, [(0, 0), (0, blocks * width - hands)]).reshape(terminals, blocks, width)
     sums = _sparse_in_blocks(np.tri(width, k=-1, dtype=x.dtype), grouped)
     if blocks > 1:
-        sums += sums_before(sums[:, :, -1] + grouped[:, :, -1])[:, :, None]
+        block_totals = sums[:, :, -1] + grouped[:, :, -1]
+        sums += sums_before(block_totals)[:, :, None]
     return sums.reshape(terminals, -1)[:, :hands]

@@ -32,19 +32,27 @@ class Point(NamedTuple):
 
 @functools.lru_cache(maxsize=4)
 def points(shape: Shape, player: int) -> list[Point]:
-    """Each comes after those that lead to it."""
-    labels, groups = shape.labels[player], dict[tuple, list[int]]()
+    """The player's points. Each comes after those that lead to it."""
+    labels = shape.labels[player]
     count = len(labels.infosets)
     hands = np.zeros(count, int) if labels.hand is None else labels.hand
+    histories = labels.history or labels.infosets
+    # In a game without boards, a board of its own keeps each infoset apart from the others.
     boards = range(count) if labels.board is None else labels.board.tolist()
-    for k, key in enumerate(zip(labels.history or labels.infosets, labels.actions, boards)):
-        groups.setdefault(key, []).append(k)
-    starts, found = np.cumsum([0, *map(len, labels.actions)]), []
-    for (history, actions, board), members in groups.items():
+
+    infosets_by_place: dict[tuple, list[int]] = {}
+    for infoset, place in enumerate(zip(histories, labels.actions, boards)):
+        infosets_by_place.setdefault(place, []).append(infoset)
+
+    first_rows = np.cumsum([0, *map(len, labels.actions)])
+    found = []
+    for (history, actions, board), members in infosets_by_place.items():
+        title = history
+        if labels.hand is not None and board >= 0:
+            # An infoset's name is the hand, a colon, and then the history with its board cards.
+            _, _, title = labels.infosets[members[0]].partition(": ")
         infosets = np.array(members)[np.argsort(hands[members])]
-        has_board = labels.hand is not None and board >= 0
-        title = labels.infosets[members[0]].partition(": ")[2] if has_board else history
-        rows = starts[infosets, None] + np.arange(len(actions))
+        rows = first_rows[infosets, None] + np.arange(len(actions))
         found.append(Point(title, history, actions, hands[infosets], infosets, rows))
     return found
 
@@ -53,7 +61,8 @@ def own_reach(shape: Shape, player: int, policy: np.ndarray) -> np.ndarray:
     """For each infoset, how likely the player's own moves are to lead there."""
     treeplex = shape.treeplexes[player]
     tables = np.split(np.asarray(policy), np.cumsum(treeplex.actions * treeplex.hands))
-    plan = [np.ones(treeplex.hands)]
+    plan = [np.ones(treeplex.hands)]  # Each sequence's probability by hand, the empty one first.
     for parent, table in zip(treeplex.parent, tables):
-        plan += list(plan[parent] * table.reshape(treeplex.hands, -1).T)
+        by_action = table.reshape(treeplex.hands, -1).T
+        plan.extend(plan[parent] * by_action)
     return np.ravel([plan[parent] for parent in treeplex.parent])

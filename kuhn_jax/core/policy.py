@@ -87,7 +87,8 @@ def check_origin(game: Game, origin: Shape | None, name: str) -> None:
     """Refuse what was made for the shape `origin`, if its rows mean other decisions here."""
     if origin is None or origin == game.shape:
         return
-    if difference := game.shape.original.row_difference(origin.original):
+    difference = game.shape.original.row_difference(origin.original)
+    if difference:
         raise InputError(
             f"{name} does not come from a game of this shape: {difference}. To match a policy's "
             "rows by their labels, pass it through kj.policy_table and kj.policy_from_table."
@@ -108,25 +109,31 @@ def adopted(game: Game, tree: Any, name: str) -> Any:
 
 def obeying(game: Game, policy: Sequence[Any]) -> Policy:
     """The policy with the game's locked probabilities in place of its own."""
-    pairs = zip(locks(game), policy)
-    return Policy(
-        (x if lock is None else in_locked(lock, lock, x) for lock, x in pairs), game.shape
-    )
+    tables = []
+    for lock, table in zip(locks(game), policy):
+        if lock is not None:
+            table = in_locked(lock, lock, table)
+        tables.append(table)
+    return Policy(tables, game.shape)
 
 
 def in_locked(lock: Any, locked: Any, free: Any) -> Any:
     """`locked` in a lock's rows, and `free` in the others. Host arrays stay on the host."""
-    on_host = not any(isinstance(x, Array) for x in (lock, locked, free))
-    return (np if on_host else jnp).where(lock < 0, free, locked)
+    if any(isinstance(x, Array) for x in (lock, locked, free)):
+        return jnp.where(lock < 0, free, locked)
+    return np.where(lock < 0, free, locked)
 
 
 def to_blocks(game: Game, policy: Sequence[Array]) -> list[Blocks]:
     """A policy as all evaluation sees it, so that a lock holds whatever the policy says."""
-    return [t.split(array) for t, array in zip(treeplexes(game), obeying(game, policy))]
+    tables = obeying(game, policy)
+    return [treeplex.split(table) for treeplex, table in zip(treeplexes(game), tables)]
 
 
 def from_blocks(game: Game, blocks: Sequence[Blocks]) -> Policy:
-    return Policy((t.join(b) for t, b in zip(treeplexes(game), blocks)), game.shape)
+    """Every player's blocks, put back in the order of the policy table's rows."""
+    tables = [treeplex.join(own) for treeplex, own in zip(treeplexes(game), blocks)]
+    return Policy(tables, game.shape)
 
 
 def uniform_policy(game: Game) -> Policy:
@@ -135,7 +142,8 @@ def uniform_policy(game: Game) -> Policy:
     Returns:
         Probabilities `[*batch, row]` for each player, where `batch` is the game's.
 
-    >>> float(kj.expected_value(game := kj.games.kuhn(), kj.uniform_policy(game))[0].round(6))
+    >>> game = kj.games.kuhn()
+    >>> float(kj.expected_value(game, kj.uniform_policy(game))[0].round(6))
     0.125
     """
     arrays = []

@@ -40,48 +40,72 @@ REQUIRED = inspect.Parameter.empty
 
 @dataclasses.dataclass(frozen=True)
 class Parameter:
-    """A factory's parameter. A `continuous` one is traced, so it batches and differentiates."""
+    """A factory's parameter.
+
+    Attributes:
+        default: its default value, or `REQUIRED`.
+        continuous: whether it takes real numbers, which are traced, so they batch and have slopes.
+        own_axes: how many axes one value has: 0 for a number, 1 for a list, 2 for a table.
+        counts: whether it takes whole numbers.
+        free_form: whether it reads its own text and mappings.
+    """
 
     name: str
     default: Any
     continuous: bool
     own_axes: int
-    counts: bool = False  # whether it takes whole numbers
+    counts: bool = False
     free_form: bool = False
 
 
 @functools.lru_cache(maxsize=256)
 def parameters(factory: Callable[..., Any]) -> dict[str, Parameter]:
-    """What a factory takes. Arrays are known by their annotation, else by a float default."""
-    found, hints = {}, type_hints(factory)
-    for name, parameter in inspect.signature(factory).parameters.items():
-        if parameter.kind in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL):
-            continue
-        default = parameter.default
-        if isinstance(default, int) and not isinstance(default, bool | enum.Enum):
-            default = int(default)  # a subclass may mark it as left out
-        first = default
-        while isinstance(first, tuple | list) and first:
-            first = first[0]
-        hint, declared = hints.get(name), declared_axes(hints.get(name))
-        continuous = isinstance(first, float) or any(map(_is_real, _parts(hint)))
-        own = nesting(default) if declared is None else declared
-        counts = not continuous and (type(first) is int or any(x is int for x in _parts(hint)))
-        free_form = any(x is FREE_FORM for x in _parts(hint))
-        found[name] = Parameter(name, default, continuous, own, counts, free_form)
-    return found
+    """What a factory takes, by name."""
+    hints = type_hints(factory)
+    return {
+        name: _describe(name, parameter.default, hints.get(name))
+        for name, parameter in inspect.signature(factory).parameters.items()
+        if parameter.kind not in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL)
+    }
+
+
+def _describe(name: str, default: Any, hint: Any) -> Parameter:
+    """A parameter's kind shows in its annotation, or in the first number of its default."""
+    if isinstance(default, int) and not isinstance(default, bool | enum.Enum):
+        default = int(default)  # A factory may use a subclass to see that it was left out.
+    first_number = default
+    while isinstance(first_number, tuple | list) and first_number:
+        first_number = first_number[0]
+
+    parts = _parts(hint)
+    continuous = isinstance(first_number, float) or any(_is_real(part) for part in parts)
+    mentions_int = type(first_number) is int or any(part is int for part in parts)
+    own_axes = declared_axes(hint)
+    if own_axes is None:
+        own_axes = nesting(default)
+    return Parameter(
+        name,
+        default,
+        continuous,
+        own_axes,
+        counts=mentions_int and not continuous,
+        free_form=any(part is FREE_FORM for part in parts),
+    )
 
 
 def type_hints(owner: Any) -> dict[str, Any]:
     """A function's or a class's annotations. One that names nothing in reach is left out."""
     owner = inspect.unwrap(owner)
-    home = vars(sys.modules.get(getattr(owner, "__module__", ""), builtins))
-    # A user's file is not kept among the modules, but its functions know its names.
-    scope = getattr(getattr(owner, "init", owner), "__globals__", home)
+    module = sys.modules.get(getattr(owner, "__module__", ""), builtins)
+    # A user's file is not kept among the modules, but its functions know its names. For a solver's
+    # class, its `init` method is such a function.
+    function = getattr(owner, "init", owner)
+    scope = getattr(function, "__globals__", vars(module))
     written = inspect.get_annotations(owner)
     for base in getattr(owner, "__mro__", ()):
         written = inspect.get_annotations(base) | written
     hints: dict[str, Any] = {}
+    # Each annotation is resolved by itself, so that a bad one does not lose the others.
     for name, annotation in written.items():
         with contextlib.suppress(NameError, AttributeError, SyntaxError):
             holder = types.SimpleNamespace(__annotations__={name: annotation})
@@ -95,12 +119,17 @@ def declared_axes(hint: Any) -> int | None:
         if isinstance(part, str) and part in _OWN_AXES:
             return _OWN_AXES[part]
         if isinstance(part, type) and issubclass(part, AbstractArray):
-            return len(part.dims) - (part.index_variadic is not None)
+            has_batch_axes = part.index_variadic is not None  # as in "*batch n"
+            return len(part.dims) - 1 if has_batch_axes else len(part.dims)
     return None
 
 
 def _parts(hint: Any) -> list[Any]:
-    return [hint, *(part for argument in typing.get_args(hint) for part in _parts(argument))]
+    """An annotation and everything that is nested in it."""
+    parts = [hint]
+    for argument in typing.get_args(hint):
+        parts.extend(_parts(argument))
+    return parts
 
 
 def _is_real(part: Any) -> bool:
@@ -127,17 +156,21 @@ def unlisted(*names: str) -> Callable[[F], F]:
 
 def nesting(value: Any) -> int:
     """How deep lists go in a value."""
-    return 1 + max(map(nesting, value), default=0) if isinstance(value, tuple | list) else 0
+    if not isinstance(value, tuple | list):
+        return 0
+    return 1 + max(map(nesting, value), default=0)
 
 
 def accepts(factory: Callable[..., Any], key: str) -> bool:
+    """Whether the factory takes an argument of this name, if only through `**keywords`."""
     signature = inspect.signature(factory).parameters.values()
     return any(p.name == key or p.kind == p.VAR_KEYWORD for p in signature)
 
 
 def check_name(name: str, factory: Callable[..., Any], key: str) -> None:
     """Refuse a parameter that the factory does not take."""
-    if key not in (known := parameters(factory)) and not accepts(factory, key):
+    known = parameters(factory)
+    if key not in known and not accepts(factory, key):
         raise ArgumentError(unknown(f"{name} parameter", key, known), key)
 
 
@@ -185,4 +218,5 @@ class Registry(Mapping[str, Callable[..., Any]]):
 
 def headline(factory: Callable[..., Any]) -> str:
     """The first paragraph of a factory's docstring, on one line."""
-    return " ".join((factory.__doc__ or "").partition("\n\n")[0].replace("`", "").split())
+    paragraph, _, _ = (factory.__doc__ or "").partition("\n\n")
+    return " ".join(paragraph.replace("`", "").split())

@@ -75,10 +75,13 @@ class Shape(abc.ABC):
         return f"Shape({self.name!r})"
 
     def own_axes(self, name: str) -> int:
+        """How many trailing axes of the number called `name` are not the batch's."""
         return 1 if name.startswith(LOCK) else self.axes[name]
 
     def hand_name(self, hand: int) -> str:
-        return str(hand) if any(labels.history for labels in self.labels) else ""
+        """What people call a hand, such as "K". It is empty in a game without hands."""
+        has_hands = any(labels.history for labels in self.labels)
+        return str(hand) if has_hands else ""
 
     def move_name(self, node: int) -> str:
         """The outcome or action that leads into a node of the history tree."""
@@ -126,11 +129,13 @@ class Shape(abc.ABC):
 
     @property
     @abc.abstractmethod
-    def tree(self) -> HistoryTree: ...
+    def tree(self) -> HistoryTree:
+        """Every history of the game, and who moves there."""
 
     @property
     @abc.abstractmethod
-    def labels(self) -> tuple[Labels, ...]: ...
+    def labels(self) -> tuple[Labels, ...]:
+        """For each player, the words for their infosets and actions."""
 
     @abc.abstractmethod
     def chance(self, numbers: Numbers, edges: Any) -> Float[Array, " edge"]:
@@ -145,9 +150,10 @@ class Shape(abc.ABC):
         return self.zero_sum
 
     def centred(self, numbers: Numbers) -> tuple[Numbers, Any]:
-        """Numbers with batch axes, less any constants that swamp the payoffs, and those constants.
+        """The numbers with any large offset taken off the payoffs, and those offsets.
 
-        They are `[*batch, player]`, or None where the rules cannot have any.
+        Here the numbers have batch axes first. The offsets are `[*batch, player]`, or None where
+        the rules cannot have any. `magnitudes` says why this is done.
         """
         return numbers, None
 
@@ -167,14 +173,17 @@ class Shape(abc.ABC):
         return None
 
     def all_chance(self, numbers: Numbers) -> Float[Array, " edge"]:
+        """The probability of every chance edge."""
         return self.chance(numbers, np.arange(len(self.tree.chance_edges)))
 
     def all_payoffs(self, numbers: Numbers) -> Float[Array, "terminal player"]:
+        """The payoffs at every terminal."""
         return self.payoffs(numbers, np.arange(len(self.tree.terminals)))
 
     def chance_reach(self, numbers: Numbers) -> Float[Array, " terminal"]:
         """Chance's probability of each terminal."""
         tree, chance = self.tree, self.all_chance(numbers)
+        # Chance's edges form a tree of their own. Entry 0 is its root, and edge k is entry k + 1.
         last = tree.last_move(CHANCE)
         above = np.concatenate([[0], last[tree.parent[tree.chance_edges]]])
         factors = jnp.concatenate([jnp.ones(1), chance])
@@ -182,11 +191,15 @@ class Shape(abc.ABC):
 
     @functools.cached_property
     def treeplexes(self) -> tuple[Treeplex, ...]:
-        tree = self.tree
-        return tuple(Treeplex(tree.parent_sequences(p), a) for p, a in enumerate(tree.actions))
+        """Every player's tree of infosets and sequences."""
+        return tuple(
+            Treeplex(self.tree.parent_sequences(player), actions)
+            for player, actions in enumerate(self.tree.actions)
+        )
 
     @functools.cached_property
     def terminals(self) -> Terminals:
+        """Each player's last sequence before each terminal."""
         last = [self.tree.last_move(p)[self.tree.terminals] for p in range(self.players)]
         return Terminals(self.treeplexes, last)
 
@@ -199,7 +212,7 @@ class Shape(abc.ABC):
 
     @property
     def rows(self) -> int:
-        """Of the policy table."""
+        """The number of rows in the policy table, all players together."""
         return sum(treeplex.size for treeplex in self.treeplexes)
 
     @property
@@ -213,6 +226,7 @@ class Shape(abc.ABC):
         return self.rows + len(self.tree.terminals) * self.players
 
     def operator(self, numbers: Numbers) -> PayoffOperator:
+        """What turns the others' plans into a player's utilities, in one run."""
         payoffs = jnp.asarray(self.all_payoffs(numbers))
         weighted = payoffs * self.chance_reach(numbers)[:, None]
         spread = (payoffs.max(0) - payoffs.min(0)).max(0)

@@ -19,7 +19,8 @@ def expectation(values: Array, policy: Array) -> Array:
 def normalize(weights: Array) -> Array:
     """Non-negative weights as probabilities; uniform where all are 0. NaN stays NaN."""
     mass = total(weights)[None]
-    weights, mass = jnp.where(mass == 0, 1, weights), jnp.where(mass == 0, len(weights), mass)
+    weights = jnp.where(mass == 0, 1, weights)
+    mass = jnp.where(mass == 0, len(weights), mass)
     # XLA turns a division by a broadcast into a product with the reciprocal. A pure strategy would
     # come out as 0.99999994, which breaks exact ties in CFR. Adding zeros hides the broadcast.
     return weights / (mass + _zeros_like(weights))
@@ -37,7 +38,8 @@ def _normalize_jvp(primals: tuple[Array], tangents: tuple[Array]) -> tuple[Array
 
 def greedy(values: Array, slack: Array | float = 0.0) -> Array:
     """Even play over the actions within `slack` of the best."""
-    best = (~(values < (largest(values) - slack)[None])).astype(values.dtype)
+    is_worse = values < (largest(values) - slack)[None]
+    best = (~is_worse).astype(values.dtype)  # Where a value is NaN, no action is worse.
     return best * (1 / total(best))[None]
 
 
@@ -49,12 +51,12 @@ def logsumexp(logits: Array) -> Array:
 
 def softmax(logits: Array) -> Array:
     """Probabilities in proportion to exp(logits)."""
-    if len(logits) == 2:  # one exponential in place of two
+    if len(logits) == 2:  # Two actions need only one exponential.
         gap = logits[:1] - logits[1:]
         odds = jnp.exp(jnp.where(gap < 0, gap, -gap))
         likelier = 1 / (1 + odds)
-        first = jnp.concatenate([gap >= 0, gap < 0])
-        return jnp.where(first, likelier, odds * likelier)
+        is_likelier = jnp.concatenate([gap >= 0, gap < 0])
+        return jnp.where(is_likelier, likelier, odds * likelier)
     weights = jnp.exp(logits - lax.stop_gradient(largest(logits))[None])
     return weights / total(weights)[None]
 
@@ -71,7 +73,8 @@ def project(point: Array) -> Array:
     else:  # Comparing all pairs fuses into one kernel, and our compiler has no sort.
         higher = (point[:, None] >= point[None]).astype(point.dtype)
         sums, counts = total(higher * point[:, None]), total(higher)
-    return normalize(jnp.maximum(point - largest((sums - 1) / counts)[None], 0))
+    shift = largest((sums - 1) / counts)
+    return normalize(jnp.maximum(point - shift[None], 0))
 
 
 def log_softmax(logits: Array) -> Array:

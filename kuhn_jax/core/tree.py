@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import itertools
 from collections.abc import Callable
 from typing import Any
 
@@ -58,15 +57,20 @@ class HistoryTree:
 
     @functools.cached_property
     def first_child(self) -> np.ndarray:
+        """Each node's first child. For a terminal, it is where that child would stand."""
         return np.cumsum(self.children) - self.children + 1
 
     @functools.cached_property
     def levels(self) -> list[slice]:
         """The nodes at each depth."""
-        edges = [0, 1]
-        while edges[-1] < len(self.parent):
-            edges.append(int(self.first_child[edges[-1] - 1] + self.children[edges[-1] - 1]))
-        return [slice(*pair) for pair in itertools.pairwise(edges)]
+        levels = [slice(0, 1)]
+        while levels[-1].stop < len(self.parent):
+            start = levels[-1].stop
+            # A level ends after the children of the last node of the level above.
+            last_above = start - 1
+            stop = int(self.first_child[last_above] + self.children[last_above])
+            levels.append(slice(start, stop))
+        return levels
 
     @functools.cached_property
     def mover(self) -> np.ndarray:
@@ -75,6 +79,7 @@ class HistoryTree:
 
     @functools.cached_property
     def terminals(self) -> np.ndarray:
+        """The nodes at which the game ends."""
         return np.flatnonzero(self.player == TERMINAL)
 
     @functools.cached_property
@@ -125,8 +130,12 @@ class HistoryTree:
 
     @property
     def edge_index(self) -> np.ndarray:
-        """Where the move into each node lies in: a 1 for the root, chance's edges, each policy."""
+        """For each node, the index of the move into it in one list of all moves.
+
+        That list has one entry for the root, then chance's edges, and then each player's rows.
+        """
         starts = np.cumsum([0, 1, len(self.chance_edges), *(a.sum() for a in self.actions)])
+        # Movers are numbered in the same order: `TERMINAL` for the root, `CHANCE`, 0, 1, ...
         return starts[self.mover - TERMINAL] + self.move
 
     def probabilities(self, chance: Any, policy: Any) -> Float[Array, " node"]:
@@ -149,16 +158,21 @@ class HistoryTree:
         The rule is applied to the whole tree once per level, so the program's size is constant.
         """
         is_terminal = self.player == TERMINAL
-        leaves = jnp.where(is_terminal, take(payoffs, np.maximum(np.cumsum(is_terminal) - 1, 0)), 0)
-        return lax.fori_loop(
-            0, len(self.levels) - 1, lambda _, v: jnp.where(is_terminal, leaves, rule(v)), leaves
-        )
+        terminal_number = np.maximum(np.cumsum(is_terminal) - 1, 0)
+        leaves = jnp.where(is_terminal, take(payoffs, terminal_number), 0)
+
+        def one_level_up(_: Array, values: Array) -> Array:
+            return jnp.where(is_terminal, leaves, rule(values))
+
+        return lax.fori_loop(0, len(self.levels) - 1, one_level_up, leaves)
 
 
 def path_products(factors: Any, parent: np.ndarray) -> Any:
     """Products from each entry up to entry 0, whose factor is 1, by pointer doubling."""
+    # Each round doubles the length of the path that an entry's factor covers.
     while parent.any():
-        factors, parent = factors * take(factors, parent), parent[parent]
+        factors = factors * take(factors, parent)
+        parent = parent[parent]
     return factors
 
 

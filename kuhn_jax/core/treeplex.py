@@ -46,7 +46,15 @@ class InfosetTable(NamedTuple):
 
 
 class Treeplex:
-    """The strategy space of one player. See `Layout` for the arguments."""
+    """The strategy space of one player: a tree of points, each with an infoset for every hand.
+
+    Attributes:
+        parent: for each point, the sequence that leads to it. Sequence 0 is the empty one; the
+            others count from 1, point by point.
+        actions: for each point, its number of actions.
+        hands: the number of infosets at each point.
+        size: the number of rows in the player's policy table.
+    """
 
     def __init__(self, parent: np.ndarray, actions: np.ndarray, hands: int = 1) -> None:
         self.parent, self.actions, self.hands = parent, actions, hands
@@ -54,6 +62,7 @@ class Treeplex:
 
     @functools.cached_property
     def layout(self) -> Layout:
+        """Which points share an array."""
         return Layout(self.parent, self.actions, self.hands)
 
     def infoset_table(self) -> InfosetTable:
@@ -74,8 +83,10 @@ class Treeplex:
         def sweep(previous: Blocks) -> Blocks:
             plan = list(previous)
             for k, block in enumerate(self.layout.blocks):
-                if block.parents.pieces != [0]:
-                    plan[k] = policy[k] * block.parents(self.sequences(plan))[None]
+                decides_first = block.parents.pieces == [0]
+                if not decides_first:  # At a first decision, the plan is the policy.
+                    reach = block.parents(self.sequences(plan))
+                    plan[k] = policy[k] * reach[None]
             return tuple(plan)
 
         return self._settle(sweep, policy)
@@ -92,17 +103,20 @@ class Treeplex:
             actions, infosets = map(list, previous)
             for k, block in reversed(list(enumerate(self.layout.blocks))):
                 actions[k] = utilities.blocks[k]
-                if block.children.buckets:
+                leads_to_points = bool(block.children.buckets)
+                if leads_to_points:
                     actions[k] += jnp.reshape(block.children(infosets), actions[k].shape)
                 infosets[k] = rule(actions[k], *(blocks[k] for blocks in local))
             return tuple(actions), tuple(infosets)
 
+        # These stand in for the infosets' values until those are known; only their shapes matter.
         start = tuple(lax.index_in_dim(u, 0, keepdims=False) for u in utilities.blocks)
         actions, infosets = self._settle(sweep, (utilities.blocks, start))
         root = utilities.root[None] + self.layout.root_children(infosets)
         return Backup(actions, infosets, total(root[0]))
 
     def _settle(self, sweep: Callable[[Any], Any], start: Any) -> Any:
+        """Repeat `sweep` until values have crossed all levels. Once is enough for most games."""
         if self.layout.sweeps == 1:
             return sweep(start)
         return lax.fori_loop(0, self.layout.sweeps, lambda _, carry: sweep(carry), start)
@@ -114,12 +128,18 @@ class Treeplex:
 
     @functools.cached_property
     def order(self) -> Order:
+        """Where each entry of the blocks lies in the policy table."""
         return Order(self.layout.table_rows)
 
     def split(self, table: Float[Array, " row"]) -> Blocks:
         """From the order of the policy table's rows to blocks."""
-        return tuple(split_p.bind(table, order=self.order)) if self.size else ()
+        if self.size == 0:
+            return ()
+        return tuple(split_p.bind(table, order=self.order))
 
     def join(self, blocks: Blocks) -> Float[Array, " row"]:
         """From blocks to the order of the policy table's rows."""
-        return join_p.bind(*blocks, order=self.order)[0] if self.size else jnp.zeros(0)
+        if self.size == 0:
+            return jnp.zeros(0)
+        (table,) = join_p.bind(*blocks, order=self.order)
+        return table
