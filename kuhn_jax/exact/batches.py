@@ -20,8 +20,9 @@ RARE_ODDS = (1e-9, 1e-6, 1e-12)
 """What an outcome's odds are raised to, as a part of a common outcome's. The first nearly always
 serves. The second is for where the program is not precise enough, and the third for huge stakes."""
 
-_NEAR = 1e-5  # NashConv, as a part of the payoffs in play
-_ROUNDING = 1e-15  # likewise
+# Both are NashConv as a part of the payoffs in play.
+_NEAR = 1e-5
+_ROUNDING = 1e-15
 
 
 class Solved(NamedTuple):
@@ -119,7 +120,8 @@ def _precise_plans(endings: Endings, error: float) -> list[np.ndarray]:
         return score.nash_conv > error * score.scale
 
     plans = _plans(endings)
-    if pivoting.fits(endings.spaces) and (redone := is_too_rough()).any():
+    redone = is_too_rough()
+    if redone.any() and pivoting.fits(endings.spaces):
         better = pivoting.plans_in_long_decimals(endings.spaces, endings[redone].matrices())
         for space, plan, new in zip(endings.spaces, plans, better):
             plan[redone] = space.mended(new, 0)

@@ -1,12 +1,15 @@
 """All extreme equilibria of a bimatrix game, in exact arithmetic.
 
-They are the pairs of vertices of the two best-response polytopes at which every strategy is
-unplayed or a best response. The vertices come from the double description method, which degeneracy
-does not trouble.
+Each player has a *best-response polytope*, whose vertices are candidate strategies. A vertex has a
+*label* for each of the player's own strategies that it does not play, and for each of the other's
+strategies that is a best response to it. Two vertices are an equilibrium if between them they have
+every label. The vertices come from the double description method (Motzkin et al., 1953), which
+degeneracy does not trouble.
 """
 
 import math
 from fractions import Fraction
+from typing import NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
@@ -18,6 +21,13 @@ from kuhn_jax.core.policy import Policy
 from kuhn_jax.core.tree import TooLargeError
 
 MAX_STRATEGIES = 24  # of both players together
+
+
+class _Vertices(NamedTuple):
+    """A polytope's vertices, as weights on the player's strategies, and their labels as bits."""
+
+    weights: np.ndarray
+    labels: np.ndarray
 
 
 def equilibria(game: Game) -> list[Policy]:
@@ -34,22 +44,31 @@ def equilibria(game: Game) -> list[Policy]:
     >>> [policy[0].tolist() for policy in kj.equilibria(battle)]
     [[1.0, 0.0], [0.0, 1.0], [0.75, 0.25]]
     """
-    first, second = _matrices(game)
-    rows, columns = first.shape
-    xs, x_labels = _vertices(second.T)
-    ys, y_labels = _vertices(first)
-    y_labels = y_labels >> columns | (y_labels & (1 << columns) - 1) << rows  # rows first
-    everything = (1 << rows + columns) - 1
-    pairs = [
-        (x, ys[j])
-        for x, own in zip(xs, x_labels)
-        for j in np.flatnonzero(own | y_labels == everything)
-    ]
-    found = [[(v / v.sum()).astype(float) for v in pair] for pair in pairs]
-    found.sort(
-        key=lambda xy: (np.count_nonzero(np.concatenate(xy)), (-np.concatenate(xy)).tolist())
-    )
+    row_payoffs, column_payoffs = _matrices(game)
+    rows, columns = row_payoffs.shape
+    # Each row has one of the low bits, and each column one of the bits above those.
+    row_bits = [1 << row for row in range(rows)]
+    column_bits = [1 << (rows + column) for column in range(columns)]
+    every_label = sum(row_bits) + sum(column_bits)
+
+    first = _vertices(column_payoffs.T, row_bits, column_bits)
+    second = _vertices(row_payoffs, column_bits, row_bits)
+    found = []
+    for row_weights, labels in zip(first.weights, first.labels):
+        for column_weights in second.weights[(labels | second.labels) == every_label]:
+            found.append([_probabilities(row_weights), _probabilities(column_weights)])
+    found.sort(key=_pure_ones_first)
     return [Policy((jnp.asarray(x, float) for x in pair), game.shape) for pair in found]
+
+
+def _probabilities(weights: np.ndarray) -> np.ndarray:
+    return (weights / weights.sum()).astype(float)
+
+
+def _pure_ones_first(pair: list[np.ndarray]) -> tuple[int, list[float]]:
+    """Sorts by the number of strategies played, and then with the earlier strategies first."""
+    probabilities = np.concatenate(pair)
+    return int(np.count_nonzero(probabilities)), (-probabilities).tolist()
 
 
 def _matrices(game: Game) -> list[np.ndarray]:
@@ -68,49 +87,66 @@ def _matrices(game: Game) -> list[np.ndarray]:
             f"{game.name} has {shape.rows:,} strategies in all; the limit of equilibria is "
             f"{MAX_STRATEGIES}"
         )
-    numbers, tree = exact_numbers(game), shape.tree
-    cells = tuple(tree.last_move(player)[tree.terminals] for player in (0, 1))
-    found = []
+    numbers = exact_numbers(game)
+    tree = shape.tree
+    # Strategies count from 1 here. Index 0 is for the endings where that player never moved.
+    row_of = tree.last_move(0)[tree.terminals]
+    column_of = tree.last_move(1)[tree.terminals]
+    matrices = []
     for payoffs in numbers.payoffs.T:
-        table = np.zeros([1 + t.size for t in shape.treeplexes], object)
-        for *cell, payoff, odds in zip(*cells, payoffs, numbers.chance_reach):
-            table[*cell] += _simple(payoff) * _simple(odds)
-        table = table[1:, 1:] + table[:1, 1:] + table[1:, :1]  # where one of them never moved
-        table = (table - table.min()) * math.lcm(*(Fraction(x).denominator for x in table.flat))
-        found.append(np.frompyfunc(int, 1, 1)(table) + 1)
-    return found
+        table = np.zeros([1 + treeplex.size for treeplex in shape.treeplexes], object)
+        for row, column, payoff, odds in zip(row_of, column_of, payoffs, numbers.chance_reach):
+            table[row, column] += _simple_fraction(payoff) * _simple_fraction(odds)
+        table = table[1:, 1:] + table[:1, 1:] + table[1:, :1]
+        # Shifting and scaling a player's payoffs changes no equilibrium.
+        denominator = math.lcm(*(Fraction(payoff).denominator for payoff in table.flat))
+        table = (table - table.min()) * denominator
+        matrices.append(np.frompyfunc(int, 1, 1)(table) + 1)
+    return matrices
 
 
-def _simple(number: float) -> Fraction:
-    near = Fraction(number).limit_denominator(10**6)
-    return near if abs(near - Fraction(number)) <= 4 * math.ulp(number) else Fraction(number)
+def _simple_fraction(number: float) -> Fraction:
+    """1/10 for 0.1. A number that is no simple fraction is taken exactly as it is."""
+    exact = Fraction(number)
+    simple = exact.limit_denominator(10**6)
+    return simple if abs(simple - exact) <= 4 * math.ulp(number) else exact
 
 
-def _vertices(payoffs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The vertices of {x ≥ 0: payoffs x ≤ 1} but 0, scaled to whole numbers, and their labels.
+def _vertices(payoffs: np.ndarray, own_bits: list[int], other_bits: list[int]) -> _Vertices:
+    """The vertices of {x ≥ 0: payoffs @ x ≤ 1} other than 0, scaled to whole numbers.
 
-    A label has a bit for each x that is 0, and then for each row that holds with equality.
+    The method works on the cone of the points (x, scale) with payoffs @ x ≤ scale. It starts from
+    the rays of the positive orthant, and cuts the cone by one row of `payoffs` at a time. A ray's
+    label has a bit for each inequality that holds there with equality.
     """
-    count, size = payoffs.shape
-    rays = np.identity(size + 1, int).astype(object)  # of the cone over the polytope: (x, scale)
-    at_infinity = 1 << size + count
-    labels = np.array(
-        [(1 << size) - 1 ^ 1 << k | at_infinity for k in range(size)] + [(1 << size) - 1]
-    )
-    for k, row in enumerate(payoffs):
+    size = len(own_bits)
+    all_own = sum(own_bits)
+    scale_bit = 1 << (size + len(other_bits))  # This label is for scale = 0.
+    rays = np.identity(size + 1, int).astype(object)
+    labels = np.array([all_own - bit + scale_bit for bit in own_bits] + [all_own])
+
+    for row, row_bit in zip(payoffs, other_bits):
         slack = rays @ np.append(-row, 1)
-        inside, outside = np.flatnonzero(slack > 0), np.flatnonzero(slack < 0)
+        inside = np.flatnonzero(slack > 0)
+        # A new ray arises where an edge from an inside ray to an outside one crosses the cut.
         new_rays, new_labels = [], []
-        for j in outside:
-            near = np.flatnonzero(np.bitwise_count(labels & labels[j]) >= size - 1)
-            shared = labels[near] & labels[j]
-            is_edge = (shared[:, None] & shared == shared[:, None]).sum(1) == 2
-            for i in np.intersect1d(near[is_edge], inside):
-                ray = slack[i] * rays[j] - slack[j] * rays[i]
+        for outer in np.flatnonzero(slack < 0):
+            for inner in np.intersect1d(_neighbours(labels, int(outer), size), inside):
+                ray = slack[inner] * rays[outer] - slack[outer] * rays[inner]
                 new_rays.append(ray // math.gcd(*ray))
-                new_labels.append(labels[i] & labels[j] | 1 << size + k)
-        labels = labels | (slack == 0).astype(np.int64) << size + k
+                new_labels.append((labels[inner] & labels[outer]) | row_bit)
+        labels = np.where(slack == 0, labels | row_bit, labels)
         rays = np.array([*rays[slack >= 0], *new_rays], object)
         labels = np.array([*labels[slack >= 0], *new_labels])
-    is_played = (rays[:, :-1] != 0).any(1)
-    return rays[is_played, :-1], labels[is_played]
+
+    weights = rays[:, :size]
+    is_played = (weights != 0).any(axis=1)
+    return _Vertices(weights[is_played], labels[is_played])
+
+
+def _neighbours(labels: np.ndarray, ray: int, size: int) -> np.ndarray:
+    """The rays that share an edge with this one: no third ray has all the labels that both have."""
+    near = np.flatnonzero(np.bitwise_count(labels & labels[ray]) >= size - 1)
+    shared = labels[near] & labels[ray]
+    has_them_all = (shared[:, None] & shared) == shared[:, None]
+    return near[has_them_all.sum(axis=1) == 2]

@@ -69,13 +69,20 @@ class Endings:
     def score(self, plans: Sequence[np.ndarray]) -> Score:
         """Judge a pair of true plans by the best response to each."""
 
-        def best_against(other: int, payoffs: np.ndarray) -> np.ndarray:
-            own = self.spaces[1 - other]
-            earned = payoffs * self.odds * plans[other][..., self.last[other]]
-            return own.best_response(_sums(earned, self.last[1 - other], own.size)).value
+        def best_payoff(player: int, payoffs: np.ndarray) -> np.ndarray:
+            other = 1 - player
+            space = self.spaces[player]
+            by_ending = payoffs * self.odds * plans[other][..., self.last[other]]
+            return space.best_response(_sums(by_ending, self.last[player], space.size)).value
 
-        low, high = -best_against(0, -self.centred), best_against(1, self.centred)
-        return Score(self.offset + (low + high) / 2, np.maximum(high - low, 0), self.scale(plans))
+        # The game's value lies between what player 0 is sure of and what player 1 can hold them to.
+        low = -best_payoff(1, -self.centred)
+        high = best_payoff(0, self.centred)
+        return Score(
+            value=self.offset + (low + high) / 2,
+            nash_conv=np.maximum(high - low, 0),
+            scale=self.scale(plans),
+        )
 
 
 @functools.lru_cache(maxsize=4)

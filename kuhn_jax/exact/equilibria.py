@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import operator
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -59,24 +60,30 @@ def solve_exact(game: Game, select: str | Sequence[Any] | None = None) -> Soluti
     >>> round(float(kj.solve_exact(kj.games.kuhn()).value) * 18, 5)
     -1.0
     """
-    against: Any = None
+    against = None
     if isinstance(select, str):
         one_of("select", select, ("mixed", "perfect"))
     elif select is not None:
-        against, select = obeying(game, checked_policy(game, select)), "against"
-        shape = batch_shape((game, against), (own_axes(game), own_axes(against, 1)))
-        game = make_game(game.shape, **_spread(game.numbers, own_axes(game).numbers, shape))
-        against = [np.broadcast_to(x, shape + x.shape[-1:]) for x in against]
+        game, against = _broadcast_together(game, obeying(game, checked_policy(game, select)))
+        select = None
     solve = functools.partial(_equilibrium, select=select)
     found = _each_game(game, "solve_exact", solve, against)
 
     # The rest is NumPy too, so that a matrix of a new size compiles nothing.
     dtype = float_dtype()
     value = np.where(underflows(game), np.nan, found.value)
-    figures = (value, found.nash_conv / game.players, found.nash_conv)
-    with np.errstate(over="ignore"):  # A value too large for float32 fails its own game.
-        checkpoint = [np.asarray(x, dtype)[..., None] for x in figures]
-    history = History(np.zeros((*game.batch_shape, 1), np.int32), *checkpoint)  # type: ignore[arg-type]
+
+    def at_one_checkpoint(figure: Any) -> Any:
+        with np.errstate(over="ignore"):  # A value too large for float32 fails its own game.
+            return np.asarray(figure, dtype)[..., None]
+
+    no_iterations: Any = np.zeros((*game.batch_shape, 1), np.int32)
+    history = History(
+        no_iterations,
+        value=at_one_checkpoint(value),
+        exploitability=at_one_checkpoint(found.nash_conv / game.players),
+        nash_conv=at_one_checkpoint(found.nash_conv),
+    )
     tables = _with_best_responses(in_float64(game), found.policy)
     policy = Policy((np.asarray(table, dtype) for table in tables), game.shape)
     solution = from_history(history, policy, policy, None)
@@ -111,10 +118,10 @@ def equilibrium_ranges(game: Game) -> "pd.DataFrame":
 
 def _with_best_responses(game: Game, tables: list[np.ndarray]) -> Policy:
     """The policy that obeys the locks, and has a best response in place of each NaN."""
-    even = [
-        np.where(np.isnan(table), 1 / np.repeat(own.actions, own.actions * own.hands), table)
-        for table, own in zip(tables, game.shape.treeplexes)
-    ]
+    even = []
+    for table, treeplex in zip(tables, game.shape.treeplexes):
+        actions_by_row = np.repeat(treeplex.actions, treeplex.actions * treeplex.hands)
+        even.append(np.where(np.isnan(table), 1 / actions_by_row, table))
     filled = []
     for player, table in enumerate(tables):
         if np.isnan(table).any():
@@ -125,44 +132,65 @@ def _with_best_responses(game: Game, tables: list[np.ndarray]) -> Policy:
     return obeying(game, filled)
 
 
-def _spread(numbers: dict[str, Any], axes: dict[str, int], shape: tuple) -> dict[str, Any]:
-    return {k: np.broadcast_to(x, shape + x.shape[x.ndim - axes[k] :]) for k, x in numbers.items()}
+def _broadcast_together(game: Game, policy: Policy) -> tuple[Game, list[np.ndarray]]:
+    """The game and the policy, each with the batch axes of both."""
+    batch = batch_shape((game, policy), (own_axes(game), own_axes(policy, 1)))
+    numbers = {}
+    for name, number in game.numbers.items():
+        own_shape = number.shape[number.ndim - game.shape.own_axes(name) :]
+        numbers[name] = np.broadcast_to(number, batch + own_shape)
+    tables = [np.broadcast_to(table, batch + table.shape[-1:]) for table in policy]
+    return make_game(game.shape, **numbers), tables
 
 
 def _each_game(game: Game, purpose: str, function: Callable[..., Any], *more: Any) -> Any:
-    """`function(game, *more)` of each member of a batch."""
+    """`function(game, *more)` of each member of a batch, with the results stacked."""
     if is_traced(game):
         require_single(game, purpose)
-    given, batch = (in_float64(game), *more), game.batch_shape
-    results = [function(*jax.tree.map(lambda x, i=k: x[i], given)) for k in np.ndindex(batch)]
-    return jax.tree.map(lambda *xs: np.reshape(xs, batch + np.shape(xs[0])), *results)
+    arguments = (in_float64(game), *more)
+    results = []
+    for index in np.ndindex(game.batch_shape):
+        results.append(function(*jax.tree.map(operator.itemgetter(index), arguments)))
+
+    def stack(*leaves: Any) -> np.ndarray:
+        return np.reshape(leaves, game.batch_shape + np.shape(leaves[0]))
+
+    return jax.tree.map(stack, *results)
 
 
 def _equilibrium(game: Game, against: Any, select: str | None) -> _Selected:
-    form, tables, is_best = SequenceForm.of(game), [], True
+    """One game's equilibrium: the best one `against` a policy, or the one that `select` names."""
+    form = SequenceForm.of(game)
+    # A game for one player has an opponent who never moves, and whose table is empty.
+    missing_tables = [np.zeros(0)] if game.players == 1 else []
+    tables = []
+    is_as_asked = True
     for player, space in enumerate(form.spaces[: game.players]):
-        table = space.policy(form.equilibrium.plans[player])
-        if select == "mixed":
-            table, ended = most_mixed(form, player)
-            is_best &= ended
+        if against is not None:
+            other = 1 - player
+            other_plan = form.spaces[other].plan([*against, *missing_tables][other])
+            table = selection.best_against(form, player, other_plan)
+        elif select == "mixed":
+            table, has_settled = most_mixed(form, player)
+            is_as_asked = is_as_asked and has_settled
         elif select == "perfect":
-            form.confirm(player, space.plan(table := selection.quasi_perfect(form, player)))
-        elif select == "against":
-            other = (
-                np.ones(1)
-                if game.players == 1
-                else form.spaces[1 - player].plan(against[1 - player])
-            )
-            table = selection.best_against(form, player, other)
+            table = selection.quasi_perfect(form, player)
+            form.confirm(player, space.plan(table))
+        else:
+            table = space.policy(form.equilibrium.plans[player])
         tables.append(table)
 
-    plans = [space.plan(table) for space, table in zip(form.spaces, [*tables, np.zeros(0)])]
-    return _Selected(form.value, form.endings.score(plans).nash_conv, tables, is_best)
+    plans = [space.plan(table) for space, table in zip(form.spaces, tables + missing_tables)]
+    return _Selected(form.value, form.endings.score(plans).nash_conv, tables, is_as_asked)
 
 
 def _ranges(game: Game) -> list[np.ndarray]:
+    """For each player, `[row, (low, high)]`. A locked row's range is its lock."""
     form = SequenceForm.of(game)
-    found = (action_ranges(form, player).T for player in range(game.players))
-    return [
-        (x if lock is None else in_locked(lock, lock, x)).T for x, lock in zip(found, locks(game))
-    ]
+    by_player = []
+    for player, lock in enumerate(locks(game)):
+        ranges = action_ranges(form, player)
+        if lock is not None:
+            ranges = in_locked(lock[:, None], lock[:, None], ranges)
+        by_player.append(ranges)
+    return by_player

@@ -1,6 +1,5 @@
 """Each player's equilibrium strategies. In a zero-sum game, any two go together."""
 
-import contextlib
 import functools
 from typing import NamedTuple
 
@@ -10,16 +9,18 @@ from kuhn_jax.core.game import Game, is_zero_sum
 from kuhn_jax.exact.faces import Face, with_some_cap
 from kuhn_jax.exact.linear_program import SequenceForm, UnsolvedError
 
-_SAME = 1e-6
-_FEW_ACTIONS = 150
+_SAME = 1e-6  # Probabilities that are closer than this count as equal.
+_FEW_ACTIONS = 150  # Each action takes two linear programs, so larger games are left alone.
 
 
 class Family(NamedTuple):
-    """Arrays are by row of the player's policy table.
+    """All equilibrium strategies of one player. Arrays are by row of the player's policy table.
 
     Attributes:
         low: the least probability over the equilibria in which the player's own play gets there.
-        varies: the rows that differ between those equilibria, but for each infoset's first.
+        high: the greatest.
+        varies: whether the row differs between those equilibria. In each infoset the first such
+            row is left out, since it takes what the others leave.
         pivot: if the equilibria form a line, the row whose probability says where on it one is.
         lines: then, `[row, (slope, offset)]` in that probability; NaN for a row that curves.
     """
@@ -33,36 +34,42 @@ class Family(NamedTuple):
 
 @functools.lru_cache(maxsize=1)
 def known_families(game: Game) -> list[Family]:
-    """Each player's, by two linear programs for each action; none unless that is quick and sure."""
-    if game.shape.rows <= _FEW_ACTIONS and game.shape.quick_to_walk and is_zero_sum(game):
-        with contextlib.suppress(UnsolvedError):
-            form = SequenceForm.of(game)
-            return [with_some_cap(functools.partial(_family, form, p)) for p in (0, 1)]
-    return []
+    """Each player's family. The list is empty unless finding them is quick and sure."""
+    is_small = game.shape.rows <= _FEW_ACTIONS and game.shape.quick_to_walk
+    if not (is_small and is_zero_sum(game)):
+        return []
+    try:
+        form = SequenceForm.of(game)
+        return [with_some_cap(functools.partial(_family, form, player)) for player in (0, 1)]
+    except UnsolvedError:
+        return []
 
 
 def _family(form: SequenceForm, player: int, cap: float) -> Family:
-    face, space = Face(form, player, cap), form.spaces[player]
-    ranges = [np.zeros((0, 2)), *map(face.action_ranges, range(len(space.actions)))]
-    low, high = np.concatenate(ranges).T
+    face = Face(form, player, cap)
+    space = face.space
+    low, high = face.all_action_ranges().T
     varies = high - low > _SAME
-    for parent, first, count in zip(
-        space.parents, np.cumsum(space.actions) - space.actions, space.actions
-    ):
-        rows = varies[first : first + count]
-        rows &= face.reaches(parent)
-        rows[rows.argmax()] = False  # it takes what the others leave
+    for parent, first_action, count in zip(space.parents, space.first_actions, space.actions):
+        rows = varies[first_action - 1 : first_action - 1 + count]  # This is a view.
+        if not face.reaches(parent):
+            rows[:] = False
+        rows[rows.argmax()] = False
     if not varies.any():
         return Family(low, high, varies)
 
-    # The equilibria form a line if they have no width across it, in a direction taken by chance.
+    # The equilibria furthest apart in a random direction are the ends of a line.
     along, across = np.random.default_rng(0).normal(size=(2, space.size))
     start = face.best(along)
     line = face.best(-along) - start
+    # All equilibria lie on that line if they have no width in a random direction across it.
     across -= line * (across @ line) / (line @ line or 1)
-    if across @ (face.best(across) - face.best(-across)) > _SAME:
+    width = across @ (face.best(across) - face.best(-across))
+    if width > _SAME:
         return Family(low, high, varies)
-    first, middle, last = (space.policy(start + t * line) for t in (0.25, 0.5, 0.75))
+
+    # Two points of the line give each row's slope, and a third shows whether the row is straight.
+    first, middle, last = (space.policy(start + part * line) for part in (0.25, 0.5, 0.75))
     pivot = int(varies.argmax())
     slopes = (last - first) / (last - first)[pivot]
     offsets = first - slopes * first[pivot]

@@ -12,10 +12,10 @@ If none does, a small game is pivoted in long decimals.
 import functools
 import itertools
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple, TypeGuard
+from typing import NamedTuple, TypeGuard
 
 import numpy as np
-from scipy import optimize, sparse
+from scipy import sparse
 
 from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.exact_numbers import listed_in_float64
@@ -23,15 +23,19 @@ from kuhn_jax.core.game import Game, is_zero_sum
 from kuhn_jax.core.tree import TooLargeError
 from kuhn_jax.exact import pivoting
 from kuhn_jax.exact.endings import Endings
-from kuhn_jax.exact.plans import PlanSpace
+from kuhn_jax.exact.highs import capped, minimize, one_hot, power_of_two, program
 
 MAX_TERMINALS = 1_000_000
 CAPS = (1e12, 1e8, 1e4)
 """Where coefficients are cut off, in the unit: as late as HiGHS allows, and then earlier."""
 
-EXACT, ACCEPTED = 1e-12, 1e-7  # NashConv, as a part of the payoffs in play
-_NOISES = (1e-13, 1e-9, 0.0)
-_TOLERANCES = {"primal_feasibility_tolerance": 1e-9, "dual_feasibility_tolerance": 1e-9}
+EXACT = 1e-12
+"""The search stops at this NashConv, as a part of the payoffs in play."""
+
+ACCEPTED = 1e-7
+"""If the search ends above this NashConv, there is no answer."""
+
+_NOISES = (1e-13, 1e-9, 0.0)  # Guesses of how large an entry of a rough plan may be and mean 0.
 
 
 class UnsolvedError(InputError):
@@ -40,9 +44,11 @@ class UnsolvedError(InputError):
 
 def check_solvable(game: Game) -> None:
     """Refuse, before any work, a game that the linear program does not fit."""
-    if game.players > 2 or (game.players == 2 and not is_zero_sum(game)):
-        kind = f"has {game.players} players" if game.players > 2 else "is not constant-sum"
-        raise InputError(f"exact answers need a two-player zero-sum game, and {game.name} {kind}")
+    need = "exact answers need a two-player zero-sum game"
+    if game.players > 2:
+        raise InputError(f"{need}, and {game.name} has {game.players} players")
+    if game.players == 2 and not is_zero_sum(game):
+        raise InputError(f"{need}, and {game.name} is not constant-sum")
     if len(game.shape.tree.terminals) > MAX_TERMINALS:
         raise TooLargeError(
             f"{game.name} is too large for the linear program: the limit is {MAX_TERMINALS:,} "
@@ -59,7 +65,15 @@ class Equilibrium(NamedTuple):
 
     @property
     def error(self) -> float:
+        """NashConv, as a part of the payoffs in play."""
         return -sum(self.guarantees) / self.scale
+
+
+class Secured(NamedTuple):
+    """A true plan, and what it is sure to earn of the centred payoffs."""
+
+    plan: np.ndarray
+    guarantee: float
 
 
 def _is_accepted(found: Equilibrium | None) -> TypeGuard[Equilibrium]:
@@ -70,7 +84,9 @@ class SequenceForm:
     """One game's linear program."""
 
     def __init__(self, endings: Endings) -> None:
-        self.endings, self.name, self.spaces = endings, endings.name, endings.spaces
+        self.endings = endings
+        self.name = endings.name
+        self.spaces = endings.spaces
         self.payoffs = self.matrix(endings.centred * endings.odds)
         if not np.isfinite(self.payoffs.data).all():
             raise UnsolvedError(f"the payoffs or the odds of {self.name} overflow float64")
@@ -87,10 +103,11 @@ class SequenceForm:
 
     def earned(self, player: int) -> sparse.csr_array:
         """The player's payoffs: `[own sequence, other's sequence]`."""
-        return sparse.csr_array(-self.payoffs.T if player else self.payoffs)
+        return sparse.csr_array(self.payoffs if player == 0 else -self.payoffs.T)
 
     @property
     def value(self) -> float:
+        """Player 0's payoff in any equilibrium."""
         low, high = self.equilibrium.guarantees[0], -self.equilibrium.guarantees[1]
         return float(self.endings.offset + (low + high) / 2)
 
@@ -102,6 +119,7 @@ class SequenceForm:
 
     @functools.cached_property
     def equilibrium(self) -> Equilibrium:
+        """One equilibrium, confirmed by best responses."""
         best = None
         for rough in self._attempts():
             best = self._improved(best, rough)
@@ -128,71 +146,56 @@ class SequenceForm:
             guarantees.append(guarantee)
         return Equilibrium(tuple(plans), tuple(guarantees), float(self.endings.scale(plans)))
 
-    def secured(self, player: int, rough: np.ndarray) -> tuple[np.ndarray, float]:
+    def secured(self, player: int, rough: np.ndarray) -> Secured:
         """The best of the true plans close to a rough one, and what it is sure to earn."""
-        other, lost = self.spaces[1 - player], self.earned(1 - player)
-        plans = (self.spaces[player].mended(rough, noise) for noise in _NOISES)
-        scored = ((plan, -float(other.best_response(lost @ plan).value)) for plan in plans)
-        return max(scored, key=lambda pair: pair[1])
+        other = 1 - player
+        others_payoffs = self.earned(other)
+        candidates = []
+        for noise in _NOISES:
+            plan = self.spaces[player].mended(rough, noise)
+            response = self.spaces[other].best_response(others_payoffs @ plan)
+            candidates.append(Secured(plan, -float(response.value)))
+        return max(candidates, key=lambda candidate: candidate.guarantee)
 
     def confirm(self, player: int, plan: np.ndarray | None) -> None:
         """Raise unless best responses show that the plan is in an equilibrium."""
         least = self.equilibrium.guarantees[player] - 10 * ACCEPTED * self.equilibrium.scale
-        if plan is None or self.secured(player, plan)[1] < least:
+        if plan is None or self.secured(player, plan).guarantee < least:
             raise UnsolvedError(
                 f"the linear program could not tell all equilibria of {self.name} from other "
                 "play: its payoffs or odds are too far apart in size for float64"
             )
 
-    def _attempts(self) -> Iterator[tuple[np.ndarray, ...]]:
-        """One player's plan is the program's solution, and the other's is its dual."""
+    def _attempts(self) -> Iterator[Sequence[np.ndarray]]:
+        """Rough pairs of plans, from each player's program in each unit and with each cap."""
+        units = self._units()
+        for cap, player, unit in itertools.product(CAPS, (0, 1), units):
+            cuts_nothing_off = units[0] <= cap * unit
+            if cuts_nothing_off and cap != CAPS[0]:
+                continue  # The first cap gave this very program.
+            own, other = self.spaces[player], self.spaces[1 - player]
+            constraints = program(own, other, capped(self.earned(player), unit, cap))
+            guarantee = one_hot(len(constraints.bounds), own.size)
+            right = one_hot(constraints.is_plan.shape[0], 0)
+            result = minimize(
+                -guarantee,
+                constraints.is_guaranteed,
+                constraints.is_plan,
+                right,
+                constraints.bounds,
+            )
+            if result is None:
+                continue
+            # The player's plan is the program's solution, and the other's is that of its dual.
+            own_plan, other_plan = result.x[: own.size], -result.ineqlin.marginals
+            yield (own_plan, other_plan) if player == 0 else (other_plan, own_plan)
+
+    def _units(self) -> list[float]:
+        """The sizes of the coefficients, largest first, each far below the one before."""
         sizes = abs(self.payoffs.data)
         units = [power_of_two(sizes.max(initial=0))]
-        while (smaller := sizes[(sizes > 0) & (sizes < units[-1] / 256)]).size:
+        while True:
+            smaller = sizes[(sizes > 0) & (sizes < units[-1] / 256)]
+            if smaller.size == 0:
+                return units
             units.append(power_of_two(smaller.max()))
-        for cap, player, unit in itertools.product(CAPS, (0, 1), units):
-            if cap != CAPS[0] and units[0] <= cap * unit:
-                continue
-            own, other = self.spaces[player], self.spaces[1 - player]
-            plans, guarantee, bounds = program(own, other, capped(self.earned(player), unit, cap))
-            cost, right = -basis(len(bounds), own.size), basis(plans.shape[0], 0)
-            if result := minimize(cost, guarantee, plans, right, bounds):
-                yield (result.x[: own.size], -result.ineqlin.marginals)[:: -1 if player else 1]
-
-
-def program(own: PlanSpace, other: PlanSpace, earned: Any) -> tuple[Any, Any, list[tuple]]:
-    """In the variables (plan, q): the plan's equalities, Fᵀ q − Aᵀ x, and the bounds."""
-    rows, duals = own.constraints.shape[0], other.constraints.shape[0]
-    plans = sparse.hstack([own.constraints, sparse.csr_array((rows, duals))], format="csr")
-    bounds: list[tuple] = [(0, None)] * own.size + [(None, None)] * duals
-    return plans, sparse.hstack([-earned.T, other.constraints.T], format="csr"), bounds
-
-
-def with_slacks(own: PlanSpace, other: PlanSpace, earned: Any) -> sparse.csr_array:
-    """`program` as equalities in (plan, q, what each of the other's sequences gives up)."""
-    plans, guarantee, _ = program(own, other, earned)
-    return sparse.block_array([[plans, None], [guarantee, sparse.eye_array(other.size)]]).tocsr()
-
-
-def capped(matrix: sparse.csr_array, unit: float, cap: float) -> sparse.csr_array:
-    data = matrix.data.clip(-cap * unit, cap * unit) / unit
-    return sparse.csr_array((data, matrix.indices, matrix.indptr), shape=matrix.shape)
-
-
-def power_of_two(size: float) -> float:
-    """A unit near `size` that dividing by does not round."""
-    return float(2.0 ** min(np.ceil(np.log2(size or 1.0)), 980))
-
-
-def basis(size: int, index: int) -> np.ndarray:
-    return (np.arange(size) == index).astype(float)
-
-
-def minimize(cost: np.ndarray, upper: Any, equal: Any, right: Any, bounds: list[tuple]) -> Any:
-    """Minimize `cost` subject to `upper` ≤ 0 and `equal` = `right`; None if HiGHS fails."""
-    zeros = np.zeros(upper.shape[0])
-    for options in (_TOLERANCES, {"presolve": False}):  # thin optimal faces can fool presolve
-        result = optimize.linprog(cost, upper, zeros, equal, right, bounds, options=options)
-        if result.success:
-            return result
-    return None

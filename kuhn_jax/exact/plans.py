@@ -15,7 +15,7 @@ class Response(NamedTuple):
 
 
 class PlanSpace:
-    """Made from each infoset's parent sequence and number of actions.
+    """All plans of one player, given each infoset's parent sequence and number of actions.
 
     Plans, policies and utilities may have batch axes before their last.
 
@@ -25,14 +25,19 @@ class PlanSpace:
     """
 
     def __init__(self, parents: np.ndarray, actions: np.ndarray) -> None:
-        self.parents, self.actions, self.size = parents, actions, 1 + int(actions.sum())
+        self.parents = parents
+        self.actions = actions
+        self.size = 1 + int(actions.sum())
         self.first_actions = 1 + np.cumsum(actions) - actions
         self._infoset = np.repeat(np.arange(len(actions)), actions)
 
         # Level k holds the sequences of k + 1 own moves.
-        self._levels, above = [], np.zeros(1, int)
-        while len(above := 1 + np.flatnonzero(np.isin(parents[self._infoset], above))):
-            self._levels.append(above)
+        self._levels = []
+        parent_by_row = parents[self._infoset]
+        level = 1 + np.flatnonzero(parent_by_row == 0)
+        while len(level):
+            self._levels.append(level)
+            level = 1 + np.flatnonzero(np.isin(parent_by_row, level))
         self.depths = np.zeros(self.size, int)
         for depth, level in enumerate(self._levels, 1):
             self.depths[level] = depth
@@ -72,6 +77,7 @@ class PlanSpace:
         return np.where(np.isnan(policy), 1 / self.actions[self._infoset], policy)
 
     def plan(self, policy: np.ndarray) -> np.ndarray:
+        """Each sequence's probability under the table, with even play in place of NaN."""
         plan = np.ones((*np.shape(policy)[:-1], self.size))
         plan[..., 1:] = self.filled(policy)
         for level in self._levels:
@@ -79,6 +85,7 @@ class PlanSpace:
         return plan
 
     def best_response(self, utilities: np.ndarray) -> Response:
+        """Backward induction, where each sequence earns its own entry of `utilities`."""
         values, losses = utilities.copy(), np.zeros_like(utilities)
         for level in reversed(self._levels):
             infosets, starts = np.unique(self._infoset[level - 1], return_index=True)
