@@ -5,6 +5,7 @@ the step that projection leaves, over its length. That is the gradient inside th
 at an equilibrium on its edge, so that the corrections vanish there too.
 """
 
+import functools
 from collections.abc import Callable
 
 import jax
@@ -18,6 +19,8 @@ from kuhn_jax.solvers.building_blocks import nearest_policy
 
 
 def _field(game: Game, values: Callable[[Policy], Policy], step: Array) -> Callable:
+    """The function from a policy to its projected step along `values`, over the step's length."""
+
     def field(policy: Policy) -> Policy:
         moved = nearest_policy(game, [own + step * q for own, q in zip(policy, values(policy))])
         return jax.tree.map(lambda new, old: (new - old) / step, moved, policy)
@@ -26,23 +29,36 @@ def _field(game: Game, values: Callable[[Policy], Policy], step: Array) -> Calla
 
 
 def consensus(game: Game, policy: Policy, step: Array, weight: Array) -> Policy:
-    """Consensus optimization (Mescheder et al., 2017): also descend on ½‖field‖²."""
-    field, pull_back = jax.vjp(_field(game, lambda x: counterfactual_values(game, x), step), policy)
-    return jax.tree.map(lambda g, back: g - weight * back, field, pull_back(field)[0])
+    """Consensus optimization (Mescheder et al., 2017): also descend on ½‖field‖².
+
+    With J for the field's Jacobian, the direction is field − weight × Jᵀ field.
+    """
+    field_at = _field(game, functools.partial(counterfactual_values, game), step)
+    field, times_transpose = jax.vjp(field_at, policy)
+    (norm_gradient,) = times_transpose(field)
+    return jax.tree.map(lambda plain, slope: plain - weight * slope, field, norm_gradient)
 
 
 def sga(game: Game, policy: Policy, step: Array, weight: Array) -> Policy:
-    """Symplectic gradient adjustment (Balduzzi et al., 2018): undo the Jacobian's rotation."""
-    field, push = jax.linearize(
-        _field(game, lambda x: counterfactual_values(game, x), step), policy
-    )
-    (back,) = jax.linear_transpose(push, policy)(field)
-    return jax.tree.map(lambda g, a, b: g - weight * (a - b) / 2, field, back, push(field))
+    """Symplectic gradient adjustment (Balduzzi et al., 2018): undo the Jacobian's rotation.
+
+    With J for the field's Jacobian, the direction is field − weight × (Jᵀ − J) field / 2.
+    """
+    field_at = _field(game, functools.partial(counterfactual_values, game), step)
+    field, times_jacobian = jax.linearize(field_at, policy)
+    (backward,) = jax.linear_transpose(times_jacobian, policy)(field)
+    forward = times_jacobian(field)
+
+    def adjusted(plain: Array, backward: Array, forward: Array) -> Array:
+        return plain - weight * (backward - forward) / 2
+
+    return jax.tree.map(adjusted, field, backward, forward)
 
 
 def lola(game: Game, policy: Policy, step: Array, weight: Array) -> Policy:
-    """Learning with opponent-learning awareness (Foerster et al., 2018): also ascend what the
-    others' next step will earn oneself.
+    """Learning with opponent-learning awareness (Foerster et al., 2018).
+
+    Each player also moves so that the others' next step earns that player more.
     """
 
     def gradient(player: int, policy: Policy) -> Policy:
@@ -61,4 +77,4 @@ def lola(game: Game, policy: Policy, step: Array, weight: Array) -> Policy:
     return Policy(directions, game.shape)
 
 
-ADJUSTMENTS = {method.__name__: method for method in (lola, sga, consensus)}
+ADJUSTMENTS = {"lola": lola, "sga": sga, "consensus": consensus}

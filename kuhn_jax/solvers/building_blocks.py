@@ -29,6 +29,7 @@ from kuhn_jax.core.policy import (
     to_blocks,
 )
 from kuhn_jax.core.tiling import call_in_tiles
+from kuhn_jax.core.treeplex import Blocks, Utilities
 from kuhn_jax.core.validity import checked_policy
 
 
@@ -63,8 +64,8 @@ def realization_plan(game: Game, policy: Sequence[Any]) -> Policy:
     """Each action's probability times that of its player's own moves before it.
 
     Returns:
-        Weights in [0, 1], `[*batch, row]` for each player. An infoset's sum to the player's own
-        reach of it.
+        Weights in [0, 1], `[*batch, row]` for each player. Those of one infoset add up to the
+        probability that the player's own moves lead there.
 
     >>> game = kj.games.kuhn()
     >>> kj.realization_plan(game, kj.uniform_policy(game))[0][4:8].tolist()
@@ -134,10 +135,13 @@ def _regrets_of_run(game: Game, policy: Policy) -> Policy:
     return game.shape.passes.regrets(game, policy)
 
 
-def _free_rows(game: Game, tables: Policy, fill: Callable = jnp.zeros_like) -> Policy:
+def _with_locked_rows(game: Game, tables: Policy, fill: Callable[[Array], Array]) -> Policy:
     """The tables, with `fill(lock)` in the locked rows."""
-    pairs = zip(locks(game), tables)
-    filled = (x if lock is None else in_locked(lock, fill(lock), x) for lock, x in pairs)
+    filled = []
+    for lock, table in zip(locks(game), tables):
+        if lock is not None:
+            table = in_locked(lock, fill(lock), table)
+        filled.append(table)
     return Policy(filled, game.shape)
 
 
@@ -162,39 +166,60 @@ def _matched(regrets: Policy) -> Policy:
 
 @jax.jit
 def _soft_response(game: Game, policy: Policy, temperature: Array, bonus: Policy | None) -> Policy:
-    def one(game: Game, policy: Policy, temperature: Array, bonus: Policy | None) -> Policy:
-        game, reach, logits = prepared(game), plans(game, to_blocks(game, policy)), []
-        bonus = None if bonus is None else _free_rows(game, bonus)
-        for player, treeplex in enumerate(treeplexes(game)):
-            earned = jax.tree.map(lambda u: u / temperature, utilities(game, player, reach))
-            if bonus is not None:
-                blocks = map(jnp.add, earned.blocks, treeplex.split(bonus[player]))
-                earned = earned._replace(blocks=tuple(blocks))
-            values = choosing(game, player, earned, simplex.logsumexp)
-            logits.append(tuple(map(simplex.log_softmax, values.actions)))
-        return _free_rows(game, from_blocks(game, logits), _finite_log)
-
     axes = (own_axes(game), own_axes(policy, 1), 0, own_axes(bonus, 1))
-    return map_runs(one, (game, policy, temperature, bonus), axes)
+    return map_runs(_soft_response_of_run, (game, policy, temperature, bonus), axes)
+
+
+def _soft_response_of_run(
+    game: Game, policy: Policy, temperature: Array, bonus: Policy | None
+) -> Policy:
+    reach = plans(game, to_blocks(game, policy))
+    game = prepared(game)
+    if bonus is not None:
+        bonus = _with_locked_rows(game, bonus, jnp.zeros_like)
+    log_policies = []
+    for player, treeplex in enumerate(treeplexes(game)):
+        earned = jax.tree.map(lambda payoff: payoff / temperature, utilities(game, player, reach))
+        if bonus is not None:
+            blocks = map(jnp.add, earned.blocks, treeplex.split(bonus[player]))
+            earned = earned._replace(blocks=tuple(blocks))
+        # A soft maximum in place of the maximum makes each action's value its logit.
+        values = choosing(game, player, earned, simplex.logsumexp)
+        log_policies.append(tuple(map(simplex.log_softmax, values.actions)))
+    return _with_locked_rows(game, from_blocks(game, log_policies), _finite_log)
 
 
 @jax.jit
 def _slopes(game: Game, policy: Policy, responses: Policy) -> Policy:
-    def one(game: Game, policy: Policy, responses: Policy) -> Policy:
-        game, blocks, players = prepared(game), to_blocks(game, policy), range(game.players)
-        reach, best = plans(game, blocks), plans(game, to_blocks(game, responses))
-        slopes = []
-        for player, treeplex in enumerate(treeplexes(game)):
-            deviations = ((p, [*reach[:p], best[p], *reach[p + 1 :]]) for p in players)
-            terms = [utilities(game, player, others, p) for p, others in deviations if p != player]
-            if not game.shape.zero_sum:
-                played = (utilities(game, player, reach, p) for p in players)
-                terms += [jax.tree.map(jnp.negative, term) for term in played]
-            slope = functools.reduce(functools.partial(jax.tree.map, jnp.add), terms)
-            values = treeplex.backup(slope, simplex.expectation, blocks[player])
-            parts = zip(reach[player], values.actions, values.infosets)
-            slopes.append(tuple(plan * (q - v[None]) for plan, q, v in parts))
-        return _free_rows(game, from_blocks(game, slopes))
-
     axes = (own_axes(game), own_axes(policy, 1), own_axes(responses, 1))
-    return map_runs(one, (game, policy, responses), axes)
+    return map_runs(_slopes_of_run, (game, policy, responses), axes)
+
+
+def _slopes_of_run(game: Game, policy: Policy, responses: Policy) -> Policy:
+    game = prepared(game)
+    blocks = to_blocks(game, policy)
+    played = plans(game, blocks)
+    responding = plans(game, to_blocks(game, responses))
+    slopes = []
+    for player, treeplex in enumerate(treeplexes(game)):
+        # The slope in a logit is the plan times the regret, in a game whose payoff is NashConv.
+        by_sequence = _slope_in_plan(game, player, played, responding)
+        regrets = treeplex.backup(by_sequence, simplex.expectation, blocks[player]).regrets
+        slopes.append(tuple(map(jnp.multiply, played[player], regrets)))
+    return _with_locked_rows(game, from_blocks(game, slopes), jnp.zeros_like)
+
+
+def _slope_in_plan(
+    game: Game, player: int, played: list[Blocks], responding: list[Blocks]
+) -> Utilities:
+    """NashConv's gradient in one player's plan: what the others' responses earn, less all play."""
+    terms = []
+    for other in range(game.players):
+        if other != player:
+            deviation = list(played)
+            deviation[other] = responding[other]
+            terms.append(utilities(game, player, deviation, payee=other))
+    if not game.shape.zero_sum:  # In a zero-sum game, the payoffs of play cancel.
+        for payee in range(game.players):
+            terms.append(jax.tree.map(jnp.negative, utilities(game, player, played, payee)))
+    return jax.tree.map(lambda *parts: functools.reduce(jnp.add, parts), *terms)

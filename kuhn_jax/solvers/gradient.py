@@ -19,23 +19,35 @@ from kuhn_jax.solvers.building_blocks import best_responses, nash_conv_slopes, s
 from kuhn_jax.solvers.schedules import Schedule, number_or_schedule, value_at
 from kuhn_jax.solvers.start import HasStart, Init, head_start
 
-_FULL_RATE = 100  # the head start up to which the rate is not lowered
+_FULL_RATE = 100  # A warm start with a larger `head_start` than this lowers the rate.
 
 
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True)
 class DescentState:
+    """The logits, the optimizer's state, and where the run stands in its schedule.
+
+    Attributes:
+        rate: the learning rate of the next step. It is kept here so that XLA computes it once,
+            and not once for each logit.
+        horizon: the length of the schedule. optax needs it as a Python number.
+        end: the iteration at which the schedule reaches its horizon. Going on moves it.
+        pace: how far the schedule moves in one iteration. It is 1 until a run is extended.
+        caution: a factor on the rate, which a good warm start makes small.
+    """
+
     iteration: Array
     logits: Policy
     optimizer: Any
-    rate: Array  # of the next step; kept here so that XLA computes it once, not once per logit
-    horizon: int = dataclasses.field(metadata=STATIC)  # optax's schedules need a Python number
-    end: Any = None  # the iteration at which the schedule reaches the horizon
-    pace: Any = None  # how far it moves in one
-    caution: Any = None  # a factor on the rate, which a good warm start makes small
+    rate: Array
+    horizon: int = dataclasses.field(metadata=STATIC)
+    end: Any = None
+    pace: Any = None
+    caution: Any = None
 
     @property
     def position(self) -> Array:
+        """How far the schedule has come, from 0 to `horizon`."""
         return self.horizon - (self.end - self.iteration).astype(float) * self.pace
 
 
@@ -56,8 +68,16 @@ class GradientDescent(HasStart):
         logits = self.first_logits(game, key)
         first_rate = value_at(self.learning_rate, jnp.int32(0))
         optimizer = optimizers.build(self.optimizer, first_rate).init(logits)
-        horizon, one = max(horizon, 1), jnp.ones(())
-        state = DescentState(jnp.int32(0), logits, optimizer, one, horizon, jnp.int32(horizon), one)
+        horizon = max(horizon, 1)
+        state = DescentState(
+            iteration=jnp.int32(0),
+            logits=logits,
+            optimizer=optimizer,
+            rate=jnp.ones(()),
+            horizon=horizon,
+            end=jnp.int32(horizon),
+            pace=jnp.ones(()),
+        )
         if self.warm is not None:
             ahead = head_start(game, self.first_policy(game, key))
             state = dataclasses.replace(state, caution=jnp.minimum(_FULL_RATE / ahead, 1))
@@ -69,11 +89,13 @@ class GradientDescent(HasStart):
         It is longer the more they add, so a long extension is nearly a fresh schedule, and many
         short ones neither stall nor undo what was reached.
         """
-        end, share = state.iteration + iterations, iterations / (state.iteration + iterations + 1)
-        stretch = jnp.maximum(state.horizon * jnp.sqrt(share), state.horizon - state.position)
-        pace = jnp.where(end > state.end, stretch / jnp.maximum(iterations, 1), state.pace)
+        end = state.iteration + iterations
+        goes_further = end > state.end
+        share_added = iterations / (end + 1)
+        stretch = jnp.maximum(state.horizon * jnp.sqrt(share_added), state.horizon - state.position)
+        pace = jnp.where(goes_further, stretch / jnp.maximum(iterations, 1), state.pace)
         extended = dataclasses.replace(state, end=jnp.maximum(end, state.end), pace=pace)
-        rate = jnp.where(end > state.end, self._with_rate(extended).rate, state.rate)
+        rate = jnp.where(goes_further, self._with_rate(extended).rate, state.rate)
         return dataclasses.replace(extended, rate=rate)
 
     def _with_rate(self, state: DescentState) -> DescentState:
@@ -82,11 +104,13 @@ class GradientDescent(HasStart):
             rate = value_at(self.learning_rate, state.iteration)
         else:
             rate = self.schedule(self.learning_rate, state.horizon)(state.position)
-        rate = rate if state.caution is None else rate * state.caution
+        if state.caution is not None:
+            rate = rate * state.caution
         return dataclasses.replace(state, rate=jnp.asarray(rate, float))
 
     def step(self, game: Game, state: DescentState) -> DescentState:
-        policy, scale = self.policy(game, state), 1 / (game.players * game.payoff_range)
+        policy = self.policy(game, state)
+        scale = 1 / (game.players * game.payoff_range)  # The loss does not depend on the stakes.
         if self.temperature is None:
             responses = best_responses(game, policy)
         else:
@@ -99,11 +123,14 @@ class GradientDescent(HasStart):
         def loss(logits: Policy) -> Array:
             return scale * nash_conv(game, policy_from_logits(game, logits))
 
-        optimizer, t = optimizers.build(self.optimizer, state.rate), state.iteration + 1
-        logits, inner = optimizers.apply(optimizer, state.optimizer, state.logits, gradient, loss)
-        return self._with_rate(
-            dataclasses.replace(state, iteration=t, logits=logits, optimizer=inner)
+        optimizer = optimizers.build(self.optimizer, state.rate)
+        logits, optimizer_state = optimizers.apply(
+            optimizer, state.optimizer, state.logits, gradient, loss
         )
+        stepped = dataclasses.replace(
+            state, iteration=state.iteration + 1, logits=logits, optimizer=optimizer_state
+        )
+        return self._with_rate(stepped)
 
     def policy(self, game: Game, state: DescentState) -> Policy:
         return policy_from_logits(game, state.logits)

@@ -35,11 +35,13 @@ class MMD(HasStart):
         t = (state.iteration + 1).astype(float)
         inertia = game.payoff_range / value_at(self.learning_rate, t)  # 1/η
         softness = inertia + value_at(self.temperature, t)
-        logs = list(state.log_policy)
-        bonus = [inertia / softness * own for own in logs]
-        for p in range(game.players):
-            logs[p] = soft_response(game, list(map(jnp.exp, logs)), softness, bonus)[p]
-        return MirrorState(state.iteration + 1, Policy(logs, game.shape))
+        # A bonus of the last policy's logarithm turns that share of the entropy into a divergence.
+        bonus = [inertia / softness * own for own in state.log_policy]
+        log_policy = list(state.log_policy)
+        for player in range(game.players):
+            policy = [jnp.exp(own) for own in log_policy]
+            log_policy[player] = soft_response(game, policy, softness, bonus)[player]
+        return MirrorState(state.iteration + 1, Policy(log_policy, game.shape))
 
     def policy(self, game: Game, state: MirrorState) -> Policy:
         return policy_from_logits(game, state.log_policy)

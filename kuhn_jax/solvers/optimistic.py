@@ -19,11 +19,13 @@ from kuhn_jax.solvers.start import HasStart, Init
 
 
 class OptimisticState(NamedTuple):
+    """The anchor is the policy that only real payoffs have moved. `inertia` is 1 over the step."""
+
     iteration: Array
-    log_anchor: Policy  # of the policy that only real payoffs have moved
+    log_anchor: Policy
     policy: Policy
     plans: RunningSum
-    inertia: Array  # 1 over the step
+    inertia: Array
 
 
 @jax.tree_util.register_dataclass
@@ -36,7 +38,8 @@ class OptimisticMirrorDescent(HasStart):
     def init(self, game: Game, key: Array, horizon: int) -> OptimisticState:
         logits = self.first_logits(game, key)
         zeros = RunningSum.of(jax.tree.map(jnp.zeros_like, logits))
-        if self.learning_rate is None:  # a softmax moves half as fast as a projection, at most
+        if self.learning_rate is None:
+            # A softmax moves at most half as fast as a projection, so it can take twice the step.
             inertia = 1 / (2 * safe_step(game))
         else:
             inertia = game.payoff_range / value_at(self.learning_rate, 1.0)

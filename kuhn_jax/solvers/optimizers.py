@@ -46,7 +46,9 @@ def schedule_name(factory: Factory) -> str | Factory:
 def build(factory: Factory, rate: Any) -> Any:
     """The optimizer at a rate. A tiny `eps_root` keeps the derivative of √0 from being NaN."""
     eps_root = inspect.signature(factory).parameters.get("eps_root")
-    return factory(rate, eps_root=1e-30) if eps_root and eps_root.default == 0 else factory(rate)
+    if eps_root is not None and eps_root.default == 0:
+        return factory(rate, eps_root=1e-30)
+    return factory(rate)
 
 
 def apply(optimizer: Any, state: Any, params: Any, gradient: Any, loss: Factory) -> tuple[Any, Any]:
@@ -65,9 +67,10 @@ def _optimizers() -> dict[str, Factory]:
     optax = _optax()
 
     def takes_rate(function: Factory) -> bool:
-        first, *rest = inspect.signature(function).parameters.items() or [("", None)]
-        optional = all(getattr(p, "default", None) is not inspect.Parameter.empty for _, p in rest)
-        return first[0].endswith("learning_rate") and optional
+        parameters = list(inspect.signature(function).parameters.values())
+        if not parameters or not parameters[0].name.endswith("learning_rate"):
+            return False
+        return all(other.default is not inspect.Parameter.empty for other in parameters[1:])
 
     members = inspect.getmembers(optax, lambda x: isinstance(x, FunctionType | functools.partial))
     named = {name: f for name, f in members if not name.startswith("scale_") and takes_rate(f)}

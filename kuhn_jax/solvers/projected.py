@@ -42,9 +42,13 @@ class GradientPlay(HasStart):
 
     @property
     def caveat(self) -> str:
-        cycles = "Simultaneous gradient play has no guarantee of convergence: it usually cycles."
-        shapes = "LOLA's fixed points need not be equilibria; NashConv says how close this one is."
-        return {"simultaneous": cycles, "lola": shapes}.get(self.method, "")
+        if self.method == "simultaneous":
+            return "Simultaneous gradient play has no guarantee of convergence: it usually cycles."
+        if self.method == "lola":
+            return (
+                "LOLA's fixed points need not be equilibria; NashConv says how close this one is."
+            )
+        return ""
 
     def init(self, game: Game, key: Array, horizon: int) -> PlayState:
         policy = self.first_policy(game, key)
@@ -53,9 +57,10 @@ class GradientPlay(HasStart):
 
     def step(self, game: Game, state: PlayState) -> PlayState:
         t = (state.iteration + 1).astype(float)
-        step, probe = state.safe_step, state.policy
+        step = state.safe_step
         if self.learning_rate is not None:
             step = value_at(self.learning_rate, t) / game.payoff_range
+        probe = state.policy  # This is where the values are taken.
         if self.method == "optimistic":
             probe = _ascend(game, probe, state.last_values, step)
         elif self.method == "extragradient":
@@ -122,22 +127,26 @@ class ExploitabilityDescent(HasStart):
         return ExploitabilityDescentState(jnp.int32(0), policy, policy, jnp.array(jnp.inf, float))
 
     def step(self, game: Game, state: ExploitabilityDescentState) -> ExploitabilityDescentState:
-        t, responses = state.iteration + 1, best_responses(game, state.policy)
-        values = [
-            counterfactual_values(game, [*responses[:p], own, *responses[p + 1 :]])[p]
-            for p, own in enumerate(state.policy)
-        ]
+        t = state.iteration + 1
+        responses = best_responses(game, state.policy)
+        values = []
+        for player in range(game.players):
+            against_responses = list(responses)
+            against_responses[player] = state.policy[player]
+            values.append(counterfactual_values(game, against_responses)[player])
         rate = value_at(self.learning_rate, t.astype(float))
         step = rate / (game.payoff_range * jnp.sqrt(t.astype(float)))
 
         gap = nash_conv(game, state.policy)
-        worse = gap >= state.best_nash_conv  # false for NaN, which must show
+        is_worse = gap >= state.best_nash_conv  # NaN is not worse, so that it shows in the result.
         best_policy = jax.tree.map(
-            lambda a, b: jnp.where(worse, a, b), state.best_policy, state.policy
+            lambda best, new: jnp.where(is_worse, best, new), state.best_policy, state.policy
         )
-        lowest = jnp.minimum(gap, state.best_nash_conv)
         return ExploitabilityDescentState(
-            t, _ascend(game, state.policy, values, step), best_policy, lowest
+            iteration=t,
+            policy=_ascend(game, state.policy, values, step),
+            best_policy=best_policy,
+            best_nash_conv=jnp.minimum(gap, state.best_nash_conv),
         )
 
     def policy(self, game: Game, state: ExploitabilityDescentState) -> Policy:

@@ -13,7 +13,7 @@ from jax import Array
 
 from kuhn_jax.core.checks import float_dtype
 
-_GOLDEN = np.uint32(0x9E3779B9)
+_GOLDEN = np.uint32(0x9E3779B9)  # 2³² over the golden ratio, which spreads neighbours far apart.
 
 
 class Stream(NamedTuple):
@@ -24,10 +24,12 @@ class Stream(NamedTuple):
 
     @classmethod
     def of(cls, words: Array, number: Any) -> "Stream":
+        """Stream `number` of the key whose two 32-bit `words` are given."""
         seed = _mix(_mix(words[0] + _GOLDEN) ^ words[1])
         return cls(seed, _mix(seed + _GOLDEN * jnp.asarray(number + 1).astype(np.uint32)))
 
     def uniform(self, counter: Any) -> Array:
+        """A number in (0, 1) for each counter. Its 23 bits fit float32 exactly."""
         bits = _mix(_mix(self.start + _GOLDEN * counter.astype(np.uint32)) ^ self.seed)
         return ((bits >> 9).astype(float_dtype()) + 0.5) * 2.0**-23
 
@@ -37,7 +39,7 @@ def uniform(words: Array, stream: Any, counter: np.ndarray) -> Array:
     return Stream.of(words, stream).uniform(counter)
 
 
-@jax.jit  # traced once for each shape, not once for each call
+@jax.jit  # It is then traced once for each shape, and not once for each call.
 def _mix(x: Any) -> Any:
     """The finalizer of MurmurHash3."""
     x = (x ^ (x >> 16)) * np.uint32(0x85EBCA6B)

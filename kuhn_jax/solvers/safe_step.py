@@ -9,7 +9,8 @@ from kuhn_jax.core.evaluation import counterfactual_values
 from kuhn_jax.core.game import Game
 from kuhn_jax.core.policy import at_each_infoset, uniform_policy
 
-_STEP_SHARE = 0.4  # of 1/L; optimistic steps diverge above 0.58 on a matrix game
+_STEP_SHARE = 0.4  # Optimistic steps diverge on a matrix game above a share of 0.58.
+_POWER_STEPS = 20
 
 
 def safe_step(game: Game) -> Array:
@@ -32,9 +33,9 @@ def safe_step(game: Game) -> Array:
     def power_step(_: int, vector: Array) -> Array:
         return transposed(jacobian(vector / _length(vector)))[0]
 
-    vector = jax.lax.fori_loop(
-        0, 20, power_step, jnp.sin(jnp.arange(len(point), dtype=float) ** 2 + 1)
-    )
+    # Power iteration on JᵀJ, from a vector with no pattern, gives one of length L².
+    irregular = jnp.sin(jnp.arange(len(point), dtype=float) ** 2 + 1)
+    vector = jax.lax.fori_loop(0, _POWER_STEPS, power_step, irregular)
     return _STEP_SHARE / (game.payoff_range * jnp.sqrt(_length(vector)))
 
 

@@ -22,7 +22,7 @@ from kuhn_jax.solvers.randomness import uniform
 Init = str | Sequence[Any]
 """Where to start: "uniform", "random", or a policy, which may be a batch."""
 
-_LEAST = 1e-6  # of a probability whose logarithm is taken, so that it can grow again
+_LEAST = 1e-6  # This is added to a probability before its logarithm, so that a 0 can grow again.
 _MOST_AHEAD = 1e6
 
 
@@ -40,9 +40,12 @@ def first_policy(game: Game, key: Array, init: Init = "random") -> Policy:
         return policy_from_plan(game, as_policy(game, init, "init"))
     if checks.one_of("init", init, ("uniform", "random")) == "uniform":
         return uniform_policy(game)
-    words, sizes = jax.random.key_data(key), (treeplex.size for treeplex in treeplexes(game))
-    draws = [uniform(words, player, np.arange(size)) for player, size in enumerate(sizes)]
-    return policy_from_plan(game, [-jnp.log(draw) for draw in draws])
+    # Exponential weights, once normalized, are uniform on the simplex.
+    words = jax.random.key_data(key)
+    weights = []
+    for player, treeplex in enumerate(treeplexes(game)):
+        weights.append(-jnp.log(uniform(words, player, np.arange(treeplex.size))))
+    return policy_from_plan(game, weights)
 
 
 def head_start(game: Game, policy: Policy) -> Array:
@@ -64,18 +67,23 @@ class HasStart:
     warm: Vector | None = dataclasses.field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
+        # JAX rebuilds a solver from its fields, so `start` may be in its kept form already.
         if isinstance(self.start, Shape):
             return
         if not isinstance(self.start, tuple | list):
             checks.one_of("init", self.start, ("uniform", "random"))
-        elif not all(isinstance(size, int) for size in self.start):
-            parts = [checks.real("init", own, at_least=-1e-4, at_most=1.0001) for own in self.start]
-            if not all(own.ndim for own in parts):
-                raise checks.ArgumentError("init must hold one array for each player", "init")
-            sizes = tuple(own.shape[-1] for own in parts)
-            origin = self.start._shape if isinstance(self.start, Policy) else sizes
-            object.__setattr__(self, "start", origin)
-            object.__setattr__(self, "warm", abs(checks.joined(parts)))
+            return
+        if all(isinstance(size, int) for size in self.start):
+            return
+
+        # Probabilities may be a little out of bounds by rounding.
+        tables = [checks.real("init", own, at_least=-1e-4, at_most=1.0001) for own in self.start]
+        if any(table.ndim == 0 for table in tables):
+            raise checks.ArgumentError("init must hold one array for each player", "init")
+        sizes = tuple(table.shape[-1] for table in tables)
+        origin = self.start._shape if isinstance(self.start, Policy) else sizes
+        object.__setattr__(self, "start", origin)
+        object.__setattr__(self, "warm", abs(checks.joined(tables)))
 
     def first_policy(self, game: Game, key: Array) -> Policy:
         if self.warm is None:
@@ -88,10 +96,10 @@ class HasStart:
         return first_policy(game, key, parts)
 
     def first_logits(self, game: Game, key: Array) -> Policy:
-        least = 0 if self.warm is None else _LEAST
-        return jax.tree.map(
-            lambda p: jnp.log(p + least if least else p), self.first_policy(game, key)
-        )
+        policy = self.first_policy(game, key)
+        if self.warm is None:
+            return jax.tree.map(jnp.log, policy)
+        return jax.tree.map(lambda table: jnp.log(table + _LEAST), policy)
 
     @property
     def uses_seed(self) -> bool:

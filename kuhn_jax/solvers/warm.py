@@ -21,9 +21,10 @@ from kuhn_jax.solvers.building_blocks import realization_plan, regrets
 from kuhn_jax.solvers.schedules import value_at
 from kuhn_jax.solvers.start import head_start
 
-_ITERATIONS_AHEAD = 0.25  # for each unit of `head_start`
-_SIZE, _MISTAKES = 1.8, 0.1
-_FLOOR = 1e-9  # of the payoff range
+_ITERATIONS_AHEAD = 0.25  # Each unit of `head_start` stands for this many iterations.
+_REGRET_SIZE = 1.8
+_MISTAKES = 0.1  # This share of play is made uniform, so that every infoset is reached.
+_FLOOR = 1e-9  # No infoset's regrets or reach count as less, so that none starts from 0.
 
 
 class WarmStart(NamedTuple):
@@ -43,7 +44,7 @@ def start(game: Game, policy: Policy, rule: rules.Rule, gamma: Any) -> WarmStart
     iterations *= jnp.where(fades, 8, 1)
     ahead *= jnp.where(fades, 100, 1)
     if isinstance(rule, rules.PCFRPlus | rules.PDCFRPlus):
-        ahead *= 5  # a predictive step moves twice as far, so it needs larger regrets
+        ahead *= 5  # A predictive step moves twice as far, so it needs larger starting regrets.
     plans = _summed_plans(game, policy, iterations, gamma)
     return WarmStart(plans, _regrets(game, policy, ahead), iterations)
 
@@ -73,8 +74,11 @@ def _summed_plans(game: Game, policy: Policy, iterations: Array, gamma: Any) -> 
 
 
 def _regrets(game: Game, policy: Policy, ahead: Array) -> Policy:
-    """They grow as the root of the head start. They are smaller where the player seldom arrives,
-    since a policy is least settled there. Both are measured with everyone erring now and then.
+    """Starting regrets, in proportion to the policy within each infoset.
+
+    They grow as the square root of the head start, and slowly with what is at stake at the infoset.
+    They are smaller where the player seldom arrives, since a policy is least settled there. Stakes
+    and reach are both measured with everyone erring now and then.
     """
     noisy = [p + _MISTAKES * (even - p) for p, even in zip(policy, uniform_policy(game))]
     widths = at_each_infoset(_widest, regrets(game, noisy))
@@ -84,13 +88,15 @@ def _regrets(game: Game, policy: Policy, ahead: Array) -> Policy:
         width = width / game.payoff_range + _FLOOR
         usual = width.sum() / max(len(width), 1)
         scale = game.payoff_range * usual * jnp.sqrt(jnp.sqrt(width / usual))
-        found.append(_SIZE * jnp.sqrt(ahead) * scale * (reach + _FLOOR) * own)
+        found.append(_REGRET_SIZE * jnp.sqrt(ahead) * scale * (reach + _FLOOR) * own)
     return Policy(found, game.shape)
 
 
 def _widest(gaps: Array) -> Array:
+    """The infoset's largest regret in size, in each of its rows."""
     return jnp.broadcast_to(largest(abs(gaps)), gaps.shape)
 
 
 def _summed(plan: Array) -> Array:
+    """The infoset's reach, in each of its rows."""
     return jnp.broadcast_to(total(plan), plan.shape)
