@@ -23,6 +23,7 @@ from kuhn_jax.core.treeplex import Blocks
 from kuhn_jax.engine.hyperparameters import Hyperparameters
 from kuhn_jax.engine.recipe import Setup
 from kuhn_jax.engine.runs import key_words
+from kuhn_jax.engine.schedule import Measurements
 from kuhn_jax.engine.solve import drive
 from kuhn_jax.games.public import HandsShape
 
@@ -79,7 +80,7 @@ def iterated(
     # Fewer checkpoints early on keep a lucky dip in exploitability from ending the run.
     checkpoints = np.unique(np.geomspace(min(iterations, 200), iterations, 24).round().astype(int))
     goal = jax.tree_util.Partial(target, share) if tolerance is None else tolerance
-    found = drive(Setup(game, solver, goal), key_words(0), checkpoints, iterations)
+    found = drive(Setup(game, solver, goal), key_words(0), Measurements.at(checkpoints), iterations)
     if tolerance is None:  # with room for the rounding of another program
         tolerance = 1.001 * share * payoff_scale(game, found.policy)
     converged = found.ok & (found.exploitability <= tolerance)

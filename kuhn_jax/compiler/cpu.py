@@ -14,6 +14,7 @@ import llvmlite.binding as llvm
 import numpy as np
 
 from kuhn_jax.compiler import UnsupportedError
+from kuhn_jax.compiler.alignment import aligned
 from kuhn_jax.compiler.builder import Builder, Pointer
 from kuhn_jax.compiler.cache import cached
 from kuhn_jax.compiler.frame import Module, Schedule, Workspace
@@ -25,7 +26,6 @@ from kuhn_jax.compiler.reverse import PullbackKernel, tape_entries
 _KERNELS: dict[type, Any] = {Function: FunctionKernel, Loop: LoopKernel, Pullback: PullbackKernel}
 _ENTRY = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
 ARCHITECTURES = ("x86_64", "aarch64")
-_CACHE_LINE = 64
 _FLUSH_ON_X86 = 1 << 15 | 1 << 6  # The bits FTZ and DAZ of the register MXCSR.
 _FLUSH_ON_ARM = 1 << 24  # The bit FZ of the register FPCR.
 
@@ -188,9 +188,3 @@ class Executable(Launcher):
         arrays = [*workspace, schedule.control(len(arguments[0])), *arguments, *results]
         pointers = np.array([array.ctypes.data for array in arrays], np.uintp)
         self._entry(pointers.ctypes.data)
-
-
-def aligned(size: int) -> np.ndarray:
-    """So many bytes, where no vector straddles two lines of the cache."""
-    memory = np.empty(size + _CACHE_LINE, np.uint8)
-    return memory[-memory.ctypes.data % _CACHE_LINE :]

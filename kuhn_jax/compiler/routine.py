@@ -31,12 +31,15 @@ class Call(NamedTuple):
         data: arrays that are known beforehand, such as sizes and indices.
         scratch: the shapes of its working memory, which starts with any content.
         in_place: for a result that is an operand updated in place, that operand's position.
+        completes_operand: whether such a result may replace its operand for good, because it only
+            fills in numbers that nothing else reads. A loop's `finish` then needs no copy.
     """
 
     write: Callable[..., None]
     data: Sequence[np.ndarray] = ()
     scratch: Sequence[jax.ShapeDtypeStruct] = ()
     in_place: Mapping[int, int] = {}
+    completes_operand: bool = False
 
 
 class Routine:

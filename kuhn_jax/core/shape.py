@@ -41,6 +41,7 @@ class Shape(abc.ABC):
         odds: the names of the numbers that set chance's odds, which a game may have.
         quick_to_walk: false if nobody should wait for the history tree unless they asked for it.
         fills_vectors: true if one run's hands keep a CPU's vectors busy, so runs go one by one.
+        how_to_shrink: what to tell a user whose memory is too small to solve it.
     """
 
     name: str
@@ -51,6 +52,7 @@ class Shape(abc.ABC):
     odds: Sequence[str] = ()
     quick_to_walk: bool = True
     fills_vectors: bool = False
+    how_to_shrink: str = "Use a smaller game."
     player_names: Sequence[str] = ()
 
     def __hash__(self) -> int:

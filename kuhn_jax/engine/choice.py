@@ -2,7 +2,7 @@
 
 import math
 import sys
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,12 +10,11 @@ from kuhn_jax.compiler.movement import MOVES
 from kuhn_jax.compiler.programs import Function, Loop, Pullback
 from kuhn_jax.compiler.tracing import ROUTINE, Trace
 from kuhn_jax.core import checks
-from kuhn_jax.core.shape import Shape
 from kuhn_jax.engine.gpu import verdicts
 from kuhn_jax.engine.memo import built_once
-from kuhn_jax.engine.recipe import Recipe, Start
-from kuhn_jax.engine.schedule import Legs
-from kuhn_jax.engine.xla import Arrays, Progress, Xla
+from kuhn_jax.engine.protocol import Engine
+from kuhn_jax.engine.recipe import Recipe
+from kuhn_jax.engine.xla import Xla
 
 ENGINES = ("auto", "fused", "xla")
 
@@ -25,28 +24,6 @@ _SMALL_STEP, _LARGE_STEP = 60_000, 250_000
 _MUCH_WORK = 2_000_000  # runs × iterations
 _MANY_RUNS = 8  # Fewer leave an unrolled kernel's vectors part empty, so loops are the faster.
 _FEWEST_THREADS = 1024  # an estimate of where a thread for each run overtakes XLA on a GPU
-
-
-class Engine(Protocol):
-    @property
-    def name(self) -> str: ...
-
-    @property
-    def device(self) -> Any: ...
-
-    @property
-    def fixed_lanes(self) -> bool:
-        """Whether another number of lanes would need another program, so tiles are padded."""
-
-    def lanes(self, shape: Shape, runs: int, workers: int) -> int:
-        """How many of the runs to put in one tile."""
-
-    def put(self, arrays: Any) -> Any:
-        """A pytree of the host's arrays, where launches read them with no copy."""
-
-    def start(self, start: Start, arguments: Arrays) -> Arrays: ...
-
-    def advance(self, recipe: Recipe, inputs: Arrays, carry: Arrays, legs: Legs) -> Progress: ...
 
 
 class Target(NamedTuple):

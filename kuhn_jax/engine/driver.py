@@ -1,10 +1,9 @@
 """The loop that takes concrete runs through their tiles, for `solve` and for a sweep alike."""
 
 import dataclasses
-import functools
 import itertools
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from typing import Any
 
@@ -12,14 +11,20 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from kuhn_jax.compiler.alignment import aligned_array
 from kuhn_jax.core.checks import is_x64
-from kuhn_jax.engine import devices
-from kuhn_jax.engine.choice import Engine, choose_engine
+from kuhn_jax.engine import devices, memory
+from kuhn_jax.engine.choice import choose_engine
 from kuhn_jax.engine.memo import built_once
+from kuhn_jax.engine.progress import Progress, Reporter
+from kuhn_jax.engine.protocol import Engine
+from kuhn_jax.engine.recipe import Record
 from kuhn_jax.engine.runs import Runs
-from kuhn_jax.engine.tiles import Outcome, Tile, concatenate
+from kuhn_jax.engine.schedule import Measurements
+from kuhn_jax.engine.tiles import Outcome, Solved, Tile, concatenate
 
-_CALLS = 30  # that are to be expected of whoever calls `solve` on one program a second time
+# Whoever calls `solve` on one program a second time is expected to call it this often.
+_REPEATED_CALLS = 30
 _earlier_calls = built_once(lambda step: itertools.count())
 
 
@@ -56,7 +61,10 @@ class Driver:
 
     def finished_tiles(self, watcher: Watcher) -> Iterator[tuple[slice, Tile]]:
         """The tiles that this thread finishes, each with the place of its runs."""
-        while not self.stop.is_set() and (some := self._next_runs()):
+        while not self.stop.is_set():
+            some = self._next_runs()
+            if some is None:
+                return
             runs = self.runs[some]
             tile = Tile(runs, self.engine, self.lanes, self.checkpoints, self.xp, self.measured)
             watcher.starting(tile, some)
@@ -76,21 +84,52 @@ class Driver:
             return slice(first, self._handed_out) if first < total else None
 
 
+@dataclasses.dataclass
+class _Reporting(Watcher):
+    """Reports one thread's progress. Once the caller has had enough, each tile ends where it is."""
+
+    reporter: Reporter
+    enough: threading.Event
+
+    def starting(self, tile: Tile, runs: slice) -> None:
+        self._runs = runs
+        if self.enough.is_set():
+            tile.stop()
+
+    def launched(self, tile: Tile, is_stopping: bool) -> None:
+        if not self.enough.is_set() and self.reporter.wants_to_stop(tile, self._runs):
+            self.enough.set()
+        if self.enough.is_set() and not tile.finished:
+            tile.stop()
+
+
 def solve_in_tiles(
-    runs: Runs, checkpoints: np.ndarray, measured: np.ndarray, wanted: str
-) -> tuple[Outcome, str]:
-    """All runs, with the name of the engine: a tile at a time on a GPU, one per core on a CPU."""
+    runs: Runs,
+    when: Measurements,
+    wanted: str,
+    progress: Callable[[Progress], Any] | None = None,
+) -> Solved:
+    """All runs: a tile at a time on a GPU, one per core on a CPU."""
     device = devices.default_device()
-    workers, xp = (devices.cores(), np) if device.platform == "cpu" else (1, jnp)
-    calls = _CALLS if next(_earlier_calls(runs.recipe.step_function)) else 1
-    engine = choose_engine(wanted, runs.recipe, device, len(runs), measured, calls)
-    lanes = engine.lanes(runs.setup.game.shape, len(runs), workers)
-    driver, x64 = Driver(runs, engine, lanes, checkpoints, measured, xp), is_x64()
+    if device.platform == "cpu":
+        workers, xp = devices.cores(), np
+        memory.check_room(runs.shape, len(runs), workers, memory.bytes_of(runs.recipe.state.arrays))
+    else:
+        workers, xp = 1, jnp
+    is_repeated = next(_earlier_calls(runs.recipe.step_function)) > 0
+    calls = _REPEATED_CALLS if is_repeated else 1
+    engine = choose_engine(wanted, runs.recipe, device, len(runs), when.measured, calls)
+    lanes = engine.lanes(runs.shape, len(runs), workers)
+    driver = Driver(runs, engine, lanes, when.checkpoints, when.measured, xp)
+
+    reporter = None if progress is None else Reporter(progress, len(runs))
+    enough, x64 = threading.Event(), is_x64()
     outcomes: dict[int, Outcome] = {}
 
     def work() -> None:
+        watcher = Watcher() if reporter is None else _Reporting(reporter, enough)
         with jax.enable_x64(x64):  # The setting is per thread.
-            for some, tile in driver.finished_tiles(Watcher()):
+            for some, tile in driver.finished_tiles(watcher):
                 outcomes[some.start] = tile.outcome()
 
     if workers == 1 or len(runs) <= lanes:
@@ -102,5 +141,29 @@ def solve_in_tiles(
                     thread.result()
             finally:
                 driver.stop.set()
-    in_order = (outcomes[first] for first in sorted(outcomes))
-    return jax.tree.map(functools.partial(concatenate, xp, 0), *in_order), engine.name
+    outcome = _joined(outcomes, xp)
+    last = Record.of(array[:, -1] for array in outcome.record.arrays)
+    return Solved(outcome, last, engine.name)
+
+
+def _joined(outcomes: dict[int, Outcome], xp: Any) -> Outcome:
+    """The tiles' outcomes as one. They are used up, so that each array goes once it is copied.
+
+    Where a policy is an array of the state, as in a large game, the two stay one array.
+    """
+    if len(outcomes) == 1:
+        return outcomes[0]
+    structure = jax.tree.structure(outcomes[0])
+    by_tile = [jax.tree.leaves(outcomes.pop(first)) for first in sorted(outcomes)]
+    if xp is not np:
+        return structure.unflatten(concatenate(xp, 0, *parts) for parts in zip(*by_tile))
+
+    identities = [(x.ctypes.data, x.shape, x.strides, x.dtype) for x in by_tile[0]]
+    joined: dict[Any, np.ndarray] = {}
+    for identity in identities:
+        parts = [arrays.pop(0) for arrays in by_tile]
+        if identity not in joined:
+            # JAX takes over an aligned array with no copy.
+            whole = aligned_array((sum(map(len, parts)), *parts[0].shape[1:]), parts[0].dtype)
+            joined[identity] = np.concatenate(parts, out=whole)
+    return structure.unflatten(joined[identity] for identity in identities)

@@ -1,11 +1,11 @@
 """The fused engine: a loop as one kernel of our own compiler, on a CPU or a GPU."""
 
 import dataclasses
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any, ClassVar, NamedTuple
 
-import jax
 import numpy as np
 from jax.experimental.buffer_callback import buffer_callback
 
@@ -13,6 +13,7 @@ from kuhn_jax.compiler import UnsupportedError, cpu, gpu
 from kuhn_jax.compiler.frame import NO_ROW, Schedule
 from kuhn_jax.compiler.gpu import looped, ptx, unrolled
 from kuhn_jax.compiler.looped.executable import LoopedExecutable
+from kuhn_jax.compiler.looped.in_place import InPlaceRun
 from kuhn_jax.compiler.processor import host
 from kuhn_jax.compiler.programs import Loop, Program, Pullback
 from kuhn_jax.compiler.reverse import tape_entries
@@ -20,9 +21,10 @@ from kuhn_jax.core.checks import float_dtype
 from kuhn_jax.core.shape import Shape
 from kuhn_jax.engine import devices, xla
 from kuhn_jax.engine.memo import built_once
-from kuhn_jax.engine.recipe import Recipe, Start
+from kuhn_jax.engine.protocol import Advanced, Arrays, Relaunched, Running, before_any_step
+from kuhn_jax.engine.recipe import Carry, Recipe, Start
+from kuhn_jax.engine.runs import Runs
 from kuhn_jax.engine.schedule import Legs, legs_through
-from kuhn_jax.engine.xla import Arrays, Progress
 
 # Nanoseconds for one instruction: to compile it, for the interpreter to find it, and on a register.
 _COMPILE, _DISPATCH, _REGISTER = 100_000, 3.5, 0.5
@@ -104,9 +106,9 @@ def _forwards(legs: Legs) -> Schedule:
     return Schedule(legs.steps, legs.measured, np.arange(len(legs.steps)))
 
 
-def _progress(loop: Loop, results: Arrays) -> Progress:
+def _advanced(loop: Loop, results: Arrays) -> Advanced:
     carry, finals = len(loop.carry), len(loop.finish.outputs)
-    return Progress(results[:carry], results[carry : carry + finals], results[carry + finals :])
+    return Advanced(results[:carry], results[carry : carry + finals], results[carry + finals :])
 
 
 # Driven from the host
@@ -139,8 +141,24 @@ class FusedOnCpu:
         share = min(-(-runs // workers), max(_TILE_WORK // max(shape.work, 1), 1))
         return -(-share // self.width) * self.width
 
-    def put(self, arrays: Any) -> Any:
-        return jax.tree.map(np.ascontiguousarray, arrays)
+    def begin(self, runs: Runs, carry: Carry | None) -> Running:
+        if isinstance(self.kernel, LoopedExecutable) and runs.shape.is_large and len(runs) == 1:
+            return self._begin_in_place(self.kernel, runs, carry)
+        inputs = list(map(np.ascontiguousarray, runs.inputs))
+        if carry is None:
+            carry = before_any_step(self.start(runs.start, [*inputs, runs.keys]), len(runs))
+        return Relaunched.at(carry, functools.partial(self.advance, runs.recipe, inputs))
+
+    def _begin_in_place(self, kernel: LoopedExecutable, runs: Runs, carry: Carry | None) -> Running:
+        """A fresh state is taken over from `init`. Any other is the caller's, and is copied."""
+        arguments, taken_over = [*runs.inputs, runs.keys], range(0)
+        if carry is None and objection(runs.start.function, LOOPED, "cpu"):
+            carry = before_any_step(self._start_by_xla(runs.start, arguments), 1)
+        elif carry is None:
+            carry = before_any_step(InPlaceRun(_looped(runs.start.function), arguments).results, 1)
+            taken_over = range(len(runs.inputs), len(runs.inputs) + len(carry.state))
+        run = InPlaceRun(kernel, [*runs.inputs, *carry.arrays], taken_over)
+        return _InPlace(runs.recipe.loop, run, records=[])
 
     def start(self, start: Start, arguments: Arrays) -> Arrays:
         """`init` runs once, so one that the kernel cannot take is no reason to give up the loop."""
@@ -157,8 +175,28 @@ class FusedOnCpu:
         states = [engine.start(start, [x[group] for x in arguments]) for group in groups]
         return [np.concatenate(parts)[:runs] for parts in zip(*states)]
 
-    def advance(self, recipe: Recipe, inputs: Arrays, carry: Arrays, legs: Legs) -> Progress:
-        return _progress(recipe.loop, self.kernel(_forwards(legs), inputs + carry))
+    def advance(self, recipe: Recipe, inputs: Arrays, carry: Arrays, legs: Legs) -> Advanced:
+        return _advanced(recipe.loop, self.kernel(_forwards(legs), inputs + carry))
+
+
+@dataclasses.dataclass(frozen=True)
+class _InPlace:
+    """One run of a large game. A launch updates its tables where they lie."""
+
+    loop: Loop
+    run: InPlaceRun
+    records: Arrays
+
+    @property
+    def carry(self) -> Carry:
+        return Carry.of(_advanced(self.loop, self.run.results).carry)
+
+    def advanced(self, legs: Legs) -> "_InPlace":
+        return dataclasses.replace(self, records=self.run.advance(_forwards(legs)))
+
+    def policies(self) -> Arrays:
+        self.run.finish()
+        return _advanced(self.loop, self.run.results).finals
 
 
 @dataclasses.dataclass(frozen=True)
@@ -168,11 +206,11 @@ class FusedOnGpu(xla.Xla):
     form: str
     name: ClassVar[str] = "fused"
 
-    def advance(self, recipe: Recipe, inputs: Arrays, carry: Arrays, legs: Legs) -> Progress:
+    def advance(self, recipe: Recipe, inputs: Arrays, carry: Arrays, legs: Legs) -> Advanced:
         static = (recipe.loop, self.form, len(legs.steps), 0)
         control = _forwards(legs).control(len(carry[0]))
         results = xla.launch(self.device, launch_on_gpu, static, control, inputs + carry)
-        return _progress(recipe.loop, results)
+        return _advanced(recipe.loop, results)
 
 
 def launch_on_gpu(
@@ -187,8 +225,8 @@ def launch_on_gpu(
 
 def advance_in_jax(
     loop: Loop, form: str, platform: str, inputs: Arrays, carry: Arrays, legs: Legs
-) -> Progress:
-    return _progress(loop, _in_jax(loop, form, platform, _forwards(legs), inputs + carry))
+) -> Advanced:
+    return _advanced(loop, _in_jax(loop, form, platform, _forwards(legs), inputs + carry))
 
 
 def pull_back_in_jax(

@@ -1,7 +1,7 @@
 """One run as pure functions of flat lists of arrays, which is all that an engine sees of it.
 
-`Start` gives the first state, and `Recipe` the loop that goes on from it. The carry of that loop is
-the state's arrays, the count of iterations, and whether the run is frozen.
+`Start` gives the first state, and `Recipe` the loop that goes on from it. What that loop hands from
+one step to the next is its `Carry`.
 
 A user's code can read anything, and so can change unseen between two calls. It is therefore traced
 afresh at every call, and all that is built from it is remembered by what it traced to.
@@ -23,6 +23,7 @@ from kuhn_jax.core import validity
 from kuhn_jax.core.batch import is_key
 from kuhn_jax.core.checks import float_dtype
 from kuhn_jax.core.errors import InputError
+from kuhn_jax.core.evaluation import Figures
 from kuhn_jax.core.game import Game, prepared
 from kuhn_jax.core.policy import Policy, as_policy, obeying, to_blocks
 from kuhn_jax.engine.hyperparameters import Hyperparameters
@@ -54,6 +55,23 @@ class Setup(NamedTuple):
     metrics: Metrics = Metrics()
 
 
+class Carry(NamedTuple):
+    """The state's arrays, the count of iterations, and whether the run has met its target."""
+
+    state: list[Any]
+    iterations: Any
+    frozen: Any
+
+    @classmethod
+    def of(cls, arrays: Iterable[Any]) -> "Carry":
+        *state, iterations, frozen = arrays
+        return cls(state, iterations, frozen)
+
+    @property
+    def arrays(self) -> list[Any]:
+        return [*self.state, self.iterations, self.frozen]
+
+
 class Record(NamedTuple):
     """What is measured at a checkpoint."""
 
@@ -69,7 +87,7 @@ class Record(NamedTuple):
 
     @property
     def arrays(self) -> list[Any]:
-        return [*self[:3], *self.metrics]
+        return [self.iterations, self.value, self.nash_conv, *self.metrics]
 
     def columns(self, chosen: np.ndarray) -> "Record":
         """Some measurements, by position, where the arrays are `[run, measurement]`."""
@@ -142,7 +160,7 @@ class _Run(NamedTuple):
 
     @property
     def carry(self) -> list[Array]:
-        return [*plain_arrays(self.state), self.iterations, self.frozen]
+        return Carry(plain_arrays(self.state), self.iterations, self.frozen).arrays
 
     def policy(self, name: str = "policy") -> Policy:
         """What the solver's method of this name gives, with the game's locks."""
@@ -208,8 +226,9 @@ class Recipe:
         return [jnp.where(run.frozen, old, new) for old, new in zip(run.carry, moved.carry)]
 
     def due(self, *arguments: Array) -> list[Array]:
-        *_, iterations, frozen = arguments
-        return [(iterations & (TIDY_EVERY - 1) == 0) & ~frozen]
+        run = self._run(arguments)
+        since_tidy = run.iterations & (TIDY_EVERY - 1)  # The remainder, without a division.
+        return [(since_tidy == 0) & ~run.frozen]
 
     def tidy(self, *arguments: Array) -> list[Array]:
         run, (due,) = self._run(arguments), self.due(*arguments)
@@ -219,23 +238,25 @@ class Recipe:
 
     def assess(self, *arguments: Array) -> list[Array]:
         run = self._run(arguments)
-        game, _, target, offset, metrics = run.setup
+        game, target = run.setup.game, run.setup.target
         policy = run.policy()
-        flaw, measured = _flaw_and_figures(game, policy)
-        value, nash_conv = (x + jnp.where(flaw <= validity.TOLERANCE, 0, jnp.nan) for x in measured)
-        if offset is not None:
-            value += offset
+        value, nash_conv = _figures(run, policy)
+        if run.setup.offset is not None:
+            value += run.setup.offset
         frozen = run.frozen
+        if callable(target):
+            target = target(game, to_blocks(game, policy))
         if target is not None:
-            target = target(game, to_blocks(game, policy)) if callable(target) else target
             frozen |= nash_conv / game.players <= target
-        last = functools.cache(lambda: run.policy("last_policy"))
-        more = tuple(metrics(game, policy, last, Effort(run.state, run.iterations)))
-        return [frozen, *Record(run.iterations, value, nash_conv, more).arrays]
+        last_policy = functools.cache(lambda: run.policy("last_policy"))
+        more = run.setup.metrics(game, policy, last_policy, Effort(run.state, run.iterations))
+        return [frozen, *Record(run.iterations, value, nash_conv, tuple(more)).arrays]
 
     def policies(self, *arguments: Array) -> list[Array]:
-        """Each player's policy, and then each one's last."""
+        """Each player's policy, and then each one's last. A large game's last is left for later."""
         run = self._run(arguments)
+        if run.setup.game.shape.is_large:
+            return [*run.policy()]
         return [*run.policy(), *run.policy("last_policy")]
 
     def _run(self, arguments: Sequence[Array]) -> _Run:
@@ -251,8 +272,19 @@ class Recipe:
         return state
 
 
+def _figures(run: _Run, policy: Policy) -> Figures:
+    """The value and NashConv of the run's policy. They are NaN if it is not probabilities."""
+    if isinstance(run.solver, RegretMinimizer):
+        figures = run.solver.measure(run.setup.game, run.state)
+        if figures is not None:
+            return figures
+    flaw, figures = _flaw_and_figures(run.setup.game, policy)
+    spoiler = jnp.where(flaw <= validity.TOLERANCE, 0, jnp.nan)
+    return Figures(figures.value + spoiler, figures.nash_conv + spoiler)
+
+
 @jax.jit
-def _flaw_and_figures(game: Game, policy: Policy) -> tuple[Array, Any]:
+def _flaw_and_figures(game: Game, policy: Policy) -> tuple[Array, Figures]:
     """This is none of the user's code, so JAX may keep its trace from one call to the next."""
     return game.shape.passes.flaw(policy), game.shape.passes.measure(game, policy)
 

@@ -1,6 +1,7 @@
 """From what users pass to flat arrays with one leading axis of runs."""
 
 import dataclasses
+import functools
 import math
 from typing import Any
 
@@ -14,10 +15,20 @@ from kuhn_jax.core import batch, checks
 from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.game import Game, centred
 from kuhn_jax.core.policy import adopted
+from kuhn_jax.core.shape import Shape
 from kuhn_jax.core.underflow import underflows, with_nan_stakes
 from kuhn_jax.engine import released, xla
 from kuhn_jax.engine.joint_play import JointPlay, JointState
-from kuhn_jax.engine.recipe import Form, Recipe, Setup, Start, made_for, plain_arrays, users_code
+from kuhn_jax.engine.recipe import (
+    Carry,
+    Form,
+    Recipe,
+    Setup,
+    Start,
+    made_for,
+    plain_arrays,
+    users_code,
+)
 from kuhn_jax.engine.state import State, with_classes_of
 
 
@@ -40,7 +51,7 @@ class Runs:
     def __len__(self) -> int:
         return len(self.keys)
 
-    def __getitem__(self, some: slice) -> "Runs":
+    def __getitem__(self, some: slice | np.ndarray) -> "Runs":
         inputs, resumed = ([x[some] for x in xs] for xs in (self.inputs, self.resumed))
         return Runs(self.start, self.recipe, inputs, self.keys[some], resumed)
 
@@ -73,6 +84,21 @@ class Runs:
     def setup(self) -> Setup:
         return self.recipe.setup.build(self.inputs)
 
+    @functools.cached_property
+    def shape(self) -> Shape:
+        return self.setup.game.shape
+
+    @functools.cached_property
+    def target(self) -> Any:
+        """Each run's target, if that is a number; otherwise None."""
+        target = self.setup.target
+        return None if callable(target) else target
+
+    @property
+    def resumed_carry(self) -> Carry | None:
+        """None for a fresh start."""
+        return Carry.of([*self.resumed, np.zeros(len(self), bool)]) if self.resumed else None
+
 
 def flatten_runs(
     setup: Setup, keys: Any, horizon: int, state: Any = None, xp: Any = np
@@ -102,7 +128,7 @@ def flatten_runs(
         raise InputError(f"there is nothing to solve: the batch has shape {shape}")
     with np.errstate(over="ignore"):  # a number too large for float32 fails its own run
         setup, keys, resumed = batch.flatten(given, axes, shape, xp)
-    resumed = [x.astype(own.dtype) for x, own in zip(resumed, like)]
+    resumed = [x.astype(own.dtype, copy=False) for x, own in zip(resumed, like)]
     recipe = made_for(Recipe, code, form, state_form)
     return Runs(start, recipe, plain_arrays(setup), keys, resumed), shape
 

@@ -2,6 +2,7 @@
 
 import collections
 import dataclasses
+import functools
 import math
 import types
 import weakref
@@ -23,6 +24,7 @@ from kuhn_jax.core.policy import Policy
 from kuhn_jax.core.underflow import underflows
 from kuhn_jax.core.validity import is_invalid
 from kuhn_jax.display import notebook as display
+from kuhn_jax.engine.last_policy import NotYetComputed
 from kuhn_jax.engine.state import Aside
 from kuhn_jax.games.trees import TreeShape
 
@@ -74,7 +76,8 @@ class Solution:
 
     Attributes:
         policy: the policy that the method's guarantee is about, such as CFR's average.
-        last_policy: the last iterate.
+        last_policy: the last iterate. In a large game, such as most flops, it is computed from
+            the `state` when it is first read, and is None without a state.
         value: player 0's expected payoff under `policy`, in the game's own units.
         exploitability: `nash_conv` over the number of players, in the same units.
         nash_conv: the sum of what each player gains by a best response to `policy`.
@@ -87,7 +90,7 @@ class Solution:
     """
 
     policy: Policy
-    last_policy: Policy
+    _last_policy: Any  # a `Policy`, or `NotYetComputed`
     value: Float[Array, "*batch"]
     exploitability: Float[Array, "*batch"]
     nash_conv: Float[Array, "*batch"]
@@ -97,6 +100,13 @@ class Solution:
     state: Any
     note: str = dataclasses.field(default="", metadata=STATIC)
     _engine: Aside = dataclasses.field(default=Aside(""), metadata=STATIC)
+
+    @functools.cached_property
+    def last_policy(self) -> Policy:
+        """The last iterate."""
+        if isinstance(self._last_policy, NotYetComputed):
+            return self._last_policy.from_state(self.state)
+        return self._last_policy
 
     @property
     def engine(self) -> str:
@@ -146,7 +156,7 @@ def status_codes(ok: Any, policy: Policy) -> np.ndarray:
 
 
 def from_history(
-    history: History, policy: Policy, last_policy: Policy, state: Any, last: History | None = None
+    history: History, policy: Policy, last_policy: Any, state: Any, last: History | None = None
 ) -> Solution:
     """The solution whose figures are the `last` ones, by default those that end the history."""
     if last is None:

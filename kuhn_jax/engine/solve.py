@@ -3,7 +3,7 @@
 import dataclasses
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -14,21 +14,36 @@ from kuhn_jax.core import batch, checks
 from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.game import Game
 from kuhn_jax.core.policy import Policy, check_origin
+from kuhn_jax.engine import memory
 from kuhn_jax.engine.choice import ENGINES
 from kuhn_jax.engine.driver import solve_in_tiles
 from kuhn_jax.engine.hyperparameters import Hyperparameters
+from kuhn_jax.engine.last_policy import NotYetComputed
 from kuhn_jax.engine.metrics import Metrics, as_metrics
 from kuhn_jax.engine.placement import Work, device_for
+from kuhn_jax.engine.progress import Progress
 from kuhn_jax.engine.recipe import Record, Setup
-from kuhn_jax.engine.runs import flatten_runs, key_words
-from kuhn_jax.engine.schedule import checkpoint_iterations, target_checks
+from kuhn_jax.engine.runs import Runs, flatten_runs, key_words
+from kuhn_jax.engine.schedule import Measurements, checkpoint_iterations
 from kuhn_jax.engine.solution import History, Solution, convergence_note, from_history
 from kuhn_jax.engine.state import Aside, State
+from kuhn_jax.engine.tiles import Solved
 from kuhn_jax.engine.transformations.traced import solve_traced
 from kuhn_jax.solvers.protocol import Solver
 from kuhn_jax.solvers.regret import cfr_plus
 
 _DEBUGGING = ("jax_disable_jit", "jax_debug_nans")
+
+
+class Options(NamedTuple):
+    """The arguments of `solve` that say how the work is done."""
+
+    engine: str = "auto"
+    truncate: int | None = None
+    progress: Callable[[Progress], bool | None] | None = None
+
+
+_USUAL_OPTIONS = Options()
 
 
 def solve(
@@ -44,6 +59,7 @@ def solve(
     engine: str = "auto",
     metrics: Mapping[str, Callable[..., Any]] | Sequence[str] | None = None,
     truncate: int | None = None,
+    progress: Callable[[Progress], bool | None] | None = None,
 ) -> Solution:
     """Run a solver on a game.
 
@@ -61,21 +77,27 @@ def solve(
         horizon: the length that schedules plan for, `iterations` by default. A state keeps it,
             and a schedule that has run out is stretched over the new iterations.
         checkpoints: after which of this call's iterations the history is recorded; by default
-            1, 2, 3, 5, 7, 10, 20, ... The last iteration always is.
+            1, 2, 3, 5, 7, 10, 20, ..., and in a large game such as most flops 10, 30, 100, ...
+            The last iteration always is.
         target_exploitability: freeze each run once it meets this. Each check is at most a fifth
             later than the last, so only a brief dip is missed. If you give `checkpoints`, only
             those are checked. A frozen run's later history repeats its last figures.
+            The default checks and checkpoints count from the run's start, also with a `state`.
         engine: "fused", "xla", or "auto" for whichever should finish first.
         metrics: more to record at each checkpoint, as `history.metrics[name]`. Each is JAX code,
             `function(game, policy)`, that gives one run's number; or the name of a built-in one:
             "last_exploitability", "cce_gap", "nodes_touched" or "bluff_frequency".
         truncate: if given, derivatives flow through only so many of the last iterations. The state
             before them counts as a constant, and takes no memory.
+        progress: a function that is given a `Progress` about twice a second, or after every
+            iteration if those take longer. If it returns True, the runs stop where they are, and
+            their `state` goes on from there. It is not called under `jit`, `vmap` or `grad`.
 
     Returns:
         A `Solution`. Its figures are `[*batch]` in payoff units, its history is
         `[*batch, checkpoint]`, and its policies are `[*batch, row]` for each player. A run that
-        fails raises nothing: its `ok` is false.
+        fails raises nothing: its `ok` is false. A call that would not fit in memory raises
+        `InputError` before it starts.
 
     >>> games = kj.games.kuhn(bet=jnp.linspace(0.1, 3, 5))
     >>> kj.solve(games, kj.solvers.dcfr(init="random"), 100, jnp.arange(8)[:, None]).value.shape
@@ -93,52 +115,54 @@ def solve(
         )
     setup = Setup(game, _hyperparameters(solver, state), target_exploitability)
     setup = setup._replace(metrics=Metrics.of(as_metrics(metrics), game))
-    stops, measured = checkpoint_iterations(iterations, checkpoints), None
+    is_large = game.shape.is_large
     if target_exploitability is not None and checkpoints is None:
-        measured = target_checks(iterations)
-    engine = checks.one_of("engine", engine, ENGINES)
-    truncate = None if truncate is None else checks.count("truncate", truncate, 0)
+        when = Measurements.toward_a_target(iterations, _iterations_behind(state), is_large)
+    else:
+        when = Measurements.at(checkpoint_iterations(iterations, checkpoints, is_large))
+    if progress is not None and not callable(progress):
+        raise checks.ArgumentError(f"progress must be a function, not {progress!r}", "progress")
+    options = Options(
+        engine=checks.one_of("engine", engine, ENGINES),
+        truncate=None if truncate is None else checks.count("truncate", truncate, 0),
+        progress=progress,
+    )
     with setup.hyperparameters.explaining_batches():
-        return drive(setup, key_words(seed), stops, horizon, state, engine, truncate, measured)
+        return drive(setup, key_words(seed), when, horizon, state, options)
 
 
 def drive(
     setup: Setup,
     keys: Any,
-    checkpoints: np.ndarray,
+    when: Measurements,
     horizon: int,
     state: Any = None,
-    engine: str = "auto",
-    truncate: int | None = None,
-    measured: np.ndarray | None = None,
+    options: Options = _USUAL_OPTIONS,
 ) -> Solution:
-    """`solve`, with its arguments checked.
-
-    Runs may be `measured` at more iterations than the checkpoints, which alone are recorded.
-    """
-    measured = checkpoints if measured is None else measured
-    eager = batch.is_eager((setup, keys, state))
+    """`solve`, with its arguments checked."""
+    is_eager, engine = batch.is_eager((setup, keys, state)), options.engine
     if engine != "fused" and any(jax.config.values[flag] for flag in _DEBUGGING):
-        eager, engine = False, "xla"  # JAX can only look into a program that it runs itself.
+        is_eager, engine = False, "xla"  # JAX can only look into a program that it runs itself.
     if isinstance(state, State):
         check_origin(setup.game, state._origin, "state")
         horizon = state._horizon.fact
-    runs, shape = flatten_runs(setup, keys, horizon, state, np if eager else jnp)
-    runs = runs.extended(int(checkpoints[-1]))
-    eager = eager and runs.is_concrete
-    if eager:
-        work = Work(setup.game.shape, len(runs), int(checkpoints[-1]))
-        device = device_for(work, (setup, keys, state))
-        with jax.default_device(device):
-            outcome, engine = solve_in_tiles(runs, checkpoints, measured, engine)
-        last = jax.tree.map(lambda x: x[:, -1], outcome.record)
-    else:
-        outcome, last, engine = solve_traced(runs, measured, engine, truncate)
-        if len(measured) > len(checkpoints):
-            recorded = np.searchsorted(measured, checkpoints)
-            outcome = outcome._replace(record=outcome.record.columns(recorded))
+    memory.check_room(setup.game.shape)  # Even tracing a large game may allocate tables.
+    runs, batch_shape = flatten_runs(setup, keys, horizon, state, np if is_eager else jnp)
+    runs = runs.extended(when.iterations)
 
-    game = setup.game
+    if not (is_eager and runs.is_concrete):
+        solved = solve_traced(runs, when, engine, options.truncate)
+        return batch.unflatten(_solution(setup, runs, horizon, solved), batch_shape)
+
+    device = device_for(Work(runs.shape, len(runs), when.iterations), (setup, keys, state))
+    with jax.default_device(device):  # Results are not committed to it, so they mix with any array.
+        solved = solve_in_tiles(runs, when, engine, options.progress)
+        return jax.device_put(batch.unflatten(_solution(setup, runs, horizon, solved), batch_shape))
+
+
+def _solution(setup: Setup, runs: Runs, horizon: int, solved: Solved) -> Solution:
+    """The solution with one leading axis of runs."""
+    game, outcome = setup.game, solved.outcome
 
     def figures(record: Record) -> History:
         metrics = {metric.name: x for metric, x in zip(setup.metrics.each, record.metrics)}
@@ -148,19 +172,24 @@ def drive(
         )
 
     policy = Policy(outcome.policies[: game.players], game.shape)
-    last_policy = Policy(outcome.policies[game.players :], game.shape)
-    own = runs.recipe.state.build(outcome.state)
+    last_policy: Any = Policy(outcome.policies[game.players :], game.shape)
+    if game.shape.is_large:
+        last_policy = NotYetComputed(runs.setup.game)
+    own, last = runs.recipe.state.build(outcome.state), solved.last
     state = State(own, last.iterations, runs.setup.hyperparameters, Aside(horizon), game.shape)
-    solution = dataclasses.replace(
+    return dataclasses.replace(
         from_history(figures(outcome.record), policy, last_policy, state, figures(last)),
         note=convergence_note(game, setup.hyperparameters.solver),
-        _engine=Aside(engine),
+        _engine=Aside(solved.engine),
     )
-    solution = batch.unflatten(solution, shape)
-    if not eager:
-        return solution
-    with jax.default_device(device):  # Results are not committed to it, so they mix with any array.
-        return jax.device_put(solution)
+
+
+def _iterations_behind(state: Any) -> int:
+    """Those of a state whose runs have all done the same known number; otherwise 0."""
+    if not isinstance(state, State) or checks.is_traced(state._iterations):
+        return 0
+    counts = np.unique(np.asarray(state._iterations))
+    return int(counts[0]) if len(counts) == 1 else 0
 
 
 def _hyperparameters(solver: Solver | None, state: Any) -> Hyperparameters:

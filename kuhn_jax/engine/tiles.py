@@ -1,10 +1,11 @@
 """A tile: some concrete runs that the host drives together.
 
-A tile advances in launches of about a second. Between them the host can be interrupted, or save
-the tile's progress. How a run is cut into launches does not change its result.
+A tile advances in launches of about half a second. Between them the host can be interrupted, or
+save the tile's progress. How a run is cut into launches does not change its result.
 """
 
 import functools
+import math
 import time
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -14,14 +15,15 @@ import numpy as np
 
 from kuhn_jax.core.errors import InputError
 from kuhn_jax.engine import devices, released
-from kuhn_jax.engine.choice import Engine
 from kuhn_jax.engine.memo import compile_seconds
-from kuhn_jax.engine.recipe import COUNTERS, Record
+from kuhn_jax.engine.protocol import Engine, Running
+from kuhn_jax.engine.recipe import COUNTERS, Carry, Record
 from kuhn_jax.engine.runs import Runs
-from kuhn_jax.engine.schedule import LEGS_PER_LAUNCH, Legs, legs_through
+from kuhn_jax.engine.schedule import LEGS_PER_LAUNCH, Legs, legs_through, next_useful_check
 
-_LAUNCH_SECONDS = 1.0
-_FIRST_LAUNCH = {"cpu": 2e8, "gpu": 2e10}  # of `Shape.work`, before any launch has been timed
+_LAUNCH_SECONDS = 0.5
+# Before any launch has been timed, it gets so much `Shape.work`, and at most so many iterations.
+_FIRST_CPU_WORK, _FIRST_GPU_WORK, _FIRST_ITERATIONS = 2e8, 2e10, 100_000
 
 
 class Outcome(NamedTuple):
@@ -29,7 +31,22 @@ class Outcome(NamedTuple):
 
     state: list[Any]
     record: Record
-    policies: list[Any]  # each player's, and then each one's last
+    policies: list[Any]  # each player's, and then each one's last unless the game is large
+
+
+class Solved(NamedTuple):
+    """The outcome of all runs, its last record, and the name of the engine that gave it."""
+
+    outcome: Outcome
+    last: Record
+    engine: str
+
+
+class Measurement(NamedTuple):
+    """The most iterations and the largest exploitability among a tile's runs, at one moment."""
+
+    iterations: int
+    exploitability: float
 
 
 class Tile:
@@ -41,6 +58,9 @@ class Tile:
 
     Runs may be `measured` at more iterations than the checkpoints, so that they freeze sooner. Only
     the checkpoints are recorded.
+
+    Attributes:
+        done: how many of this call's iterations are behind the runs.
     """
 
     def __init__(
@@ -52,94 +72,75 @@ class Tile:
         xp: Any = np,
         measured: np.ndarray | None = None,
     ) -> None:
-        self.measured = checkpoints if measured is None else measured
         self.runs, self.engine, self.lanes, self.checkpoints = runs, engine, lanes, checkpoints
+        self.measured = checkpoints if measured is None else measured
         self.done, self._xp = 0, xp
-        self._inputs: list[list[Any]] = []
         self._records: list[Record] = []
-        self._policies: list[list[Any]] = []
-        self._carries = self._cut(runs.resumed and [*runs.resumed, np.zeros(len(runs), bool)])
-        work = _FIRST_LAUNCH["cpu" if engine.device.platform == "cpu" else "gpu"]
-        self._stride = max(int(work / (runs.setup.game.shape.work * len(runs) + work / 1e5)), 1)
+        self._latest_records: list[Record] = []  # each launch's last measurement, if it had any
+        self._last_measured: int | None = None
+        self._first_carry = runs.resumed_carry
+        self._shares: list[Running] = []  # They begin at the first launch.
+
+        work = _FIRST_CPU_WORK if engine.device.platform == "cpu" else _FIRST_GPU_WORK
+        iterations = int(work / max(runs.shape.work * len(runs), 1))
+        self._stride = min(max(iterations, 1), _FIRST_ITERATIONS)
 
     @property
     def finished(self) -> bool:
         return self._recorded == len(self.checkpoints)
 
     @property
-    def _recorded(self) -> int:
-        return sum(record.value.shape[1] for record in self._records)
+    def iterations(self) -> int:
+        """The most that any of the runs has done in all."""
+        return max(int(np.max(share.carry.iterations)) for share in self._shares)
+
+    @property
+    def measurements(self) -> list[Measurement]:
+        """One for each launch that has measured the runs."""
+        return [self._summary(record) for record in self._latest_records]
 
     def launch(self) -> None:
-        """Advance by about a second's work, or to the end."""
-        checks = self.measured[self.measured > self.done]
-        ahead = np.union1d(self.checkpoints[self._recorded :], checks)[:LEGS_PER_LAUNCH]
+        """Advance by about half a second's work, or to the end."""
+        ahead = self._measurements_ahead()[:LEGS_PER_LAUNCH]
         until = min(self.done + self._stride, int(ahead[-1]))
-        stops = np.union1d(ahead[ahead <= until], [until])
-        legs = legs_through(stops, ahead, self.done, LEGS_PER_LAUNCH)
+        if self._skips_checks:  # Each measurement decides when the next one is.
+            until = min(until, int(ahead[0]))
+        reached = ahead[ahead <= until]
+        legs = legs_through(np.union1d(reached, [until]), ahead, self.done, LEGS_PER_LAUNCH)
+
         started = time.perf_counter() - compile_seconds()
-        while (record := self._advance(legs)) is None:
-            carry = self._join(self._carries)
-            self.lanes = -(-min(self.lanes, len(self.runs)) // 2)
-            self._inputs, self._carries = [], self._cut(carry)
+        record = self._advance(legs)
         seconds = max(time.perf_counter() - compile_seconds() - started, 1e-6)
-        self._stride = max(int((until - self.done + 1) / seconds * _LAUNCH_SECONDS), 1)
+        self._stride = max(int(max(until - self.done, 1) / seconds * _LAUNCH_SECONDS), 1)
         self.done = until
 
-        columns = np.flatnonzero(np.isin(ahead[ahead <= until], self.checkpoints))
-        if legs.measured.any() and self._is_frozen:
-            # Nothing will change any more, so the last measurement stands for all that remain.
-            remaining = len(self.checkpoints) - self._recorded - len(columns)
-            columns = np.append(columns, np.full(remaining, legs.measured.sum() - 1))
-            self.done = int(self.checkpoints[-1])
-        self._records.append(record.columns(columns))
+        self._records.append(record.columns(np.flatnonzero(np.isin(reached, self.checkpoints))))
+        if len(reached):
+            self._latest_records.append(record.columns(np.array([len(reached) - 1])))
+            self._last_measured = int(reached[-1])
+            if self._is_frozen:
+                self._repeat_to_the_end(self._latest_records[-1])
+                self.done = int(self.checkpoints[-1])
 
-    @property
-    def _is_frozen(self) -> bool:
-        if self.runs.setup.target is None:
-            return False
-        return all(np.asarray(frozen).all() for *_, frozen in self._carries)
+    def stop(self) -> None:
+        """Finish here. The checkpoints that remain get the figures that the runs have now."""
+        if self._last_measured != self.done:
+            now = np.array([self.done])
+            record = self._advance(legs_through(now, now, self.done, LEGS_PER_LAUNCH))
+            self._latest_records.append(record.columns(np.array([0])))
+        self._repeat_to_the_end(self._latest_records[-1])
 
-    def _advance(self, legs: Legs) -> Record | None:
-        """The legs' measurements. It is None if memory ran out, and then nothing has changed."""
-        runs, results, self._policies = self.runs, [], []
-        try:
-            self._inputs = self._inputs or self.engine.put(self._cut([*runs.inputs, runs.keys]))
-            for (*inputs, keys), carry in zip(self._inputs, self._carries):
-                if not carry:
-                    counters = [np.zeros(len(keys), x.dtype) for x in COUNTERS]
-                    carry = [*self.engine.start(runs.start, [*inputs, keys]), *counters]
-                results.append(self.engine.advance(runs.recipe, inputs, carry, legs))
-            carries, policies, records = map(list, zip(*results))
-            record = self._join(jax.block_until_ready(records), self._xp)
-        except Exception as error:
-            if self.lanes == 1 or not devices.is_out_of_memory(error):
-                raise
-            return None
-        self._carries, self._policies = carries, policies
-        return Record.of(record)
-
-    def _cut(self, arrays: Sequence[np.ndarray]) -> list[list[Any]]:
-        """For each launch, its share of the arrays; the last run fills the spare lanes."""
-        total, shares = len(self.runs), []
-        for first in range(0, total, self.lanes):
-            index: Any = slice(first, first + self.lanes)
-            if index.stop > total and self.engine.fixed_lanes:
-                index = np.minimum(np.arange(first, index.stop), total - 1)
-            shares.append([x[index] for x in arrays])
-        return shares
-
-    def _join(self, shares: Sequence[Sequence[Any]], xp: Any = np) -> list[Any]:
-        return [concatenate(xp, 0, *parts)[: len(self.runs)] for parts in zip(*shares)]
-
-    @property
-    def _record(self) -> Record:
-        return jax.tree.map(functools.partial(concatenate, self._xp, 1), *self._records)
+    def outcome(self, with_state: bool = True) -> Outcome:
+        policies = self._join([share.policies() for share in self._shares], self._xp)
+        if not with_state:
+            return Outcome([], self._record, policies)
+        state = self._join([share.carry.state for share in self._shares], self._xp)
+        return Outcome(state, self._record, policies)
 
     def snapshot(self) -> list[np.ndarray]:
-        """Everything that `restore` needs."""
+        """Everything that `restore` needs. The next launch may change its arrays."""
         header = np.array([self.done, self.runs.recipe.records])
-        return [header, *self._join(self._carries), *self._record.arrays]
+        return [header, *self._carry.arrays, *self._record.arrays]
 
     def restore(self, snapshot: list[np.ndarray]) -> None:
         """Go on from a snapshot of the same runs."""
@@ -153,13 +154,89 @@ class Tile:
         wanted = [*recipe.state.arrays, *COUNTERS]
         if len(carry) != len(wanted) or len(record[0]) != len(self.runs):
             raise InputError("the snapshot comes from other runs")
-        shaped = (np.broadcast_to(x, (len(self.runs), *a.shape)) for x, a in zip(carry, wanted))
-        self._carries = self._cut([x.astype(a.dtype) for x, a in zip(shaped, wanted)])
+        self._first_carry = Carry.of(
+            np.broadcast_to(array, (len(self.runs), *like.shape)).astype(like.dtype, copy=False)
+            for array, like in zip(carry, wanted)
+        )
+        self._shares = []
         self.done, self._records = int(header.flat[0]), [Record.of(record)]
 
-    def outcome(self, with_state: bool = True) -> Outcome:
-        state = self._join([x[:-2] for x in self._carries], self._xp) if with_state else []
-        return Outcome(state, self._record, self._join(self._policies, self._xp))
+    # Measurements
+
+    @property
+    def _recorded(self) -> int:
+        return sum(record.value.shape[1] for record in self._records)
+
+    @property
+    def _record(self) -> Record:
+        return jax.tree.map(functools.partial(concatenate, self._xp, 1), *self._records)
+
+    @property
+    def _is_frozen(self) -> bool:
+        if self.runs.setup.target is None:
+            return False
+        return all(np.asarray(share.carry.frozen).all() for share in self._shares)
+
+    @property
+    def _skips_checks(self) -> bool:
+        return self.runs.shape.is_large and self.runs.target is not None and len(self.runs) == 1
+
+    def _measurements_ahead(self) -> np.ndarray:
+        earliest = self.done + 1.0
+        if self._skips_checks and self._latest_records:
+            latest = self._summary(self._latest_records[-1])
+            useful = next_useful_check(*latest, target=self.runs.target.item())
+            earliest = max(earliest, useful - self.iterations + self.done)
+        checks = self.measured[self.measured >= earliest]
+        return np.union1d(self.checkpoints[self._recorded :], checks)
+
+    def _summary(self, record: Record) -> Measurement:
+        exploitability = float(np.max(record.nash_conv)) / self.runs.shape.players
+        return Measurement(int(np.max(record.iterations)), exploitability)
+
+    def _repeat_to_the_end(self, record: Record) -> None:
+        """Nothing will change any more, so this one measurement stands for all that remain."""
+        remaining = len(self.checkpoints) - self._recorded
+        self._records.append(record.columns(np.zeros(remaining, int)))
+
+    # Launches
+
+    def _advance(self, legs: Legs) -> Record:
+        """The legs' measurements. Where memory runs out, fewer runs at a time try again."""
+        while True:
+            try:
+                advanced = [share.advanced(legs) for share in self._shares or self._begin()]
+                records = jax.block_until_ready([share.records for share in advanced])
+                record = Record.of(self._join(records, self._xp))
+            except Exception as error:
+                if self.lanes == 1 or not devices.is_out_of_memory(error):
+                    raise
+            else:
+                self._shares, self._first_carry = advanced, None
+                return record
+            if self._shares:
+                self._shares, self._first_carry = [], self._carry
+            self.lanes = math.ceil(min(self.lanes, len(self.runs)) / 2)
+
+    def _begin(self) -> list[Running]:
+        """The runs, `lanes` to a share. Where that number is fixed, the last run fills any gap."""
+        total, shares = len(self.runs), []
+        for first in range(0, total, self.lanes):
+            some: Any = slice(first, first + self.lanes)
+            if some.stop > total and self.engine.fixed_lanes:
+                some = np.minimum(np.arange(first, some.stop), total - 1)
+            carry = self._first_carry
+            if carry is not None:
+                carry = Carry.of(array[some] for array in carry.arrays)
+            shares.append(self.engine.begin(self.runs[some], carry))
+        return shares
+
+    @property
+    def _carry(self) -> Carry:
+        return Carry.of(self._join([share.carry.arrays for share in self._shares]))
+
+    def _join(self, shares: Sequence[Sequence[Any]], xp: Any = np) -> list[Any]:
+        return [concatenate(xp, 0, *parts)[: len(self.runs)] for parts in zip(*shares)]
 
 
 def concatenate(xp: Any, axis: int, *parts: Any) -> Any:

@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import math
 from collections.abc import Callable
-from typing import Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import jax
 import jax.numpy as jnp
@@ -19,22 +19,15 @@ from kuhn_jax.core.shape import Shape
 from kuhn_jax.engine import runs_last
 from kuhn_jax.engine.devices import tile_lanes
 from kuhn_jax.engine.memo import built_once
-from kuhn_jax.engine.recipe import TIDY_EVERY, Form, Recipe, Start
+from kuhn_jax.engine.protocol import Advanced, Arrays, Relaunched, Running, before_any_step
+from kuhn_jax.engine.recipe import TIDY_EVERY, Carry, Form, Recipe, Start
 from kuhn_jax.engine.schedule import Legs, legs_through
 
-Arrays = list[Any]
-"""Each has one leading axis of runs."""
+if TYPE_CHECKING:
+    from kuhn_jax.engine.runs import Runs
 
 # XLA leaves half of an AVX-512 register idle unless asked.
 _OPTIONS: dict[str, Any] = {"cpu": {"xla_cpu_prefer_vector_width": 512}}
-
-
-class Progress(NamedTuple):
-    """Where runs stand after some legs. The records are `[run, leg]`."""
-
-    carry: Arrays
-    finals: Arrays
-    records: Arrays
 
 
 def mapped(function: Function, arguments: Arrays) -> Arrays:
@@ -52,7 +45,7 @@ def for_each_run(trace: Trace, arguments: Arrays) -> Arrays:
     return _mapped(Function(trace), arguments)
 
 
-def advance(loop: Loop, platform: str, inputs: Arrays, carry: Arrays, legs: Legs) -> Progress:
+def advance(loop: Loop, platform: str, inputs: Arrays, carry: Arrays, legs: Legs) -> Advanced:
     """Run the legs. They are data, so one program serves any number of iterations."""
     assess: Any = jax.vmap(loop.assess)
     if runs_last.suits(loop.assess):
@@ -61,7 +54,7 @@ def advance(loop: Loop, platform: str, inputs: Arrays, carry: Arrays, legs: Legs
     return _through_legs(loop, repeat, jax.jit(assess), inputs, carry, legs)
 
 
-def advance_reversibly(loop: Loop, inputs: Arrays, carry: Arrays, legs: Legs) -> Progress:
+def advance_reversibly(loop: Loop, inputs: Arrays, carry: Arrays, legs: Legs) -> Advanced:
     """As `advance`, in a form that JAX can differentiate, with memory for about 2√n of n steps.
 
     A loop of unknown length cannot be reversed. So the legs are cut to at most √n steps, and each
@@ -90,23 +83,23 @@ def _through_legs(
     inputs: Arrays,
     carry: Arrays,
     legs: Legs,
-) -> Progress:
+) -> Advanced:
     runs = len(carry[0])
     constants = jax.vmap(loop.prepare, axis_size=runs)(*inputs)
 
     def skip(*arguments: Array) -> Arrays:
-        *_, frozen = arguments
+        frozen = Carry.of(arguments[len(constants) :]).frozen
         return [frozen, *(jnp.zeros((runs, *x.shape), x.dtype) for x in loop.records)]
 
     @functools.partial(jax.checkpoint, prevent_cse=False)
     def take(carry: Arrays, leg: Legs) -> tuple[Arrays, Arrays]:
-        *_, frozen = carry
-        carry = repeat(constants, carry, jnp.where(frozen.all(), 0, leg.steps))
+        steps = jnp.where(Carry.of(carry).frozen.all(), 0, leg.steps)
+        carry = repeat(constants, carry, steps)
         frozen, *record = lax.cond(leg.measured, assess, skip, *constants, *carry)
-        return [*carry[:-1], frozen], record
+        return Carry.of(carry)._replace(frozen=frozen).arrays, record
 
     carry, records = lax.scan(take, list(carry), legs)
-    return Progress(carry, jax.vmap(loop.finish)(*constants, *carry), [x.T for x in records])
+    return Advanced(carry, jax.vmap(loop.finish)(*constants, *carry), [x.T for x in records])
 
 
 def _repeat(loop: Loop, platform: str, constants: Arrays, carry: Arrays, steps: Array) -> Arrays:
@@ -126,8 +119,8 @@ def _repeat(loop: Loop, platform: str, constants: Arrays, carry: Arrays, steps: 
 
     def until_tidy(place: tuple[Arrays, Array]) -> tuple[Arrays, Array]:
         carry, left = place
-        *_, iterations, frozen = carry
-        since_tidy = jnp.where(frozen, 0, iterations % TIDY_EVERY).max()
+        counted = Carry.of(carry)
+        since_tidy = jnp.where(counted.frozen, 0, counted.iterations % TIDY_EVERY).max()
         steps = jnp.minimum(left, TIDY_EVERY - since_tidy)
         return jax.vmap(tidy)(*constants, *stepped(carry, steps)), left - steps
 
@@ -146,13 +139,16 @@ class Xla:
     def lanes(self, shape: Shape, runs: int, workers: int) -> int:
         return tile_lanes(shape, runs, self.device, workers)
 
-    def put(self, arrays: Any) -> Any:
-        return jax.device_put(arrays, self.device)
+    def begin(self, runs: "Runs", carry: Carry | None) -> Running:
+        *inputs, keys = jax.device_put([*runs.inputs, runs.keys], self.device)
+        if carry is None:
+            carry = before_any_step(self.start(runs.start, [*inputs, keys]), len(runs))
+        return Relaunched.at(carry, functools.partial(self.advance, runs.recipe, inputs))
 
     def start(self, start: Start, arguments: Arrays) -> Arrays:
         return launch(self.device, mapped, (start.function,), arguments)
 
-    def advance(self, recipe: Recipe, inputs: Arrays, carry: Arrays, legs: Legs) -> Progress:
+    def advance(self, recipe: Recipe, inputs: Arrays, carry: Arrays, legs: Legs) -> Advanced:
         return launch(
             self.device, advance, (recipe.loop, self.device.platform), inputs, carry, legs
         )

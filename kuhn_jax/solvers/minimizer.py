@@ -10,6 +10,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from kuhn_jax.core.evaluation import Figures
 from kuhn_jax.core.game import Game, centred, prepared
 from kuhn_jax.core.operators import STATIC
 from kuhn_jax.core.policy import Policy
@@ -67,6 +68,12 @@ class RegretMinimizer(HasStart):
 
     def last_policy(self, game: Game, state: State) -> Policy:
         return state.current_policy(game, self.rule)
+
+    def measure(self, game: Game, state: State) -> Figures | None:
+        """The average's figures, if the state holds it as it is and it needs no check; or None."""
+        if isinstance(state, CompactState) and state.earlier is None:
+            return game.shape.passes.measure(game, state.average)
+        return None
 
     def try_users_code(self, game: Game, t: Array) -> list[Array]:
         """Call all that a user can have given a solver with a cold start: a rule and schedules."""

@@ -18,6 +18,7 @@ from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.game import Game
 from kuhn_jax.core.policy import Policy
 from kuhn_jax.engine import released
+from kuhn_jax.engine.last_policy import NotYetComputed
 from kuhn_jax.engine.metrics import Metrics, as_metrics
 from kuhn_jax.engine.recipe import Setup
 from kuhn_jax.engine.runs import flatten_runs, key_words
@@ -176,10 +177,12 @@ def _from_state(game: Game, solver: Any, row: dict[str, Any], stored: dict[str, 
     own = form.build(released.current_arrays(own_state(stored), setup, form))
     state = State(own, steps[-1], solver, Aside(row["iterations"]), game.shape)
     metrics = {k.removeprefix("metric "): x for k, x in stored.items() if k.startswith("metric ")}
-    policy, last = (
-        Policy((stored[f"{kind} {p}"] for p in range(game.players)), game.shape)
-        for kind in ("policy", "last_policy")
-    )
+
+    def policy_of(kind: str) -> Policy:
+        return Policy((stored[f"{kind} {p}"] for p in range(game.players)), game.shape)
+
+    policy = policy_of("policy")
+    last = policy_of("last_policy") if "last_policy 0" in stored else NotYetComputed(game)
     history = History(steps, value, gap / game.players, gap, metrics=metrics)
     solution = from_history(history, policy, last, state)
     return dataclasses.replace(solution, note=convergence_note(game, solver.solver))

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import kuhn_jax as kj
-from kuhn_jax.core import memory
+from kuhn_jax import machine
 from kuhn_jax.games import kuhn, matrix
 
 SMALL = np.array([[2.0, -1], [-1, 1]])
@@ -163,6 +163,6 @@ def test_a_solver_that_forgets_to_normalize_gets_a_status(engine):
 
 
 def test_a_game_that_memory_cannot_hold_is_refused_with_the_figure(monkeypatch):
-    monkeypatch.setattr(memory, "room_in_bytes", lambda: 4e9)
+    monkeypatch.setattr(machine, "room_in_bytes", lambda: 4e9)
     with pytest.raises(ValueError, match=r"need about \d+\.\d GB of memory, and 4.0 GB"):
         kj.solve(kuhn(players=6, cards=8))

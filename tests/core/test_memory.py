@@ -5,7 +5,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from kuhn_jax.core import memory
+from kuhn_jax import machine
 
 LIMIT = 50_000_000
 NONE_IN_V1 = 9223372036854771712
@@ -45,6 +45,6 @@ def test_the_tightest_limit_above_the_process_counts(own_groups, files, monkeypa
         Path("groups", name).write_text(f"{limit}\n")
     used = psutil.Process().memory_info()
     monkeypatch.setattr(psutil.Process, "memory_info", lambda process: used)
-    monkeypatch.setattr(memory, "_OWN_GROUPS", Path("cgroup"))
-    monkeypatch.setattr(memory, "_GROUPS", Path("groups"))
-    assert memory.room_in_bytes() == LIMIT - used.rss
+    monkeypatch.setattr(machine, "_OWN_GROUPS", Path("cgroup"))
+    monkeypatch.setattr(machine, "_GROUPS", Path("groups"))
+    assert machine.room_in_bytes() == LIMIT - used.rss

@@ -71,7 +71,7 @@ def solution_with_random_play(game, solved):
     """Another game's figures around this one's policy, so that no solver is compiled for it."""
     policy = kj.Policy(random_policy(game, 0, game.batch_shape), game.shape)
     value = np.zeros(game.batch_shape)
-    return dataclasses.replace(solved, policy=policy, last_policy=policy, value=value, state=None)
+    return dataclasses.replace(solved, policy=policy, _last_policy=policy, value=value, state=None)
 
 
 @pytest.mark.parametrize("name", GAMES)

@@ -8,4 +8,5 @@ It takes one run at a time, and its compile time does not grow with the size of 
     plan        the tasks of a whole program, and the order in which a run goes through them
     calls       a plan as tables of numbers
     executable  one fixed driver makes the calls
+    in_place    one run of a large game keeps its memory from one launch to the next
 """

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from kuhn_jax.compiler import cpu
+from kuhn_jax.compiler.alignment import aligned
 from kuhn_jax.compiler.builder import Parameter, Pointer
 from kuhn_jax.compiler.graph import kind_of
 from kuhn_jax.compiler.looped import functions
@@ -57,7 +57,7 @@ class Calls:
         for key, content in distinct.items():
             self._starts[key] = size
             size += padded(content.nbytes)
-        packed = cpu.aligned(size)
+        packed = aligned(size)
         packed[:] = 0
         for key, content in distinct.items():
             packed[self._starts[key] :][: content.nbytes] = np.ravel(content).view(np.uint8)

@@ -2,18 +2,19 @@
 
 import ctypes
 import functools
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from kuhn_jax.compiler import cpu
+from kuhn_jax.compiler.alignment import aligned
 from kuhn_jax.compiler.builder import Builder, Pointer
 from kuhn_jax.compiler.frame import Control, Schedule
 from kuhn_jax.compiler.looped import functions
 from kuhn_jax.compiler.looped.arrays import Stored
 from kuhn_jax.compiler.looped.calls import Calls
-from kuhn_jax.compiler.looped.plan import emit_run, plan_of
+from kuhn_jax.compiler.looped.plan import SECTIONS, emit_run, plan_of
 from kuhn_jax.compiler.processor import host
 from kuhn_jax.compiler.programs import Function, Loop
 
@@ -36,6 +37,33 @@ class _Lists(NamedTuple):
     arguments: Any
     records: Any
     results: Any
+
+
+def _list(words: Any) -> np.ndarray:
+    return np.array([1 + len(words), *words], np.int64)
+
+
+_EMPTY = _list([])
+
+
+class Transfers(NamedTuple):
+    """The copies between a run's memory and the caller's arrays, each as a `transfer_list`."""
+
+    arguments: np.ndarray = _EMPTY
+    records: np.ndarray = _EMPTY
+    results: np.ndarray = _EMPTY
+
+
+NO_TRANSFERS = Transfers()
+
+
+def transfer_list(
+    arrays: Sequence[np.ndarray], places: Sequence[Stored], addresses: Sequence[int]
+) -> np.ndarray:
+    words = []
+    for array, place, address in zip(arrays, places, addresses, strict=True):
+        words += [array.ctypes.data, address, place.nbytes]
+    return _list(words)
 
 
 def _write_driver(builder: Builder, arguments: list[Pointer]) -> None:
@@ -71,8 +99,8 @@ class LoopedExecutable(cpu.Launcher):
 
     def __init__(self, program: Function | Loop) -> None:
         super().__init__(program, width=1)
-        self._plan = plan_of(program)
-        self._calls = calls = Calls(self._plan)
+        self.plan = plan_of(program)
+        self.calls = calls = Calls(self.plan)
         addresses = np.array([functions.address_of(text) for text in calls.texts], np.int64)
         pairs = np.stack([addresses[calls.words[:, 0]], calls.words[:, 1]], axis=1)
         self._sections = {
@@ -80,27 +108,30 @@ class LoopedExecutable(cpu.Launcher):
         }
 
     def launch(self, schedule: Schedule, arguments: list[Any], results: list[Any]) -> None:
-        plan, calls = self._plan, self._calls
-        memory = cpu.aligned(plan.storage.size)
+        plan, calls = self.plan, self.calls
+        memory = aligned(plan.storage.size)
 
-        def transfers(arrays: Sequence[np.ndarray], places: Sequence[Stored]) -> np.ndarray:
-            words = []
-            for array, place in zip(arrays, places, strict=True):
-                words += [array.ctypes.data, memory.ctypes.data + calls.offset(place), place.nbytes]
-            return _list(words)
+        def listed(arrays: Sequence[np.ndarray], places: Sequence[Stored]) -> np.ndarray:
+            addresses = [memory.ctypes.data + calls.offset(place) for place in places]
+            return transfer_list(arrays, places, addresses)
 
-        bases = np.where(calls.is_in_memory, memory.ctypes.data, calls.constants.ctypes.data)
-        lists = _Lists(
-            control=schedule.control(len(arguments[0])),
-            pointers=bases + calls.offsets,
-            arguments=transfers(arguments, plan.arguments),
-            results=transfers(results[: len(plan.results)], plan.results),
-            records=transfers(results[len(plan.results) :], plan.records),
-            **self._sections,
+        transfers = Transfers(
+            arguments=listed(arguments, plan.arguments),
+            results=listed(results[: len(plan.results)], plan.results),
+            records=listed(results[len(plan.results) :], plan.records),
         )
-        pointers = np.array([array.ctypes.data for array in lists], np.uintp)
-        _driver()(pointers.ctypes.data)
+        bases = np.where(calls.is_in_memory, memory.ctypes.data, calls.constants.ctypes.data)
+        self.drive(schedule.control(len(arguments[0])), bases + calls.offsets, transfers)
 
-
-def _list(words: Any) -> np.ndarray:
-    return np.array([1 + len(words), *words], np.int64)
+    def drive(
+        self,
+        control: np.ndarray,
+        pointers: np.ndarray,
+        transfers: Transfers,
+        sections: Collection[str] = SECTIONS,
+    ) -> None:
+        """Run only these sections. `pointers` has the address of each of the calls' arrays."""
+        chosen = {name: self._sections[name] if name in sections else _EMPTY for name in SECTIONS}
+        lists = _Lists(control=control, pointers=pointers, **transfers._asdict(), **chosen)
+        addresses = np.array([array.ctypes.data for array in lists], np.uintp)
+        _driver()(addresses.ctypes.data)

@@ -106,6 +106,8 @@ def _of_loop(loop: Loop) -> Plan:
         "assess": _section(loop.assess, [*constants, *carry], [frozen, *records]),
         "finish": _section(loop.finish, [*constants, *carry], finals),
     }
+    finals = _sharing_with_carry(sections["finish"], carry)
+    sections["finish"] = sections["finish"]._replace(targets=finals)
     if loop.due and loop.tidy:
         sections["due"] = _section(loop.due, running, [due])
         sections["tidy"] = _section(loop.tidy, running, state)
@@ -124,6 +126,21 @@ def _of_loop(loop: Loop) -> Plan:
     placed = {"prepare": storage.section(_needed(once, kept))}
     placed |= {name: storage.section(*section) for name, section in sections.items()}
     return Plan(storage, placed, inputs + carry, carry + finals, records, frozen, due)
+
+
+def _sharing_with_carry(finish: _Section, carry: Sequence[Stored]) -> list[Stored]:
+    """The finals' places. One that is an array of the carry, or completes one, needs no other."""
+    in_carry = {array.buffer: array for array in carry}
+    for task in finish.tasks:
+        if task.call.completes_operand:
+            for result, operand in task.call.in_place.items():
+                if task.operands[operand] in carry:
+                    in_carry[task.results[result].buffer] = task.operands[operand]
+    places = []
+    for result, own_place in zip(finish.results, finish.targets):
+        shared = in_carry.get(result.buffer, own_place)
+        places.append(shared if shared.shape == own_place.shape else own_place)
+    return places
 
 
 def _new(shapes: Sequence, varies: bool = False) -> list[Stored]:

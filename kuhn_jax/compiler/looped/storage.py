@@ -43,6 +43,7 @@ class Storage:
 
     def __init__(self) -> None:
         self.size = 0
+        self.starts: list[int] = []  # of the places, in order
         self._places: dict[Buffer, _Place] = {}
         self._pool: list[_Place] = []
 
@@ -126,6 +127,7 @@ class Storage:
 
     def _new_place(self, size: int) -> _Place:
         place = _Place(self.size, size)
+        self.starts.append(place.offset)
         self.size += padded(size)
         return place
 

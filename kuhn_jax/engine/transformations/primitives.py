@@ -24,10 +24,10 @@ from jax.interpreters import ad, batching, mlir
 from kuhn_jax.compiler.programs import Loop, Pullback, with_axes
 from kuhn_jax.compiler.routine import jvp_through, not_zero
 from kuhn_jax.engine import choice, xla
+from kuhn_jax.engine.protocol import Advanced, Arrays
 from kuhn_jax.engine.schedule import Legs
 from kuhn_jax.engine.transformations import derivatives
 from kuhn_jax.engine.transformations.derivatives import Moving, Outputs, in_some, pick
-from kuhn_jax.engine.xla import Arrays
 
 
 class Results(NamedTuple):
@@ -112,7 +112,7 @@ def _solve_in_plain_jax(*operands: Any, loop: Loop, job: Job) -> Arrays:
     return _flat_results(xla.advance_reversibly(loop, inputs, carry, job.legs))
 
 
-def _flat_results(found: xla.Progress) -> Arrays:
+def _flat_results(found: Advanced) -> Arrays:
     last = [record[:, -1] for record in found.records]
     return Results(found.carry, found.finals, last, found.records).flat
 

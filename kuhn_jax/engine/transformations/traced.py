@@ -1,7 +1,5 @@
 """Runs under `jit`, `vmap` or `grad`: all at once, as one JAX operation."""
 
-from typing import NamedTuple
-
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -9,24 +7,16 @@ import numpy as np
 from kuhn_jax.compiler import closures
 from kuhn_jax.engine import devices, xla
 from kuhn_jax.engine.choice import Target, kernel_form
-from kuhn_jax.engine.recipe import Record
+from kuhn_jax.engine.recipe import Carry, Record
 from kuhn_jax.engine.runs import Runs
-from kuhn_jax.engine.schedule import Legs, legs_through
-from kuhn_jax.engine.tiles import Outcome
+from kuhn_jax.engine.schedule import Legs, Measurements, legs_through
+from kuhn_jax.engine.tiles import Outcome, Solved
 from kuhn_jax.engine.transformations import primitives
 
 
-class Solved(NamedTuple):
-    """The outcome, its last record, and the name of the engine."""
-
-    outcome: Outcome
-    last: Record
-    engine: str
-
-
-def solve_traced(runs: Runs, checkpoints: np.ndarray, wanted: str, truncate: int | None) -> Solved:
+def solve_traced(runs: Runs, when: Measurements, wanted: str, truncate: int | None) -> Solved:
     """Derivatives flow through the last `truncate` iterations, or through all of them."""
-    recipe, iterations = runs.recipe, int(checkpoints[-1])
+    recipe, iterations, measured = runs.recipe, when.iterations, when.measured
     target = Target.of(wanted, devices.default_device())
     form = kernel_form(target, recipe, len(runs), iterations)
     inputs = [*closures.for_all_runs(recipe.captured, len(runs)), *runs.inputs]
@@ -40,15 +30,16 @@ def solve_traced(runs: Runs, checkpoints: np.ndarray, wanted: str, truncate: int
     carry = _first_carry(runs)
     skipped = 0 if truncate is None else max(iterations - truncate, 0)
     if skipped:
-        early = checkpoints[checkpoints < skipped]
+        early = measured[measured < skipped]
         legs = legs_through(np.append(early, skipped), early, 0)
         carry = advance(*jax.lax.stop_gradient((inputs, carry)), legs).carry
-    late = checkpoints[checkpoints >= skipped]
+    late = measured[measured >= skipped]
     found = advance(inputs, carry, legs_through(late, late, skipped))
 
-    *state, _, _ = found.carry
     history = Record.of(jnp.concatenate(parts, axis=1) for parts in zip(*records))
-    outcome = Outcome(state, history, found.finals)
+    if len(measured) > len(when.checkpoints):
+        history = history.columns(np.searchsorted(measured, when.checkpoints))
+    outcome = Outcome(Carry.of(found.carry).state, history, found.finals)
     return Solved(outcome, Record.of(found.last), "fused" if form else "xla")
 
 

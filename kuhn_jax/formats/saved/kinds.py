@@ -14,6 +14,7 @@ from kuhn_jax.core.policy import Policy
 from kuhn_jax.core.tree import HistoryTree
 from kuhn_jax.engine.hyperparameters import Hyperparameters
 from kuhn_jax.engine.joint_play import JointPlay, JointState
+from kuhn_jax.engine.last_policy import NotYetComputed
 from kuhn_jax.engine.solution import History, Solution
 from kuhn_jax.engine.state import Aside, State, StoredRecord
 from kuhn_jax.games.dice import DiceShape, dice_shape
@@ -30,7 +31,8 @@ from kuhn_jax.solvers.averaging import Fixed
 from kuhn_jax.solvers.fictitious import FictitiousPlay, FictitiousState
 from kuhn_jax.solvers.gradient import DescentState, GradientDescent
 from kuhn_jax.solvers.local_rule import ByBlock
-from kuhn_jax.solvers.minimizer import MinimizerState, RegretMinimizer
+from kuhn_jax.solvers.minimizer import RegretMinimizer
+from kuhn_jax.solvers.minimizer_states import CompactState, Earlier, MinimizerState
 from kuhn_jax.solvers.mirror import MMD, MirrorState
 from kuhn_jax.solvers.optimistic import OptimisticMirrorDescent, OptimisticState
 from kuhn_jax.solvers.running_sum import RunningSum
@@ -96,12 +98,15 @@ def _history_fields(history: History) -> Fields:
 
 def _solution_fields(solution: Solution) -> Fields:
     figures = ("value", "exploitability", "nash_conv", "iterations", "ok", "history")
-    names = ("policy", "last_policy", *figures, "state", "note", "engine")
-    return {name: getattr(solution, name) for name in names}
+    fields = {name: getattr(solution, name) for name in ("policy", *figures, "state", "note")}
+    # A large game's last policy would double the file, and it follows from the state.
+    is_left_out = isinstance(solution._last_policy, NotYetComputed)
+    last_policy = None if is_left_out else solution.last_policy
+    return fields | {"last_policy": last_policy, "engine": solution.engine}
 
 
-def _solution(engine: str, **fields: Any) -> Solution:
-    return Solution(**fields, _engine=Aside(engine))
+def _solution(engine: str, last_policy: Policy | None, **fields: Any) -> Solution:
+    return Solution(**fields, _last_policy=last_policy, _engine=Aside(engine))
 
 
 def _state_fields(state: State) -> Fields:
@@ -190,6 +195,8 @@ _SOLVERS = [
 _STATES = [
     Kind("record", StoredRecord, lambda record: dict(vars(record)), StoredRecord),
     _record("regret minimizer state", MinimizerState),
+    _record("compact regret minimizer state", CompactState),
+    _record("earlier plans", Earlier),
     _record("sampled state", SampledState),
     _record("fictitious play state", FictitiousState),
     _record("gradient descent state", DescentState),

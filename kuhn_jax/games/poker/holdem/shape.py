@@ -60,6 +60,10 @@ class SpotShape(PokerShape):
 
     name, hand_names, board_names = "holdem", COMBO_NAMES, CARD_NAMES
     odds = tuple(f"{seat}_weights" for seat in SEATS)
+    how_to_shrink = (
+        "Cut bet sizes or raises, on the river first and then on the turn; set donk to false or an "
+        "all_in_threshold; or narrow the ranges."
+    )
 
     def __init__(self, rules: SpotRules) -> None:
         self.rules = rules
