@@ -65,10 +65,10 @@ class Policy(tuple):
 
 def as_policy(game: Game, arrays: Sequence[Any], name: str = "policy") -> Policy:
     """Arrays as a `Policy`, once they are seen to fit the game."""
-    own = getattr(arrays, "_own", arrays)  # a state may be a policy
     expected = [treeplex.size for treeplex in treeplexes(game)]
     found: Any = type(arrays).__name__
-    if isinstance(own, tuple | list):
+    origin = arrays._shape if isinstance(arrays, Policy) else None
+    if isinstance(arrays, tuple | list):
         arrays = [
             x if is_traced(x) or isinstance(x, Array) else np.asarray(x, float) for x in arrays
         ]
@@ -78,8 +78,7 @@ def as_policy(game: Game, arrays: Sequence[Any], name: str = "policy") -> Policy
             f"{name} must hold one array per player, of lengths {expected} for this game, not "
             f"{found}"
         )
-    if isinstance(own, Policy):
-        check_origin(game, own._shape, name)
+    check_origin(game, origin, name)
     return Policy(arrays, game.shape)
 
 

@@ -34,7 +34,6 @@ FREE_FORM = "free form"
 
 _OWN_AXES = {typing.get_args(alias)[1]: axes for alias, axes in ((Vector, 1), (Matrix, 2))}
 
-F = typing.TypeVar("F", bound=Callable[..., Any])
 REQUIRED = inspect.Parameter.empty
 
 
@@ -139,19 +138,6 @@ def _is_real(part: Any) -> bool:
 
 def defaults(factory: Callable[..., Any]) -> dict[str, Any]:
     return {name: p.default for name, p in parameters(factory).items() if p.default is not REQUIRED}
-
-
-def unlisted(*names: str) -> Callable[[F], F]:
-    """Marks parameters that get a column in a sweep's results only where they are given.
-
-    So one that is added to a released factory leaves the tables of old configs as they were.
-    """
-
-    def mark(factory: F) -> F:
-        factory.unlisted = names  # type: ignore[attr-defined]
-        return factory
-
-    return mark
 
 
 def nesting(value: Any) -> int:

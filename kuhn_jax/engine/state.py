@@ -47,10 +47,10 @@ def with_classes_of(structure: Any, state: Any) -> Any:
 
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
-class State(np.lib.mixins.NDArrayOperatorsMixin):
+class State:
     """A solver's own state, with the solver and the count of iterations behind it.
 
-    It stands in for the solver's own state: fields, items and an array's numbers show through.
+    The solver's state is `own`. Its parts show through, as in `state.regrets` or `state[0]`.
     """
 
     _own: Any
@@ -59,34 +59,20 @@ class State(np.lib.mixins.NDArrayOperatorsMixin):
     _horizon: Aside = dataclasses.field(metadata=STATIC)
     _origin: Shape | None = dataclasses.field(default=None, metadata=STATIC)  # of the game
 
+    @property
+    def own(self) -> Any:
+        """The state as the solver's `init` and `step` return it, with the batch axes first."""
+        return self._own
+
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("__") or "_own" not in vars(self):
+        if name.startswith("_") or "_own" not in vars(self):
             raise AttributeError(name)
         return getattr(self._own, name)
 
-    def __getitem__(self, index: Any) -> Any:
-        return self._own[index]
+    def __getitem__(self, key: Any) -> Any:
+        return self._own[key]
 
-    def __iter__(self) -> Iterator[Any]:
-        return iter(self._own)
-
-    def __len__(self) -> int:
-        return len(self._own)
-
-    def __bool__(self) -> bool:
-        return True
-
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
-        return np.array(self._own, dtype, copy=copy)
-
-    def __jax_array__(self) -> Any:
-        return self._own
-
-    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
-        own = (x._own if isinstance(x, State) else x for x in inputs)
-        return getattr(getattr(jnp, ufunc.__name__), method)(*own, **options)
-
-    __eq__, __ne__, __hash__ = object.__eq__, object.__ne__, object.__hash__
+    __iter__ = None  # Python would otherwise try every index, and JAX refuses none.
 
     def __repr__(self) -> str:
         return f"State({self._own!r})"

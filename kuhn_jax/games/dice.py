@@ -12,7 +12,6 @@ from kuhn_jax.core import checks
 from kuhn_jax.core.game import Game, make_game
 from kuhn_jax.core.indexing import take
 from kuhn_jax.core.operators import ByHands, Kinds, Matrices
-from kuhn_jax.core.registry import unlisted
 from kuhn_jax.core.shape import Numbers
 from kuhn_jax.core.tree import TERMINAL
 from kuhn_jax.games.public import HandsShape, PublicTree, Turn
@@ -20,7 +19,6 @@ from kuhn_jax.games.public import HandsShape, PublicTree, Turn
 MAX_SIDES = 9
 
 
-@unlisted("wild")
 def liars_dice(sides: int = 6, stake: ArrayLike = 1.0, *, wild: bool = True) -> Game:
     """Liar's dice with one die each, as in OpenSpiel: the highest face is `wild`.
 

@@ -14,7 +14,6 @@ from kuhn_jax.core.evaluation import counterfactual_values, nash_conv
 from kuhn_jax.core.game import Game
 from kuhn_jax.core.operators import STATIC
 from kuhn_jax.core.policy import Policy
-from kuhn_jax.core.registry import unlisted
 from kuhn_jax.solvers.adjustments import ADJUSTMENTS
 from kuhn_jax.solvers.building_blocks import best_responses, nearest_policy
 from kuhn_jax.solvers.safe_step import safe_step
@@ -77,7 +76,6 @@ class GradientPlay(HasStart):
         return state.policy
 
 
-@unlisted("adjustment")
 def gradient_play(
     method: str = "optimistic",
     learning_rate: ArrayLike | Schedule | None = None,

@@ -8,7 +8,6 @@ from jax.typing import ArrayLike
 
 from kuhn_jax import _moved
 from kuhn_jax.core import checks
-from kuhn_jax.core.registry import unlisted
 from kuhn_jax.solvers import rules
 from kuhn_jax.solvers.averaging import Fixed
 from kuhn_jax.solvers.minimizer import RegretMinimizer
@@ -195,7 +194,6 @@ def pdcfr_plus(
     return _variant(rules.PDCFRPlus(alpha), gamma, updates, init)
 
 
-@unlisted("variant", "baseline_rate")
 def mccfr(
     sampling: str = "external",
     *,

@@ -7,7 +7,7 @@ from jax.typing import ArrayLike
 from kuhn_jax.core import checks
 from kuhn_jax.core.checks import ArgumentError, joined
 from kuhn_jax.core.game import Game
-from kuhn_jax.core.registry import Matrix, Vector, unlisted
+from kuhn_jax.core.registry import Matrix, Vector
 from kuhn_jax.games.poker.building import MAX_POKER_PLAYERS, MAX_ROUNDS, build, in_chips
 from kuhn_jax.games.poker.ranks import Deck
 from kuhn_jax.games.poker.sizes import CHIPS, POT, Sizes, read_sizes
@@ -18,10 +18,8 @@ class _ForTwo(int):
 
 
 _LEDUC_RANKS = _ForTwo(3)
-_RAKE = ("rake", "rake_cap")
 
 
-@unlisted(*_RAKE, "ranges", "blinds", "stack", "all_in", "sizing", "round_bets", "board_cards")
 def poker(
     ranks: int = 3,
     suits: int = 1,
@@ -126,7 +124,6 @@ def poker(
     )
 
 
-@unlisted(*_RAKE)
 def kuhn(
     cards: int | None = None,
     ante: ArrayLike = 1.0,
@@ -161,7 +158,6 @@ def kuhn(
     )
 
 
-@unlisted(*_RAKE)
 def akq(
     cards: int = 3,
     ante: ArrayLike = 10.0,
@@ -181,7 +177,6 @@ def akq(
     )
 
 
-@unlisted(*_RAKE)
 def von_neumann(
     cards: int = 100,
     ante: ArrayLike = 10.0,
@@ -207,7 +202,6 @@ def von_neumann(
     )
 
 
-@unlisted(*_RAKE, "players")
 def leduc(
     ranks: int = _LEDUC_RANKS,
     suits: int = 2,
@@ -243,7 +237,6 @@ def leduc(
     )
 
 
-@unlisted(*_RAKE)
 def clairvoyance(
     nuts: ArrayLike = 0.5,
     ante: ArrayLike = 0.5,
@@ -282,7 +275,6 @@ def clairvoyance(
     )
 
 
-@unlisted(*_RAKE)
 def jam_or_fold(
     stack: ArrayLike = 5.0,
     cards: int = 100,

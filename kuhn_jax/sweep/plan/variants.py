@@ -133,9 +133,7 @@ class Family:
         columns = {kind: pa.array([self.source.name]).take(first)}
         lock = self.fixed.get("lock")
         described = self.described | (lock.columns if isinstance(lock, Lock) else {})
-        unlisted = getattr(self.source.factory, "unlisted", ())
-        defaults = {name: x for name, x in self.defaults.items() if name not in unlisted}
-        for name, value in {**defaults, **self.fixed, **described}.items():
+        for name, value in {**self.defaults, **self.fixed, **described}.items():
             continuous = parameters[name].continuous if name in parameters else name in described
             columns[f"{kind}.{name}"] = _constant(value, continuous).take(first)
         for name, values in self.traced(index).items():
