@@ -16,7 +16,6 @@ from kuhn_jax.core.checks import ArgumentError, typed, unknown
 from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.game import Game
 from kuhn_jax.formats import user_code
-from kuhn_jax.formats.locks import lock
 from kuhn_jax.formats.text import read_text
 
 CALL = re.compile(
@@ -66,7 +65,13 @@ class Source:
         locked = given.pop("lock") if "lock" in given and self.takes_lock else None
         try:
             built = self._call(given)
-            return built if locked is None else lock(built, locked)
+            if locked is None:
+                return built
+            from kuhn_jax.formats.locks import (
+                lock,
+            )  # It imports Arrow, which a solve does not need.
+
+            return lock(built, locked)
         except InputError as error:
             if self.file is None or (argument := getattr(error, "argument", "")) in arguments:
                 raise

@@ -29,3 +29,9 @@ def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
         raise InputError(f"{path}: this is not plain text; save it as UTF-8")
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     return text.lstrip("\ufeff").rstrip(_DOS_END_OF_FILE)
+
+
+def refuse_workbook(path: Path) -> None:
+    """Say what to do with a spreadsheet's own file, which is not text."""
+    if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
+        raise InputError(f"{path}: save the sheet as CSV first")

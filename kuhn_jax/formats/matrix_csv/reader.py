@@ -3,17 +3,18 @@
 import numpy as np
 
 from kuhn_jax.core.game import Game
+from kuhn_jax.formats.csv_file import read_sheet
 from kuhn_jax.formats.matrix_csv.labels import split_labels
 from kuhn_jax.formats.matrix_csv.payoffs import read_payoffs
-from kuhn_jax.formats.matrix_csv.sheet import find_delimiter, find_table
+from kuhn_jax.formats.matrix_csv.sheet import find_table
 from kuhn_jax.games.normal import matrix, normal_form
 
 
 def read(text: str, name: str) -> Game:
     """The game in a file's text. Errors give the file's `name` and the line."""
-    delimiter = find_delimiter(text)
-    table = split_labels(find_table(text, delimiter, name))
-    payoffs = read_payoffs(table.body, delimiter)
+    sheet = read_sheet(text, name, keep_brackets_whole=True)
+    table = split_labels(find_table(sheet, name))
+    payoffs = read_payoffs(table.body, sheet.delimiter)
     if table.row_labels is None and table.column_labels is None:
         return matrix(*np.moveaxis(payoffs, -1, 0))
 

@@ -1,17 +1,12 @@
 """Finding the table in a CSV file, among titles, notes and empty cells."""
 
-import csv
-import io
 import itertools
 import re
 from typing import NamedTuple
 
 from kuhn_jax.core.errors import InputError
+from kuhn_jax.formats.csv_file import Sheet
 from kuhn_jax.formats.matrix_csv.cells import Row, is_numeric, is_word
-
-_QUOTED_OR_BRACKETED = re.compile(r'"[^"]*"|(\([^()"\n]*\)|\[[^\[\]"\n]*\])')
-_QUOTED_WITH_SPACES = re.compile(r'"[^"]+"( "[^"]+")+\s*\n')
-_COMMENT = re.compile(r"\s*(#[ #]|sep=)")
 
 
 class _Line(NamedTuple):
@@ -24,26 +19,13 @@ class _Line(NamedTuple):
         return [column for column, cell in enumerate(self.cells) if cell]
 
 
-def find_delimiter(text: str) -> str:
-    """The first of tab, semicolon and bar that most lines with digits have; else the comma."""
-    if _QUOTED_WITH_SPACES.match(text):  # the header of R's write.table
-        return " "
-    lines = [
-        _QUOTED_OR_BRACKETED.sub("", line)
-        for line in text.split("\n")
-        if re.search(r"\d", line) and not _COMMENT.match(line)
-    ]
-    for delimiter in "\t;|":
-        if 2 * sum(delimiter in line for line in lines) > len(lines):
-            return delimiter
-    return ","
-
-
-def find_table(text: str, delimiter: str, name: str) -> list[Row]:
+def find_table(sheet: Sheet, name: str) -> list[Row]:
     """The table's rows, labels included. All have as many cells."""
-    lines = _without_titles_and_notes(_split(text, delimiter, name), name)
+    lines = _without_titles_and_notes(_filled_lines(sheet), name)
     _refuse_empty_rows(lines, name)
 
+    # An empty column at either side is a margin: a spreadsheet saves one wherever the table does
+    # not start in column A, or a title is wider than the table. Under a label it counts as used.
     used = sorted({column for line in lines for column in line.filled})
     for left, right in itertools.pairwise(used):
         if right > left + 1:
@@ -52,30 +34,14 @@ def find_table(text: str, delimiter: str, name: str) -> list[Row]:
                 "or if these are two matrices, put both payoffs in each cell, as in (3, 1)"
             )
     first, end = used[0], used[-1] + 1
-    return [
-        Row(f"{name}, line {line.number}", (line.cells + [""] * end)[first:end]) for line in lines
-    ]
+    return [Row(f"{name}, line {line.number}", line.cells[first:end]) for line in lines]
 
 
-def _split(text: str, delimiter: str, name: str) -> list[_Line]:
-    """The lines that hold anything. A pair in brackets is one cell, with or without quotes."""
-
-    def hide_delimiter(match: re.Match) -> str:
-        return match[0].replace(delimiter, "\0") if match[1] else match[0]
-
-    uncommented = "\n".join("" if _COMMENT.match(line) else line for line in text.split("\n"))
-    hidden = _QUOTED_OR_BRACKETED.sub(hide_delimiter, uncommented)
-    reader = csv.reader(io.StringIO(hidden), delimiter=delimiter, skipinitialspace=True)
-    lines = []
-    try:
-        for cells in reader:
-            restored = [cell.replace("\0", delimiter).strip() for cell in cells]
-            lines.append(_Line(reader.line_num, restored))
-    except csv.Error as error:
-        raise InputError(f"{name}, line {reader.line_num}: not valid CSV: {error}") from None
-    if uncommented.count('"') % 2 and "\n" in "".join(lines[-1].cells):
-        raise InputError(f"{name}: a quotation mark is never closed")
-    return [line for line in lines if line.filled]
+def _filled_lines(sheet: Sheet) -> list[_Line]:
+    """The lines that hold anything."""
+    rows = zip(*(column.to_pylist() for column in sheet.columns))
+    numbered = zip(sheet.line_numbers.tolist(), rows)
+    return [_Line(number, list(cells)) for number, cells in numbered if any(cells)]
 
 
 def _without_titles_and_notes(lines: list[_Line], name: str) -> list[_Line]:

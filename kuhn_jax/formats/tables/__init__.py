@@ -1,24 +1,17 @@
-"""Policy tables, which have one row for each action, as DataFrames and as files."""
+"""Policy tables, which have one row for each action, as DataFrames and as files.
 
-from kuhn_jax.formats.tables.cells import Row, probability, read_rows
-from kuhn_jax.formats.tables.frames import (
-    BATCH_PREFIX,
-    action_table,
-    as_text,
-    label_columns,
-    policy_format,
-    policy_table,
-    records,
-    repeated_over,
-    save_policy,
-)
-from kuhn_jax.formats.tables.reader import (
-    Finder,
-    allowance,
-    by_batch_index,
-    player_of,
-    policy_from_table,
-)
+`labels` lays out a game's rows, `frames` makes DataFrames of them, and `writer` makes files.
+`sources` opens a table, `cells` and `finder` say what its cells mean, and `reader` makes a policy.
+A hold'em table has millions of rows, so all of this works on whole columns.
+"""
+
+from kuhn_jax.formats.tables.cells import allowance, player_of, probability
+from kuhn_jax.formats.tables.finder import Finder
+from kuhn_jax.formats.tables.frames import action_table, policy_table, records, repeated_over
+from kuhn_jax.formats.tables.labels import BATCH_PREFIX, check_table_fits, label_columns
+from kuhn_jax.formats.tables.reader import policy_from_table
+from kuhn_jax.formats.tables.rows import Row, by_batch_index, read_rows
+from kuhn_jax.formats.tables.writer import as_text, policy_format, save_policy
 
 __all__ = [
     "BATCH_PREFIX",
@@ -28,6 +21,7 @@ __all__ = [
     "allowance",
     "as_text",
     "by_batch_index",
+    "check_table_fits",
     "label_columns",
     "player_of",
     "policy_format",

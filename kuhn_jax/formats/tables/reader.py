@@ -1,20 +1,30 @@
-"""From the rows of a policy table back to a policy."""
+"""From a policy table back to a policy.
 
-import itertools
-import unicodedata
-from collections.abc import Callable, Hashable, Sequence
+Cells that are spelled as we write them are matched a whole column at a time. The others go through
+`Finder` and `probability`, once for each different cell, and those also word the errors.
+"""
+
+import functools
+import math
 from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from kuhn_jax.core.checks import unknown
 from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.game import Game
-from kuhn_jax.core.labels import Labels
 from kuhn_jax.core.policy import Policy
-from kuhn_jax.formats.tables.cells import Escaped, Row, probability, read_rows
-from kuhn_jax.formats.tables.frames import BATCH_PREFIX
+from kuhn_jax.formats.tables import cells
+from kuhn_jax.formats.tables.finder import Finder
+from kuhn_jax.formats.tables.labels import batch_columns, check_table_fits
+from kuhn_jax.formats.tables.sources import Table, open_table
+
+_NOT_FOUND = -1
+_PLAIN_NUMBER = r"^(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})?$"
+_FEWEST_DECIMALS = 2  # So 0.5 and 0.4 count as 0.50 and 0.40, which no rounding explains.
+_EXACT_DECIMALS = 17
 
 
 def policy_from_table(game: Game, table_or_path: Any) -> Policy:
@@ -34,161 +44,166 @@ def policy_from_table(game: Game, table_or_path: Any) -> Policy:
     >>> kj.policy_from_table(game, table)[0][:2].tolist()
     [0.75, 0.25]
     """
-    source, rows = read_rows(table_or_path)
-    finders = [Finder(player, labels) for player, labels in enumerate(game.shape.labels)]
-    arrays = by_batch_index(rows, lambda own: _one_policy(finders, own, source))
-    return Policy((jnp.asarray(array, float) for array in arrays), game.shape)
+    check_table_fits(game.shape)
+    table = open_table(table_or_path)
+    players = table.read("player", lambda cell: cells.player_of(cell, game.players))
+    for name in ("action", "probability"):
+        if len(table) and name not in table.columns:
+            raise InputError(f"{table.place(0)}: the column {name!r} is missing")
+    batch, members = _batch_of(table)
+
+    arrays = []
+    for player, labels in enumerate(game.shape.labels):
+        is_own = players == player
+        finder = Finder(player, labels)
+        array = _policies_of(finder, table.where(is_own), members[is_own], math.prod(batch))
+        arrays.append(jnp.asarray(array.reshape(*batch, finder.starts[-1]), float))
+    return Policy(arrays, game.shape)
 
 
-def by_batch_index(rows: list[Row], read: Callable[[list[Row]], list[Any]]) -> list[np.ndarray]:
-    """Each player's `[*batch, row]`, where `read` gives those of one member of the batch."""
-    members: dict[tuple[int, ...], list[Row]] = {}
-    for place, cells in rows:
-        axes = itertools.takewhile(
-            cells.__contains__, (f"{BATCH_PREFIX}{k}" for k in itertools.count())
+def _batch_of(table: Table) -> tuple[tuple[int, ...], np.ndarray]:
+    """The shape of the table's batch, and each row's position in the flattened batch."""
+    names = batch_columns(table.columns)
+    if not names or not len(table):
+        return (), np.zeros(len(table), int)
+    indices = [table.read(name, functools.partial(cells.whole_number, name)) for name in names]
+    batch = tuple(int(index.max()) + 1 for index in indices)
+    if math.prod(batch) > len(table):
+        raise InputError(f"{table.name}: members of the batch of shape {batch} are missing")
+    return batch, np.ravel_multi_index(indices, batch)
+
+
+def _policies_of(finder: Finder, table: Table, members: np.ndarray, batch_size: int) -> np.ndarray:
+    """One player's policy for each member of the batch, end to end, from that player's rows."""
+    infosets = _infosets(finder, table)
+    rows = finder.starts[infosets] + _actions(finder, table, infosets)
+    values = _probabilities(table)
+
+    # A group is one infoset in one member of the batch.
+    groups = members * len(finder.labels.infosets) + infosets
+    positions = members * finder.starts[-1] + rows
+    _refuse_repeats(finder, table, infosets, positions)
+    _refuse_gaps(finder, table, groups, batch_size)
+    sums = np.bincount(groups, values)
+    _check_sums(finder, table, groups, sums)
+
+    policies = np.zeros(batch_size * finder.starts[-1])
+    policies[positions] = values / sums[groups]
+    return policies
+
+
+# What each row names
+
+
+def _infosets(finder: Finder, table: Table) -> np.ndarray:
+    written = table.column("infoset").cast(pa.string())
+    if table.is_csv:
+        written = pc.if_else(
+            pc.starts_with(written, "'"), pc.utf8_slice_codeunits(written, 1), written
         )
-        try:
-            members.setdefault(tuple(_whole(axis, cells[axis]) for axis in axes), []).append(
-                (place, cells)
-            )
-        except InputError as error:
-            raise InputError(f"{place}: {error}") from None
-    batch = tuple(max(axis) + 1 for axis in zip(*members))
-    policies = [read(members.get(index, [])) for index in np.ndindex(batch)]
-    return [np.stack(own).reshape(*batch, len(own[0])) for own in zip(*policies)]
+    infosets = _positions(written, pa.array(finder.labels.infosets, pa.string()))
+
+    if finder.has_cards and "hand" in table.columns:
+        is_unnamed = pc.equal(pc.utf8_trim_whitespace(written), "").fill_null(True).to_numpy()
+        if is_unnamed.any():
+            infosets[is_unnamed] = _infosets_with_cards(finder, table.where(is_unnamed))
+    is_left = infosets == _NOT_FOUND
+    infosets[is_left] = table.where(is_left, ["infoset"]).read("infoset", finder.infoset)
+    return infosets
 
 
-def player_of(cell: Any, players: int) -> int:
-    if cell is None:
-        raise InputError("the column 'player' is missing, or its cell is empty")
-    if (player := _whole("player", cell)) >= players:
-        raise InputError(f"there is no player {player}: they count from 0 to {players - 1}")
-    return player
+def _infosets_with_cards(finder: Finder, table: Table) -> np.ndarray:
+    """The infosets of rows that give a hand, a board and a history in place of a label."""
+    import pandas as pd
+
+    labels = finder.labels
+    known = pd.MultiIndex.from_arrays([labels.hand, labels.board, list(labels.history or ())])
+    hands = table.read("hand", functools.partial(cells.whole_number, "hand"))
+    boards = table.read("board", cells.board_of)
+    histories = table.read("history", cells.history_of, object)
+    infosets = known.get_indexer(pd.MultiIndex.from_arrays([hands, boards, histories]))
+    for row in np.flatnonzero(infosets == _NOT_FOUND):
+        with table.errors_at(row):
+            infosets[row], _ = finder.find(table.row(row))
+    return infosets
 
 
-def allowance(sums: Any, count: Any, decimals: Any) -> Any:
-    """How far rounding may move a sum of so many probabilities from 1.
+def _actions(finder: Finder, table: Table, infosets: np.ndarray) -> np.ndarray:
+    """Each row's position among its infoset's actions. That depends only on the infoset's menu."""
+    different = pc.unique(table.column("action"))
+    names, codes = table.cells(different), _positions(table.column("action"), different)
+    pairs = finder.menus.of_infoset[infosets].astype(int) * len(names) + codes
+    _, first_rows, pair_of_row = np.unique(pairs, return_index=True, return_inverse=True)
 
-    Halves round up, so it can be over by the whole allowance but never under by it.
-    """
-    return count * np.maximum(0.5 * 10.0**-decimals, 1e-6) + np.where(sums > 1, 1e-12, -1e-12)
-
-
-def _one_policy(finders: list["Finder"], rows: list[Row], source: str) -> list[np.ndarray]:
-    values = [np.full(finder.starts[-1], np.nan) for finder in finders]
-    decimals = [np.full(len(finder.labels.infosets), 2) for finder in finders]
-    for place, cells in rows:
-        try:
-            player = player_of(cells.get("player"), len(finders))
-            infoset, row = finders[player].find(cells)
-            if not np.isnan(values[player][row]):
-                raise InputError(
-                    f"{finders[player].name(infoset)} has the action {cells['action']!r} twice"
-                )
-            values[player][row], digits = probability(cells["probability"])
-            decimals[player][infoset] = max(decimals[player][infoset], digits)
-        except InputError as error:
-            raise InputError(f"{place}: {error}") from None
-    return [_normalized(*parts, source) for parts in zip(finders, values, decimals)]
+    actions = np.zeros(len(first_rows), int)
+    for pair in np.argsort(first_rows):  # So the first mistake in the file is the one named.
+        row = first_rows[pair]
+        with table.errors_at(row):
+            actions[pair] = finder.action(infosets[row], names[codes[row]])
+    return actions[pair_of_row]
 
 
-def _normalized(
-    finder: "Finder", values: np.ndarray, decimals: np.ndarray, source: str
-) -> np.ndarray:
-    infosets, count = finder.labels.row_infosets, len(decimals)
-    given = np.bincount(infosets, ~np.isnan(values), count)
-    if len(missing := np.flatnonzero(given == 0)):
-        more = f", and {len(missing) - 1} more" if len(missing) > 1 else ""
-        raise InputError(f"{source}: {finder.name(missing[0])} is missing{more}")
-    sums = np.bincount(infosets, np.nan_to_num(values), count)
-    if len(wrong := np.flatnonzero(abs(sums - 1) > allowance(sums, given, decimals))):
+def _probabilities(table: Table) -> np.ndarray:
+    column = table.column("probability")
+    if not (pa.types.is_floating(column.type) or pa.types.is_integer(column.type)):
+        column = pc.replace_substring(column.cast(pa.string()), ",", ".")
+        column = pc.if_else(pc.match_substring_regex(column, _PLAIN_NUMBER), column, None)
+    values = column.cast(pa.float64(), safe=False).to_numpy().copy()
+
+    is_left = ~((values >= 0) & (values <= cells.HIGHEST_PROBABILITY))
+    left = table.where(is_left, ["probability"])
+    values[is_left] = left.read("probability", lambda cell: cells.probability(cell).value, float)
+    return values
+
+
+def _positions(column: pa.ChunkedArray, among: pa.Array) -> np.ndarray:
+    return pc.index_in(column, among).fill_null(_NOT_FOUND).to_numpy().astype(int)
+
+
+# Whether the rows make a policy
+
+
+def _refuse_repeats(
+    finder: Finder, table: Table, infosets: np.ndarray, positions: np.ndarray
+) -> None:
+    order = np.argsort(positions, kind="stable")
+    repeats = order[1:][np.diff(positions[order]) == 0]
+    if len(repeats):
+        row = repeats.min()
+        action = table.row(row)["action"]
         raise InputError(
-            f"{source}: the probabilities of {finder.name(wrong[0])} sum to "
-            f"{sums[wrong[0]]:.6g}, not 1"
+            f"{table.place(row)}: {finder.name(infosets[row])} has the action {action!r} twice"
         )
-    return np.nan_to_num(values) / sums[infosets]
 
 
-class Finder:
-    """Finds a player's infoset and action by their labels."""
-
-    def __init__(self, player: int, labels: Labels) -> None:
-        self.player, self.labels = player, labels
-        self.starts = np.cumsum([0, *map(len, labels.actions)])
-        self._infosets = _Index(labels.infosets)
-        self._actions = {actions: _Index(actions) for actions in set(labels.actions)}
-        self._by_cards: dict[Hashable, int] = {}
-        if labels.hand is not None and labels.board is not None and labels.history is not None:
-            self._by_cards = {
-                key: k for k, key in enumerate(zip(labels.hand, labels.board, labels.history))
-            }
-
-    def name(self, infoset: int) -> str:
-        return f"player {self.player}'s infoset {self.labels.infosets[infoset]!r}"
-
-    def find(self, cells: dict[str, Any]) -> tuple[int, int]:
-        """The infoset that a row names, and the row of its action in the policy."""
-        for column in (x for x in ("action", "probability") if x not in cells):
-            raise InputError(f"the column {column!r} is missing")
-        if _text(cells.get("infoset")) or not (self._by_cards and "hand" in cells):
-            infoset = self.infoset(cells.get("infoset"))
-        else:
-            hand = _whole("hand", cells["hand"])
-            history = _folded(_text(cells.get("history")).removeprefix("'"))
-            board = _whole("board", cells["board"]) if _text(cells.get("board")) else -1
-            if (hand, board, history) not in self._by_cards:
-                raise InputError(
-                    f"player {self.player} has no infoset with hand {hand} after {history!r}"
-                )
-            infoset = self._by_cards[hand, board, history]
-        return infoset, self.starts[infoset] + self.action(infoset, cells["action"])
-
-    def infoset(self, name: Any) -> int:
-        return self._infosets.find(name, f"infoset of player {self.player} (from 0)")
-
-    def action(self, infoset: int, name: Any) -> int:
-        try:
-            return self._actions[self.labels.actions[infoset]].find(name, "action")
-        except InputError as error:
-            raise InputError(f"{self.name(infoset)}: {error}") from None
+def _refuse_gaps(finder: Finder, table: Table, groups: np.ndarray, batch_size: int) -> None:
+    infoset_count = len(finder.labels.infosets)
+    in_order = np.sort(groups, kind="stable")
+    given = in_order[np.diff(in_order, prepend=-1) > 0]
+    missing = batch_size * infoset_count - len(given)
+    if missing:
+        # Up to the first gap, each group stands at its own number.
+        first_missing = np.count_nonzero(given == np.arange(len(given)))
+        more = f", and {missing - 1} more" if missing > 1 else ""
+        name = finder.name(int(first_missing) % infoset_count)
+        raise InputError(f"{table.name}: {name} is missing{more}")
 
 
-class _Index:
-    """Labels by their exact spelling, or in any letter case where that is unambiguous."""
+def _check_sums(finder: Finder, table: Table, groups: np.ndarray, sums: np.ndarray) -> None:
+    """Refuse a sum that is further from 1 than the rounding of its digits explains."""
+    counts = np.bincount(groups)
+    is_inexact = abs(sums - 1) > cells.allowance(sums, counts, _EXACT_DECIMALS)
 
-    def __init__(self, labels: Sequence[str]) -> None:
-        self._exact = {label: k for k, label in enumerate(labels)}
-        self._loose: dict[str, list[int]] = {}
-        for k, label in enumerate(labels):
-            self._loose.setdefault(_folded(label), []).append(k)
+    # Counting digits is slow, so it is done only where a sum needs that excuse.
+    in_question = is_inexact[groups]
+    rounded = table.where(in_question, ["probability"])
+    digits = rounded.read("probability", lambda cell: cells.probability(cell).decimals)
+    decimals = np.full(len(sums), _FEWEST_DECIMALS)
+    np.maximum.at(decimals, groups[in_question], digits)
 
-    def find(self, cell: Any, kind: str) -> int:
-        text = _text(cell)
-        spellings = (
-            [text.removeprefix("'"), text]
-            if isinstance(cell, Escaped)
-            else [text, text.removeprefix("'")]
+    wrong = np.flatnonzero(abs(sums - 1) > cells.allowance(sums, counts, decimals))
+    if len(wrong):
+        name = finder.name(wrong[0] % len(finder.labels.infosets))
+        raise InputError(
+            f"{table.name}: the probabilities of {name} sum to {sums[wrong[0]]:.6g}, not 1"
         )
-        for spelling in spellings:
-            if spelling in self._exact:
-                return self._exact[spelling]
-        for spelling in spellings:
-            if len(found := self._loose.get(_folded(spelling), [])) == 1:
-                return found[0]
-        raise InputError(unknown(kind, text, itertools.islice(self._exact, 2000)))
-
-
-def _text(cell: Any) -> str:
-    whole = isinstance(cell, float) and cell.is_integer()
-    return "" if cell is None else " ".join(str(int(cell) if whole else cell).split())
-
-
-def _folded(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).casefold()
-
-
-def _whole(column: str, cell: Any) -> int:
-    digits, _, fraction = _text(cell).removeprefix("'").replace(",", ".").partition(".")
-    if not digits.isdecimal() or fraction.strip("0") or len(digits) > 18:
-        raise InputError(f"{column} must be a whole number from 0, not {cell!r}")
-    return int(digits)
