@@ -1,24 +1,22 @@
 """Games by name: `kuhn(cards=5)`, `game.efg`, `openspiel:leduc_poker`, `file.py:function`."""
 
-import dataclasses
 import os
 import re
 from pathlib import Path
 from typing import Any
 
 from kuhn_jax import games
-from kuhn_jax.core import registry
 from kuhn_jax.core.checks import unknown
 from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.game import Game, locks, require_single
-from kuhn_jax.formats import matrix_csv, openspiel
-from kuhn_jax.formats.atomic import replacing
+from kuhn_jax.formats import openspiel
+from kuhn_jax.formats.atomic import writing
 from kuhn_jax.formats.calls import CALL, Source, find_call
 from kuhn_jax.formats.gambit import efg, nfg
-from kuhn_jax.formats.text import read_text
+from kuhn_jax.formats.text import read_text, refuse_workbook
 
-_FORMATS = {".efg": efg, ".nfg": nfg}
-_READERS = {**_FORMATS, ".csv": matrix_csv, ".tsv": matrix_csv}
+_WRITERS = {".efg": efg.lines, ".nfg": nfg.lines}
+_TEXT_SUFFIXES = (".efg", ".nfg", ".csv", ".tsv")
 
 
 def load_game(source: Any, **parameters: Any) -> Game:
@@ -52,13 +50,14 @@ def save_game(game: Game, path: str | os.PathLike) -> None:
         Nothing. The file appears whole or not at all, in place of any of that name.
     """
     path = Path(path)
-    if path.suffix.lower() not in _FORMATS:
-        raise InputError(f"{path}: " + unknown("game format", path.suffix, _FORMATS))
+    if path.suffix.lower() not in _WRITERS:
+        raise InputError(f"{path}: " + unknown("game format", path.suffix, _WRITERS))
     require_single(game, "save_game")
     if any(lock is not None for lock in locks(game)):
         raise InputError(f"{path}: the format has no locks; save the game as it was without them")
-    with replacing(path) as temporary, temporary.open("w", encoding="ascii", newline="\n") as file:
-        file.writelines(line + "\n" for line in _FORMATS[path.suffix.lower()].lines(game))
+    with writing(path) as stream:
+        for line in _WRITERS[path.suffix.lower()](game):
+            stream.write(line.encode("ascii") + b"\n")
 
 
 def find_game(text: str, folder: Path = Path()) -> Source:
@@ -66,43 +65,25 @@ def find_game(text: str, folder: Path = Path()) -> Source:
     text = text.strip()
     if text.lower().startswith(openspiel.PREFIX):
         return Source("game", text, lambda: openspiel.read(text))
-    call = CALL.fullmatch(text)
     if Path(text).suffix.lower() in (".yaml", ".yml"):
-        return _from_yaml(folder / Path(text).expanduser())
-    is_file = Path(text).suffix.lower() in _READERS or not (
-        call and (call["home"] or call["arguments"])
-    )
-    if is_file and (re.search(r"[./\\]", text) and "(" not in Path(text).suffix):
+        # A solve that reads no YAML must work without ruamel.yaml.
+        from kuhn_jax.formats.spot_file import read_spot
+
+        return read_spot(folder / Path(text).expanduser())
+    if _names_a_file(text):
         return Source("game", text, lambda: _read_file(folder / Path(text).expanduser()))
     return find_call(text, games.REGISTRY, folder)
 
 
-def _from_yaml(path: Path) -> Source:
-    """The arguments of `holdem`, or of the built-in game that the key `name` names."""
-    from kuhn_jax.formats.yaml_file import YamlFile, numeric  # which a bare solve does not need
-
-    file = YamlFile.of(path, what="a spot is a mapping, with keys such as board, pot and stack")
-    for key, cause in file.commas.items():
-        raise file.error(key, cause)
-    try:
-        source = find_call(str(file.data.get("name", "holdem")), games.REGISTRY, file.folder)
-    except InputError as error:
-        raise file.error(("name",), error) from None
-    free = [p.name for p in registry.parameters(source.factory).values() if p.free_form]
-    given = {k: x if k in free else numeric(x) for k, x in file.data.items() if k != "name"}
-    for name in given.keys() & {"bet_sizes", "raise_sizes"}:  # stored run ids spell them as text
-        given[name] = _as_typed(given[name])
-    if isinstance(given.get("lock"), str):
-        given["lock"] = str((file.folder / Path(given["lock"]).expanduser()).absolute())
-    return dataclasses.replace(source, arguments={**source.arguments, **given}, file=file)
-
-
-def _as_typed(sizes: Any) -> Any:
-    if isinstance(sizes, dict):
-        return {key: _as_typed(value) for key, value in sizes.items()}
-    if isinstance(sizes, list):
-        return list(map(_as_typed, sizes))
-    return str(sizes) if isinstance(sizes, int | float) else sizes
+def _names_a_file(text: str) -> bool:
+    """Whether it is a path, and not a call such as `kuhn(bet=0.5)` or `games.py:mine`."""
+    suffix = Path(text).suffix.lower()
+    if suffix in _TEXT_SUFFIXES:
+        return True
+    call = CALL.fullmatch(text)
+    if call and (call["home"] or call["arguments"]):
+        return False
+    return bool(re.search(r"[./\\]", text)) and "(" not in suffix
 
 
 def _read_file(path: Path) -> Game:
@@ -112,10 +93,19 @@ def _read_file(path: Path) -> Game:
         return open_solution(path).game
     if path.suffix == ".py":
         raise InputError(f"{path}: name the function too, as in {path.name}:my_game")
-    if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
-        raise InputError(f"{path}: save the sheet as CSV first")
+    refuse_workbook(path)
     text = read_text(path)
+
+    # A Gambit file says what it is, whatever its name.
     declared = re.match(r"\s*([EN]FG)\b", text, re.IGNORECASE)
-    if (suffix := f".{declared[1]}" if declared else path.suffix).lower() not in _READERS:
-        raise InputError(f"{path}: " + unknown("game format", suffix, [*_READERS, ".yaml", ".py"]))
-    return _READERS[suffix.lower()].read(text, str(path))
+    suffix = f".{declared[1]}" if declared else path.suffix
+    if suffix.lower() == ".efg":
+        return efg.read(text, str(path))
+    if suffix.lower() == ".nfg":
+        return nfg.read(text, str(path))
+    if suffix.lower() in (".csv", ".tsv"):
+        from kuhn_jax.formats import matrix_csv  # It imports Arrow, which takes a moment.
+
+        return matrix_csv.read(text, str(path))
+    known = [*_TEXT_SUFFIXES, ".yaml", ".npz", ".py"]
+    raise InputError(f"{path}: " + unknown("game format", suffix, known))

@@ -85,9 +85,9 @@ def test_sizes_with_a_unit_and_arrays_pass():
     [
         ("raise_sizes: [2,5x]", "line 6: write 2,5x as 2.5x"),
         ("bet_sizes: {oop: [7,5%], ip: []}", "write 7,5% as 7.5%"),
-        ("oop_range: KsKh: 1,QsJs: 1", "line 6: .*put the range in quotes"),
-        ("oop_range: [25%]AKs[/25%]", "put the range in quotes"),
-        ("oop_range:\n  KsKh: 1,QsJs: 1", "line 7: .*put the range in quotes"),
+        ("oop_range: KsKh: 1,QsJs: 1", "line 6: .*put quotes around"),
+        ("oop_range: [25%]AKs[/25%]", "put quotes around"),
+        ("oop_range:\n  KsKh: 1,QsJs: 1", "line 7: .*put quotes around"),
     ],
 )
 def test_yaml_that_needs_another_spelling(line, message):

@@ -14,6 +14,7 @@ from kuhn_jax import games, solvers
 from kuhn_jax.core import checks, registry
 from kuhn_jax.core.errors import InputError
 from kuhn_jax.engine.choice import ENGINES
+from kuhn_jax.formats.spot_file import RANGE_KEYS
 from kuhn_jax.formats.yaml_file import YamlFile, numeric
 from kuhn_jax.sweep.config.values import Number, Range, counts, one_or_list, problem, read_by, word
 
@@ -122,7 +123,7 @@ def load_config(
     source: Any, output: Any = None, overrides: Sequence[str] = ()
 ) -> tuple[Config, YamlFile]:
     """The config in a YAML file or a mapping, with the file that knows its lines."""
-    file = YamlFile.of(source, overrides)
+    file = YamlFile.of(source, overrides, text_keys=("output", *RANGE_KEYS))
     try:
         config = Config.model_validate(file.data)
     except pydantic.ValidationError as error:

@@ -6,9 +6,10 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+import jax
 import numpy as np
 
-from kuhn_jax.core.checks import Ambiguous
+from kuhn_jax.core.checks import Ambiguous, percentage
 from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.registry import Parameter, nesting
 from kuhn_jax.formats.yaml_file import numeric
@@ -29,6 +30,8 @@ class Axis:
 def values_of(parameter: Parameter, written: Any, literal: bool = False) -> Any:
     """All values that a parameter takes: one, unless what is written is an axis."""
     name = parameter.name
+    if name == "rake":  # It may be typed as 5%, and an axis holds numbers.
+        written = jax.tree.map(lambda x: percentage(x) if isinstance(x, str) else x, written)
     if parameter.free_form and not (isinstance(written, dict) and "from" in written):
         if not parameter.own_axes and written == []:
             raise InputError(f"{name} is an empty list; give at least one value")
