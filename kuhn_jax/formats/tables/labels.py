@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 
 from kuhn_jax.core.labels import Labels
-from kuhn_jax.core.memory import room_in_bytes
 from kuhn_jax.core.shape import Shape
 from kuhn_jax.core.tree import TooLargeError
+from kuhn_jax.machine import room_in_bytes
 
 BATCH_PREFIX = "batch_"
 
