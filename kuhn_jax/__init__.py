@@ -6,11 +6,19 @@ instant and loads nothing heavy.
 
 import lazy_loader
 
-from kuhn_jax import _moved
 from kuhn_jax.core import forks as _forks
+from kuhn_jax.core import pickling as _pickling
 
 __version__ = "0.2.0"
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
-_moved.keep_old_names()
+
+def _unpickle(version: int, kind: str, fields: dict) -> object:
+    """Pickles name this function and no other, so it must never move."""
+    from kuhn_jax.formats.saved import pickles
+
+    return pickles.rebuild(version, kind, fields)
+
+
+_pickling.open_old_names()
 _forks.watch()

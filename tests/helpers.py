@@ -1,11 +1,14 @@
 """Reference data, small games, and slow but obvious ways to evaluate them."""
 
+import io
 import json
+import pickle
 import random
 import subprocess
 import sys
 from pathlib import Path
 
+import jax
 import numpy as np
 
 import kuhn_jax as kj
@@ -21,6 +24,30 @@ def command(*arguments, **options):
     return subprocess.run(
         [*COMMAND, *map(str, arguments)], capture_output=True, text=True, timeout=600, **options
     )
+
+
+def assert_identical(found, expected):
+    """Two pytrees have the same classes, and arrays of the same shapes, dtypes and values."""
+    assert jax.tree.structure(found) == jax.tree.structure(expected)
+    for own, theirs in zip(jax.tree.leaves(found), jax.tree.leaves(expected)):
+        if isinstance(theirs, jax.Array) and jax.dtypes.issubdtype(
+            theirs.dtype, jax.dtypes.prng_key
+        ):
+            own, theirs = jax.random.key_data(own), jax.random.key_data(theirs)
+        np.testing.assert_array_equal(own, theirs, strict=True)
+
+
+def our_names_in(pickled):
+    """The classes and functions of the package that a pickle refers to."""
+    names = set()
+
+    class Watching(pickle.Unpickler):
+        def find_class(self, module, name):
+            names.add(f"{module}.{name}")
+            return super().find_class(module, name)
+
+    Watching(io.BytesIO(pickled)).load()
+    return {name for name in names if name.startswith("kuhn_jax")}
 
 
 def efg(body, players='"A" "B"'):

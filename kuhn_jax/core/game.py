@@ -14,6 +14,7 @@ from kuhn_jax.core import forks
 from kuhn_jax.core.checks import broadcastable, is_traced
 from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.operators import STATIC, PayoffOperator
+from kuhn_jax.core.pickling import Pickled
 from kuhn_jax.core.shape import LOCK, Shape
 from kuhn_jax.core.treeplex import Blocks, Treeplex, Utilities
 from kuhn_jax.display import notebook
@@ -21,7 +22,7 @@ from kuhn_jax.display import notebook
 
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
-class Game:
+class Game(Pickled):
     """A game, or a batch of games of one shape. Build one with `kj.games` or `kj.load_game`.
 
     A game is a pytree whose leaves are its `numbers` (stakes, card weights, payoffs), batch axes

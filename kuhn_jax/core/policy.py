@@ -15,6 +15,7 @@ from kuhn_jax.core.batch import map_runs, own_axes
 from kuhn_jax.core.checks import float_dtype, is_traced
 from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.game import Game, locks, treeplexes
+from kuhn_jax.core.pickling import Pickled
 from kuhn_jax.core.shape import Shape
 from kuhn_jax.core.tiling import call_in_tiles
 from kuhn_jax.core.treeplex import Blocks
@@ -24,7 +25,7 @@ _SHOWN_INFOSETS = 24
 
 
 @jax.tree_util.register_pytree_node_class
-class Policy(tuple):
+class Policy(Pickled, tuple):
     """A tuple with one array `[*batch, row]` per player, which shows as a table in a notebook.
 
     Logits and counterfactual values come in the same container, so `jax.tree.map` combines them.
@@ -38,9 +39,6 @@ class Policy(tuple):
         policy = super().__new__(cls, arrays)
         policy._shape = shape
         return policy
-
-    def __getnewargs__(self) -> tuple[Any, ...]:
-        return tuple(self), self._shape
 
     def tree_flatten(self) -> tuple[tuple, Shape]:
         return tuple(self), self._shape

@@ -14,6 +14,7 @@ from kuhn_jax.core import magnitudes
 from kuhn_jax.core.indexing import take
 from kuhn_jax.core.labels import Labels
 from kuhn_jax.core.operators import PayoffOperator, Sparse, Terminals
+from kuhn_jax.core.pickling import Pickled
 from kuhn_jax.core.tree import CHANCE, HistoryTree, path_products
 from kuhn_jax.core.treeplex import Blocks, Treeplex
 
@@ -27,7 +28,7 @@ LOCK = "lock_"
 """With a player's number, the name of their lock: probabilities by row, and -1 in free rows."""
 
 
-class Shape(abc.ABC):
+class Shape(Pickled, abc.ABC):
     """Everything about a game but its numbers. Games of equal shape share compiled programs.
 
     A subclass gives the history tree and the numbers on it, from which the sequence form is
@@ -61,17 +62,8 @@ class Shape(abc.ABC):
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Shape) and self.key == other.key
 
-    def __getstate__(self) -> dict[str, Any]:
-        return self._lasting(vars(self))
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(self._lasting(state))
-
-    @classmethod
-    def _lasting(cls, state: dict[str, Any]) -> dict[str, Any]:
-        """Without cached bookkeeping, which a pickle from another release has in another form."""
-        cached = functools.cached_property
-        return {k: v for k, v in state.items() if not isinstance(getattr(cls, k, None), cached)}
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Shape":
+        return self  # A shape never changes.
 
     def __repr__(self) -> str:
         return f"Shape({self.name!r})"

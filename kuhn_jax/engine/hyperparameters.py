@@ -15,6 +15,7 @@ import numpy as np
 from kuhn_jax.core import checks, registry
 from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.operators import STATIC
+from kuhn_jax.core.pickling import Pickled
 from kuhn_jax.core.policy import Policy
 from kuhn_jax.solvers.protocol import Solver
 
@@ -24,7 +25,7 @@ _RULE_METHODS = ("init", "update", "weights")
 
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True, eq=False)
-class Hyperparameters:
+class Hyperparameters(Pickled):
     """A pytree whose leaves are all arrays, whatever the solver holds."""
 
     arrays: tuple[Any, ...]

@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import jax
@@ -17,7 +18,7 @@ from kuhn_jax.core.game import Game, centred
 from kuhn_jax.core.policy import adopted
 from kuhn_jax.core.shape import Shape
 from kuhn_jax.core.underflow import underflows, with_nan_stakes
-from kuhn_jax.engine import released, xla
+from kuhn_jax.engine import xla
 from kuhn_jax.engine.joint_play import JointPlay, JointState
 from kuhn_jax.engine.recipe import (
     Carry,
@@ -29,7 +30,7 @@ from kuhn_jax.engine.recipe import (
     plain_arrays,
     users_code,
 )
-from kuhn_jax.engine.state import State, with_classes_of
+from kuhn_jax.engine.state import State, has_stored_records, with_classes_of
 
 
 @dataclasses.dataclass(frozen=True)
@@ -154,18 +155,33 @@ def _resumed(state: Any, setup: Setup, fresh: Form) -> tuple[Form, list[Any]]:
         state, iterations = state._own, state._iterations
     else:
         iterations = getattr(state, "iteration", 0)
-    state = with_classes_of(fresh.structure, state)
-    state = released.current_state(adopted(setup.game, state, "state"), setup, fresh)
-    leaves, structure = jax.tree.flatten(state)
-    shapes = [x.shape for x in fresh.leaves]
-    tails = [np.shape(x)[max(np.ndim(x) - len(s), 0) :] for x, s in zip(leaves, shapes)]
-    if (
-        len(leaves) != len(shapes)
-        or tails != shapes
-        or _kinds(structure) != _kinds(fresh.structure)
-    ):
+    state = with_classes_of(fresh.shapes, adopted(setup.game, state, "state"))
+    if not _fits(state, fresh):
+        from kuhn_jax.migrations import states  # An earlier release may have stored it.
+
+        state = states.upgraded(state, setup.game, setup.hyperparameters.solver, fresh.shapes)
+    if not _fits(state, fresh):
         raise InputError("state does not come from this solver on a game of this shape")
-    return Form(structure, fresh.leaves), [*plain_arrays(state), iterations]
+    return Form(jax.tree.structure(state), fresh.leaves), [*plain_arrays(state), iterations]
+
+
+def _fits(state: Any, fresh: Form) -> bool:
+    """Whether a state is a batch of those that the solver starts from."""
+    leaves, structure = jax.tree.flatten(state)
+    if has_stored_records(state) or _kinds(structure) != _kinds(fresh.structure):
+        return False
+    return are_batches_of(leaves, fresh.leaves)
+
+
+def are_batches_of(arrays: Sequence[Any], wanted: Sequence[Any]) -> bool:
+    """Whether each array has the shape that is wanted, after any batch axes."""
+    if len(arrays) != len(wanted):
+        return False
+    for array, like in zip(arrays, wanted):
+        batch_axes = max(np.ndim(array) - len(like.shape), 0)
+        if np.shape(array)[batch_axes:] != like.shape:
+            return False
+    return True
 
 
 def _kinds(structure: Any) -> Any:

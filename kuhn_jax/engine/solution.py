@@ -20,6 +20,7 @@ from kuhn_jax.core.checks import is_traced, is_x64
 from kuhn_jax.core.game import Game, centred, is_zero_sum
 from kuhn_jax.core.magnitudes import lost_in_float32
 from kuhn_jax.core.operators import STATIC
+from kuhn_jax.core.pickling import Pickled
 from kuhn_jax.core.policy import Policy
 from kuhn_jax.core.underflow import underflows
 from kuhn_jax.core.validity import is_invalid
@@ -39,7 +40,7 @@ class _Figures(NamedTuple):
 
 
 @jax.tree_util.register_pytree_with_keys_class
-class History(_Figures):
+class History(Pickled, _Figures):
     """The figures of the solution's policy at each checkpoint, as a named tuple of four.
 
     Attributes:
@@ -71,7 +72,7 @@ class History(_Figures):
 
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
-class Solution:
+class Solution(Pickled):
     """A pytree of results, batch axes first. `solution[i]` picks from a batch.
 
     Attributes:

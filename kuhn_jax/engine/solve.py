@@ -197,6 +197,10 @@ def _hyperparameters(solver: Solver | None, state: Any) -> Hyperparameters:
     known = state._hyperparameters if isinstance(state, State) else None
     if solver is None and known is not None:
         return known
+    if solver is None and isinstance(state, State):
+        raise InputError(
+            "this state was saved without its solver, which has code of your own; pass the solver"
+        )
     chosen = Hyperparameters.of(cfr_plus() if solver is None else solver)
     if solver is None and state is not None:
         message = "this state does not say which solver made it, so CFR+ goes on; pass the solver"

@@ -1,16 +1,14 @@
 """Where runs stand, in the form that users hold and pass back to `solve`."""
 
+import copy
 import dataclasses
-import pickle
 import types
-from collections.abc import Iterator
 from typing import Any
 
 import jax
-import jax.numpy as jnp
-import numpy as np
 
 from kuhn_jax.core.operators import STATIC
+from kuhn_jax.core.pickling import Pickled
 from kuhn_jax.core.shape import Shape
 from kuhn_jax.engine.hyperparameters import Hyperparameters
 
@@ -24,7 +22,7 @@ class Aside:
 
 @jax.tree_util.register_pytree_with_keys_class
 class StoredRecord(types.SimpleNamespace):
-    """The fields of a part of a saved state whose class is the user's, and so was not saved."""
+    """A part of a saved state without its class, such as a user's. Unnamed fields are numbered."""
 
     def tree_flatten_with_keys(self) -> tuple[list[tuple[Any, Any]], tuple[str, ...]]:
         children = [(jax.tree_util.GetAttrKey(name), child) for name, child in vars(self).items()]
@@ -35,19 +33,31 @@ class StoredRecord(types.SimpleNamespace):
         return cls(**dict(zip(names, children)))
 
 
-def with_classes_of(structure: Any, state: Any) -> Any:
-    """A saved state with the classes of the solver's own `structure` in place of its records."""
+def has_stored_records(state: Any) -> bool:
+    """Whether any part of a state has yet to get its class."""
     nodes = jax.tree.leaves(state, is_leaf=lambda node: isinstance(node, StoredRecord))
-    leaves = jax.tree.leaves(state)
-    has_records = any(isinstance(node, StoredRecord) for node in nodes)
-    if has_records and len(leaves) == structure.num_leaves:
-        return structure.unflatten(leaves)
+    return any(isinstance(node, StoredRecord) for node in nodes)
+
+
+def with_classes_of(fresh: Any, state: Any) -> Any:
+    """A saved state with the classes of a `fresh` one, if their fields have the same names."""
+    if has_stored_records(state) and _field_names(state) == _field_names(fresh):
+        return jax.tree.unflatten(jax.tree.structure(fresh), jax.tree.leaves(state))
     return state
+
+
+def _field_names(tree: Any) -> list[list[str]]:
+    """For each leaf, the named fields that lead to it."""
+    names = []
+    for path, _ in jax.tree.leaves_with_path(tree):
+        fields = [key.name for key in path if isinstance(key, jax.tree_util.GetAttrKey)]
+        names.append([field for field in fields if not field.isdigit()])
+    return names
 
 
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
-class State:
+class State(Pickled):
     """A solver's own state, with the solver and the count of iterations behind it.
 
     The solver's state is `own`. Its parts show through, as in `state.regrets` or `state[0]`.
@@ -77,9 +87,6 @@ class State:
     def __repr__(self) -> str:
         return f"State({self._own!r})"
 
-    def __getstate__(self) -> dict[str, Any]:
-        try:
-            pickle.dumps(self._hyperparameters)
-        except (pickle.PicklingError, AttributeError):  # a lambda, or a class inside a function
-            return vars(self) | {"_hyperparameters": None}
-        return vars(self)
+    def __deepcopy__(self, memo: dict[int, Any]) -> "State":
+        """A copy keeps any solver, while a pickle has to leave out one that holds a lambda."""
+        return State(**copy.deepcopy(vars(self), memo))

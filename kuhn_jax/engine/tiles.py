@@ -14,7 +14,7 @@ import jax
 import numpy as np
 
 from kuhn_jax.core.errors import InputError
-from kuhn_jax.engine import devices, released
+from kuhn_jax.engine import devices
 from kuhn_jax.engine.memo import compile_seconds
 from kuhn_jax.engine.protocol import Engine, Running
 from kuhn_jax.engine.recipe import COUNTERS, Carry, Record
@@ -142,24 +142,24 @@ class Tile:
         header = np.array([self.done, self.runs.recipe.records])
         return [header, *self._carry.arrays, *self._record.arrays]
 
+    def can_restore(self, snapshot: list[np.ndarray]) -> bool:
+        """Whether a snapshot has the arrays of these runs."""
+        header, *arrays = snapshot
+        recipe = self.runs.recipe
+        wanted = [(len(self.runs), *like.shape) for like in (*recipe.state.arrays, *COUNTERS)]
+        return header.ndim == 1 and [x.shape for x in arrays[: -recipe.records]] == wanted
+
     def restore(self, snapshot: list[np.ndarray]) -> None:
         """Go on from a snapshot of the same runs."""
-        (header, *arrays), recipe = snapshot, self.runs.recipe
-        release = "0.1.0" if header.ndim == 0 else "0.2.0"
-        if release == "0.1.0":  # it recorded no metrics
-            arrays += [np.full_like(arrays[-1], np.nan)] * (recipe.records - 3)
-        (*state, iterations, frozen), record = arrays[: -recipe.records], arrays[-recipe.records :]
-        state = released.current_arrays(state, self.runs.setup, recipe.state, release)
-        carry = [*state, iterations, frozen]
-        wanted = [*recipe.state.arrays, *COUNTERS]
-        if len(carry) != len(wanted) or len(record[0]) != len(self.runs):
+        if not self.can_restore(snapshot):
             raise InputError("the snapshot comes from other runs")
-        self._first_carry = Carry.of(
-            np.broadcast_to(array, (len(self.runs), *like.shape)).astype(like.dtype, copy=False)
-            for array, like in zip(carry, wanted)
-        )
+        header, *arrays = snapshot
+        recipe = self.runs.recipe
+        carry, record = arrays[: -recipe.records], arrays[-recipe.records :]
+        pairs = zip(carry, [*recipe.state.arrays, *COUNTERS])
+        self._first_carry = Carry.of(x.astype(like.dtype, copy=False) for x, like in pairs)
         self._shares = []
-        self.done, self._records = int(header.flat[0]), [Record.of(record)]
+        self.done, self._records = int(header[0]), [Record.of(record)]
 
     # Measurements
 

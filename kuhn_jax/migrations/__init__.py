@@ -1,1 +1,10 @@
-"""Everything that reads an older release's files. It is imported only when one is met."""
+"""Everything that reads what an earlier release stored. It is imported only when that is met.
+
+| What was stored | Converted by | Met in |
+| --- | --- | --- |
+| A pickle | `pickled_names`, `pickles` | `core/pickling.py` |
+| A solver's state | `states` | `engine/runs.py`, `sweep/execute/states.py` |
+| A sweep's checkpoint | `checkpoints` | `sweep/execute/worker.py` |
+| A results folder | `folders`, `format_1`, `later_parameters` | `sweep/storage/folder.py` |
+| A run under poker rules that were since corrected | `poker_rules` | `sweep/rebuild.py` |
+"""

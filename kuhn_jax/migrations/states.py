@@ -9,7 +9,7 @@ Throughout, `fresh` is today's state of one run, with shapes and dtypes for leav
 
 import dataclasses
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -18,7 +18,10 @@ from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.game import Game, treeplexes
 from kuhn_jax.core.policy import Policy
 from kuhn_jax.core.treeplex import Treeplex
-from kuhn_jax.migrations.solvers import CFRState, SamplingState
+from kuhn_jax.engine.recipe import Form, Setup, plain_arrays
+from kuhn_jax.engine.runs import are_batches_of
+from kuhn_jax.engine.state import StoredRecord
+from kuhn_jax.migrations.pickled_names import CFR_STATE, SAMPLING_STATE
 from kuhn_jax.solvers import rules
 from kuhn_jax.solvers.building_blocks import policy_from_plan
 from kuhn_jax.solvers.fictitious import FictitiousState
@@ -30,8 +33,27 @@ from kuhn_jax.solvers.sampling.arrays import Tables
 from kuhn_jax.solvers.sampling.solver import Count, SampledState
 
 
+class CFRState(NamedTuple):
+    iteration: Any
+    regrets: Any
+    policy: Any
+    plans: Any
+    gamma_slope: Any
+    head_start: Any = None
+
+
+class SamplingState(NamedTuple):
+    iteration: Any
+    key: Any
+    regrets: Any
+    policy_sums: Any
+    banked: Any = None
+
+
 def upgraded(state: Any, game: Game, solver: Any, fresh: Any) -> Any:
     """A state of either release, as the solver keeps it today."""
+    state = jax.tree.map(_with_old_class, state, is_leaf=lambda x: isinstance(x, StoredRecord))
+    # Of release 0.1.0's states, only those of the built-in solvers have changed.
     if type(state).__module__.startswith(("kuhn_jax.solvers.", "kuhn_jax.migrations.")):
         state = _from_0_1(state, game)
     targets = iter(_find(fresh, MinimizerState | CompactState))
@@ -47,16 +69,28 @@ def upgraded(state: Any, game: Game, solver: Any, fresh: Any) -> Any:
     return jax.tree.map(converted, state, is_leaf=lambda x: isinstance(x, CFRState | SamplingState))
 
 
-def from_arrays(
-    arrays: Sequence[np.ndarray], release: str, game: Game, solver: Any, fresh: Any
-) -> Any:
-    """The state whose leaves a release stored, as the solver keeps it today."""
-    outline = _outline_in_0_2(fresh)
+def current_arrays(
+    arrays: Sequence[np.ndarray], setup: Setup, form: Form, release: str = "0.2.0"
+) -> list[Any]:
+    """The same for a state's leaves, as a sweep stores them. Any others come back as they are."""
+    if are_batches_of(arrays, form.arrays):
+        return list(arrays)
+    outline = _outline_in_0_2(form.shapes)
     if release == "0.1.0":
-        outline = _outline_in_0_1(outline, game)
+        outline = _outline_in_0_1(outline, setup.game)
     if len(jax.tree.leaves(outline)) != len(arrays):
-        return list(arrays)  # they come from no release of this solver, as the caller will find
-    return upgraded(jax.tree.unflatten(jax.tree.structure(outline), arrays), game, solver, fresh)
+        return list(arrays)
+    state = jax.tree.unflatten(jax.tree.structure(outline), arrays)
+    return plain_arrays(upgraded(state, setup.game, setup.hyperparameters.solver, form.shapes))
+
+
+def _with_old_class(node: Any) -> Any:
+    """A pickle gives these two states as plain records. Release 0.1.0 lacked their last field."""
+    if isinstance(node, StoredRecord):
+        for cls, names in ((CFRState, CFR_STATE), (SamplingState, SAMPLING_STATE)):
+            if tuple(vars(node)) in (names, names[:-1]):
+                return cls(*vars(node).values())
+    return node
 
 
 def _find(tree: Any, kind: Any) -> list[Any]:

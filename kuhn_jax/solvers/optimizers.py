@@ -7,10 +7,7 @@ from collections.abc import Callable
 from types import FunctionType
 from typing import Any
 
-from kuhn_jax import _moved
 from kuhn_jax.core import checks
-
-__getattr__ = _moved.released_classes(__name__, "Ready")
 
 Factory = Callable[..., Any]
 

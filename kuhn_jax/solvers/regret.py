@@ -6,7 +6,6 @@ from typing import Any
 import jax
 from jax.typing import ArrayLike
 
-from kuhn_jax import _moved
 from kuhn_jax.core import checks
 from kuhn_jax.solvers import rules
 from kuhn_jax.solvers.averaging import Fixed
@@ -14,8 +13,6 @@ from kuhn_jax.solvers.minimizer import RegretMinimizer
 from kuhn_jax.solvers.sampling import SampledMinimizer
 from kuhn_jax.solvers.schedules import Schedule, number_or_schedule
 from kuhn_jax.solvers.start import Init
-
-__getattr__ = _moved.released_classes(__name__, "CFR", "CFRState")
 
 
 def regret_minimizer(

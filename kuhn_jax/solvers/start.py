@@ -13,6 +13,7 @@ from kuhn_jax.core import checks
 from kuhn_jax.core.evaluation import nash_conv
 from kuhn_jax.core.game import Game, treeplexes
 from kuhn_jax.core.operators import STATIC
+from kuhn_jax.core.pickling import Pickled
 from kuhn_jax.core.policy import Policy, as_policy, check_origin, uniform_policy
 from kuhn_jax.core.registry import Vector
 from kuhn_jax.core.shape import Shape
@@ -56,7 +57,7 @@ def head_start(game: Game, policy: Policy) -> Array:
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class HasStart:
+class HasStart(Pickled):
     """The fields that hold a factory's `init`, and what follows from it.
 
     A policy is kept as `warm`, with all players' rows end to end. `start` is then the shape of

@@ -17,7 +17,6 @@ from kuhn_jax.compiler.freshness import tracing_afresh
 from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.game import Game
 from kuhn_jax.core.policy import Policy
-from kuhn_jax.engine import released
 from kuhn_jax.engine.last_policy import NotYetComputed
 from kuhn_jax.engine.metrics import Metrics, as_metrics
 from kuhn_jax.engine.recipe import Setup
@@ -174,7 +173,7 @@ def _from_state(game: Game, solver: Any, row: dict[str, Any], stored: dict[str, 
         runs = flatten_runs(setup, key_words(0), row["iterations"])[0]
     form = runs.recipe.state
     steps, value, gap = (stored[name] for name in ("iterations", "value", "nash_conv"))
-    own = form.build(released.current_arrays(own_state(stored), setup, form))
+    own = form.build(own_state(stored, setup, form))
     state = State(own, steps[-1], solver, Aside(row["iterations"]), game.shape)
     metrics = {k.removeprefix("metric "): x for k, x in stored.items() if k.startswith("metric ")}
 

@@ -1,7 +1,9 @@
 """`save_solution` and `load_solution`: all comes back, and a bad file is refused with the cause."""
 
+import copy
 import dataclasses
 import json
+import pickle
 import zipfile
 from pathlib import Path
 from typing import NamedTuple
@@ -13,7 +15,7 @@ import pytest
 
 import kuhn_jax as kj
 from kuhn_jax.formats.saved.solutions import open_solution, write_solution
-from tests.helpers import coin_game, efg, random_game, random_policy
+from tests.helpers import assert_identical, coin_game, efg, our_names_in, random_game, random_policy
 
 
 def _with_doubled_payoffs(game):
@@ -48,17 +50,15 @@ GAMES = {
 }
 
 
-def assert_identical(found, expected):
-    assert jax.tree.structure(found) == jax.tree.structure(expected)
-    for own, theirs in zip(jax.tree.leaves(found), jax.tree.leaves(expected)):
-        if jnp.issubdtype(theirs.dtype, jax.dtypes.prng_key):
-            own, theirs = jax.random.key_data(own), jax.random.key_data(theirs)
-        np.testing.assert_array_equal(own, theirs, strict=True)
-
-
 def saved_and_loaded(game, solution, **options):
     kj.save_solution(game, solution, "saved.npz", **options)
     return kj.load_solution("saved.npz")
+
+
+def assert_pickles_in_the_saved_form(value):
+    data = pickle.dumps(value)
+    assert our_names_in(data) == {"kuhn_jax._unpickle"}
+    assert_identical(pickle.loads(data), value)
 
 
 @pytest.fixture(scope="module")
@@ -84,6 +84,7 @@ def test_every_kind_of_game_comes_back(name, kuhn):
         kj.policy_table(game, solution.policy)
     )
     assert_identical(kj.load_game("saved.npz"), game)
+    assert_pickles_in_the_saved_form((game, solution))
 
 
 def test_the_figures_come_back_and_the_state_only_if_asked(kuhn):
@@ -128,6 +129,7 @@ class Smoothed(NamedTuple):
 def test_a_saved_state_goes_on_with_its_own_solver(factory):
     game = kj.games.kuhn()
     first = kj.solve(game, factory(init="random"), 5, seed=[1, 2], horizon=10)
+    assert_pickles_in_the_saved_form((first, factory(init=first.policy)))
     game, loaded = saved_and_loaded(game, first, state=True)
     expected = kj.solve(game, iterations=5, state=first.state)
     assert_identical(kj.solve(game, iterations=5, state=loaded.state), expected)
@@ -140,6 +142,30 @@ def test_the_state_of_a_users_solver_goes_on_once_that_solver_is_given():
     assert loaded.state.count == 5
     expected = kj.solve(game, iterations=5, state=first.state)
     assert_identical(kj.solve(game, Smoothed(0.1), 5, state=loaded.state), expected)
+    with pytest.raises(kj.InputError, match="pass the solver"):
+        kj.solve(game, iterations=5, state=loaded.state)
+
+    # A pickle can name the user's classes, so it keeps the solver.
+    assert_pickles_in_the_saved_form(first)
+    unpickled = pickle.loads(pickle.dumps(first.state))
+    assert_identical(kj.solve(game, iterations=5, state=unpickled), expected)
+
+
+def test_a_copy_keeps_a_lambda_and_a_pickle_goes_on_without_it():
+    game, solver = kj.games.kuhn(), kj.solvers.dcfr(alpha=lambda t: 1 + 1 / t)
+    first = kj.solve(game, solver, 5)
+    expected = kj.solve(game, solver, 5, state=first.state).policy
+    assert_identical(kj.solve(game, None, 5, state=copy.deepcopy(first).state).policy, expected)
+    for stored in (pickle.loads(pickle.dumps(first)), saved_and_loaded(game, first, state=True)[1]):
+        assert_identical(kj.solve(game, solver, 5, state=stored.state).policy, expected)
+
+
+def test_a_pickle_of_a_newer_version_is_refused(kuhn, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("kuhn_jax.formats.saved.kinds.VERSION", 2)
+        data = pickle.dumps(kuhn)
+    with pytest.raises(kj.InputError, match="version 2 of the format, from a newer release"):
+        pickle.loads(data)
 
 
 def test_the_file_is_plain_arrays_and_json_and_names_no_code(kuhn):

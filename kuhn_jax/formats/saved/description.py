@@ -117,7 +117,7 @@ def _as_data(tree: Any) -> Any:
         return structure.unflatten(_as_data(child) for _, child in children)
     fields = {}
     for index, ((key,), child) in enumerate(children):
-        fields[getattr(key, "name", f"item_{index}")] = _as_data(child)
+        fields[getattr(key, "name", str(index))] = _as_data(child)
     return StoredRecord(**fields)
 
 

@@ -8,6 +8,7 @@ import dataclasses
 from collections.abc import Callable
 from typing import Any
 
+from kuhn_jax import __version__
 from kuhn_jax.core.game import Game
 from kuhn_jax.core.labels import Labels
 from kuhn_jax.core.policy import Policy
@@ -44,6 +45,14 @@ from kuhn_jax.solvers.sampling.solver import Count, SampledMinimizer, SampledSta
 VERSION = 1
 
 Fields = dict[str, Any]
+
+
+def too_new(version: int) -> str:
+    """Why something of a later version is refused."""
+    return (
+        f"is in version {version} of the format, from a newer release. Release {__version__} reads "
+        f"up to version {VERSION}: upgrade kuhn_jax"
+    )
 
 
 @dataclasses.dataclass(frozen=True)
@@ -99,13 +108,13 @@ def _history_fields(history: History) -> Fields:
 def _solution_fields(solution: Solution) -> Fields:
     figures = ("value", "exploitability", "nash_conv", "iterations", "ok", "history")
     fields = {name: getattr(solution, name) for name in ("policy", *figures, "state", "note")}
-    # A large game's last policy would double the file, and it follows from the state.
-    is_left_out = isinstance(solution._last_policy, NotYetComputed)
-    last_policy = None if is_left_out else solution.last_policy
+    last_policy = solution._last_policy
+    if isinstance(last_policy, NotYetComputed) and solution.state is None:
+        last_policy = None  # A large game's last policy can only be computed from the state.
     return fields | {"last_policy": last_policy, "engine": solution.engine}
 
 
-def _solution(engine: str, last_policy: Policy | None, **fields: Any) -> Solution:
+def _solution(engine: str, last_policy: Any, **fields: Any) -> Solution:
     return Solution(**fields, _last_policy=last_policy, _engine=Aside(engine))
 
 
@@ -168,6 +177,7 @@ _RESULTS = [
     Kind("solution", Solution, _solution_fields, _solution),
     Kind("policy", Policy, _policy_fields, lambda tables, shape: Policy(tables, shape)),
     Kind("history", History, _history_fields, History),
+    _record("last policy to compute", NotYetComputed),
     Kind("state", State, _state_fields, _state),
 ]
 

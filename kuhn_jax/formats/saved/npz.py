@@ -20,7 +20,7 @@ import numpy as np
 from kuhn_jax import __version__
 from kuhn_jax.core.errors import InputError
 from kuhn_jax.formats.atomic import writing
-from kuhn_jax.formats.saved.kinds import VERSION
+from kuhn_jax.formats.saved.kinds import VERSION, too_new
 
 _FORMAT = "kuhn_jax solution"
 _PIECE_BYTES = 2**20
@@ -108,10 +108,7 @@ class Reader:
             raise foreign
         header = json.loads(text)
         if header["version"] > VERSION:
-            raise FileError(
-                f"{self._path}: the file is in version {header['version']} of the format, from a "
-                f"newer release. Release {__version__} reads up to version {VERSION}: upgrade it"
-            )
+            raise FileError(f"{self._path}: the file {too_new(header['version'])}")
         return header
 
     def _member(self, name: str) -> np.ndarray:

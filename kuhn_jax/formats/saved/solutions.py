@@ -94,8 +94,8 @@ class SavedSolution:
     """A file as a command sees it. Opening it reads no policy and starts no device.
 
     Attributes:
-        solution: it has no state. Its figures are NumPy arrays, and each table of its policies is
-            a `MappedArray`.
+        solution: it has no state and no last policy. Its figures are NumPy arrays, and each table
+            of its policy is a `MappedArray`.
         facts: what `write_solution` was given, such as the name of the method.
         extras: likewise. Each is a `MappedArray`.
         has_state: whether `load_solution` would give a state to go on from.
@@ -112,9 +112,8 @@ def open_solution(path: str | os.PathLike) -> SavedSolution:
     """Open a file of any size at once. Its large arrays are read only where they are used."""
     with npz.reading(_as_path(path)) as file:
         header = file.header
-        policies = (header["solution"]["policy"], header["solution"]["last_policy"])
-        tables = [table for policy in policies if policy for table in policy["tables"]]
-        large = {array["name"] for array in (*tables, *header["extras"]["values"])}
+        solution = header["solution"] | {"state": None, "last_policy": None}
+        large = {x["name"] for x in (*solution["policy"]["tables"], *header["extras"]["values"])}
 
         def read_array(name: str) -> Any:
             return file.mapped(name) if name in large else file.whole(name)
@@ -122,7 +121,7 @@ def open_solution(path: str | os.PathLike) -> SavedSolution:
         builder = Builder(header["shapes"], read_array, to_jax=False)
         return SavedSolution(
             game=builder.build(header["game"]),
-            solution=builder.build(header["solution"] | {"state": None}),
+            solution=builder.build(solution),
             facts=header["facts"],
             extras=builder.build(header["extras"]),
             has_state=header["solution"]["state"] is not None,

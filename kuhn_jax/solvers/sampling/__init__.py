@@ -12,8 +12,6 @@
 Nothing in an iteration reads or writes a whole table, so its cost is that of its samples.
 """
 
-from kuhn_jax import _moved
 from kuhn_jax.solvers.sampling.solver import SampledMinimizer, SampledState
 
 __all__ = ["SampledMinimizer", "SampledState"]
-__getattr__ = _moved.released_classes(__name__, "MCCFR", "SamplingState")

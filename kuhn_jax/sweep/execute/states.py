@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from kuhn_jax.engine import released
-from kuhn_jax.engine.recipe import Record, Start
+from kuhn_jax.engine.recipe import Form, Record, Setup, Start
+from kuhn_jax.engine.runs import are_batches_of
 from kuhn_jax.engine.tiles import Outcome, Tile
 
 
@@ -20,14 +20,29 @@ def arrays(outcome: Outcome, metrics: list[str], players: int) -> dict[str, np.n
     )
 
 
-def own_state(stored: dict[str, np.ndarray]) -> list[np.ndarray]:
-    return [x for name, x in stored.items() if name.startswith("state ")]
+def own_state(stored: dict[str, np.ndarray], setup: Setup, form: Form) -> list[np.ndarray]:
+    """The arrays of the solver's state, as the solver keeps them today."""
+    state = [array for name, array in stored.items() if name.startswith("state ")]
+    if are_batches_of(state, form.arrays):
+        return state
+    from kuhn_jax.migrations import states
+
+    return states.current_arrays(state, setup, form)
+
+
+def current_snapshot(snapshot: list[np.ndarray], tile: Tile) -> list[np.ndarray]:
+    """A checkpoint's arrays, as the tile keeps them today."""
+    if tile.can_restore(snapshot):
+        return snapshot
+    from kuhn_jax.migrations import checkpoints
+
+    return checkpoints.upgraded(snapshot, tile.runs)
 
 
 def go_on(tile: Tile, stored: dict[str, np.ndarray], facts: dict[str, Any]) -> bool:
     """Put a tile where its runs would stand after the stored iterations, if the method allows."""
     runs, done = tile.runs, facts["iterations"]
-    state = released.current_arrays(own_state(stored), runs.setup, runs.recipe.state)
+    state = own_state(stored, runs.setup, runs.recipe.state)
     setup, forms = runs.setup, [(x.dtype, x.shape) for x in runs.recipe.state.arrays]
     if [(x.dtype, x.shape[1:]) for x in state] != forms or _plans_ahead(tile, done):
         return False

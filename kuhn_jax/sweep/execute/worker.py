@@ -145,7 +145,7 @@ class _Progress(Watcher):
                 self.worker.tally.runs["continued"] += len(self._ids)
         if self._path in self._in_folder and (snapshot := self.store.read_arrays(self._path)):
             with contextlib.suppress(ValueError):  # A state that does not fit starts afresh.
-                tile.restore(snapshot[1:])
+                tile.restore(states.current_snapshot(snapshot[1:], tile))
 
     def launched(self, tile: Tile, is_stopping: bool) -> None:
         self.worker.advance(len(self._ids) * (tile.done - self._reported) / self.chunk.iterations)

@@ -2,12 +2,10 @@
 
 import itertools
 import json
-import pickle
 import shutil
 import warnings
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pytest
 
@@ -88,20 +86,6 @@ def test_policies(suffix):
     game = kj.games.leduc(ranks=2, max_raises=1)
     policy = kj.policy_from_table(game, f"policy.{suffix}")
     assert kj.nash_conv(game, policy) == pytest.approx(EXPECTED["policy"], abs=1e-6)
-
-
-def test_pickled_solutions_open_and_go_on(x64):
-    stored = pickle.loads((STORED / "solutions.pickle").read_bytes())
-    assert len(stored) == len(EXPECTED["continued"])
-    for (name, method), (game, solver, solution) in stored.items():
-        assert "exploitability" in repr(solution) and np.all(solution.status == "ok")
-        np.testing.assert_allclose(
-            kj.nash_conv(game, solution.policy), solution.nash_conv, atol=1e-12
-        )
-        further = kj.solve(game, solver, 18, state=solution.state)
-        assert np.all(further.iterations == 30)
-        expected = EXPECTED["continued"][f"{name} {method}"]
-        np.testing.assert_allclose(further.nash_conv, expected, atol=1e-9, err_msg=method)
 
 
 def test_a_format_2_folder_opens_widens_and_goes_on_from_its_states(starts):

@@ -1,10 +1,7 @@
 """What release 0.2.0 stored opens whole, and goes on. These files never change."""
 
 import json
-import pickle
 import shutil
-import sys
-import types
 
 import numpy as np
 import pandas as pd
@@ -19,7 +16,6 @@ EXPECTED = json.loads((STORED / "expected.json").read_text())
 CONFIGS = ["own", "holdem", "families", "joint_play"]
 # The release had a wrong discount here, so its later iterations differ from the release's own.
 CORRECTED = ("dcfr_plus",)
-SLOW_TO_COMPILE = ("mccfr warm", "mccfr outcome", "dcfr river", "dcfr turn")
 
 
 @pytest.fixture(autouse=True)
@@ -95,36 +91,3 @@ def test_checkpoints_go_on_to_the_releases_result(name, going_on, starts):
 @pytest.mark.parametrize("folder", ["finished/own", "stopped/own"])
 def test_a_sweep_of_a_users_code_goes_on_to_the_releases_result(folder):
     sweep_to_30("own", folder)
-
-
-@pytest.fixture
-def pickled(x64, monkeypatch):
-    """Games, solvers and solutions. One solver's class is in the user's module `mine`."""
-    monkeypatch.setitem(sys.modules, "mine", types.ModuleType("mine"))
-    exec((STORED / "mine.py").read_text(), vars(sys.modules["mine"]))
-    return pickle.loads((STORED / "solutions.pickle").read_bytes())
-
-
-@pytest.mark.parametrize(
-    "name", [slow(x) if x in SLOW_TO_COMPILE else x for x in EXPECTED["continued"]]
-)
-def test_a_pickled_solution_opens_and_goes_on(name, pickled):
-    game, solver, solution = pickled[name]
-    assert "exploitability" in repr(solution) and np.all(solution.status == "ok")
-    np.testing.assert_allclose(kj.nash_conv(game, solution.policy), solution.nash_conv, atol=1e-9)
-
-    expected = EXPECTED["continued"][name]
-    metrics = [figure for figure in expected if figure != "nash_conv"]
-    further = kj.solve(game, solver, 18, state=solution.state, metrics=metrics)
-    assert np.all(further.iterations == 30) and np.all(further.status == "ok")
-    np.testing.assert_allclose(further.nash_conv, expected["nash_conv"], atol=1e-9)
-    for metric in metrics:
-        last = further.history.metrics[metric][..., -1]
-        np.testing.assert_allclose(last, expected[metric], atol=1e-9)
-
-
-def test_a_pickled_state_goes_on_without_its_solver(pickled):
-    game, _, solution = pickled["dcfr"]
-    further = kj.solve(game, iterations=18, state=solution.state)
-    expected = EXPECTED["continued"]["dcfr"]["nash_conv"]
-    np.testing.assert_allclose(further.nash_conv, expected, atol=1e-9)

@@ -1,0 +1,3 @@
+from tests.sweep.conftest import starts
+
+__all__ = ["starts"]
