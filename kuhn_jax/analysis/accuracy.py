@@ -8,11 +8,13 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from kuhn_jax.analysis.holdem import solving as spot_solving
+from kuhn_jax.analysis.holdem.spot import is_spot
+from kuhn_jax.analysis.holdem.stored import report_from
 from kuhn_jax.core.evaluation import best_values, play_values
 from kuhn_jax.core.exact_numbers import in_float64
 from kuhn_jax.core.game import Game, centred, plans, prepared
 from kuhn_jax.core.policy import to_blocks
-from kuhn_jax.games.poker.holdem.shape import SpotShape
 
 
 class Accuracy(NamedTuple):
@@ -44,21 +46,26 @@ class Accuracy(NamedTuple):
 
 def usual_tolerance(game: Game) -> float:
     """The largest `Accuracy.error` of a policy that we call an equilibrium."""
-    # Poker players count 0.1% of the pot as well solved, and ten times less takes far longer.
-    return 1e-3 if isinstance(game.shape, SpotShape) else 1e-4
+    return spot_solving.USUAL_TOLERANCE if is_spot(game) else 1e-4
 
 
 def accuracy_of(game: Game, policy: Sequence[Any]) -> Accuracy:
     """The figures of one policy in one game."""
+    if is_spot(game):
+        return _in_a_spot(game, policy)
     with jax.enable_x64(True):
         plain, offsets = centred(in_float64(game))
         tables = [np.asarray(table, np.float64) for table in policy]
         values, gains, stakes = jax.device_get(_by_player(plain, tables))
     if offsets is not None:
         values = values + offsets
-    if isinstance(game.shape, SpotShape):
-        stakes = np.full(game.players, game.numbers["pot"], np.float64)
     return Accuracy(values, gains, stakes)
+
+
+def _in_a_spot(game: Game, policy: Sequence[Any]) -> Accuracy:
+    report = report_from(game, [np.asarray(table) for table in policy], {})
+    played, best = np.transpose(report.evs)
+    return Accuracy(played, np.maximum(best - played, 0), np.full(game.players, report.pot))
 
 
 @jax.jit

@@ -5,6 +5,7 @@ enough is the result.
 """
 
 import contextlib
+import dataclasses
 import warnings
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -13,36 +14,55 @@ import jax
 import numpy as np
 
 from kuhn_jax.analysis.accuracy import Accuracy, accuracy_of, usual_tolerance
+from kuhn_jax.analysis.holdem import solving as spot_solving
+from kuhn_jax.analysis.holdem.spot import is_spot
 from kuhn_jax.analysis.playout import host_policy
 from kuhn_jax.autodiff import ConvergenceWarning
 from kuhn_jax.core.errors import InputError, NoEquilibriumError
 from kuhn_jax.core.exact_numbers import in_float64
 from kuhn_jax.core.game import Game, is_zero_sum
-from kuhn_jax.core.policy import uniform_policy
+from kuhn_jax.core.policy import Policy, uniform_policy
 from kuhn_jax.engine.schedule import target_checks
-from kuhn_jax.engine.solution import Solution
+from kuhn_jax.engine.solution import History, Solution, from_history
 from kuhn_jax.engine.solve import solve
-from kuhn_jax.games.poker.holdem.shape import SpotShape
 from kuhn_jax.solvers import dcfr
+from kuhn_jax.solvers.default import default_solver
 
-_SHORT_PROGRAM = 50_000  # of `Shape.work`: up to here the linear program beats a long run of CFR
-_SHORT_PATH = 3_000  # of `Shape.rows`: each step along the logit path solves a system of this size
+# Up to this `Shape.work`, the linear program is quicker than a long run of CFR.
+_SHORT_PROGRAM = 50_000
+# Each step along the logit path solves a linear system of `Shape.rows`, which may be this large.
+_SHORT_PATH = 3_000
+_RATIONALITIES = (1e3, 1e5, 1e7, 1e9, 1e12, 1e15)  # They are per unit of the smallest stakes.
 _TARGET_UPDATES = 4
-_RATIONALITIES = (1e3, 1e5, 1e7, 1e9, 1e12, 1e15)  # per unit of the smallest stakes
+_FIRST_CHECK = 200  # An earlier check could end a run at a lucky dip in its exploitability.
 
 
 class Answer(NamedTuple):
-    """A policy in float64, how accurate it is, and where it comes from.
-
-    `iterations`, `engine` and `note` are an iterative solver's, as in a `Solution`.
-    """
+    """A policy in float64, how accurate it is, and the method and any `run` that it comes from."""
 
     policy: list[np.ndarray]
     accuracy: Accuracy
     method: str
-    iterations: int = 0
-    engine: str = ""
-    note: str = ""
+    run: Solution | None = None
+
+    def solution(self, game: Game) -> Solution:
+        """The answer in the form that can be saved, with its figures as they were measured."""
+        accuracy, policy = self.accuracy, Policy(self.policy, game.shape)
+        figures = History(
+            iteration=np.array([self.iterations]),
+            value=accuracy.values[:1],
+            exploitability=np.array([accuracy.exploitability]),
+            nash_conv=np.array([accuracy.nash_conv]),
+        )
+        solution = from_history(figures, policy, policy, state=None)
+        if self.run is None:
+            return solution
+        history, engine = self.run.history, self.run._engine
+        return dataclasses.replace(solution, history=history, note=self.run.note, _engine=engine)
+
+    @property
+    def iterations(self) -> int:
+        return 0 if self.run is None else int(self.run.iterations)
 
 
 def answer_from_policy(game: Game, policy: Sequence[Any], method: str) -> Answer:
@@ -51,8 +71,7 @@ def answer_from_policy(game: Game, policy: Sequence[Any], method: str) -> Answer
 
 
 def answer_from_run(game: Game, run: Solution, method: str) -> Answer:
-    answer = answer_from_policy(game, run.policy, method)
-    return answer._replace(iterations=int(run.iterations), engine=run.engine, note=run.note)
+    return answer_from_policy(game, run.policy, method)._replace(run=run)
 
 
 def accurate_equilibrium(game: Game, tolerance: float | None = None) -> Answer:
@@ -106,8 +125,10 @@ def _methods_for(game: Game) -> Sequence[Callable[[Game, float], Answer | None]]
 
 def _short_cfr(game: Game, tolerance: float) -> Answer | None:
     """This aims well past the tolerance, since further digits are cheap in most games."""
-    margin = 10 if isinstance(game.shape, SpotShape) else 100
-    return _discounted_cfr(game, tolerance / margin, most_iterations(game) // 10)
+    if is_spot(game):
+        run = spot_solving.usual_run(game)
+        return answer_from_run(game, run, default_solver(game).name) if run.ok else None
+    return _discounted_cfr(game, tolerance / 100, most_iterations(game) // 10)
 
 
 def _long_cfr(game: Game, tolerance: float) -> Answer | None:
@@ -122,9 +143,8 @@ def _discounted_cfr(game: Game, goal: float, iterations: int) -> Answer | None:
     # The solver stops at an exploitability in payoff units. But the payoffs in play shrink as it
     # learns to avoid a huge loss, and then that target has to come down with them.
     for _ in range(_TARGET_UPDATES):
-        # Few early checkpoints keep a lucky dip in exploitability from ending the run.
         checks = target_checks(left)
-        checkpoints = checks[checks >= min(left, 200)]
+        checkpoints = checks[checks >= min(left, _FIRST_CHECK)]
         run = solve(
             game,
             dcfr(),

@@ -8,14 +8,14 @@ import typer
 from kuhn_jax.cli.options import (
     AsJson,
     Device,
-    Dtype,
     GameName,
     LockFile,
     NodeLine,
     PlotFile,
-    load_game,
+    PreciseDtype,
     start_jax,
 )
+from kuhn_jax.cli.request import Request
 
 
 def explain(
@@ -29,7 +29,7 @@ def explain(
         typer.Option(help="In payoff units; a thousandth of those in play by default."),
     ] = None,
     plot: PlotFile = None,
-    dtype: Dtype = "float64",
+    dtype: PreciseDtype = None,
     as_json: AsJson = False,
     lock: LockFile = None,
     node: NodeLine = None,
@@ -39,10 +39,20 @@ def explain(
 
     Says whether it is a perfect Bayesian equilibrium, and lists a flawed policy's leaks. A
     one-round game with more than 20 cards is told as cut-offs where those are an equilibrium, and
-    else as regions, with a plot (strategy-GAME.png). For a hold'em spot, it shows one decision:
-    each hand's EVs, and the ranges as text.
+    else as regions, with a plot (strategy-GAME.png). For a hold'em spot, it shows one decision
+    by hand class and by hand, with the ranges as text; or all next cards, if --node ends a street.
     """
-    start_jax(dtype, device)
-    from kuhn_jax.cli.explanation import show_explanation
+    start_jax(dtype or "float64", device)
+    from kuhn_jax.cli.opening import open_game
+    from kuhn_jax.core.game import require_single
 
-    show_explanation(game, load_game(game, lock, node), policy, tolerance, node, plot, as_json)
+    opened = open_game(game, lock, node)
+    require_single(opened.game, "explain")
+    if opened.is_spot:
+        from kuhn_jax.cli.holdem import commands
+
+        commands.explain(opened, Request(dtype=dtype or "float32"), policy, node, plot, as_json)
+    else:
+        from kuhn_jax.cli.explanation import show_explanation
+
+        show_explanation(game, opened.with_saved_equilibrium(), policy, tolerance, plot, as_json)

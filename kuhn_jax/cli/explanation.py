@@ -7,22 +7,20 @@ import numpy as np
 
 import kuhn_jax as kj
 from kuhn_jax.analysis.accuracy import accuracy_of
-from kuhn_jax.analysis.any_method import accurate_equilibrium
 from kuhn_jax.analysis.central import Central, central
 from kuhn_jax.analysis.explain import words
 from kuhn_jax.analysis.explain.cutoffs import Thresholds, has_many_hands
 from kuhn_jax.analysis.explain.explanation import Explanation
 from kuhn_jax.analysis.explain.indifference import borders
-from kuhn_jax.cli import exploit, spot, terminal, views
+from kuhn_jax.cli import leaks, terminal, views
 from kuhn_jax.cli.file_names import Origin
 from kuhn_jax.cli.terminal import percent, say, signed
-from kuhn_jax.core.game import Game, is_zero_sum, require_single
+from kuhn_jax.core.game import Game, is_zero_sum
 from kuhn_jax.core.points import points
 from kuhn_jax.core.policy import obeying
 from kuhn_jax.exact.family import known_families
 from kuhn_jax.formats.locks import read_mapping
 from kuhn_jax.formats.tables import records
-from kuhn_jax.games.poker.holdem.shape import SpotShape
 
 _VERDICTS = {
     "pass": "This is a perfect Bayesian equilibrium",
@@ -36,14 +34,10 @@ def show_explanation(
     game: Game,
     file: Path | None,
     tolerance: float | None,
-    node: str | None,
     plot: Path | None,
     as_json: bool,
 ) -> None:
-    require_single(game, "explain")
-    policy = _equilibrium(game) if file is None else _from_file(game, file, as_json)
-    if isinstance(game.shape, SpotShape):
-        return _spot(name, game, policy, node or "", plot, as_json)
+    policy = central(game).policy if file is None else _from_file(game, file, as_json)
     result: dict[str, Any] = {"game": name}
     if many := file is None and has_many_hands(game):
         _stretches(game, central(game), result, as_json)
@@ -61,39 +55,14 @@ def show_explanation(
         terminal.print_json(result)
 
 
-def _equilibrium(game: Game) -> Any:
-    if isinstance(game.shape, SpotShape):
-        return accurate_equilibrium(game).policy
-    return central(game).policy
-
-
 def _from_file(game: Game, file: Path, quiet: bool) -> Any:
     """A table must be whole, since a missing row is likely a slip. A mapping lists changes."""
     if (changes := read_mapping(file)) is None:
         return kj.policy_from_table(game, file)
-    policy = obeying(game, obeying(kj.lock(game, changes), _equilibrium(game)))
+    policy = obeying(game, obeying(kj.lock(game, changes), central(game).policy))
     if not quiet:
         say(f"Wherever {file} gives no play, it is the equilibrium's.")
     return policy
-
-
-def _spot(name: str, game: Game, policy: Any, line: str, plot: Path | None, as_json: bool) -> None:
-    node = (report := kj.spot_report(game, policy)).node(line)
-    if as_json:
-        figures = {"value": report.players.ev.iloc[0], "exploitability": report.nash_conv / 2}
-        terminal.print_json({"game": name, **figures, **spot.facts(report, node)})
-    else:
-        say(name, "bold")
-        spot.show_spot(report, node, in_full=True)
-        spot.show_values(node)
-    if plot is not None:
-        from kuhn_jax.plot import files, ranges, style
-
-        figure = style.figure(8.4, 6.4)
-        ranges.draw_node(node, figure.add_subplot())
-        files.save(figure, plot)
-        if not as_json:
-            say(f"Plot: {plot}")
 
 
 def _stretches(game: Game, found: Central, result: dict[str, Any], quiet: bool) -> None:
@@ -254,7 +223,7 @@ def _failures(game: Game, found: Explanation, policy: Any, infosets: Any, action
     if is_zero_sum(game) and len(found.leaks):
         for player in found.leaks.player.unique().tolist():
             say()
-            exploit.show_leaks(game, punished := kj.exploit(game, policy, player))
+            leaks.show_leaks(game, punished := kj.exploit(game, policy, player))
             say(f"That gains {punished.gain:.4g} {words.unit(game)} a hand over the equilibrium.")
         failed = failed[~failed.on_path]
     best = actions[actions.best_response > 0].groupby(["player", "infoset"]).action.agg(" or ".join)

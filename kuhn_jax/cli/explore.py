@@ -9,7 +9,14 @@ from typing import Annotated, Any
 import typer
 
 from kuhn_jax.cli import terminal
-from kuhn_jax.cli.options import Device, GameName, LockFile, leave_cards_alone_if_small, start_jax
+from kuhn_jax.cli.options import (
+    Device,
+    GameName,
+    LockFile,
+    leave_cards_alone_if_small,
+    load_game,
+    start_jax,
+)
 from kuhn_jax.core.errors import InputError
 
 _USUAL_SLIDERS = ("bet", "bet1")
@@ -39,6 +46,7 @@ def explore(
     start_jax("float32", device)
     import kuhn_jax as kj
     from kuhn_jax.cli.file_names import Origin, write_named_after
+    from kuhn_jax.cli.opening import is_saved_solution
     from kuhn_jax.formats.atomic import replacing
     from kuhn_jax.formats.load import find_game
     from kuhn_jax.page import render
@@ -47,6 +55,8 @@ def explore(
     source = find_game(game)
 
     def build(**parameters: float) -> Any:
+        if is_saved_solution(game):
+            return load_game(game, lock)
         given = {k: [x] if _is_listed(source, k) else x for k, x in parameters.items()}
         built = source.build(**given)
         leave_cards_alone_if_small(built)

@@ -15,7 +15,7 @@ GameName = Annotated[
         metavar="GAME",
         help=(
             'Such as kuhn, "kuhn(cards=5, bet=2)", spot.yaml, game.efg, '
-            "openspiel:leduc_poker or file.py:function."
+            "openspiel:leduc_poker, file.py:function, or a saved solution.npz."
         ),
     ),
 ]
@@ -24,6 +24,9 @@ Device = Annotated[
     str | None, typer.Option(help="cpu or gpu; by default, whichever should finish first.")
 ]
 Dtype = Annotated[str, typer.Option(help="float32 or float64.")]
+PreciseDtype = Annotated[
+    str | None, typer.Option(help="float32 or float64; by default float64, except in hold'em.")
+]
 Engine = Annotated[
     str | None, typer.Option(help="fused or xla; by default, whichever should finish first.")
 ]
@@ -35,7 +38,10 @@ LockFile = Annotated[
 ]
 NodeLine = Annotated[
     str | None,
-    typer.Option("--node", help="""In hold'em, the decision after "check bet_1", say."""),
+    typer.Option(
+        "--node",
+        help="""In hold'em, the moves and cards so far, such as "check bet_1 call 2s check".""",
+    ),
 ]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same result.")]
 PlotFile = Annotated[
@@ -43,20 +49,11 @@ PlotFile = Annotated[
 ]
 
 
-def load_game(name: str, lock: Path | None = None, node: str | None = None) -> Any:
-    """The game with its lock. A `node` is checked now, so that no solve is wasted on a typo."""
-    import kuhn_jax as kj
-    from kuhn_jax.core.game import require_single
+def load_game(name: str, lock: Path | None = None) -> Any:
+    """The game with its lock. If it is a saved solution, that serves as its equilibrium."""
+    from kuhn_jax.cli.opening import open_game
 
-    game = kj.load_game(name)
-    leave_cards_alone_if_small(game)
-    if node is not None:
-        from kuhn_jax.analysis.holdem.places import find_place
-        from kuhn_jax.analysis.holdem.spot import Spot
-
-        require_single(game, "--node")
-        find_place(Spot(game), node)
-    return game if lock is None else kj.lock(game, lock)
+    return open_game(name, lock).with_saved_equilibrium()
 
 
 def leave_cards_alone_if_small(game: Any) -> None:

@@ -9,26 +9,32 @@ from rich.console import Console
 
 from kuhn_jax.cli import terminal
 
-_LOG_SECONDS = 30
+_SECONDS_BETWEEN_LINES = 30
 
 
 class Bar:
+    """How many of some `unit`, such as runs or hands, are done."""
+
     def __init__(self, display: progress.Progress, unit: str, done: int, total: int) -> None:
-        self._display, self._unit, self._logged = display, unit, time.monotonic()
+        self._display, self._unit = display, unit
         self._task = display.add_task(unit, total=total, completed=done)
+        self._last_line = time.monotonic()
 
     def advance(self, amount: float) -> None:
         self._display.advance(self._task, amount)
-        self._log()
+        self._write_to_the_log()
 
     def set(self, done: int, total: int) -> None:
         self._display.update(self._task, completed=done, total=total)
-        self._log()
+        self._write_to_the_log()
 
-    def _log(self) -> None:
-        if self._display.disable and time.monotonic() - self._logged > _LOG_SECONDS:
-            self._logged, task = time.monotonic(), self._display.tasks[0]
-            terminal.complain(f"{task.completed:,.0f}/{task.total:,.0f} {self._unit}")
+    def _write_to_the_log(self) -> None:
+        is_a_log = self._display.disable
+        if not is_a_log or time.monotonic() - self._last_line < _SECONDS_BETWEEN_LINES:
+            return
+        self._last_line = time.monotonic()
+        (task,) = self._display.tasks
+        terminal.complain(f"{task.completed:,.0f}/{task.total:,.0f} {self._unit}")
 
 
 @contextlib.contextmanager

@@ -1,89 +1,77 @@
-"""What `kuhn-jax solve` prints."""
+"""What `kuhn-jax solve` prints of a game that is not a hold'em spot."""
 
+from pathlib import Path
 from typing import Any
 
 import kuhn_jax as kj
 from kuhn_jax.analysis.accuracy import usual_tolerance
 from kuhn_jax.analysis.any_method import Answer, is_strictly_competitive
 from kuhn_jax.analysis.explain import words
-from kuhn_jax.cli import terminal, views
+from kuhn_jax.cli import outcome, terminal, views
+from kuhn_jax.cli.opening import Opened, is_saved_solution
+from kuhn_jax.cli.request import Request
+from kuhn_jax.cli.solving import find_answer
 from kuhn_jax.cli.terminal import say
 from kuhn_jax.core.game import Game
+from kuhn_jax.display import numbers
 from kuhn_jax.engine.solution import Solution
-from kuhn_jax.formats.tables import records
-from kuhn_jax.games.poker.holdem.shape import SpotShape
+from kuhn_jax.formats.saved.solutions import write_solution
 
 
-def print_solution(name: str, game: Game, answer: Answer, node: str | None) -> None:
-    """The answer as JSON."""
+def solve_game(opened: Opened, request: Request, output: Path | None, as_json: bool) -> None:
+    game, answer = opened.game, find_answer(opened, request)
+    solution = answer.solution(game)
+    if output is not None and is_saved_solution(output):
+        write_solution(game, solution, output, facts={"method": answer.method})
+    elif output is not None:
+        kj.save_policy(game, answer.policy, output)
+    if as_json:
+        terminal.print_json(_facts(opened, answer, solution))
+        return
+
+    is_solved = answer.accuracy.error <= usual_tolerance(game)
+    outcome.show_title(opened.name, answer.method, answer.iterations, is_solved)
+    views.show_policy(game, answer.policy, hint="; --output saves them all")
+    _show_figures(game, answer)
+    if is_solved:
+        views.show_others(game, answer.policy)
+    else:
+        outcome.show_shortfall(opened, request)
+    if solution.note:
+        say(solution.note)
+    outcome.show_output(output)
+
+
+def _facts(opened: Opened, answer: Answer, solution: Solution) -> dict[str, Any]:
     accuracy = answer.accuracy
-    result: dict[str, Any] = {
-        "game": name,
+    facts: dict[str, Any] = {
+        "game": opened.name,
         "solver": answer.method,
         "iterations": answer.iterations,
         "status": "ok",
         "value": accuracy.values[0],
         "exploitability": accuracy.exploitability,
         "nash_conv": accuracy.nash_conv,
-        "note": answer.note,
-        "engine": answer.engine,
+        "note": solution.note,
+        "engine": solution.engine,
     }
-    if not is_strictly_competitive(game):
-        result["values"] = accuracy.values
-    if isinstance(game.shape, SpotShape):
-        from kuhn_jax.cli.spot import facts
-
-        report = kj.spot_report(game, answer.policy)
-        result |= facts(report, report.node(node or ""))
-    terminal.print_json(result | {"policy": records(kj.policy_table(game, answer.policy))})
+    if not is_strictly_competitive(opened.game):
+        facts["values"] = accuracy.values
+    return facts | {"policy": outcome.policy_rows(opened.game, answer.policy)}
 
 
-def print_failure(name: str, game: Game, method: str, run: Solution) -> None:
-    """A failed run as JSON, with the keys of a solution."""
-    fields = ("iterations", "status", "value", "exploitability", "nash_conv", "note", "engine")
-    figures = {field: getattr(run, field) for field in fields}
-    policy = records(kj.policy_table(game, run.policy))
-    terminal.print_json({"game": name, "solver": method, **figures, "policy": policy})
-
-
-def show_solution(
-    name: str, game: Game, answer: Answer, node: str | None, tolerance: float | None
-) -> None:
-    """The answer as text. `tolerance` is the share of the pot that the user asked for, if any."""
-    is_solved = answer.accuracy.error <= (usual_tolerance(game) if tolerance is None else tolerance)
-    say(f"{name}, {_origin(answer, is_solved)}", "bold")
-    say()
-    if isinstance(game.shape, SpotShape):
-        from kuhn_jax.cli.spot import show_spot
-
-        report = kj.spot_report(game, answer.policy)
-        show_spot(report, report.node(node or ""), in_full=node is not None)
-    else:
-        _show_strategy(game, answer)
-        if is_solved:
-            views.show_others(game, answer.policy)
-    if not is_solved:
-        goal = "an equilibrium" if tolerance is None else f"{100 * tolerance:g}% of the pot"
-        say(f"That falls short of {goal}. Without --solver and --iterations, solving goes on.")
-    if answer.note:
-        say(answer.note)
-
-
-def _origin(answer: Answer, is_solved: bool) -> str:
-    if answer.method == "exact":
-        return "solved by the linear program"
-    if not answer.engine:
-        return f"solved by {answer.method}"
-    if is_solved:
-        return f"solved by {answer.method} in {answer.iterations:,} iterations"
-    return f"after {answer.iterations:,} iterations of {answer.method}"
-
-
-def _show_strategy(game: Game, answer: Answer) -> None:
+def _show_figures(game: Game, answer: Answer) -> None:
     accuracy, each = answer.accuracy, f"{words.unit(game)} a hand"
-    views.show_policy(game, answer.policy, hint="; --output saves them all")
-    say(f"value           {accuracy.values[0]:.6g} {each} to player 0")
-    if not is_strictly_competitive(game):
-        for player in range(1, game.players):
-            say(f"                {accuracy.values[player]:.6g} {each} to player {player}")
-    say(f"exploitability  {accuracy.exploitability:.2g} {each} (NashConv {accuracy.nash_conv:.2g})")
+    shown_players = 1 if is_strictly_competitive(game) else game.players
+    for player in range(shown_players):
+        label = "value" if player == 0 else ""
+        # The figures are measured in float64, so only a far smaller part than usual is rounding.
+        value = numbers.amount(
+            accuracy.values[player], numbers.ROUNDING * accuracy.stakes[player], 6
+        )
+        say(f"{label:<16}{value} {each} to player {player}")
+    exploitability, nash_conv = (
+        numbers.error_size(error, accuracy.stakes.min())
+        for error in (accuracy.exploitability, accuracy.nash_conv)
+    )
+    say(f"exploitability  {exploitability} {each} (NashConv {nash_conv})")

@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-from kuhn_jax.cli import terminal
 from kuhn_jax.cli.options import (
     AsJson,
     Device,
@@ -15,9 +14,9 @@ from kuhn_jax.cli.options import (
     LockFile,
     NodeLine,
     Seed,
-    load_game,
     start_jax,
 )
+from kuhn_jax.cli.request import FailedRunError, Request
 from kuhn_jax.core.errors import InputError
 
 
@@ -36,7 +35,13 @@ def solve(
     seed: Seed = 0,
     dtype: Dtype = "float32",
     output: Annotated[
-        Path | None, typer.Option(help="Save the policy as .csv, .json or .parquet.")
+        Path | None,
+        typer.Option(
+            help=(
+                "Save the solution as .npz, which every command takes as its GAME; or only the "
+                "policy, as .csv, .json or .parquet."
+            )
+        ),
     ] = None,
     as_json: AsJson = False,
     engine: Engine = None,
@@ -53,42 +58,55 @@ def solve(
     It goes on until the answer is accurate, by whichever method gets there, or else exits with 1.
     With --solver or --iterations, it shows where that run ends instead: after 2,000 iterations,
     unless --iterations or --accuracy says otherwise.
+
+    In hold'em, Ctrl-C keeps the work, and the same command goes on from it.
     """
     start_jax(dtype, device)
-    from kuhn_jax.cli import solving
-    from kuhn_jax.cli.solution import print_failure, print_solution, show_solution
+    from kuhn_jax.cli import outcome
+    from kuhn_jax.cli.opening import open_game
     from kuhn_jax.core.game import require_single
-    from kuhn_jax.formats.tables import policy_format, save_policy
-    from kuhn_jax.games.poker.holdem.shape import SpotShape
 
-    request = solving.Request(
+    request = Request(
         solver=solver,
         iterations=None if iterations is None else _count_of_iterations(iterations),
         tolerance=None if accuracy is None else accuracy / 100,
         seed=seed,
         engine=engine or "auto",
+        dtype=dtype,
     )
     if output is not None:
-        policy_format(output)
-    loaded = load_game(game, lock, node)
-    require_single(loaded, "solve")
-    if accuracy is not None and not isinstance(loaded.shape, SpotShape):
+        _check_output(output, game, lock)
+    opened = open_game(game, lock, node)
+    require_single(opened.game, "solve")
+    if accuracy is not None and not opened.is_spot:
         raise InputError(f"--accuracy is in % of a hold'em spot's pot, and {game} has none")
 
     try:
-        answer = solving.find_answer(loaded, request)
-    except solving.FailedRunError as failure:
+        if opened.is_spot:
+            from kuhn_jax.cli.holdem import commands
+
+            commands.solve(opened, request, node, output, as_json)
+        else:
+            from kuhn_jax.cli.solution import solve_game
+
+            solve_game(opened, request, output, as_json)
+    except FailedRunError as failure:
         if as_json:
-            print_failure(game, loaded, failure.method, failure.run)
+            outcome.print_failure(opened, failure)
         raise
-    if output is not None:
-        save_policy(loaded, answer.policy, output)
-    if as_json:
-        print_solution(game, loaded, answer, node)
-        return
-    show_solution(game, loaded, answer, node, request.tolerance)
-    if output is not None:
-        terminal.say(f"Policy: {output}")
+
+
+def _check_output(output: Path, game: str, lock: Path | None) -> None:
+    from kuhn_jax.cli.opening import check_output, is_saved_solution
+
+    if not is_saved_solution(output):
+        from kuhn_jax.formats.tables import policy_format
+
+        try:
+            policy_format(output)
+        except InputError as error:
+            raise InputError(f"{error}. A whole solution is saved as .npz") from None
+    check_output(output, inputs=(game, lock))
 
 
 def _count_of_iterations(text: str) -> int:

@@ -1,16 +1,24 @@
-"""A hold'em range as the 13 × 13 grid."""
+"""A hold'em range as the 13 × 13 grid, and the EVs of all next cards."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import CenteredNorm
+from matplotlib.figure import Figure
 
+from kuhn_jax.analysis.holdem.next_cards import NextCards
 from kuhn_jax.analysis.holdem.node import Node
 from kuhn_jax.analysis.holdem.report import spot_report
 from kuhn_jax.core.game import Game
+from kuhn_jax.display import numbers
+from kuhn_jax.games.poker.holdem.cards import RANKS, SUITS
 from kuhn_jax.games.poker.holdem.figures import SEATS
 from kuhn_jax.plot import style
+
+_SIDE = len(RANKS)
+_GRID_INCHES, _CARDS_INCHES = (8.4, 6.4), (9.0, 3.4)
 
 
 def range_grid(game: Game, policy: Sequence[Any], node: str = "", ax: Axes | None = None) -> Axes:
@@ -25,25 +33,55 @@ def range_grid(game: Game, policy: Sequence[Any], node: str = "", ax: Axes | Non
     return draw_node(spot_report(game, policy).node(node), ax)
 
 
+def figure_of(found: Node | NextCards) -> Figure:
+    if isinstance(found, Node):
+        figure = style.figure(*_GRID_INCHES)
+        draw_node(found, figure.add_subplot())
+    else:
+        figure = style.figure(*_CARDS_INCHES)
+        _draw_next_cards(found, figure.add_subplot())
+    return figure
+
+
 def draw_node(node: Node, ax: Axes | None = None) -> Axes:
-    ax, grid = style.axes(ax, (8.4, 6.4)), node.grid
-    row, column = np.divmod(np.arange(169), 13)
-    left, colors = column.astype(float), style.action_colors(node.actions)
-    for name, text, frequency in zip(node.actions, node.texts, node.frequencies):
-        width = grid[name].fillna(0).to_numpy()
-        label = text if np.isnan(frequency) else f"{text}: {frequency:.1%}"
-        options: dict[str, Any] = {"align": "edge", "color": colors[name], "label": label}
-        ax.bar(left, -grid.share, width, row + 1, linewidth=0, **options)
+    ax, hands = style.axes(ax, _GRID_INCHES), node.by_hand()
+    rows, columns = np.divmod(np.arange(len(hands)), _SIDE)
+    heights = np.array([hand.share for hand in hands])
+    widths = np.nan_to_num([hand.frequencies for hand in hands]).T
+
+    # The y axis points down, so each bar grows up from the bottom of its cell.
+    left, colors = columns.astype(float), style.action_colors(node.actions)
+    for action, text, frequency, width in zip(node.actions, node.texts, node.frequencies, widths):
+        label = text if np.isnan(frequency) else f"{text}: {numbers.percent(frequency)}"
+        look = {"align": "edge", "linewidth": 0, "color": colors[action], "label": label}
+        ax.bar(left, -heights, width, bottom=rows + 1, **look)  # type: ignore[arg-type]
         left += width
-    for x, y, (hand, share) in zip(column, row, grid.share.items()):
-        ax.text(
-            x + 0.5, y + 0.5, hand, ha="center", va="center", size=7.5, alpha=1 if share else 0.3
-        )
-    for lines in (ax.hlines, ax.vlines):
-        lines(range(14), 0, 13, color="#555555", linewidth=0.5, clip_on=False)
-    ax.set(xlim=(0, 13), ylim=(13, 0), aspect="equal")
+    for row, column, hand in zip(rows, columns, hands):
+        alpha = 1 if hand.share else 0.3
+        ax.text(column + 0.5, row + 0.5, hand.name, ha="center", va="center", size=7.5, alpha=alpha)
+    for draw_lines in (ax.hlines, ax.vlines):
+        draw_lines(range(_SIDE + 1), 0, _SIDE, color="#555555", linewidth=0.5, clip_on=False)
+
+    ax.set(xlim=(0, _SIDE), ylim=(_SIDE, 0), aspect="equal")
     ax.set_axis_off()
     after = f"after {node.line}" if node.line else "opens"
     ax.set_title(style.text(f"{node.board}: {SEATS[node.player].upper()} {after}"))
     ax.legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
     return ax
+
+
+def _draw_next_cards(table: NextCards, ax: Axes) -> None:
+    """OOP's EV on each card, by suit and rank. Blue is above the average, and red below it."""
+    ranks, evs = RANKS[::-1], np.full((len(SUITS), _SIDE), np.nan)
+    for figures in table.cards:
+        rank, suit = figures.card
+        row, column = SUITS.index(suit), ranks.index(rank)
+        evs[row, column] = figures.evs[0]
+        text = numbers.amount(figures.evs[0], table.pot, digits=3)
+        ax.text(column, row, text, ha="center", va="center", size=8)
+    average = table.average.evs[0]
+    ax.imshow(evs, cmap="RdBu", norm=CenteredNorm(np.nan_to_num(average)), alpha=0.6)
+    ax.set_xticks(range(_SIDE), list(ranks))
+    ax.set_yticks(range(len(SUITS)), list(SUITS))
+    title = f"{table.board}: OOP's EV on each {table.street} after {table.line}"
+    ax.set_title(style.text(f"{title} (average {numbers.amount(average, table.pot)})", width=90))

@@ -1,6 +1,5 @@
 """Spots, locks and exploits, from the command line and in sweeps."""
 
-import json
 from pathlib import Path
 
 import numpy as np
@@ -8,19 +7,18 @@ import pandas as pd
 import pytest
 
 import kuhn_jax as kj
-from tests.helpers import command
 
 POLAR = (
     "board: Ks 9h 7d 4c 2s\noop_range: 99,33\nip_range: QQ\npot: 100\nstack: 100\nbet_sizes: 100%\n"
 )
 
 
-def test_a_spot_from_a_file():
+def test_a_spot_from_a_file(run):
     Path("spot.yaml").write_text(POLAR)
-    text = command("solve", "spot.yaml", "--solver", "exact", "--node", "bet").stdout
+    text = run("solve", "spot.yaml", "--solver", "exact", "--node", "bet")
     for line in ("OOP all-in 100", "IP call 100", "% of the pot", "150.0%", "OOP here: 99,3"):
         assert line in " ".join(text.split())
-    found = json.loads(command("explain", "spot.yaml", "--json", "--plot", "grid.png").stdout)
+    found = run("explain", "spot.yaml", "--json", "--plot", "grid.png")
     assert found["accuracy_percent_of_pot"] < 0.011 and Path("grid.png").exists()
     oop = found["players"][0]
     assert [oop["ev"], oop["equity"], oop["combos"]] == pytest.approx([50, 1 / 3, 9], abs=0.02)
@@ -45,13 +43,13 @@ def test_a_mistake_in_a_spot_has_its_line(old, new, message):
         kj.load_game("spot.yaml")
 
 
-def test_locks_rake_and_exploits():
+def test_locks_rake_and_exploits(run):
     Path("leak.csv").write_text("player,infoset,action,probability\n1,K: bet,fold,0.9\n")
-    solved = json.loads(command("solve", "akq", "--lock", "leak.csv", "--json").stdout)
+    solved = run("solve", "akq", "--lock", "leak.csv", "--json")
     assert solved["value"] == pytest.approx(4 / 3, abs=1e-4)
-    text = command("exploit", "akq", "--policy", "leak.csv", "--player", 1).stdout
+    text = run("exploit", "akq", "--policy", "leak.csv", "--player", "1")
     assert all(x in text for x in ("K: bet", "0.555556", "1.33333", "-1.66667"))
-    raked = json.loads(command("solve", "akq(rake=0.05)", "--json").stdout)
+    raked = run("solve", "akq(rake=0.05)", "--json")
     assert raked["values"][0] == pytest.approx(raked["value"], abs=1e-5)
     assert -2 < sum(raked["values"]) < -1
 
@@ -74,17 +72,12 @@ def test_a_sweep_over_locks_and_rakes():
     assert kj.solve_exact(game).value == pytest.approx(4 / 3)
 
 
-def test_a_sweep_over_boards():
+def test_a_sweep_over_boards(run):
     Path("spot.yaml").write_text(POLAR)
     boards = ["Ks9h7d4c2s", "Ks9h7d4cQs", "Ks9h7d4c3s"]
     Path("c.yaml").write_text(f"games: [{{name: spot.yaml, board: {boards}}}]\nsolvers: dcfr\n")
-    assert (
-        json.loads(command("sweep", "--config", "c.yaml", "--dry-run", "--json").stdout)[
-            "compilations"
-        ]
-        == 1
-    )
-    text = command("sweep", "--config", "c.yaml", "--output", "out").stdout
+    assert run("sweep", "--config", "c.yaml", "--dry-run", "--json")["compilations"] == 1
+    text = run("sweep", "--config", "c.yaml", "--output", "out")
     table = pd.read_csv("out/boards.csv").set_index("board").loc[boards]
     np.testing.assert_allclose(table.oop_ev, [50, 0, 100], atol=0.05)
     np.testing.assert_allclose(table.oop_equity, [1 / 3, 0, 1], atol=1e-6)

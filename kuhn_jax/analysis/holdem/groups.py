@@ -10,6 +10,7 @@ from kuhn_jax.analysis.holdem.ranges import Range
 from kuhn_jax.analysis.holdem.values import ratio
 from kuhn_jax.games.poker.holdem import cards
 from kuhn_jax.games.poker.holdem.cards import COMBOS
+from kuhn_jax.games.poker.holdem.hand_classes import CLASSES, classify
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -53,6 +54,16 @@ def grid_hands(board: str, own: Range, choices: Choices) -> list[Group]:
     return _groups(names, members, shares, own, own.weights, choices)
 
 
+def hand_classes(board: str, own: Range, choices: Choices) -> list[Group]:
+    """The classes that the range holds."""
+    classes = classify(cards.read_cards(board))
+    members = np.array([classes.members(name) for name in CLASSES])
+    # Where the other player never arrives there are no odds, and the range's own weights stand in.
+    odds = own.odds if own.odds.any() else np.nan_to_num(ratio(own.weights, own.weights.sum()))
+    found = _groups(CLASSES, members, members @ odds, own, odds, choices)
+    return [group for group in found if group.combos > 0]
+
+
 def _groups(
     names: Sequence[str],
     members: Bool[np.ndarray, "group combo"],
@@ -75,7 +86,8 @@ def as_table(groups: Sequence[Group], actions: Sequence[str], index: str) -> "pd
     """One row for each group, with each action's frequency and, as `ev_...`, its EV."""
     import pandas as pd  # It is slow to import, and the commands do without it.
 
-    return pd.DataFrame([as_row(group, actions, index) for group in groups]).set_index(index)
+    rows = [as_row(group, actions, index) for group in groups]
+    return pd.DataFrame(rows, columns=None if rows else [index]).set_index(index)
 
 
 def as_row(group: Group, actions: Sequence[str], index: str) -> dict[str, object]:

@@ -1,18 +1,18 @@
 """All the cards that can come at the end of a street, side by side."""
 
 import dataclasses
-from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from jaxtyping import Float
 
 from kuhn_jax.analysis.holdem.play import Play
-from kuhn_jax.analysis.holdem.spot import DECK, PLAYERS, Place, RunOuts, Spot
+from kuhn_jax.analysis.holdem.spot import PLAYERS, RunOuts, Spot
 from kuhn_jax.analysis.holdem.values import ratio
 from kuhn_jax.display import notebook
 from kuhn_jax.games.poker.holdem.cards import CARD_NAMES
 from kuhn_jax.games.poker.holdem.figures import SEATS
+from kuhn_jax.games.poker.holdem.nodes import SpotNode
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -98,18 +98,18 @@ class NextCards:
 
 
 def next_cards(
-    play: Play, place: Place, values: Callable[[int, int, RunOuts], np.ndarray]
+    play: Play, place: SpotNode, values: list[np.ndarray], won_by_oop: np.ndarray
 ) -> NextCards:
-    """The table at a deal. `values(player, line, run_outs)` gives counterfactual values."""
-    spot, run_outs = play.spot, play.spot.after(place.dealt)
+    """The table at a deal. It takes each player's values after the deal, and OOP's `pots_won`."""
+    spot, run_outs = play.spot, play.spot.after(place.cards)
     (line,) = spot.lines.children(place.line)
     weights = play.ranges(line, run_outs)
 
     # Each figure is a sum over the pairs of hands that get here, divided by the weight of those.
     pairs = _pairs(spot, 0, weights).sum(axis=1)
-    chips = np.stack([(weights[p] * values(p, line, run_outs)).sum(axis=1) for p in PLAYERS], 1)
+    chips = np.stack([(weights[p] * values[p]).sum(axis=1) for p in PLAYERS], 1)
     chips += pairs[:, None] * spot.put_in[line]
-    won = _won_by_oop(spot, place, play.ranges_at(place))[run_outs.dealt[:, -1]]
+    won = (weights[0] * won_by_oop[run_outs.dealt[:, -1]]).sum(axis=1)
     pots = np.stack([won, pairs - won], axis=1)
     moves, taken, offered = _first_moves(play, line, run_outs)
 
@@ -127,11 +127,11 @@ def next_cards(
     rows = [figures(name, slice(row, row + 1)) for row, name in enumerate(names)]
     return NextCards(
         line=spot.name(place),
-        board=spot.board_text(place.dealt),
+        board=spot.board_text(place.cards),
         street=spot.street_name(line),
         pot=spot.pot_at(line),
         stacks=spot.stacks_at(line),
-        reach=float(pairs.sum() / spot.pairs / spot.deals(len(place.dealt) + 1)),
+        reach=float(pairs.sum() / spot.pairs / spot.deals(len(place.cards) + 1)),
         moves=moves,
         cards=tuple(reversed(rows)),
         average=figures("average", slice(None)),
@@ -141,19 +141,6 @@ def next_cards(
 def _pairs(spot: Spot, player: int, weights: list[np.ndarray]) -> Float[np.ndarray, "card hand"]:
     """The weight of the pairs of hands in which the player holds each hand."""
     return weights[player] * spot.meetings[player].met(weights[1 - player])
-
-
-def _won_by_oop(spot: Spot, place: Place, weights: list[np.ndarray]) -> np.ndarray:
-    """For each card of the deck, the weight of the pairs that OOP wins if that card comes next."""
-    boards = spot.to_the_river(place.dealt)
-    own, other = (weights[player] * boards.live[player] for player in PLAYERS)
-    won = (own * boards.showdowns[0].won(other)).sum(axis=1)
-    # A board with two new cards counts for both, since either can be the turn.
-    new_cards = boards.dealt[:, len(place.dealt) :]
-    by_card = sum(np.bincount(card, won, DECK) for card in new_cards.T)
-    if new_cards.shape[1] == 2:
-        return by_card / spot.unseen(len(place.dealt) + 1)
-    return np.asarray(by_card)
 
 
 def _first_moves(

@@ -8,10 +8,11 @@ from jaxtyping import Bool, Float
 
 from kuhn_jax.analysis.holdem import groups
 from kuhn_jax.analysis.holdem.groups import Choices, Group
-from kuhn_jax.analysis.holdem.places import pick_move
 from kuhn_jax.analysis.holdem.ranges import Range
+from kuhn_jax.core.errors import InputError
 from kuhn_jax.display import notebook
 from kuhn_jax.games.poker.holdem.figures import SEATS
+from kuhn_jax.games.poker.holdem.nodes import move_named
 from kuhn_jax.games.poker.holdem.range_text import range_text
 
 if TYPE_CHECKING:
@@ -78,7 +79,9 @@ class Node:
         if action is None:
             weights = self.ranges[self.player if player is None else player].weights
         else:
-            chosen = pick_move(action, self.actions, self.texts, self.line)
+            chosen = move_named(action, self.actions)
+            if chosen is None:
+                raise InputError(f"no move {action!r} here; give {', '.join(self.actions)}")
             weights = self.ranges[self.player].weights * np.nan_to_num(self.strategy[:, chosen])
         return range_text(weights.clip(0, 1), self.board)
 
@@ -90,6 +93,21 @@ class Node:
         """
         player = self.player if player is None else player
         return groups.grid_hands(self.board, self.ranges[player], self._choices(player))
+
+    def by_class(self, player: int | None = None) -> list[Group]:
+        """A player's range, by default that of the one to act, as sets, top pairs and so on.
+
+        Returns:
+            A `Group` for each class that the range holds: the made hands, strongest first, whose
+            shares add up to 1, and then the draws, which overlap them.
+        """
+        player = self.player if player is None else player
+        return groups.hand_classes(self.board, self.ranges[player], self._choices(player))
+
+    @property
+    def classes(self) -> "pd.DataFrame":
+        """`by_class()` as a table, with each action's frequency and, as `ev_...`, its EV."""
+        return groups.as_table(self.by_class(), self.actions, "class")
 
     @property
     def grid(self) -> "pd.DataFrame":

@@ -5,9 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float
 
-from kuhn_jax.analysis.holdem.spot import Place, Spot
-from kuhn_jax.analysis.holdem.values import equities, ratio
+from kuhn_jax.analysis.holdem.equity import whatever_comes
+from kuhn_jax.analysis.holdem.spot import Spot
+from kuhn_jax.analysis.holdem.values import ratio
 from kuhn_jax.games.poker.holdem.cards import COMBOS
+from kuhn_jax.games.poker.holdem.nodes import SpotNode
 
 _NO_EQUITY = 1e-9
 
@@ -39,13 +41,18 @@ class Range(NamedTuple):
 
 
 def range_at(
-    spot: Spot, place: Place, player: int, weights: list[np.ndarray], values: np.ndarray
+    spot: Spot,
+    place: SpotNode,
+    player: int,
+    weights: list[np.ndarray],
+    values: np.ndarray,
+    won: np.ndarray,
 ) -> Range:
-    """From both players' `weights` at a node, and the player's counterfactual `values`."""
+    """From both players' `weights` at a node, and the player's `values` and `pots_won` there."""
     met = opponents_met(spot, place, player, weights)
     odds = ratio(weights[player] * met, weights[player] @ met)
     evs = ratio(values, met) + spot.put_in[place.line, player]
-    shares = equities(spot, player, place.dealt, weights[1 - player])
+    shares = ratio(whatever_comes(spot, place.cards, won), met).clip(0, 1)
     ev, equity = float(odds @ np.nan_to_num(evs)), float(odds @ np.nan_to_num(shares))
     return Range(
         weights=by_combo(spot, player, weights[player], blank=0),
@@ -60,16 +67,18 @@ def range_at(
     )
 
 
-def opponents_met(spot: Spot, place: Place, player: int, weights: list[np.ndarray]) -> np.ndarray:
+def opponents_met(
+    spot: Spot, place: SpotNode, player: int, weights: list[np.ndarray]
+) -> np.ndarray:
     """For each hand that the player could hold at a node, the other's weight that it meets."""
-    could_hold = spot.only(place.dealt).live[player][0] & (spot.weights[player] > 0)
+    could_hold = spot.only(place.cards).live[player][0] & (spot.weights[player] > 0)
     return spot.meetings[player].met(weights[1 - player]) * could_hold
 
 
-def reach_of(spot: Spot, place: Place, weights: list[np.ndarray]) -> float:
+def reach_of(spot: Spot, place: SpotNode, weights: list[np.ndarray]) -> float:
     """How often a hand gets to a node, with these very cards."""
     pairs = weights[0] @ spot.meetings[0].met(weights[1])
-    return float(pairs / spot.pairs / spot.deals(len(place.dealt)))
+    return float(pairs / spot.pairs / spot.deals(len(place.cards)))
 
 
 def by_combo(spot: Spot, player: int, by_hand: np.ndarray, blank: float = np.nan) -> np.ndarray:

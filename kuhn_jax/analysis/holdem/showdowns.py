@@ -20,27 +20,25 @@ class Meetings:
         self.own_cards, self.other_cards = COMBOS[own].T, COMBOS[other].T
         self._holds = np.zeros((len(other), _CARDS))
         np.put_along_axis(self._holds, COMBOS[other], 1, axis=1)
-        _, self._with_twin, self._twin = np.intersect1d(own, other, return_indices=True)
+        self._has_twin = np.isin(own, other)
+        self._twin = np.where(self._has_twin, np.searchsorted(other, own), 0)
 
     def twins(self, reach: Float[np.ndarray, "... other"]) -> Float[np.ndarray, "... own"]:
-        twins = np.zeros((*reach.shape[:-1], self.own_cards.shape[1]))
-        twins[..., self._with_twin] = reach[..., self._twin]
-        return twins
+        return reach.take(self._twin, axis=-1) * self._has_twin
 
     def met(self, reach: Float[np.ndarray, "... other"]) -> Float[np.ndarray, "... own"]:
         """For each own combo, the sum of `reach` over the combos that it can meet."""
         everyone = reach.sum(axis=-1, keepdims=True)
-        holders = reach @ self._holds
-        high, low = self.own_cards
-        met = everyone - holders[..., high] - holders[..., low] + self.twins(reach)
-        return np.where(met > _ROUNDING * everyone, met, 0)
+        high, low = ((reach @ self._holds).take(card, axis=-1) for card in self.own_cards)
+        met = everyone - high - low + self.twins(reach)
+        return met * (met > _ROUNDING * everyone)
 
 
 class Showdowns:
     """One player's combos against the other's, on each of some complete boards.
 
-    The other's reach is gathered in histograms by strength: one for the holders of each card, and
-    one for all combos. A histogram's running sum is then the reach that each strength beats.
+    For each board, the other's combos are listed from the weakest up: once all of them, and once
+    the holders of each card. A running sum along a list is the reach that each strength beats.
     """
 
     def __init__(
@@ -51,20 +49,25 @@ class Showdowns:
     ) -> None:
         self._meetings = meetings
         strengths = 1 + max(own_strengths.max(), other_strengths.max())
-        self._shape = (len(own_strengths), _CARDS + 1, strengths)
-        self._own_bins = self._bins(meetings.own_cards, own_strengths)
-        self._other_bins = self._bins(meetings.other_cards, other_strengths).ravel()
+        own_lists = strengths * _lists(meetings.own_cards, len(own_strengths))
+        other_lists = strengths * _lists(meetings.other_cards, len(own_strengths))
 
-    def _bins(self, cards: np.ndarray, strengths: np.ndarray) -> Int[np.ndarray, "3 board combo"]:
-        """Where each combo lies in the histogram of all, and in those of its two cards."""
-        boards, histograms, length = self._shape
-        own_histograms = np.vstack([np.full(cards.shape[1], _CARDS), cards])
-        first_of_board = histograms * np.arange(boards)[:, None]
-        return (first_of_board + own_histograms[:, None]) * length + strengths
+        # All lists lie end to end. Combos of one strength share a place in a list.
+        keys, places = np.unique(other_lists + other_strengths, return_inverse=True)
+        self._places = 1 + places.ravel()  # A running sum starts with 0.
+        self._list_start = np.searchsorted(keys, own_lists)
+        self._weaker = np.searchsorted(keys, own_lists + own_strengths, side="left")
+        self._no_stronger = np.searchsorted(keys, own_lists + own_strengths, side="right")
 
     def won(self, reach: Float[np.ndarray, "board other"]) -> Float[np.ndarray, "board own"]:
         """For each own combo, the reach that it beats, and half of the reach that it ties with."""
-        counts = np.bincount(self._other_bins, np.tile(reach.ravel(), 3), np.prod(self._shape))
-        no_stronger = counts.reshape(self._shape).cumsum(axis=-1).ravel()
-        everyone, high, low = no_stronger[self._own_bins] - counts[self._own_bins] / 2
+        running = np.bincount(self._places, np.tile(reach.ravel(), 3)).cumsum()
+        halfway = (running.take(self._weaker) + running.take(self._no_stronger)) / 2
+        everyone, high, low = halfway - running.take(self._list_start)
         return everyone - high - low + self._meetings.twins(reach) / 2
+
+
+def _lists(cards: np.ndarray, boards: int) -> Int[np.ndarray, "3 board combo"]:
+    """The numbers of each combo's lists: that of all combos, and those of its two cards."""
+    on_one_board = np.vstack([np.full(cards.shape[1], _CARDS), cards])
+    return on_one_board[:, None] + (_CARDS + 1) * np.arange(boards)[:, None]

@@ -3,10 +3,11 @@
 import functools
 import itertools
 import math
-from typing import NamedTuple
+from typing import Any, cast
 
 import numpy as np
 from jaxtyping import Float, Int
+from numpy.lib.stride_tricks import sliding_window_view
 
 from kuhn_jax.analysis.holdem.showdowns import Meetings, Showdowns
 from kuhn_jax.core.errors import InputError
@@ -16,18 +17,18 @@ from kuhn_jax.core.tree import CHANCE
 from kuhn_jax.games.poker.betting import PASSIVE
 from kuhn_jax.games.poker.holdem import cards
 from kuhn_jax.games.poker.holdem.cards import CARD_NAMES, COMBOS
+from kuhn_jax.games.poker.holdem.nodes import SpotNode, spell_node
 from kuhn_jax.games.poker.holdem.shape import SpotShape
+from kuhn_jax.games.poker.holdem.tree_options import streets_from
 
 DECK, WHOLE_BOARD, HOLE_CARDS = 52, 5, 4
 PLAYERS = (0, 1)
-STREETS = {3: "flop", 4: "turn", 5: "river"}  # By the number of cards on the board.
+_NUMBERS_AT_A_TIME = 16_000  # Arrays of this size repay a call of NumPy, and stay in the cache.
 
 
-class Place(NamedTuple):
-    """A node of the game: a node of the betting lines, and the cards dealt on the way to it."""
-
-    line: int
-    dealt: tuple[int, ...] = ()
+def is_spot(game: Game) -> bool:
+    """Hold'em spots have analyses and commands of their own, and this is the one test for them."""
+    return isinstance(game.shape, SpotShape)
 
 
 class Spot:
@@ -41,16 +42,17 @@ class Spot:
     """
 
     def __init__(self, game: Game) -> None:
-        if not isinstance(game.shape, SpotShape):
+        if not is_spot(game):
             raise InputError(f"nodes and grids belong to hold'em spots, and {game.name} is not one")
         require_single(game, "a spot's report")
-        self.game, self.shape = game, game.shape
+        self.game, self.shape = game, cast(SpotShape, game.shape)
         self.numbers = {
             name: np.asarray(number, np.float64)
             for name, number in game.numbers.items()
             if not name.startswith(LOCK) and "strengths" not in name
         }
         self.board = tuple(self.numbers["board"].astype(int).tolist())
+        self.street_names = streets_from(len(self.board))
         self.pot, self.stack = float(self.numbers["pot"]), float(self.numbers["stack"])
         self.lines, self.held = self.shape.lines.public, self.shape.held
         self.texts = self.shape.move_texts(self.numbers)
@@ -64,8 +66,9 @@ class Spot:
             self.weights.append(weights / max(weights.max(), 1))
         self.pairs = float(self.weights[0] @ self.meetings[0].met(self.weights[1]))
 
-        # A walk of a flop comes back to each turn card's rivers once for every betting line.
-        self.after = functools.lru_cache(DECK + 1)(self._after)
+        self.first_street = [line for line, at in enumerate(self.lines.states) if at.street == 0]
+        self.start = RunOuts(self, np.zeros((1, 0), int))
+        # A report asks for the same boards for both players, and often for the next node too.
         self.to_the_river = functools.lru_cache(2)(self._to_the_river)
 
     def mover(self, line: int) -> int:
@@ -77,7 +80,7 @@ class Spot:
         return self.lines.states[line].street
 
     def street_name(self, line: int) -> str:
-        return STREETS[len(self.board) + self.street(line)]
+        return self.street_names[self.street(line)]
 
     def is_before_the_river(self, line: int) -> bool:
         return len(self.board) + self.street(line) < WHOLE_BOARD
@@ -133,27 +136,29 @@ class Spot:
     def board_text(self, dealt: tuple[int, ...] = ()) -> str:
         return "".join(CARD_NAMES[card] for card in self.board + dealt)
 
-    def path(self, place: Place) -> list[Place]:
+    def path(self, place: SpotNode) -> list[SpotNode]:
         """The nodes from the start to this one, both included."""
         lines = [0, *map(int, self.lines.tree.path(place.line))]
-        return [Place(line, place.dealt[: self.street(line)]) for line in lines]
+        return [SpotNode(line, place.cards[: self.street(line)]) for line in lines]
 
-    def name(self, place: Place) -> str:
+    def name(self, place: SpotNode) -> str:
         """The moves up to a node, such as "bet_1 call [2s] check"."""
-        words = []
-        for before, after in itertools.pairwise(self.path(place)):
-            if self.mover(before.line) == CHANCE:
-                words.append(f"[{CARD_NAMES[after.dealt[-1]]}]")
-            else:
-                words.append(self.lines.move_names[after.line])
-        return " ".join(words)
+        return spell_node(self.game, place)
 
     def only(self, dealt: tuple[int, ...]) -> "RunOuts":
         return RunOuts(self, np.array([dealt], int))
 
-    def _after(self, dealt: tuple[int, ...]) -> "RunOuts":
-        """These cards followed by each card that is left."""
-        return RunOuts(self, np.array([(*dealt, card) for card in self.cards_left(dealt)]))
+    def after(self, *dealt: tuple[int, ...]) -> "RunOuts":
+        """Each of these sequences of cards, followed by each card that is left."""
+        longer = [(*own, card) for own in dealt for card in self.cards_left(own)]
+        return RunOuts(self, np.array(longer))
+
+    def every_run_out(self, street: int) -> list["RunOuts"]:
+        """All sequences of so many cards, in parts of a size that is quick to work on."""
+        parts = [self.start]
+        for _ in range(street):
+            parts = [longer for part in parts for _, longer in part.with_next_card]
+        return parts
 
     def _to_the_river(self, dealt: tuple[int, ...]) -> "RunOuts":
         """Each way to complete the board, whatever the order of the new cards."""
@@ -162,16 +167,46 @@ class Spot:
         return RunOuts(self, np.array([dealt + ending for ending in endings], int))
 
     def rows(
-        self, table: np.ndarray, line: int, run_outs: "RunOuts"
+        self, table: Any, line: int, run_outs: "RunOuts"
     ) -> Float[np.ndarray, "action run_out hand"]:
         """What a player's policy or lock says at one of their decisions."""
-        tree, player = self.shape.public.tree, self.mover(line)
-        treeplex = self.shape.treeplexes[player]
-        points = [tree.infoset[self._nodes[line, tuple(own)]] for own in run_outs.dealt.tolist()]
-        starts = (np.cumsum(treeplex.actions) - treeplex.actions)[points] * treeplex.hands
-        length = treeplex.hands * len(self.lines.children(line))
-        rows = np.array([table[start : start + length] for start in starts], np.float64)
-        return np.moveaxis(rows.reshape(len(starts), treeplex.hands, -1), -1, 0)
+        nodes, starts = self._nodes_in(table, line, run_outs)
+        by_hand = nodes[starts].reshape(len(starts), -1, len(self.lines.children(line)))
+        return np.moveaxis(by_hand, -1, 0).astype(np.float64, order="C")
+
+    def set_rows(self, table: np.ndarray, line: int, run_outs: "RunOuts", rows: np.ndarray) -> None:
+        nodes, starts = self._nodes_in(table, line, run_outs, writeable=True)
+        nodes[starts] = np.moveaxis(rows, 0, -1).reshape(len(starts), -1)
+
+    def _nodes_in(
+        self, table: Any, line: int, run_outs: "RunOuts", writeable: bool = False
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """A view with the rows of a node that would start at each place, and the places that do."""
+        starts, length = self._first_rows(line, run_outs.dealt), self._rows_of_a_node(line)
+        stretch = table[starts.min() : starts.max() + length]
+        return sliding_window_view(stretch, length, writeable=writeable), starts - starts.min()
+
+    def _rows_of_a_node(self, line: int) -> int:
+        return len(self.held[self.mover(line)]) * len(self.lines.children(line))
+
+    def lines_with(self, is_marked: np.ndarray, player: int) -> set[int]:
+        """The player's lines that have a marked row in their table, on any cards."""
+        marked, found = np.flatnonzero(is_marked), set()
+        dealt = [
+            np.concatenate([part.dealt for part in self.every_run_out(street)])
+            for street in range(len(self.street_names))
+        ]
+        for line in np.flatnonzero(self.lines.tree.player == player).tolist():
+            starts = self._first_rows(line, dealt[self.street(line)])
+            ends = starts + self._rows_of_a_node(line)
+            if (np.searchsorted(marked, ends) > np.searchsorted(marked, starts)).any():
+                found.add(line)
+        return found
+
+    def _first_rows(self, line: int, dealt: np.ndarray) -> np.ndarray:
+        tree, treeplex = self.shape.public.tree, self.shape.treeplexes[self.mover(line)]
+        points = [tree.infoset[self._nodes[line, tuple(own)]] for own in dealt.tolist()]
+        return (np.cumsum(treeplex.actions) - treeplex.actions)[points] * treeplex.hands
 
     @functools.cached_property
     def _nodes(self) -> dict[tuple, int]:
@@ -183,6 +218,7 @@ class RunOuts:
 
     def __init__(self, spot: Spot, dealt: Int[np.ndarray, "run_out card"]) -> None:
         self.spot, self.dealt = spot, dealt
+        self._showdowns: dict[int, Showdowns] = {}
 
     def __len__(self) -> int:
         return len(self.dealt)
@@ -202,18 +238,26 @@ class RunOuts:
         return [meetings.own_cards for meetings in self.spot.meetings]
 
     @functools.cached_property
-    def showdowns(self) -> list[Showdowns]:
-        """By player. The boards must be complete."""
-        first, second = self._strengths()
-        meetings = self.spot.meetings
-        return [Showdowns(meetings[0], first, second), Showdowns(meetings[1], second, first)]
+    def with_next_card(self) -> list[tuple[slice, "RunOuts"]]:
+        """Some of these run-outs at a time, and those followed by each card that is left."""
+        step = max(_NUMBERS_AT_A_TIME // (DECK * max(map(len, self.spot.held))), 1)
+        parts = [slice(first, first + step) for first in range(0, len(self), step)]
+        return [(rows, self.spot.after(*self.each()[rows])) for rows in parts]
 
+    def showdowns(self, player: int) -> Showdowns:
+        """The boards must be complete."""
+        if player not in self._showdowns:
+            own, other = self._strengths[player], self._strengths[1 - player]
+            self._showdowns[player] = Showdowns(self.spot.meetings[player], own, other)
+        return self._showdowns[player]
+
+    @functools.cached_property
     def _strengths(self) -> list[np.ndarray]:
-        """By player, `[run_out, hand]`: small whole numbers, of which the higher wins."""
+        """By player, `[run_out, hand]`: numbers of which the higher wins."""
         combos = np.union1d(*self.spot.held)
         seven = np.empty((len(self), len(combos), 7), np.int32)
         seven[..., :2] = COMBOS[combos]
         seven[..., 2 : 2 + len(self.spot.board)] = self.spot.board
         seven[..., 2 + len(self.spot.board) :] = self.dealt[:, None]
-        ranks = np.array([np.unique(own, return_inverse=True)[1] for own in cards.strength(seven)])
-        return [ranks[:, np.searchsorted(combos, held)] for held in self.spot.held]
+        strengths = cards.strength(seven).astype(np.int64)
+        return [strengths[:, np.searchsorted(combos, held)] for held in self.spot.held]

@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from kuhn_jax.analysis.holdem.play import Play
-from kuhn_jax.analysis.holdem.spot import Place, Spot
+from kuhn_jax.analysis.holdem.spot import Spot
 from kuhn_jax.analysis.holdem.values import ratio
 from kuhn_jax.core.tree import CHANCE, TERMINAL
 from kuhn_jax.games.poker.holdem.figures import SEATS
+from kuhn_jax.games.poker.holdem.nodes import SpotNode
 
 
 class Branch(NamedTuple):
@@ -49,12 +50,12 @@ def what_follows(spot: Spot, line: int) -> str:
     return "showdown" if len(active) == 2 else f"{SEATS[active[0]]} wins"
 
 
-def frequencies(play: Play, place: Place) -> np.ndarray:
+def frequencies(play: Play, place: SpotNode) -> np.ndarray:
     """How often each action is taken at a decision, counting card removal."""
     spot, weights = play.spot, play.ranges_at(place)
     player = spot.mover(place.line)
     pairs = weights[player] * spot.meetings[player].met(weights[1 - player])
-    return ratio(play.strategy(place.line, spot.only(place.dealt))[:, 0] @ pairs, pairs.sum())
+    return ratio(play.strategy(place.line, spot.only(place.cards))[:, 0] @ pairs, pairs.sum())
 
 
 def _from(play: Play, line: int, branch: Branch) -> Iterator[Branch]:
@@ -63,7 +64,7 @@ def _from(play: Play, line: int, branch: Branch) -> Iterator[Branch]:
     mover, children = spot.mover(line), spot.lines.children(line)
     shares = np.full(len(children), np.nan)
     if mover >= 0 and spot.street(line) == 0:
-        shares = frequencies(play, Place(line))
+        shares = frequencies(play, SpotNode(line))
     for child, share in zip(children, shares):
         if mover == CHANCE:
             seat, name = "", f"[{branch.next}]"

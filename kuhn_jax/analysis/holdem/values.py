@@ -4,16 +4,13 @@ A hand's *counterfactual value* is its payoff since the spot began, summed over 
 combos with the weights that reach the node. Divided by the sum of those weights, it is an EV.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from jaxtyping import Float
 
-from kuhn_jax.analysis.holdem.play import Play
-from kuhn_jax.analysis.holdem.spot import DECK, PLAYERS, RunOuts, Spot
+from kuhn_jax.analysis.holdem.play import ByAction, ByHand, Play
+from kuhn_jax.analysis.holdem.spot import DECK, RunOuts, Spot
 from kuhn_jax.core.tree import CHANCE, TERMINAL
-
-ByHand = Float[np.ndarray, "run_out hand"]
 
 
 class Values(NamedTuple):
@@ -23,29 +20,85 @@ class Values(NamedTuple):
     best: ByHand
 
 
-class Walk:
-    """One player's `Values` against the other's play."""
+class Evs(NamedTuple):
+    """A player's EV at the start, if they keep to the policy and if they respond best."""
 
-    def __init__(self, play: Play, player: int) -> None:
-        self.play, self.spot, self.player = play, play.spot, player
+    played: float
+    best: float
+
+    @classmethod
+    def of(cls, spot: Spot, player: int, start: Values) -> "Evs":
+        return cls(*(float(spot.weights[player] @ values[0] / spot.pairs) for values in start))
+
+
+class EarlyValues:
+    """Both players' `Values` at every node before the river. They take a walk of the whole tree.
+
+    A saved solution holds them. The river's nodes are so many and so cheap that they are left out.
+
+    Attributes:
+        arrays: by player, `[slot, 2, hand]`. A node of the first street has one slot, and a node
+            of a flop's turn has one for each card of the deck.
+    """
+
+    def __init__(self, spot: Spot, arrays: list[Any] | None = None) -> None:
+        self._first_slot, slots = {}, 0
+        for line in filter(spot.is_before_the_river, range(len(spot.lines.states))):
+            self._first_slot[line] = slots
+            slots += DECK ** spot.street(line)
+        self.arrays = arrays or [np.zeros((slots, 2, len(held))) for held in spot.held]
+
+    def get(self, player: int, line: int, run_outs: RunOuts) -> Values:
+        found = self.arrays[player][self._slots(line, run_outs)]
+        return Values(played=found[:, 0], best=found[:, 1])
+
+    def set(self, player: int, line: int, run_outs: RunOuts, values: Values) -> None:
+        self.arrays[player][self._slots(line, run_outs)] = np.stack(values, axis=1)
+
+    def _slots(self, line: int, run_outs: RunOuts) -> np.ndarray:
+        has_turn = run_outs.dealt.shape[1] == 1
+        turns = run_outs.dealt[:, 0] if has_turn else np.zeros(1, int)
+        return self._first_slot[line] + turns
+
+
+class Walk:
+    """One player's `Values` against the other's play. They are noted in `early`, if it is given."""
+
+    def __init__(self, play: Play, player: int, early: EarlyValues | None = None) -> None:
+        self.play, self.spot, self.player, self._early = play, play.spot, player, early
+
+    def from_the_start(self) -> Evs:
+        values = self.values(0, self.spot.start, self.spot.weights[1 - self.player][None])
+        return Evs.of(self.spot, self.player, values)
 
     def values(self, line: int, run_outs: RunOuts, reach: ByHand) -> Values:
         """At one node of the lines, where `reach` is the other player's range."""
         mover = self.spot.mover(line)
+        if not reach.any():
+            nothing = np.zeros(run_outs.live[self.player].shape)
+            return Values(nothing, nothing)
         if mover == TERMINAL:
-            return self._ending(line, run_outs, reach)
-        if mover == CHANCE:
-            return self._deal(line, run_outs, reach)
-        if mover == self.player:
-            return self._own_move(line, run_outs, reach)
-        return self._other_move(line, run_outs, reach)
+            values = self._ending(line, run_outs, reach)
+        elif mover == CHANCE:
+            values = self._deal(line, run_outs, reach)
+        elif mover == self.player:
+            values = self._own_move(line, run_outs, reach)
+        else:
+            values = self._other_move(line, run_outs, reach)
+        if self._early is not None and self.spot.is_before_the_river(line):
+            self._early.set(self.player, line, run_outs, values)
+        return values
+
+    def choose(self, line: int, run_outs: RunOuts, reach: ByHand, values: ByAction) -> ByAction:
+        """The player's strategy at a decision. A subclass may look at its actions' `values`."""
+        return self.play.strategy(line, run_outs)
 
     def _ending(self, line: int, run_outs: RunOuts, reach: ByHand) -> Values:
         spot, active = self.spot, self.spot.lines.states[line].active
         met = spot.meetings[self.player].met(reach)
         values = -spot.put_in[line, self.player] * met
         if len(active) == 2:
-            values += spot.prize(line) * run_outs.showdowns[self.player].won(reach)
+            values += spot.prize(line) * run_outs.showdowns(self.player).won(reach)
         elif self.player in active:
             values += spot.prize(line) * met
         values *= run_outs.live[self.player]
@@ -53,26 +106,24 @@ class Walk:
 
     def _deal(self, line: int, run_outs: RunOuts, reach: ByHand) -> Values:
         (child,) = self.spot.lines.children(line)
-        played, best = [], []
-        for dealt, own_reach in zip(run_outs.each(), reach):
-            following = self.spot.after(dealt)
-            values = self.values(child, following, own_reach * following.live[1 - self.player])
-            played.append(values.played.sum(axis=0))
-            best.append(values.best.sum(axis=0))
+        cards = len(self.spot.cards_left(run_outs.each()[0]))
+        played, best = np.zeros((2, *run_outs.live[self.player].shape))
+        for rows, following in run_outs.with_next_card:
+            own_reach = reach[rows].repeat(cards, axis=0) * following.live[1 - self.player]
+            values = self.values(child, following, own_reach)
+            played[rows] = values.played.reshape(-1, cards, played.shape[1]).sum(axis=1)
+            best[rows] = values.best.reshape(-1, cards, played.shape[1]).sum(axis=1)
         unseen = self.spot.unseen(self.spot.street(line))
-        return Values(np.array(played) / unseen, np.array(best) / unseen)
+        return Values(played / unseen, best / unseen)
 
     def _own_move(self, line: int, run_outs: RunOuts, reach: ByHand) -> Values:
         children = [self.values(child, run_outs, reach) for child in self.spot.lines.children(line)]
         played, best = map(np.array, zip(*children))
-        strategy, is_locked = (
-            self.play.strategy(line, run_outs),
-            self.play.is_locked(line, run_outs),
-        )
-        return Values(
-            played=(strategy * played).sum(axis=0),
-            best=np.where(is_locked, (strategy * best).sum(axis=0), best.max(axis=0)),
-        )
+        strategy = self.choose(line, run_outs, reach, played)
+        response, is_locked = best.max(axis=0), self.play.is_locked(line, run_outs)
+        if is_locked.any():
+            response = np.where(is_locked, (strategy * best).sum(axis=0), response)
+        return Values((strategy * played).sum(axis=0), response)
 
     def _other_move(self, line: int, run_outs: RunOuts, reach: ByHand) -> Values:
         moves = zip(self.spot.lines.children(line), self.play.strategy(line, run_outs))
@@ -81,63 +132,6 @@ class Walk:
         return Values(played, best)
 
 
-class EarlyValues:
-    """Both players' `Values` at every node before the river, which takes a walk of the whole tree.
-
-    A saved solution holds them. A river's nodes are so many and so cheap that they are left out.
-
-    Attributes:
-        arrays: by player, `[2, slot, hand]`. A node of the first street has one slot, and a node
-            of a flop's turn has one for each card of the deck.
-    """
-
-    def __init__(self, spot: Spot, arrays: list[np.ndarray] | None = None) -> None:
-        self._first_slot, slots = {}, 0
-        for line in filter(spot.is_before_the_river, range(len(spot.lines.states))):
-            self._first_slot[line] = slots
-            slots += DECK ** spot.street(line)
-        self.arrays = arrays or [np.zeros((2, slots, len(held))) for held in spot.held]
-
-    @classmethod
-    def of(cls, play: Play) -> "EarlyValues":
-        spot = play.spot
-        early = cls(spot)
-        for player in PLAYERS:
-            reach = spot.weights[1 - player][None]
-            _RecordingWalk(play, player, early).values(0, spot.only(()), reach)
-        return early
-
-    def get(self, player: int, line: int, run_outs: RunOuts) -> Values:
-        return Values(*self.arrays[player][:, self._slots(line, run_outs)])
-
-    def set(self, player: int, line: int, run_outs: RunOuts, values: Values) -> None:
-        self.arrays[player][:, self._slots(line, run_outs)] = values
-
-    def _slots(self, line: int, run_outs: RunOuts) -> np.ndarray:
-        return self._first_slot[line] + run_outs.dealt.sum(axis=1)  # At most one card is dealt.
-
-
-class _RecordingWalk(Walk):
-    def __init__(self, play: Play, player: int, early: EarlyValues) -> None:
-        super().__init__(play, player)
-        self._early = early
-
-    def values(self, line: int, run_outs: RunOuts, reach: ByHand) -> Values:
-        values = super().values(line, run_outs, reach)
-        if self.spot.is_before_the_river(line):
-            self._early.set(self.player, line, run_outs, values)
-        return values
-
-
-def equities(spot: Spot, player: int, dealt: tuple[int, ...], reach: np.ndarray) -> np.ndarray:
-    """Each hand's share of the pot against the range `reach`, if both checked to the end."""
-    boards = spot.to_the_river(dealt)
-    on_each = reach * boards.live[1 - player]
-    won = boards.showdowns[player].won(on_each) * boards.live[player]
-    met = spot.meetings[player].met(on_each) * boards.live[player]
-    return ratio(won.sum(axis=0), met.sum(axis=0)).clip(0, 1)
-
-
-def ratio(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
+def ratio(part: Any, whole: Any) -> np.ndarray:
     """`part / whole`, and NaN where the whole is 0."""
     return part / np.where(whole > 0, whole, np.nan)

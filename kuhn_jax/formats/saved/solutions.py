@@ -42,7 +42,12 @@ def save_solution(
     >>> round(float(solution.value), 4)
     -0.0556
     """
-    write_solution(game, solution, path, state=checks.flag("state", state))
+    from kuhn_jax.analysis.holdem.stored import extras_for  # The analyses build on this package.
+
+    _check_pair(game, solution)
+    _check_concrete(game, solution)
+    state = checks.flag("state", state)
+    write_solution(game, solution, path, state=state, extras=extras_for(game, solution))
 
 
 def load_solution(path: str | os.PathLike) -> tuple[Game, Solution]:
@@ -73,9 +78,6 @@ def write_solution(
     extras: Mapping[str, np.ndarray] | None = None,
 ) -> None:
     """`save_solution`, with the `facts` (any JSON) and the `extras` that a command wants back."""
-    _check_pair(game, solution)
-    if checks.is_traced((game, solution)):
-        raise InputError("save_solution writes a file, so it cannot be traced by jit, vmap or grad")
     if not state:
         solution = dataclasses.replace(solution, state=None)
     describer = Describer()
@@ -132,6 +134,11 @@ def _as_path(path: Any) -> Path:
     if not isinstance(path, str | os.PathLike):
         raise InputError(f"path must be text or a path, not a {type(path).__name__}")
     return Path(path).expanduser()
+
+
+def _check_concrete(game: Game, solution: Solution) -> None:
+    if checks.is_traced((game, solution)):
+        raise InputError("save_solution writes a file, so it cannot be traced by jit, vmap or grad")
 
 
 def _check_pair(game: Any, solution: Any) -> None:

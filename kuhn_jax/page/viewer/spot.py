@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from kuhn_jax.analysis.any_method import accurate_equilibrium
+from kuhn_jax.analysis.central import central
 from kuhn_jax.analysis.holdem.report import spot_report
 from kuhn_jax.core.game import Game
 from kuhn_jax.core.tree import CHANCE
@@ -17,7 +17,7 @@ from kuhn_jax.page.lesson.strategies import looks
 
 def spot(game: Game) -> dict[str, Any]:
     """The template's variables. Those that scripts need are under `data`."""
-    shape, report = game.shape, spot_report(game, accurate_equilibrium(game).policy)
+    shape, report = game.shape, spot_report(game, central(game).policy)
     assert isinstance(shape, SpotShape)
     public, pots = shape.public, shape.pots(game.numbers)
     digits = max(0, 4 - int(np.log10(report.pot)))
