@@ -92,7 +92,7 @@ before = dict(jax.config.values)
 kj.solve, kj.games.kuhn(), kj.solvers.cfr(), kj.load_game, kj.game_value, kj.skill_luck
 assert not {"pandas", "matplotlib", "optax", "llvmlite", "pydantic", "ruamel"} & set(sys.modules)
 assert before.items() <= jax.config.values.items() and not jax.live_arrays()
-import kuhn_jax.sweep.report.page
+import kuhn_jax.sweep.report.files
 assert "scipy.optimize" not in sys.modules
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)

@@ -1,140 +1,169 @@
-"""What `kuhn-jax sweep` prints before, while and after it solves."""
+"""What `kuhn-jax sweep` and `kuhn-jax report` print."""
 
-import threading
 import time
-from typing import TYPE_CHECKING, Any
-
-import jax
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from kuhn_jax.cli import terminal
-from kuhn_jax.engine.devices import lane_bytes
 from kuhn_jax.formats.tables import records
-from kuhn_jax.sweep.execute.local import Local
+from kuhn_jax.sweep.forecast import Forecast
 from kuhn_jax.sweep.run import Sweep
 
-if TYPE_CHECKING:
-    from kuhn_jax.sweep.report.summary import Summary
+if TYPE_CHECKING:  # These load pandas, which a dry run does without.
+    from kuhn_jax.sweep.report.findings import Findings
+    from kuhn_jax.sweep.report.tables import Table
 
-_BASE_BYTES = 600e6  # Python, JAX and Arrow
-_PROGRAM_BYTES = 25e6
-_RUN_BYTES = 700  # ids, and the runs table when the report reads it
+_PHASES = ("compiling", "solving", "analysing", "writing")
+_MOST_FAILURES = 5
+_ONLY_ON_THE_PAGE = ("kind", "weight", "IP equity", "IP EQR")  # A terminal is too narrow for all.
 
 
-def show_plan(job: Sweep, device: str | None, as_json: bool) -> None:
-    local = Local(job.parts, job.grid.settings, device, threading.Event())
-    groups, backlog = [g for g in job.grid.groups if not g.error], job.backlog
-    shapes = [(g.games.example.shape, g.solves, backlog.solves_left(g)) for g in groups]
-    programs = len({(g.games, g.solvers) for g in groups})
-    with jax.enable_x64(job.grid.settings.dtype == "float64"):
-        tiles = [local.lanes(shape, *sizes) * lane_bytes(shape) for shape, *sizes in shapes]
-    tile = max(tiles, default=0)
-    plan: dict[str, Any] = {
-        "runs": job.grid.runs,
-        "in_shard": len(backlog.ids),
-        "done": len(backlog.done),
-        "solves": job.grid.solves,
-        "compilations": programs,
-        "device": local.description,
-        "device_bytes": tile,
-        "host_bytes": int(
-            _BASE_BYTES + _PROGRAM_BYTES * min(programs, 128) + _RUN_BYTES * job.grid.runs
-        ),
-        "notes": job.grid.notes,
-    }
+def show_forecast(forecast: Forecast, as_json: bool) -> None:
     if as_json:
-        return terminal.print_json(plan)
-    share = f", {len(backlog.ids):,} in this shard" * (job.shard.total > 1)
-    terminal.say(f"runs          {job.grid.runs:,}{share}, {len(backlog.done):,} done already")
-    terminal.say(f"compilations  {programs:,}")
+        return terminal.print_json(forecast._asdict())
+    runs = f"{forecast.runs:,}"
+    if forecast.in_shard < forecast.runs:
+        runs += f", {forecast.in_shard:,} in this shard"
+    terminal.say(f"runs          {runs}, {forecast.done:,} done already")
+    terminal.say(f"compilations  {forecast.compilations:,}")
     terminal.say(
-        f"memory        about {plan['host_bytes'] / 1e9:.1f} GB on the host, and "
-        f"{max(tile / 1e6, 1):,.0f} MB for each worker's tile"
+        f"memory        about {forecast.host_bytes / 1e9:.1f} GB on the host, and "
+        f"{max(forecast.device_bytes / 1e6, 1):,.0f} MB for each worker"
     )
-    terminal.say(f"device        {local.description}")
-    for note in job.grid.notes:
+    terminal.say(f"device        {forecast.device}")
+    for note in forecast.notes:
         terminal.say(note)
 
 
-def show_outcome(job: Sweep, report: bool, started: float, as_json: bool) -> int:
-    """Print the summary, and return the exit status."""
-    summary = job.summary(report) if job.shard.total == 1 and job.stopped_by is None else None
-    runs, skipped, tally, url = (
-        len(job.backlog.ids),
-        len(job.backlog.done),
-        job.tally,
-        job.store.url,
-    )
-    unfinished = job.unfinished()
-    analysed, continued = tally.runs["analysed"], tally.runs["continued"]
-    solved, total = runs - skipped - analysed - unfinished, time.perf_counter() - started
-    spent = {x: float(tally.seconds[x]) for x in ("compiling", "solving", "analysing", "writing")}
+class _Counts(NamedTuple):
+    """What became of a shard's runs. `solved` includes `continued`, and `skipped` `analysed`."""
+
+    runs: int
+    solved: int
+    continued: int
+    analysed: int
+    skipped: int
+    unfinished: int
+
+    @classmethod
+    def of(cls, job: Sweep) -> "_Counts":
+        runs, unfinished = len(job.backlog.ids), job.unfinished()
+        analysed = job.tally.runs["analysed"]
+        skipped = len(job.backlog.done) + analysed
+        solved = runs - skipped - unfinished
+        return cls(runs, solved, job.tally.runs["continued"], analysed, skipped, unfinished)
+
+
+def show_outcome(job: Sweep, found: "Findings | None", started: float, as_json: bool) -> int:
+    """Print what a sweep found and what it did, and return the exit status."""
+    counts = _Counts.of(job)
+    phases = {phase: float(job.tally.seconds[phase]) for phase in _PHASES}
+    engines = {name: runs for name, runs in job.tally.engines.most_common() if runs}
     if as_json:
-        counts = {"runs": runs, "solved": solved, "continued": continued, "analysed": analysed}
-        counts |= {"skipped": skipped + analysed, "unfinished": unfinished}
-        seconds = {"total": total, **job.seconds, "workers": spent}
-        found = {} if summary is None else facts(summary)
-        engines = dict(+tally.engines)
-        terminal.print_json(
-            {"output": url, **counts, "engines": engines, "seconds": seconds, **found}
-        )
+        facts = {} if found is None else as_records(found)
+        seconds = {"total": time.perf_counter() - started, **job.seconds, "workers": phases}
+        outcome = {"output": job.store.url, **counts._asdict(), "engines": engines}
+        terminal.print_json({**outcome, "seconds": seconds, **facts})
     else:
-        if summary is not None:
-            show_summary(summary)
-        terminal.say(
-            f"Runs: {solved:,} solved"
-            + f" ({continued:,} of them from saved states)" * bool(continued)
-            + f", {skipped + analysed:,} done already"
-            + f" ({analysed:,} of them newly analysed)" * bool(analysed)
-            + f", {unfinished:,} {'failed' if job.stopped_by is None else 'left'}"
-            * bool(unfinished)
-            + "."
-        )
-        if engines_used := [f"{name} ({n:,} runs)" for name, n in (+tally.engines).most_common()]:
-            terminal.say(f"Engine: {', '.join(engines_used)}.")
-        phases = [
-            f"{x:.1f} s {name}" for k, (name, x) in enumerate(spent.items()) if k < 2 or x >= 0.05
+        if found is not None:
+            show_findings(found)
+        terminal.say(_runs_line(counts, was_stopped=job.stopped_by is not None))
+        if engines:
+            used = ", ".join(f"{name} ({runs:,} runs)" for name, runs in engines.items())
+            terminal.say(f"Engine: {used}.")
+        terminal.say(_time_line(time.perf_counter() - started, phases))
+        terminal.say(_what_next(job))
+
+    if job.stopped_by is not None:
+        return 128 + job.stopped_by
+    return 1 if counts.unfinished else 0
+
+
+def _runs_line(counts: _Counts, was_stopped: bool) -> str:
+    line = f"Runs: {counts.solved:,} solved"
+    if counts.continued:
+        line += f" ({counts.continued:,} of them from saved states)"
+    line += f", {counts.skipped:,} done already"
+    if counts.analysed:
+        line += f" ({counts.analysed:,} of them newly analysed)"
+    if counts.unfinished:
+        line += f", {counts.unfinished:,} {'left' if was_stopped else 'failed'}"
+    return f"{line}."
+
+
+def _time_line(total: float, phases: dict[str, float]) -> str:
+    shown = [
+        f"{seconds:.1f} s {phase}"
+        for phase, seconds in phases.items()
+        if phase in ("compiling", "solving") or seconds >= 0.05
+    ]
+    return f"Time: {total:.1f} s. Summed over workers: {', '.join(shown)}."
+
+
+def _what_next(job: Sweep) -> str:
+    url = job.store.url
+    if job.stopped_by is not None:
+        return f"Stopped. What is finished is in {url}; the same command goes on from here."
+    if job.shard.total > 1:
+        return f"Once all shards have ended, gather them with: kuhn-jax report {url}"
+    names = [name for name in job.store.names() if not name.startswith("_")]
+    return f"Results: {url} ({', '.join(names)})"
+
+
+def as_records(found: "Findings") -> dict[str, Any]:
+    """The findings for `--json`."""
+    from kuhn_jax.sweep.report.answers import answers
+
+    standings = found.standings
+    if found.summary.target is None:
+        standings = standings.drop(columns=["met", "stopped_at"])
+    facts: dict[str, Any] = {
+        "answers": answers(found),
+        "summary": records(standings),
+        "failures": records(found.failures),
+        "notes": found.summary.notes,
+    }
+    if found.aggregates:
+        facts["board_kinds"] = [
+            {"with": aggregate.place, "kind": kind, **means}
+            for aggregate in found.aggregates
+            for kind, means in aggregate.kinds.drop(columns="game.pot").to_dict("index").items()
         ]
-        terminal.say(f"Time: {total:.1f} s. Summed over workers: {', '.join(phases)}.")
-        if job.stopped_by is not None:
-            terminal.say(
-                f"Stopped. What is finished is in {url}; the same command goes on from here."
-            )
-        elif summary is None:
-            terminal.say(f"Once all shards have ended, gather them with: kuhn-jax report {url}")
-        else:
-            terminal.say(
-                f"Results: {url} ({', '.join(x for x in job.store.names() if x[0] != '_')})"
-            )
-    return int(unfinished > 0) if job.stopped_by is None else 128 + job.stopped_by
+    if found.tree_costs:
+        facts["tree_costs"] = [cost._asdict() for cost in found.tree_costs]
+    return facts
 
 
-def facts(summary: "Summary") -> dict[str, Any]:
-    tables = {"summary": records(summary.table), "failures": records(summary.failures)}
-    return {**tables, "notes": summary.notes}
+def show_findings(found: "Findings") -> None:
+    """The main tables, and then the answers, which thus stay on the screen."""
+    from kuhn_jax.sweep.report import tables
+    from kuhn_jax.sweep.report.answers import answers
 
+    if found.spots is not None:
+        _show(tables.boards(found.spots))
+        for aggregate in found.aggregates[:1]:
+            if aggregate.place:
+                terminal.say(f"With {aggregate.place}:")
+            _show(tables.board_kinds(aggregate, found.spots.frequencies))
+    if found.tree_costs:
+        _show(tables.tree_costs(found.tree_costs))
+    has_target = found.summary.target is not None
+    _show(tables.standings(found.standings, has_target, with_seeds=False))
 
-def show_summary(summary: "Summary") -> None:
-    from kuhn_jax.sweep.report import boards
-
-    if len(spots := boards.boards(summary)):
-        terminal.table(*boards.as_text(spots), hint="; the report and boards.csv have them all")
-    lengths, has_target, rows = (
-        ["iterations"] * ("iterations" in summary.table),
-        summary.target >= 0,
-        [],
-    )
-    for row in summary.table.itertuples():
-        cells = [row.game, row.solver, *(f"{row.iterations:,}" for _ in lengths)]
-        cells += [f"{row.runs:,}" + f" ({row.failed:,} failed)" * bool(row.failed)]
-        cells += ["" if row.runs == row.failed else f"{x:.1e}" for x in (row.median, row.worst)]
-        if has_target:
-            cells += [f"{row.met:.0%}", f"{row.stopped_at:,.0f}" if row.met > 0.5 else ""]
-        rows.append(cells)
-    header = ["game", "solver", *lengths, "runs", "median exploitability", "worst"]
-    terminal.table(header + ["met target", "median at"] * bool(has_target), rows, 2)
-    for failure in summary.failures.head(5).itertuples():
+    for failure in found.failures.head(_MOST_FAILURES).itertuples():
         terminal.say(
             f"Failed ({failure.runs:,}): {failure.game}, {failure.setting}: {failure.status}"
         )
-    for note in summary.notes:
-        terminal.say(note)
+    for sentence in (*found.summary.notes, *answers(found)):
+        terminal.say(sentence)
+    terminal.say()
+
+
+def _show(table: "Table") -> None:
+    table = table._replace(columns=[x for x in table.columns if x.name not in _ONLY_ON_THE_PAGE])
+    header = [column.name for column in table.columns]
+    rows = [[cell.text for cell in row] for row in table.rows[: terminal.MAX_ROWS]]
+    numeric = [position for position, column in enumerate(table.columns) if column.is_number]
+    terminal.table(header, rows, left=min(numeric))
+    left_out = table.left_out + len(table.rows) - len(rows)
+    if left_out:
+        terminal.say(f"... and {left_out:,} more rows, which are in the results folder.")

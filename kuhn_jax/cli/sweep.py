@@ -49,26 +49,36 @@ def sweep(
     Runs that the output already holds are skipped, so the same command resumes. The exit status
     is 1 if a run failed, and 2 for a bad config.
     """
-    started = time.perf_counter()
-    # A GPU is not opened yet, since the sweep may first have to check it in another process.
-    start_jax(device="cpu" if device == "cpu" or (scheduler and not dry_run) else None)
-    from kuhn_jax.cli import summary
-    from kuhn_jax.cli.progress import progress_bar
-    from kuhn_jax.sweep.config.model import load_config
-    from kuhn_jax.sweep.plan.grid import Shard
-    from kuhn_jax.sweep.run import Sweep
+    from kuhn_jax.sweep.report.painter import painter_at_hand
 
-    overrides = [*(overrides or ()), *([f"engine={engine}"] if engine else ())]
-    job = Sweep(*load_config(config, output, overrides), Shard.parse(shard))
-    if scheduler is None:
-        device = job.local_device(device)
-    if device == "cpu":
-        leave_cards_alone()
-    if dry_run:
-        return summary.show_plan(job, device, as_json)
-    with progress_bar("runs", len(job.backlog.done), len(job.backlog.ids)) as bar:
-        job.run(device, scheduler, wait, bar.advance)
-    raise typer.Exit(summary.show_outcome(job, report, started, as_json))
+    started = time.perf_counter()
+    overrides = list(overrides or ())
+    if engine:
+        overrides.append(f"engine={engine}")
+    with painter_at_hand(is_needed=report and not dry_run and shard is None) as painter:
+        # A GPU is not opened yet, since the sweep may first have to check it in another process.
+        is_solved_elsewhere = scheduler is not None and not dry_run
+        start_jax(device="cpu" if device == "cpu" or is_solved_elsewhere else None)
+        from kuhn_jax.cli import summary
+        from kuhn_jax.cli.progress import progress_bar
+        from kuhn_jax.sweep.config.model import load_config
+        from kuhn_jax.sweep.forecast import forecast
+        from kuhn_jax.sweep.plan.grid import Shard
+        from kuhn_jax.sweep.run import Sweep
+
+        job = Sweep(*load_config(config, output, overrides), Shard.parse(shard))
+        if scheduler is None:
+            device = job.local_device(device)
+        if device == "cpu":
+            leave_cards_alone()
+        if dry_run:
+            return summary.show_forecast(forecast(job, device), as_json)
+        with progress_bar("runs", len(job.backlog.done), len(job.backlog.ids)) as bar:
+            job.run(device, scheduler, wait, bar.advance)
+        found = None
+        if job.shard.total == 1 and job.stopped_by is None:
+            found = job.findings(painter if report else None)
+    raise typer.Exit(summary.show_outcome(job, found, started, as_json))
 
 
 def report(
@@ -76,22 +86,25 @@ def report(
     as_json: AsJson = False,
 ) -> None:
     """Gather a sweep's results and write its report."""
-    leave_cards_alone()
-    from kuhn_jax.cli import summary
-    from kuhn_jax.sweep.report.page import write_report
-    from kuhn_jax.sweep.report.summary import Summary
-    from kuhn_jax.sweep.results import open_folder
-    from kuhn_jax.sweep.storage.gather import gather
+    from kuhn_jax.sweep.report.painter import painter_at_hand
 
-    gather(reader := open_folder(folder))
-    address = write_report(found := Summary(reader))
+    with painter_at_hand() as painter:
+        leave_cards_alone()
+        from kuhn_jax.cli import summary
+        from kuhn_jax.sweep.report.files import write_report
+        from kuhn_jax.sweep.report.findings import Findings
+        from kuhn_jax.sweep.report.summary import Summary
+        from kuhn_jax.sweep.results import open_folder
+        from kuhn_jax.sweep.storage.gather import gather
+
+        reader = open_folder(folder)
+        gather(reader)
+        found = Findings(Summary(reader))
+        address = write_report(found, painter)
     if as_json:
-        return terminal.print_json(
-            {"report": address, "missing": found.missing, **summary.facts(found)}
-        )
-    summary.show_summary(found)
-    if found.missing:
-        terminal.say(f"Not solved yet: {found.missing:,} of {reader.manifest['runs']:,} runs.")
+        facts = {"report": address, "missing": found.summary.missing}
+        return terminal.print_json(facts | summary.as_records(found))
+    summary.show_findings(found)
     terminal.say(f"Report: {address}")
 
 

@@ -6,9 +6,7 @@ from pathlib import Path
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
-from kuhn_jax.core.checks import unknown
 from kuhn_jax.core.errors import InputError
-from kuhn_jax.formats.atomic import replacing
 
 _MARK = {"Software": "kuhn_jax"}
 
@@ -20,13 +18,13 @@ def png(figure: Figure) -> bytes:
     return buffer.getvalue()
 
 
-def is_ours(data: bytes) -> bool:
-    return data.startswith(b"\x89PNG") and b"tEXtSoftware\0kuhn_jax" in data[:200]
-
-
 def save(figure: Figure, path: Path) -> None:
     """Save in the format that the path's suffix names."""
-    kind, known = path.suffix[1:].lower() or "png", FigureCanvasAgg.get_supported_filetypes()
+    from kuhn_jax.core.checks import unknown  # These load JAX, which `png` does without.
+    from kuhn_jax.formats.atomic import replacing
+
+    kind = path.suffix.removeprefix(".").lower() or "png"
+    known = FigureCanvasAgg.get_supported_filetypes()
     if kind not in known:
         raise InputError(f"{path}: " + unknown("picture format", kind, known))
     with replacing(path) as temporary:

@@ -4,18 +4,21 @@ A batch stands for the variants of one game. Results of `kj.estimate_skill_luck`
 """
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple, cast
 
 import numpy as np
+import textalloc
 from matplotlib.axes import Axes
+from matplotlib.text import Text
 
 from kuhn_jax.analysis.skill.estimate import Estimate, SkillLuckEstimate
 from kuhn_jax.core.errors import InputError
 from kuhn_jax.plot import style
-from kuhn_jax.plot.names import name_points
 
 _INDEX = "skill index S, from pure chance (−1) to pure skill (1)"
 _MEASURES = {"skill": "skill K", "luck": "luck L", "volatility": "volatility Σ"}
+_EXACT, _ESTIMATED, _ARROWS = style.color(0), style.color(1), style.color(1)
+_MOST_NAMES = 40
 
 
 def skill_map(games: Mapping[str, Any], ax: Axes | None = None) -> Axes:
@@ -30,20 +33,20 @@ def skill_map(games: Mapping[str, Any], ax: Axes | None = None) -> Axes:
     for name, result in games.items():
         if isinstance(result, SkillLuckEstimate):
             x, y = result.index, result.volatility
-            ax.hlines(y.value, x.low, x.high, color=style.color(1), alpha=0.4)
-            ax.vlines(x.value, y.low, y.high, color=style.color(1), alpha=0.4)
-            ax.scatter(x.value, y.value, facecolor="white", edgecolor=style.color(1), zorder=3)
+            ax.hlines(y.value, x.low, x.high, color=_ESTIMATED, alpha=0.4)
+            ax.vlines(x.value, y.low, y.high, color=_ESTIMATED, alpha=0.4)
+            ax.scatter(x.value, y.value, facecolor="white", edgecolor=_ESTIMATED, zorder=3)
             points[_title(name, result)] = (x.value, y.value)
         else:
             index, volatility = np.ravel(result.index), np.ravel(result.volatility)
             size = 6 if len(index) == 1 else 3
-            ax.plot(index, volatility, "o", markersize=size, color=style.color(0))
+            ax.plot(index, volatility, "o", markersize=size, color=_EXACT)
             points[name] = (index[len(index) // 2], volatility[len(index) // 2])
     top = max(1.15 * ax.dataLim.y1, 0.05)
     ax.set(xlim=(-1.08, 1.08), ylim=(-0.03 * top, top), xlabel=_INDEX)
     ax.set_ylabel("volatility Σ: variance of an outcome on [0, 1]")
     ax.axvline(0, color="0.85", linewidth=0.8, zorder=0)
-    name_points(ax, points)
+    _name_points(ax, points)
     return ax
 
 
@@ -59,13 +62,12 @@ def skill_ranking(games: Mapping[str, Any], ax: Axes | None = None) -> Axes:
     ax = style.axes(ax, (8.0, 1.2 + 0.24 * len(games)))
     ranked = sorted(games.items(), key=lambda item: _spread(item[1].index).value)
     for row, (_, result) in enumerate(ranked):
-        (value, low, high), is_estimate = (
-            _spread(result.index),
-            isinstance(result, SkillLuckEstimate),
-        )
-        color = style.color(is_estimate)
-        ax.plot([low, high], [row, row], "|-", color=color)
-        ax.plot(value, row, "o", color=color, markerfacecolor="white" if is_estimate else color)
+        index = _spread(result.index)
+        color = face = _EXACT
+        if isinstance(result, SkillLuckEstimate):
+            color, face = _ESTIMATED, "white"
+        ax.plot([index.low, index.high], [row, row], "|-", color=color)
+        ax.plot(index.value, row, "o", color=color, markerfacecolor=face)
     ax.set_yticks(range(len(ranked)), [style.text(_title(*x)) for x in ranked], fontsize=8)
     ax.grid(axis="y", color="0.93")
     ax.axvline(0, color="0.8", linewidth=0.8, zorder=0)
@@ -85,42 +87,81 @@ def skill_biplot(games: Mapping[str, Any], ax: Axes | None = None) -> Axes:
     """
     if len(games) < 3:
         raise InputError(f"a biplot needs at least 3 games, not {len(games)}")
-    table = np.array([[_spread(getattr(x, k)).value for k in _MEASURES] for x in games.values()])
-    table = (table - table.mean(0)) / np.where(table.std(0) > 1e-12, table.std(0), 1)
-    _, sizes, axes = np.linalg.svd(table, full_matrices=False)
-    axes *= np.sign(axes[np.arange(3), abs(axes).argmax(1)])[:, None]
-    scores, shares = table @ axes[:2].T, sizes**2 / ((sizes**2).sum() or 1)
-
-    ax, index = style.axes(ax, (9.0, 7.0)), [_spread(x.index).value for x in games.values()]
-    dots = ax.scatter(
-        scores[:, 0],
-        scores[:, 1],
-        c=index,
-        cmap="viridis",
-        vmin=-1,
-        vmax=1,
-        edgecolor="0.2",
-        zorder=3,
-    )
+    components = _principal_components(games)
+    ax = style.axes(ax, (9.0, 7.0))
+    indices = [_spread(result.index).value for result in games.values()]
+    x, y = components.scores.T
+    dots = ax.scatter(x, y, c=indices, cmap="viridis", vmin=-1, vmax=1, edgecolor="0.2", zorder=3)
     ax.figure.colorbar(dots, ax=ax, label=_INDEX, shrink=0.7)
-    tips = axes[:2].T * 0.6 * (abs(scores).max() or 1)
+
+    tips = components.directions * 0.6 * (abs(components.scores).max() or 1)
     for tip in tips:
-        ax.annotate("", tip, (0, 0), arrowprops={"arrowstyle": "->", "color": style.color(1)})
+        ax.annotate("", tip, (0, 0), arrowprops={"arrowstyle": "->", "color": _ARROWS})
     ax.update_datalim(1.12 * tips)
     ax.margins(0.22)
-    ax.set_xlabel(f"first component: {shares[0]:.0%} of the variance, in standard deviations")
-    ax.set_ylabel(f"second component: {shares[1]:.0%}")
-    names = {_title(*item): tuple(x) for item, x in zip(games.items(), scores)}
-    arrows = dict(zip(_MEASURES.values(), map(tuple, tips)))
-    name_points(ax, arrows | names, dict.fromkeys(arrows, style.color(1)))
+    first, second = components.shares
+    ax.set_xlabel(f"first component: {first:.0%} of the variance, in standard deviations")
+    ax.set_ylabel(f"second component: {second:.0%}")
+    arrows = dict(zip(_MEASURES.values(), tips))
+    names = {_title(*item): place for item, place in zip(games.items(), components.scores)}
+    _name_points(ax, arrows | names, colors=dict.fromkeys(arrows, _ARROWS))
     return ax
 
 
+class _Components(NamedTuple):
+    """The first two principal components."""
+
+    scores: np.ndarray  # [game, component]
+    directions: np.ndarray  # [measure, component]
+    shares: np.ndarray  # of the variance, [component]
+
+
+def _principal_components(games: Mapping[str, Any]) -> _Components:
+    table = np.array([[_spread(getattr(x, k)).value for k in _MEASURES] for x in games.values()])
+    deviations = table.std(axis=0)
+    standardized = (table - table.mean(axis=0)) / np.where(deviations > 1e-12, deviations, 1)
+    _, sizes, directions = np.linalg.svd(standardized, full_matrices=False)
+    # A component's sign is arbitrary. Its largest entry is made positive, so that it never flips.
+    for direction in directions:
+        direction *= np.sign(direction[abs(direction).argmax()])
+    shares = sizes**2 / ((sizes**2).sum() or 1)
+    return _Components(standardized @ directions[:2].T, directions[:2].T, shares[:2])
+
+
+def _name_points(
+    ax: Axes, points: Mapping[str, Any], colors: Mapping[str, str] | None = None
+) -> None:
+    """Put each name in a free place near its point. Call this last, once the axes are whole."""
+    if not points:
+        return
+    ax.figure.figure.draw_without_rendering()  # This settles the size of the axes.
+    x, y = np.transpose(list(points.values()))
+    names = list(points)[:_MOST_NAMES]
+    *_, texts, _ = textalloc.allocate(
+        ax,
+        x[: len(names)],
+        y[: len(names)],
+        [style.text(name) for name in names],
+        x_scatter=x,
+        y_scatter=y,
+        textsize=8,
+        textcolor=[(colors or {}).get(name, "black") for name in names],
+        linecolor="0.7",
+        linewidth=0.6,
+        margin=0.004,
+        max_distance=0.6,
+        nbr_candidates=3000,
+    )
+    for text in texts:
+        cast(Text, text).set_in_layout(False)
+
+
 def _spread(figure: Any) -> Estimate:
+    """An estimate as it is; or the median of a batch, between its least and its greatest."""
     if isinstance(figure, Estimate):
         return figure
     return Estimate(*np.quantile(np.asarray(figure), [0.5, 0, 1]).tolist())
 
 
 def _title(name: str, result: Any) -> str:
-    return name + " (estimate)" * isinstance(result, SkillLuckEstimate)
+    return f"{name} (estimate)" if isinstance(result, SkillLuckEstimate) else name

@@ -1,29 +1,18 @@
 """How solvers get there: convergence, and paths through strategy space."""
 
-import itertools
-import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from kuhn_jax.core.checks import one_of, unknown
 from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.game import Game
 from kuhn_jax.core.policy import as_policy
+from kuhn_jax.display.curves import Curve, sweep_curves
 from kuhn_jax.engine.solution import Solution
-from kuhn_jax.plot import style
-
-_MAX_GAMES = 12
-_LEGEND_INCHES = 0.8  # the room that `panels_for` leaves
-_ENDS = ["low", "median", "high"]
-_AXIS_NAMES = {
-    "last_exploitability": "exploitability of the last iterate",
-    "nodes_touched": "nodes touched",
-}
-_ZERO = 1e-8  # a log scale has no place for 0, so it is drawn at float32's rounding or below
+from kuhn_jax.plot import bands, style
 
 
 def convergence(
@@ -49,112 +38,56 @@ def convergence(
     """
     metrics = [metric] if isinstance(metric, str) else list(metric)
     if hasattr(solutions, "bands"):
-        return _sweep(bands_of(solutions, metrics, against), ax, against)
+        return _draw_sweep(sweep_curves(solutions, metrics, against), ax)
+
     ax = style.axes(ax)
     named = solutions if isinstance(solutions, Mapping) else {"": solutions}
-    for (name, solution), metric in itertools.product(named.items(), metrics):
-        if not isinstance(solution, Solution):
-            raise InputError(f"convergence draws results of kj.solve, not {solution!r}")
-        recorded = {**solution.history._asdict(), **solution.history.metrics}
-        both = (recorded[one_of("metric", each, recorded)] for each in (against, metric))
-        places, values = (np.reshape(x, (-1, np.shape(x)[-1])) for x in both)
-        # A run that has met its target stops counting, so the latest iteration stands for all.
-        places = places.max(0) if against == "iteration" else np.median(places, axis=0)
-        label = f"{name} {metric}".strip() if len(metrics) > 1 else name
-        quantiles = np.nanquantile(values, [0.1, 0.5, 0.9], axis=0)
-        band(ax, places, quantiles, label, len(ax.lines), metric, against)
+    for name, solution in named.items():
+        for each in metrics:
+            label = f"{name} {each}".strip() if len(metrics) > 1 else name
+            bands.draw_curve(ax, _curve_of(solution, each, against), label, len(ax.lines))
     if any(named) or len(metrics) > 1:
         ax.legend(frameon=False)
     return ax
 
 
-def bands_of(results: Any, metrics: Sequence[str], against: str) -> dict[str, Any]:
-    """A sweep's bands for each metric, with a column for what they are drawn against."""
-    bands = {name: results.bands(name) for name in metrics}
+def _curve_of(solution: Any, metric: str, against: str) -> Curve:
+    if not isinstance(solution, Solution):
+        raise InputError(f"convergence draws results of kj.solve, not {solution!r}")
+    recorded = {**solution.history._asdict(), **solution.history.metrics}
+
+    def by_run(name: str) -> np.ndarray:
+        values = recorded[one_of("metric", name, recorded)]
+        return np.reshape(values, (-1, np.shape(values)[-1]))
+
     if against == "iteration":
-        return bands
-    places = results.bands(against).drop(columns=["low", "high"])
-    places = places.rename(columns={"median": against})
-    return {name: table.merge(places) for name, table in bands.items()}
+        # A run that has met its target stops counting, so the latest iteration stands for all.
+        places = by_run(against).max(axis=0)
+    else:
+        places = np.median(by_run(against), axis=0)
+    quantiles = np.nanquantile(by_run(metric), [0.1, 0.5, 0.9], axis=0)
+    return Curve("", "", metric, against, places, quantiles)
 
 
-def _sweep(bands: Mapping[str, Any], ax: Axes | None, against: str) -> Axes:
-    if all(table.empty for table in bands.values()):
+def _draw_sweep(curves: list[Curve], ax: Axes | None) -> Axes:
+    if not curves:
         raise InputError("these results hold no curves; add curves to the config's `save`")
+    grid = bands.grid_for(curves)
     if ax is None:
         import matplotlib.pyplot as plt
 
-        figure = plt.figure(figsize=panels_for(bands)[1], layout="constrained")
-        return draw_bands(figure, bands, against)[0]
-    for metric, table in bands.items():
-        for (game, solver), own in table.groupby(["game", "solver"], sort=False):
-            parts = [game] * (table.game.nunique() > 1) + [solver] + [metric] * (len(bands) > 1)
-            band(
-                style.axes(ax),
-                own[against],
-                own[_ENDS].T,
-                ", ".join(parts),
-                len(ax.lines),
-                metric,
-                against,
-            )
+        figure = plt.figure(figsize=grid.inches, layout="constrained")
+        return bands.draw_panels(figure, curves)[0]
+
+    for curve in curves:
+        label = curve.solver
+        if len(grid.games) > 1:
+            label = f"{curve.game}, {label}"
+        if len(grid.metrics) > 1:
+            label = f"{label}, {curve.metric}"
+        bands.draw_curve(style.axes(ax), curve, label, len(ax.lines))
     ax.legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1), fontsize=9)
     return ax
-
-
-def panels_for(bands: Mapping[str, Any]) -> tuple[tuple[int, int], tuple[float, float]]:
-    """The rows and columns of panels that `draw_bands` fills, and a size for the figure."""
-    games = min(max(table.game.nunique() for table in bands.values()), _MAX_GAMES)
-    columns = 2 if games == 4 and len(bands) == 1 else min(games, 3)
-    rows = -(-games // columns) * len(bands)
-    return (rows, columns), (max(3.7 * columns, 6), 2.9 * rows + _LEGEND_INCHES)
-
-
-def draw_bands(figure: Figure, bands: Mapping[str, Any], against: str) -> list[Axes]:
-    """A panel for each game and each metric of a sweep, over one legend."""
-    (rows, columns), panels, handles = panels_for(bands)[0], [], {}
-    games, solvers = (
-        list(dict.fromkeys(x for table in bands.values() for x in table[name]))
-        for name in ("game", "solver")
-    )
-    for (row, (metric, table)), (k, game) in itertools.product(
-        enumerate(bands.items()), enumerate(games[:_MAX_GAMES])
-    ):
-        place = (k // columns * len(bands) + row) * columns + k % columns
-        panels.append(ax := style.axes(figure.add_subplot(rows, columns, place + 1, gid=metric)))
-        ax.set_title(style.text(game, 40) * (row == 0), fontsize=11)
-        for solver, own in table[table.game == game].groupby("solver", sort=False):
-            band(ax, own[against], own[_ENDS].T, solver, solvers.index(solver), metric, against)
-            handles[solver] = ax.lines[-1]
-        ax.set_ylabel(ax.get_ylabel() * (k % columns == 0))
-        ax.set_xlabel(ax.get_xlabel() * (row == len(bands) - 1))
-    across = int(figure.get_figwidth() / (0.7 + 0.075 * min(max(map(len, solvers)), 60)))
-    across = -(-len(solvers) // -(-len(solvers) // max(across, 1)))
-    look: Any = {"loc": "outside lower center", "ncols": across, "frameon": False, "fontsize": 9}
-    legend = figure.legend(handles=list(handles.values()), **look)
-    # A long legend makes the figure taller, so that it does not squeeze the panels.
-    inches = legend.get_window_extent().height / figure.dpi
-    figure.set_figheight(figure.get_figheight() + max(inches - _LEGEND_INCHES, 0))
-    return panels
-
-
-def band(
-    ax: Axes, places: Any, quantiles: Any, name: str, index: int, metric: str, against: str
-) -> None:
-    """A curve from its low, middle and high quantiles. Gaps to equilibrium get a log scale."""
-    quantiles, is_gap = np.asarray(quantiles), bool(re.search("exploit|conv|gap|regret", metric))
-    if is_gap := is_gap and not (quantiles < 0).any():
-        quantiles = np.maximum(quantiles, quantiles[quantiles > 0].min(initial=_ZERO))
-    (low, middle, high), color = quantiles, style.color(index)
-    dashes = ("-", "--", ":")[index // len(style.COLORS) % 3]
-    marker = "o" if len(middle) == 1 else ""
-    ax.plot(places, middle, dashes, marker=marker, color=color, label=style.text(name))
-    ax.fill_between(places, low, high, color=color, alpha=0.15, linewidth=0)
-    ax.set(xscale="log", yscale="log" if is_gap else "linear")
-    ax.set_xlabel(style.text(_AXIS_NAMES.get(against, against)))
-    ax.set_ylabel(style.text(_AXIS_NAMES.get(metric, metric)))
-    style.plain_log_ticks(ax.xaxis, *[ax.yaxis] * is_gap)
-    ax.grid(True, alpha=0.25)
 
 
 def path(
@@ -177,15 +110,22 @@ def path(
         The axes.
     """
     ax, policies = style.axes(ax, (4.6, 4.4)), as_policy(game, policies)
-    xs, ys = (np.atleast_2d(np.asarray(policies[key[0]])[..., _row(game, *key)]) for key in (x, y))
-    xs, ys = (a.reshape(-1, a.shape[-1]).T for a in (xs, ys))
+
+    def over_time(player: int, infoset: str, action: str) -> np.ndarray:
+        """The action's probability, as `[time, path]`."""
+        values = np.atleast_2d(
+            np.asarray(policies[player])[..., _row(game, player, infoset, action)]
+        )
+        return values.reshape(-1, values.shape[-1]).T
+
+    def axis_name(player: int, infoset: str, action: str) -> str:
+        return style.text(f"player {player}, {infoset}: P({action})")
+
+    xs, ys = over_time(*x), over_time(*y)
     color = style.color(len(ax.collections))
     ax.plot(xs, ys, color=color, linewidth=0.9, alpha=0.8)
     ax.scatter(xs[-1], ys[-1], color=color, zorder=3, label=style.text(label))
-    names = [
-        style.text(f"player {player}, {infoset}: P({action})") for player, infoset, action in (x, y)
-    ]
-    ax.set(xlabel=names[0], ylabel=names[1], xlim=(-0.03, 1.03), ylim=(-0.03, 1.03))
+    ax.set(xlabel=axis_name(*x), ylabel=axis_name(*y), xlim=(-0.03, 1.03), ylim=(-0.03, 1.03))
     if label:
         ax.legend(frameon=False)
     return ax

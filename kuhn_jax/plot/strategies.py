@@ -1,7 +1,7 @@
 """A strategy by hand."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -10,11 +10,13 @@ from kuhn_jax.analysis.explain import words
 from kuhn_jax.analysis.playout import host_policy
 from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.game import Game
-from kuhn_jax.core.points import RARE, own_reach, points
+from kuhn_jax.core.points import RARE, Point, own_reach, points
 from kuhn_jax.games.poker.holdem.shape import SpotShape
 from kuhn_jax.plot import style
 
 _ROWS = 12
+_STRIP_HEIGHT = 0.84
+_MOST_NAMED_HANDS = 20
 
 
 def size_for(game: Game, strips: int | None = None) -> tuple[float, float]:
@@ -44,51 +46,72 @@ def strategy(
     shape, arrays = game.shape, host_policy(game, policy, "plot.strategy")
     if isinstance(shape, SpotShape):
         raise InputError("hold'em's combos have no one order; draw them with plot.range_grid")
-    strips = [
-        (player, point)
-        for player in range(game.players)
-        for point in points(shape, player)
-        if histories is None or point.history in histories
-    ]
-    if not strips:
-        raise InputError(
-            f"{game.name} has no decision to draw" + (f" after {histories}" if histories else "")
-        )
-    strips.sort(key=lambda strip: len(strip[1].title.split()))
-    every, strips = len(strips), strips[: _ROWS if histories is None else None]
-    labels, shown = (
-        words.spoken_labels(game),
-        np.unique(np.concatenate([x.hands for _, x in strips])),
-    )
+    every = _strips(game, histories)
+    strips = every[:_ROWS] if histories is None else every
+    hands = np.unique(np.concatenate([strip.point.hands for strip in strips]))
+    labels = words.spoken_labels(game)
     reach = [own_reach(shape, player, own) for player, own in enumerate(arrays)]
-    hands, colors = len(shown), style.action_colors(x for _, p in strips for x in p.actions)
+    colors = style.action_colors(action for strip in strips for action in strip.point.actions)
 
-    ax, edges = style.axes(ax, size_for(game, len(strips))), np.linspace(0, 1, hands + 1)
-    listed = set[str]()
+    ax = style.axes(ax, size_for(game, len(strips)))
+    edges = np.linspace(0, 1, len(hands) + 1)
+    in_legend, titles, has_blanks = set[str](), [], False
     for row, (player, point) in enumerate(strips):
-        table = np.zeros((1 + len(point.actions), hands))
-        table[:0:-1, np.searchsorted(shown, point.hands)] = arrays[player][point.rows].T * (
-            reach[player][point.infosets] >= RARE
-        )
-        levels = 0.42 + row - 0.84 * np.cumsum(table, axis=0)
-        levels = np.hstack([levels, levels[:, -1:]])
-        names = zip(point.actions[::-1], labels[player].actions[point.infosets[0]][::-1])
-        for (action, name), bottom, top in zip(names, levels, levels[1:]):
-            label, color = style.text(name, 24) * (name not in listed), colors[action]
-            ax.fill_between(edges, bottom, top, step="post", linewidth=0, color=color, label=label)
-            listed.add(name)
-    titles = (f"player {p}: {words.line_of(game, labels[p], x) or 'opening'}" for p, x in strips)
-    ax.set_yticks(range(len(strips)), [style.text(title, 32) for title in titles])
-    notes = ["hand, from weakest to strongest"] * (hands > 1)
-    if any((reach[player][point.infosets] < RARE).any() for player, point in strips):
+        is_reached = reach[player][point.infosets] >= RARE
+        has_blanks |= not is_reached.all()
+        mix = np.zeros((len(hands), len(point.actions)))
+        mix[np.searchsorted(hands, point.hands[is_reached])] = arrays[player][
+            point.rows[is_reached]
+        ]
+        names = labels[player].actions[point.infosets[0]]
+
+        # The last action, which is the boldest, lies at the bottom. The y axis points down.
+        bottom = np.full(len(edges), row + _STRIP_HEIGHT / 2)
+        for action, name, shares in reversed(list(zip(point.actions, names, mix.T))):
+            top = bottom - _STRIP_HEIGHT * np.append(shares, shares[-1])
+            label = "" if name in in_legend else style.text(name, 24)
+            in_legend.add(name)
+            ax.fill_between(
+                edges, bottom, top, step="post", linewidth=0, color=colors[action], label=label
+            )
+            bottom = top
+        line = words.line_of(game, labels[player], point) or "opening"
+        titles.append(style.text(f"player {player}: {line}", 32))
+
+    notes = []
+    if len(hands) > 1:
+        notes.append("hand, from weakest to strongest")
+    if has_blanks:
         notes.append("blank: the player's own play never gets there")
-    if every > len(strips):
-        notes.append(f"{len(strips)} of {every:,} decisions; choose others with histories=[...]")
+    if len(every) > len(strips):
+        notes.append(
+            f"{len(strips)} of {len(every):,} decisions; choose others with histories=[...]"
+        )
+    ax.set_yticks(range(len(strips)), titles)
     ax.set(xlim=(0, 1), ylim=(len(strips) - 0.5, -0.5), xlabel="\n".join(notes))
-    if hands <= 20:
-        ax.set_xticks((edges[:-1] + edges[1:]) / 2, [style.text(shape.hand_name(x)) for x in shown])
+    if len(hands) <= _MOST_NAMED_HANDS:
+        ax.set_xticks((edges[:-1] + edges[1:]) / 2, [style.text(shape.hand_name(x)) for x in hands])
         ax.vlines(edges[1:-1], -0.5, len(strips) - 0.5, color="white")
     else:
         ax.set_xticks(np.linspace(0, 1, 11))
     ax.legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
     return ax
+
+
+class _Strip(NamedTuple):
+    player: int
+    point: Point
+
+
+def _strips(game: Game, histories: Sequence[str] | None) -> list[_Strip]:
+    """The decisions after these histories, or all of them, with the earliest first."""
+    strips = [
+        _Strip(player, point)
+        for player in range(game.players)
+        for point in points(game.shape, player)
+        if histories is None or point.history in histories
+    ]
+    if not strips:
+        after = f" after {histories}" if histories else ""
+        raise InputError(f"{game.name} has no decision to draw{after}")
+    return sorted(strips, key=lambda strip: len(strip.point.title.split()))

@@ -11,27 +11,16 @@ from matplotlib.colors import to_hex, to_rgb
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
+from kuhn_jax.display.colors import color
 from kuhn_jax.display.text import printable
 
-# Okabe and Ito's palette, which colour-blind readers can tell apart, and then three more.
-COLORS = (
-    "#0072B2",
-    "#D55E00",
-    "#009E73",
-    "#CC79A7",
-    "#E69F00",
-    "#56B4E9",
-    "#000000",
-    "#8C6D31",
-    "#7F7F7F",
-    "#6A3D9A",
-)
 _PASSIVE = {"check": "#C9D6DF", "fold": "#8A8F94", "call": "#009E73"}
 _WAGERS = {"bet": "#D55E00", "raise": "#CC79A7", "all_in": "#8E4585"}
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 def axes(ax: Axes | None, size: tuple[float, float] = (6.4, 4.0)) -> Axes:
+    """The given axes, or new ones of this size in inches, with only two sides of their frame."""
     if ax is None:
         import matplotlib.pyplot as plt
 
@@ -45,22 +34,18 @@ def figure(width: float = 7.0, height: float = 4.4) -> Figure:
     return Figure(figsize=(width, height), dpi=120, layout="constrained")
 
 
-def plain_log_ticks(*axes: Axis) -> None:
+def plain_log_ticks(axis: Axis) -> None:
     """Label decades as 100 or 10⁻⁵. Typesetting powers takes longer than the rest of a figure."""
-    for axis in axes:
-        axis.set_major_formatter(_decade if axis.get_data_interval()[0] < 1e-3 else "{x:g}")
-        low, high = axis.get_data_interval()
-        if high > 30 * low:
-            axis.set_minor_locator(NullLocator())
+    low, high = axis.get_data_interval()
+    axis.set_major_formatter(_power_of_ten if low < 1e-3 else "{x:g}")
+    if high > 30 * low:
+        axis.set_minor_locator(NullLocator())
 
 
-def _decade(x: float, _: object = None) -> str:
-    digits, _, power = f"{x:.0e}".partition("e")
-    return f"{digits}·" * (digits != "1") + "10" + str(int(power)).translate(_RAISED)
-
-
-def color(index: int) -> str:
-    return COLORS[index % len(COLORS)]
+def _power_of_ten(value: float, position: object = None) -> str:
+    digit, _, exponent = f"{value:.0e}".partition("e")
+    power = "10" + str(int(exponent)).translate(_RAISED)
+    return power if digit == "1" else f"{digit}·{power}"
 
 
 def action_colors(actions: Iterable[str]) -> dict[str, str]:
@@ -75,10 +60,9 @@ def action_colors(actions: Iterable[str]) -> dict[str, str]:
 
 def text(label: object, width: int = 60) -> str:
     """A user's label as plain text: no mathematics, and not hidden from a legend."""
-    label = printable(label)
-    label = (
-        "\n".join(textwrap.wrap(label, width, max_lines=2, placeholder="…"))
-        if len(label) > width
-        else label
-    )
-    return ("\u200b" if label.startswith("_") else "") + label.replace("$", r"\$")
+    shown = printable(label)
+    if len(shown) > width:
+        shown = "\n".join(textwrap.wrap(shown, width, max_lines=2, placeholder="…"))
+    if shown.startswith("_"):  # A legend would leave it out, so an invisible space goes first.
+        shown = "\u200b" + shown
+    return shown.replace("$", r"\$")

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from kuhn_jax.engine.solution import Solution
     from kuhn_jax.sweep.plan.grid import Grid
     from kuhn_jax.sweep.rebuild import Rebuilder
+    from kuhn_jax.sweep.report.findings.curves import Curves
 
 
 class Results:
@@ -77,15 +78,21 @@ class Results:
         """What `kj.plot.convergence` draws: `game`, `solver`, `iteration`, `low`, `median`, `high`.
 
         Each seed's curve is its median over the game's variants. `low` and `high` are the 10th and
-        90th percentiles of those curves, so the band is over seeds alone. Past ten settings, a
-        solver's are pooled like the variants, at the most iterations, and its name says so.
+        90th percentiles of those curves, so the band is over seeds alone. Past ten settings, those
+        that differ only in their numbers are pooled like the variants, at the most iterations, and
+        the solver's name says so.
 
         Returns:
             One row per game, solver and checkpoint, in the metric's units.
         """
+        return self._curves.bands(metric).copy()
+
+    @functools.cached_property
+    def _curves(self) -> "Curves":
+        from kuhn_jax.sweep.report.findings.curves import Curves
         from kuhn_jax.sweep.report.summary import Summary
 
-        return Summary(self._reader, self._where).bands(metric)
+        return Curves(Summary(self._reader, self._where))
 
     @functools.cached_property
     def _rebuilder(self) -> "Rebuilder":

@@ -24,6 +24,7 @@ from kuhn_jax.sweep.execute.local import Local, check_cards
 from kuhn_jax.sweep.execute.worker import Tally
 from kuhn_jax.sweep.plan.backlog import Backlog, Chunk
 from kuhn_jax.sweep.plan.grid import Grid, Group, Shard
+from kuhn_jax.sweep.report.painter import Painter
 from kuhn_jax.sweep.results import Results
 from kuhn_jax.sweep.storage import manifest
 from kuhn_jax.sweep.storage.gather import gather
@@ -32,7 +33,7 @@ from kuhn_jax.sweep.storage.reader import Reader
 from kuhn_jax.sweep.storage.store import Store
 
 if TYPE_CHECKING:
-    from kuhn_jax.sweep.report.summary import Summary
+    from kuhn_jax.sweep.report.findings import Findings
 
 _LIBRARIES = ("jax", "jaxlib", "optax", "numpy", "pyarrow")
 
@@ -77,7 +78,7 @@ def run_sweep(
     if sweep.stopped_by is not None:
         signal.raise_signal(sweep.stopped_by)
     if report and sweep.shard.total == 1:
-        sweep.summary(report=True)
+        sweep.findings(Painter())
     return Results(sweep.reader, grid=sweep.grid)
 
 
@@ -116,11 +117,11 @@ class Sweep:
         """The kind of device for what is left to solve on this machine; None for JAX's default."""
         if wanted is not None:
             return wanted
-        left = (
-            Work(group.games.example.shape, solves, group.iterations)
-            for group in self.grid.groups
-            if not group.error and (solves := self.backlog.solves_left(group))
-        )
+        left = []
+        for group in self.grid.groups:
+            solves = self.backlog.solves_left(group)
+            if solves and not group.error:
+                left.append(Work(group.shape, solves, group.iterations))
         return "cpu" if belongs_on_cpu(left) else None
 
     def run(
@@ -130,6 +131,7 @@ class Sweep:
         wait: float,
         advance: Callable[[float], None] = lambda runs: None,
     ) -> None:
+        """Solve and gather. `advance` is told how many more runs have been done."""
         if self._has_default_output and self._is_new:
             # Another config of the same name may have taken the folder in the meantime.
             output = output_folder.reserve(self.file)
@@ -138,45 +140,48 @@ class Sweep:
         for path in sorted(self.parts.damaged):
             message = f"{self.store.url}/{path} is damaged; its runs are solved again"
             warnings.warn(message, stacklevel=3)
-        stop, wait = threading.Event(), float(checks.real("wait", wait, at_least=0))
-        if scheduler is None:
-            device = self.local_device(device)
-            check_cards(device, self.grid.settings.engine)
-        given = (self.parts, self.grid.settings, device, stop)
-        executor = Local(*given) if scheduler is None else Cluster(*given, scheduler, wait)
+        stop = threading.Event()
+        executor = self._executor(device, scheduler, wait, stop)
 
-        def chunks(group: Group) -> Iterator[Chunk]:
-            if left := self.backlog.solves_left(group):
-                lanes = (
-                    1
-                    if group.error
-                    else executor.lanes(group.games.example.shape, group.solves, left)
-                )
-                yield from self.backlog.chunks(group, lanes)
-
-        # The largest go first, so that no worker is left alone with one at the end.
-        groups = sorted(
-            self.grid.groups, key=lambda x: 0 if x.error else -x.games.example.shape.work
-        )
+        # The largest games go first, so that no worker is left alone with one at the end.
+        groups = sorted(self.grid.groups, key=lambda x: 0 if x.error else -x.shape.work)
         with contextlib.closing(executor), self._stopping(stop), contextlib.suppress(StoppedError):
-            self.reader = Reader(self.parts, self._claim(executor.description), self.grid.selection)
+            claimed = self._claim(executor.description)
+            self.reader = Reader(self.parts, claimed, self.grid.selection)
             with self._timed("running"):
-                self.tally = executor.run(list(map(chunks, groups)), advance)
+                self.tally = executor.run([self._chunks(x, executor) for x in groups], advance)
             if self.shard.total == 1:
                 with self._timed("gathering"):
                     gather(self.reader)
 
-    def summary(self, report: bool) -> "Summary":
-        """What the results say, also written as a report if that is wanted."""
+    def _executor(
+        self, device: str | None, scheduler: str | None, wait: float, stop: threading.Event
+    ) -> Local | Cluster:
+        wait = float(checks.real("wait", wait, at_least=0))
+        if scheduler is not None:
+            return Cluster(self.parts, self.grid.settings, device, stop, scheduler, wait)
+        device = self.local_device(device)
+        check_cards(device, self.grid.settings.engine)
+        return Local(self.parts, self.grid.settings, device, stop)
+
+    def _chunks(self, group: Group, executor: Local | Cluster) -> Iterator[Chunk]:
+        left = self.backlog.solves_left(group)
+        if left:
+            lanes = 1 if group.error else executor.lanes(group.shape, group.solves, left)
+            yield from self.backlog.chunks(group, lanes)
+
+    def findings(self, painter: Painter | None) -> "Findings":
+        """What the results say. With a painter for its picture, the report is written too."""
+        from kuhn_jax.sweep.report.findings import Findings
         from kuhn_jax.sweep.report.summary import Summary
 
         with self._timed("reporting"):
-            summary = Summary(self.reader, grid=self.grid)
-            if report:
-                from kuhn_jax.sweep.report.page import write_report
+            found = Findings(Summary(self.reader, grid=self.grid))
+            if painter is not None:
+                from kuhn_jax.sweep.report.files import write_report
 
-                write_report(summary)
-        return summary
+                write_report(found, painter)
+        return found
 
     def _claim(self, device: str) -> dict[str, Any]:
         """Mark the folder as ours, and record which runs belong to this config."""

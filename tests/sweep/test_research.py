@@ -1,6 +1,5 @@
 """A user's solvers, metrics and longer runs in a sweep, and what it gives back."""
 
-import html
 import json
 import shutil
 from pathlib import Path
@@ -10,10 +9,9 @@ import pandas as pd
 import pytest
 
 import kuhn_jax as kj
-from kuhn_jax.sweep.report.summary import Summary
-from kuhn_jax.sweep.results import open_folder
-from tests.helpers import ROOT, command
+from tests.helpers import ROOT
 from tests.sweep.folders import assert_same, tables
+from tests.sweep.reports import printed, printed_json
 
 MINE = """
 from __future__ import annotations
@@ -63,8 +61,8 @@ def test_a_users_solver_has_axes_and_columns_and_shares_one_program(starts):
     runs = results.runs
     assert list(runs.alpha) == [1.5, 1.5, 2, 2] and set(runs.gamma) == {5}
     assert list(starts) == [(4, 0)] and runs.exploitability.nunique() == 4
-    done = command("solve", "kuhn", "--solver", "pdcfr.py:pdcfr(2)", "--iterations", 20, "--json")
-    assert json.loads(done.stdout)["value"] == pytest.approx(runs.value[2], abs=1e-6)
+    done = printed_json("solve", "kuhn", "--solver", "pdcfr.py:pdcfr(2)", "--iterations", 20)
+    assert done["value"] == pytest.approx(runs.value[2], abs=1e-6)
 
 
 def test_a_users_solver_counts_by_what_it_computes(starts):
@@ -185,24 +183,11 @@ def test_a_band_is_over_seeds_only():
     assert [(ax.get_title(), len(ax.lines)) for ax in panels] == [("kuhn", 2), ("akq", 2)]
 
 
-def test_the_report_opens_with_the_games_and_ranks_only_what_differs():
-    games = [{"name": "kuhn", "bet": {"from": 0.1, "to": 3, "steps": 30}}, "kuhn(players=3)"]
-    close = {"name": "dcfr", "alpha": [1.5, 1.501], "init": "random"}
-    sweep(games=games, solvers=[close, "fictitious_play"], seeds=4, iterations=200, report=True)
-    page = html.unescape(Path("out/report.html").read_text())
-    assert "Game variants: 31" in page and "<td>Q: check bet</td>" in page
-    order = ["<h3>kuhn(players=2)", "<h3>kuhn(players=3)", "<h2>The solvers", "<dt>NashConv"]
-    assert sorted(order, key=page.index) == order
-    summary = Summary(open_folder("out"))
-    assert set(summary.table.game) == {"kuhn(cards=3, players=2)", "kuhn(cards=4, players=3)"}
-    assert list(summary.places.place[:3]) == [1, 1, 3]
-
-
 @pytest.mark.slow
 def test_the_paper_config_is_extended_without_repeating():
-    arguments = ["sweep", "--config", ROOT / "configs/paper.yaml", "--output", "out", "--json"]
-    assert json.loads(command(*arguments).stdout)["solved"] == 144
-    assert json.loads(command(*arguments, "--set", "iterations=5000").stdout)["continued"] == 144
+    arguments = ["sweep", "--config", ROOT / "configs/paper.yaml", "--output", "out"]
+    assert printed_json(*arguments)["solved"] == 144
+    assert printed_json(*arguments, "--set", "iterations=5000")["continued"] == 144
     curves = pd.read_parquet("out/curves")
     assert curves.iteration.max() == 5000 and curves.last_exploitability.notna().all()
 
@@ -214,7 +199,7 @@ def test_an_edited_metric_never_shows_its_old_values():
     kj.run_sweep(config | {"iterations": 20}, "out", shard="0/2")
     results = kj.load_results("out")
     assert 0 < len(results.runs) < 4 and {*results.runs["first"], *results.curves["first"]} == {7}
-    assert "Not solved yet" in command("report", "out").stdout
+    assert "Not solved yet" in printed("report", "out")
 
 
 def test_objects_of_other_shapes_get_other_names():
@@ -228,21 +213,3 @@ def test_the_state_alone_gives_back_the_solution():
     alone = kj.solve(kj.games.kuhn(), iterations=20)
     for name in ("policy", "last_policy", "history"):
         np.testing.assert_allclose(getattr(found, name), getattr(alone, name), atol=1e-6)
-
-
-@pytest.mark.parametrize(
-    "config",
-    [
-        {"games": {"name": "kuhn", "cards": 9, "weights": [[1] * 9, [1] * 4 + [2] + [1] * 4]}},
-        {"games": {"name": "kuhn", "ante": [1, 2], "bet": [1, 3], "paired": ["ante", "bet"]}},
-        {"games": {"name": "matrix", "payoffs": [[[1, 0]], [[0, 2]]]}, "save": []},
-        {"games": {"name": "poker", "replacement": [True, False]}, "target_exploitability": 0.01},
-        {"games": {"name": "kuhn", "bet": [1e300, 2e300]}},
-        {"games": ["kuhn", "akq"], "solvers": {"name": "dcfr", "alpha": list(range(11))}},
-    ],
-    ids=["lists", "paired", "nothing saved", "words and a target", "all failed", "many settings"],
-)
-def test_a_report_on_any_sweep(config):
-    with np.errstate(over="ignore"):
-        sweep(**config, report=True)
-    assert "Game variants: 2," in Path("out/report.html").read_text()

@@ -133,7 +133,7 @@ def test_failed_runs_are_rows_and_are_tried_again(solved):
         solved.clear()
         assert len(sweep(games=games, seeds=1).runs) == 4 and solved == [1]
     page = Path("out/report.html").read_text()
-    assert "&lt;b&gt;broken" in page and "<b>" not in page and "http" not in page.split("<img")[0]
+    assert "&lt;b&gt;broken" in page and "<b>" not in page and "://" not in page
 
 
 def test_analyses_are_computed_once_per_game(monkeypatch):

@@ -18,6 +18,7 @@ import pytest
 import kuhn_jax as kj
 from tests.helpers import COMMAND, ROOT, command
 from tests.sweep.folders import assert_same, rows_on_disk, tables
+from tests.sweep.reports import Report
 
 CONFIG = {
     "iterations": 100_000,
@@ -97,7 +98,7 @@ def test_three_shards(plain, start):
     assert [process.wait() for process in shards] == [0, 0, 0]
     assert command("report", "out").returncode == 0
     assert_same(tables("out"), plain)
-    assert Path("out/report.html").read_text().count("data:image/png") == 2
+    assert "8,192 runs" in Report().text and Path("out/convergence.png").exists()
 
 
 def test_four_devices(plain):

@@ -68,8 +68,7 @@ class Cluster:
         return f"Dask workers on {self._ask(_device_name)}"
 
     def lanes(self, shape: Shape, solves: int, left: int) -> int:
-        sizes = (solves, left, self._threads())
-        return self._ask(lanes_on, self.settings.dtype, shape, *sizes)
+        return self._ask(_lanes, self.settings.dtype, shape, solves, left, self._threads())
 
     def _ask(self, function: Callable[..., Any], *arguments: Any) -> Any:
         """`function(kind, *arguments)` on any worker."""
@@ -170,6 +169,11 @@ def _with_checked_cards(
 
 def _device_name(kind: str | None) -> str:
     return devices_of(kind)[0].device_kind
+
+
+def _lanes(kind: str | None, dtype: str, shape: Shape, solves: int, left: int, threads: int) -> int:
+    with jax.enable_x64(dtype == "float64"):
+        return lanes_on(devices_of(kind), shape, solves, left, threads)
 
 
 def _solve(url: str, kind: str | None, halt: str, chunk: Chunk) -> Tally:

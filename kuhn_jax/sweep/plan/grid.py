@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from kuhn_jax.compiler.freshness import tracing_afresh
 from kuhn_jax.core.errors import InputError
+from kuhn_jax.core.shape import Shape
 from kuhn_jax.engine.metrics import Metric
 from kuhn_jax.engine.solution import convergence_note
 from kuhn_jax.formats.calls import user_error
@@ -61,6 +62,11 @@ class Group:
     def error(self) -> str:
         """Why all of the runs fail, if that is known beforehand."""
         return self.games.error or self.solvers.error or self.code(self.iterations).error
+
+    @property
+    def shape(self) -> Shape:
+        """That of all its games. A group with an `error` may have none."""
+        return self.games.example.shape
 
     def code(self, iterations: int) -> Code:
         """What a user's solver traces to on these games, in a run of so many iterations."""

@@ -1,4 +1,4 @@
-"""What the terminal and the report say about a sweep, in sizes that do not grow with it."""
+"""A sweep's runs, with the names by which a report speaks of their games and solvers."""
 
 import functools
 from collections.abc import Mapping
@@ -9,210 +9,205 @@ import pandas as pd
 import pyarrow as pa
 
 from kuhn_jax import games
-from kuhn_jax.core.checks import unknown
 from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.game import Game
 from kuhn_jax.formats.load import find_game
 from kuhn_jax.sweep.plan.grid import Grid
 from kuhn_jax.sweep.rebuild import Rebuilder
-from kuhn_jax.sweep.storage import ids, tables
+from kuhn_jax.sweep.report import labels, sizes
+from kuhn_jax.sweep.storage import ids
 from kuhn_jax.sweep.storage.reader import Reader
 
-_CURVES_PER_LINE, _SEEDS_PER_LINE = 512, 32
-_NAMED_SETTINGS, _NAMED_SHAPES = 10, 6
-_ROUNDING = {"float32": 1e-6, "float64": 1e-14}  # exploitabilities below it do not differ
+_MOST_KINDS_OF_A_GAME = 6
+_NAME_DIGITS = 12  # Names must tell settings apart, however close those are.
+_ROUNDING = {"float32": 1e-6, "float64": 1e-14}
+_TINY_PAYOFFS = 1e-4
+_SET_BY_THE_SWEEP = ("game.keep_blocked",)
 
 
 class Summary:
-    """`runs` has the stored columns, such as `game.bet`, with text as categories, and three more.
+    """What every part of a report starts from.
 
-    They are `variant`, which numbers the games; `kind`, the game with the parameters that make it
-    another game, such as `kuhn(players=3)`; and `setting`, the solver with those that vary.
+    Attributes:
+        runs: the stored columns, such as `game.bet`. Parameters that are not numbers are ordered
+            categories of labels. Four columns are added. `variant` numbers the games. `title` is a
+            game's name. `kind` adds the parameters that make it another game, as in
+            `kuhn(cards=5)`. `setting` is the solver with the parameters that vary.
+        ok: the runs that did not fail.
+        written: for each column of labels, the value that each label stands for.
+        target: the exploitability at which runs stop, or None.
     """
 
     def __init__(
         self, reader: Reader, where: Mapping[str, Any] | None = None, grid: Grid | None = None
     ) -> None:
+        self.reader = reader
         self._rebuilder = Rebuilder(reader, grid)
-        self.reader, table = reader, reader.runs(where, compact=True)
-        self._ids, fields = table["run_id"].to_numpy(), list(table.schema)
-        self.runs = runs = table.drop_columns(["run_id"]).to_pandas(split_blocks=True)
+        table = reader.runs(where, compact=True)
+        self._ids = table["run_id"].to_numpy()
+        self.game_parameters = _parameters(table.schema, "game")
+        self.solver_parameters = _parameters(table.schema, "solver")
+        self.runs = runs = _as_frame(table)
+        discrete = [x for x in self.game_parameters if _is_discrete(table.schema.field(x).type)]
         del table
         pa.default_memory_pool().release_unused()
-        self.parameters = {
-            kind: [field.name for field in fields if field.name.startswith(f"{kind}.")]
-            for kind in ("game", "solver")
-        }
-        as_text = functools.partial(
-            np.array2string, precision=10, threshold=10**6, max_line_width=10**9
-        )
-        for field in (x for x in fields if pa.types.is_nested(x.type) and "." in x.name):
-            runs[field.name] = runs[field.name].map(as_text, na_action="ignore").astype("category")
-        self.target = runs.target_exploitability.max()  # NaN if there is none
-        runs["stopped_at"] = runs.stopped_at.astype(float).fillna(np.inf)
-        runs["variant"] = _numbered(runs, ["game", *self.parameters["game"]])
 
-        whole = (
-            x for x in fields if not (pa.types.is_floating(x.type) or pa.types.is_nested(x.type))
-        )
-        shaping = [field.name for field in whole if field.name in self.parameters["game"]]
-        self.by_players = _named(runs, "game", [x for x in shaping if x == "game.players"])
-        shapes = _named(runs, "game", shaping)
-        is_few = (
-            shapes.cat.codes.groupby(runs.game, observed=True).transform("nunique") <= _NAMED_SHAPES
-        )
-        runs["kind"] = shapes if is_few.all() else _either(is_few, shapes, self.by_players)
-        runs["setting"] = _named(runs, "solver", [*self.parameters["solver"], "iterations"])
+        target = runs.target_exploitability.max()
+        self.target = None if pd.isna(target) else float(target)
+        runs["stopped_at"] = runs.stopped_at.astype(float).fillna(np.inf)
+        runs["variant"] = numbered(runs, ["game", *self.game_parameters])
+        self.written: dict[str, dict[str, Any]] = {}
+        for column in (*self.game_parameters, *self.solver_parameters):
+            if runs[column].dtype.kind not in "iuf":
+                self._label(column)
+        runs["title"] = self._titles(named(runs, "game", set(discrete) & {"game.players"}))
+        runs["kind"] = self._kinds(discrete)
+        runs["setting"] = named(runs, "solver", [*self.solver_parameters, "iterations"])
         is_ok = runs.status == "ok"
         self.ok = runs if is_ok.all() else runs[is_ok]
-        names = [f" of {game}:" for game in runs.game.cat.categories]
-        gaps = (note for note in reader.notes if any(name in note for name in names))
-        self.notes = [*reader.manifest["notes"], *gaps]
 
     @property
     def missing(self) -> int:
+        """How many of the config's runs are not solved yet."""
         return max(self.reader.manifest["runs"] - len(self.runs), 0)
 
     @property
-    def merit(self) -> str:
-        """The figure that solvers are compared by. A frozen run's exploitability says little."""
-        return "stopped_at" if self.target >= 0 else "exploitability"
-
-    @functools.cached_property
-    def table(self) -> pd.DataFrame:
-        """Per game and solver: runs, failures, and the median and worst exploitability.
-
-        With a target, also the share that met it and the median iteration at which they did.
-        """
-        runs = self.runs.assign(failed=self.runs.status != "ok", met=self.runs.stopped_at < np.inf)
-        figures = {"runs": ("failed", "size"), "failed": ("failed", "sum")}
-        figures |= {"median": ("exploitability", "median"), "worst": ("exploitability", "max")}
-        if self.target >= 0:
-            figures |= {"met": ("met", "mean"), "stopped_at": ("stopped_at", "median")}
-        keys = ["kind", "solver"] + ["iterations"] * (runs.iterations.nunique() > 1)
-        table = runs.groupby(keys, observed=True).agg(**figures).reset_index()
-        table = table.rename(columns={"kind": "game"}).astype({"game": str, "solver": str})
-        return table.sort_values(["game", "stopped_at" if self.target >= 0 else "median"])
-
-    @functools.cached_property
-    def places(self) -> pd.DataFrame:
-        """Per game and setting: the `median` over seeds, their `low` and `high`, and a `place`.
-
-        A seed's figure is its median over the variants. A setting is placed behind only those whose
-        every seed does better than its own best.
-        """
-        by_seed = self.ok.groupby(["kind", "setting", "seed"], observed=True)[self.merit].median()
-        table = by_seed.groupby(["kind", "setting"], observed=True).agg(
-            low="min", median="median", high="max"
-        )
-        floor = 0 if self.target >= 0 else _ROUNDING[self.ok.dtype.iloc[0]]
-        for rows in (table := table.reset_index()).groupby("kind", observed=True).groups.values():
-            low, high = (table.loc[rows, end].clip(floor) for end in ("low", "high"))
-            table.loc[rows, "place"] = 1 + np.searchsorted(np.sort(high), low)
-        return table.sort_values(["kind", "median"])
-
-    @functools.cached_property
-    def failures(self) -> pd.DataFrame:
-        """Failed runs by game, solver and cause, with one run id of each."""
-        failed = self.runs[self.runs.status != "ok"]
-        failed = failed.assign(run_id=ids.to_text(self._ids[failed.index]).to_pylist())
-        by_cause = failed.groupby(["game", "setting", "status"], observed=True).run_id
-        table = by_cause.agg(runs="size", example="first").reset_index()
-        return table.sort_values("runs", ascending=False)
-
-    def game(self, run_id: str) -> Game:
-        return self._rebuilder.variant("game", run_id)
-
-    def stored(self, name: str, runs: pd.DataFrame) -> pd.DataFrame:
-        """The curves or policies of some of `runs`, with its index as the column `row`."""
-        own = self._ids[runs.index]
-        rows = pd.DataFrame({"run_id": ids.to_text(own).to_pandas(), "row": runs.index})
-        return rows.merge(self.reader.table(name, own).to_pandas())
-
-    @functools.cached_property
-    def _sampled(self) -> tuple[pd.DataFrame, pd.DataFrame]:
-        """Up to 32 seeds of some variants for each line of a figure, and their curves."""
-        runs = self.ok[["kind", "seed", "variant", "solver", "setting", "iterations"]]
-        runs = runs[runs.seed.isin(np.sort(runs.seed.unique())[:_SEEDS_PER_LINE])]
-        is_few = runs.setting.nunique() <= _NAMED_SETTINGS
-        if not is_few:
-            runs = runs[runs.iterations == runs.iterations.max()]
-        counts = runs.groupby("solver", observed=True).setting.nunique()
-        pooled = {name: name + f" (median of {n} settings)" * (n > 1) for name, n in counts.items()}
-        runs = runs.assign(line=runs.setting if is_few else runs.solver.map(pooled))
-        picks = runs.drop_duplicates(["variant", "setting"]).sample(frac=1, random_state=0)
-        picks = picks.groupby(["kind", "line"], observed=True).head(
-            _CURVES_PER_LINE // max(runs.seed.nunique(), 1)
-        )
-        runs = runs[runs.variant.isin(picks.variant)]
-        runs = runs.reset_index().merge(picks[["variant", "setting"]]).set_index("index")
-        return runs, self.stored("curves", runs)
+    def notes(self) -> list[str]:
+        """The config's notes, and why an analysis has left gaps in these games."""
+        mentions = [f" of {game}:" for game in self.runs.game.cat.categories]
+        gaps = [note for note in self.reader.notes if any(x in note for x in mentions)]
+        return [*self.reader.manifest["notes"], *gaps]
 
     @property
     def metrics(self) -> list[str]:
-        """Those that the config asked for."""
-        has = self.reader.manifest["has"].get("runs", ())
-        marks = [mark.removeprefix("metric ") for mark in has if mark.startswith("metric ")]
-        return list(dict.fromkeys(mark.rsplit(" ", 2)[0] for mark in marks))
+        """The names of the metrics that the config asked for."""
+        marks = self.reader.manifest["has"].get("runs", ())
+        metrics = [mark.removeprefix("metric ") for mark in marks if mark.startswith("metric ")]
+        return list(dict.fromkeys(mark.rsplit(" ", 2)[0] for mark in metrics))
 
-    def title(self, name: str) -> str:
-        """A built-in game's bare name, with any parameters that are set for all of its runs."""
-        if name not in games.REGISTRY:
+    @functools.cached_property
+    def is_spot(self) -> pd.Series:
+        """For each run, whether its game is a hold'em spot."""
+        if "oop_equity" not in self.runs:
+            return self.runs.game == "holdem"
+        return (self.runs.game == "holdem") | self.runs.oop_equity.notna()
+
+    def varied(self, runs: pd.DataFrame) -> list[str]:
+        """The games' parameters that differ among some runs, those with most values first."""
+        counts = runs[self.game_parameters].nunique(dropna=False)
+        return list(counts[counts > 1].sort_values(ascending=False, kind="stable").index)
+
+    def rounding(self, runs: pd.DataFrame) -> float:
+        """The size below which a value or an exploitability of one game's runs counts as 0."""
+        return _ROUNDING[runs.dtype.iloc[0]] * self._stakes(runs)
+
+    def _stakes(self, runs: pd.DataFrame) -> float:
+        """The rough size of a game's payoffs."""
+        largest = runs.value.abs().max()
+        if not max(largest, runs.nash_conv.max()) < _TINY_PAYOFFS:
+            return max(1.0, largest)
+        # Either the stakes are tiny, or the game is fair and solved. Only the game can say which.
+        try:
+            return float(self.game(runs.index[0]).payoff_range)
+        except InputError:  # Its file has changed or moved.
+            return 1.0
+
+    def run_ids(self, rows: pd.Index) -> list[str]:
+        return ids.to_text(self._ids[rows]).to_pylist()
+
+    def game(self, row: int) -> Game:
+        """The game of a row of `runs`, built again."""
+        return self._rebuilder.variant("game", self.run_ids(pd.Index([row]))[0])
+
+    def stored(self, name: str, runs: pd.DataFrame) -> pd.DataFrame:
+        """The curves or the policies of some of `runs`, whose index becomes the column `row`."""
+        rows = pd.DataFrame({"run_id": self.run_ids(runs.index), "row": runs.index}, dtype=object)
+        found = self.reader.table(name, self._ids[runs.index]).to_pandas()
+        return rows.astype({"run_id": found.run_id.dtype, "row": int}).merge(found)
+
+    def _label(self, column: str) -> None:
+        """Turn a column of texts, lists or truth values into ordered labels."""
+        codes, stored = pd.factorize(self.runs[column])
+        values = [labels.parsed(x) for x in stored.tolist()]
+        if column in sizes.SIZE_COLUMNS and self.is_spot[codes >= 0].all():
+            values = [sizes.spelled(x) for x in values]
+            texts = [labels.label(x) for x in values]
+            order = labels.in_numeric_order(dict.fromkeys(texts))
+        else:
+            texts = labels.shortened([labels.label(x, _NAME_DIGITS) for x in values])
+            order = list(dict.fromkeys(texts))
+            if all(map(labels.as_number, order)):
+                order = labels.in_numeric_order(order)
+        self.written[column] = dict(zip(texts, values))
+        # A missing value has the code -1, and so picks the -1 at the end.
+        places = np.append(pd.Index(order).get_indexer(texts), -1)
+        self.runs[column] = pd.Categorical.from_codes(places[codes], order, ordered=True)
+
+    def _kinds(self, discrete: list[str]) -> pd.Series:
+        """A game is split by its discrete parameters, if they give only a few kinds of it."""
+        kinds = self._titles(named(self.runs, "game", discrete))
+        counts = kinds.cat.codes.groupby(self.runs.game, observed=True).transform("nunique")
+        is_split = (counts <= _MOST_KINDS_OF_A_GAME) & ~self.is_spot
+        titles = self.runs.title
+        names = kinds.cat.categories.union(titles.cat.categories, sort=False)
+        return kinds.cat.set_categories(names).where(is_split, titles.cat.set_categories(names))
+
+    def _titles(self, names: pd.Series) -> pd.Series:
+        """Add to a built-in game's bare name the numbers that are set for all of its runs."""
+        return names.cat.rename_categories(self._title)
+
+    def _title(self, name: str) -> str:
+        if name not in games.REGISTRY or name == "holdem":
             return name
-        own, usual = self.runs.game == name, find_game(name).defaults({})
-        run = self.runs.loc[own.idxmax()]
-        shown = ", ".join(
-            f"{key}={short(run[column])}"
-            for key, default in usual.items()
-            if isinstance(default, int | float) and (column := f"game.{key}") in run
-            if run[column] != default and self.runs[column][own].nunique() == 1
-        )
-        return f"{name}({shown})" if shown else name
-
-    def bands(self, metric: str) -> pd.DataFrame:
-        runs, curves = self._sampled
-        if metric not in (known := curves.columns.drop(["run_id", "row", "iteration"])):
-            raise InputError(unknown("metric", metric, known))
-        wide = curves.pivot(index="row", columns="iteration", values=metric)
-        found, titles = [], functools.cache(self.title)
-        for (game, line), own in runs.loc[wide.index].groupby(["kind", "line"], observed=True):
-            lines = wide.loc[own.index].dropna(axis=1, how="all")
-            lines = lines.ffill(axis=1) if self.target >= 0 else lines  # runs have frozen
-            spread = lines.groupby(own.seed).median().quantile([0.1, 0.5, 0.9]).T
-            found += [(titles(game), line, *row) for row in spread.itertuples()]
-        return pd.DataFrame(found, columns=["game", "solver", "iteration", "low", "median", "high"])
+        own = self.runs.game == name
+        shown = []
+        for key, default in find_game(name).defaults({}).items():
+            column = f"game.{key}"
+            if isinstance(default, int | float) and column in self.game_parameters:
+                values = [labels.label(x) for x in self.runs[column][own].unique().tolist()[:2]]
+                if len(values) == 1 and values[0] not in (labels.label(default), "none"):
+                    shown.append(f"{key}={values[0]}")
+        return f"{name}({', '.join(shown)})" if shown else name
 
 
-def _numbered(runs: pd.DataFrame, columns: list[str]) -> pd.Series:
+def _parameters(schema: pa.Schema, kind: str) -> list[str]:
+    return [x for x in schema.names if x.startswith(f"{kind}.") and x not in _SET_BY_THE_SWEEP]
+
+
+def _is_discrete(kind: pa.DataType) -> bool:
+    return not (pa.types.is_floating(kind) or pa.types.is_nested(kind))
+
+
+def _as_frame(table: pa.Table) -> pd.DataFrame:
+    """The runs without their ids. A parameter that is a list becomes its text."""
+    runs = table.drop_columns(["run_id"]).to_pandas(split_blocks=True)
+    for field in table.schema:
+        if "." in field.name and pa.types.is_nested(field.type):
+            lists = table[field.name].to_pylist()
+            runs[field.name] = pd.Categorical([None if x is None else str(x) for x in lists])
+    return runs
+
+
+def numbered(runs: pd.DataFrame, columns: list[str]) -> pd.Series:
+    """For each run, a number that it shares with the runs that are equal in these columns."""
+    if not columns:
+        return pd.Series(0, runs.index)
     return runs.groupby(columns, observed=True, dropna=False, sort=False).ngroup()
 
 
-def _named(runs: pd.DataFrame, name: str, parameters: list[str]) -> pd.Series:
-    """A column's names, each with those of the parameters that vary under it."""
-    number = _numbered(runs, [name, *parameters])
-    distinct = runs.loc[number.drop_duplicates().index, [name, *parameters]]
-    varies = distinct.groupby(name, observed=True).transform("nunique", dropna=False) > 1
-    labels = []
-    for k, row in enumerate(distinct.to_dict("records")):
-        shown = ", ".join(f"{bare(x)}={short(row[x], 12)}" for x in parameters if varies[x].iloc[k])
-        labels.append(f"{row[name]}({shown})" if shown else row[name])
-    codes, categories = pd.factorize(pd.Series(labels, dtype=object))
+def named(runs: pd.DataFrame, kind: str, parameters: Any) -> pd.Series:
+    """Each run's game or solver, with those of the parameters that vary under its name."""
+    columns = [kind, *parameters]
+    number = numbered(runs, columns)
+    distinct = runs.loc[number.drop_duplicates().index, columns]
+    counts = distinct.groupby(kind, observed=True).nunique(dropna=False).to_dict("index")
+    names = []
+    for row in distinct.to_dict("records"):
+        shown = ", ".join(
+            f"{labels.parameter(column)}={labels.label(row[column], _NAME_DIGITS)}"
+            for column, count in counts.get(row[kind], {}).items()
+            if count > 1
+        )
+        names.append(f"{row[kind]}({shown})" if shown else row[kind])
+    codes, categories = pd.factorize(pd.Series(names, dtype=object))
     return pd.Series(pd.Categorical.from_codes(codes[number], categories), runs.index)
-
-
-def _either(first: pd.Series, one: pd.Series, other: pd.Series) -> pd.Categorical:
-    both = one.cat.categories.union(other.cat.categories, sort=False)
-    return one.cat.set_categories(both).where(first, other.cat.set_categories(both))
-
-
-def bare(column: str) -> str:
-    return tables.public_names([column])[0]
-
-
-def short(value: Any, digits: int = 4) -> str:
-    """A number in few digits; anything else as it is."""
-    if not isinstance(value, float):
-        return str(value)
-    if np.isnan(value):
-        return "none"
-    return f"{value:.0f}" if value % 1 == 0 and value < 1e12 else f"{value:.{digits}g}"

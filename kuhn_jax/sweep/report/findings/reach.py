@@ -1,6 +1,7 @@
 """How often play gets to each infoset, which is its weight in a mean over hands."""
 
 from collections.abc import Sequence
+from typing import Any, cast
 
 import jax
 import numpy as np
@@ -8,8 +9,6 @@ import numpy as np
 from kuhn_jax.core.exact_numbers import exact_numbers, in_float64
 from kuhn_jax.core.game import Game
 from kuhn_jax.core.tree import path_products
-from kuhn_jax.games.poker.holdem.cards import COMBOS
-from kuhn_jax.games.poker.holdem.shape import SpotShape
 from kuhn_jax.games.poker.ranks import RanksShape
 
 _ROUNDING = 1e-12  # card removal subtracts sums, which leaves this much where the answer is 0
@@ -23,15 +22,17 @@ def row_weights(game: Game, probabilities: np.ndarray) -> np.ndarray:
     shape = game.shape
     ends = np.cumsum([treeplex.size for treeplex in shape.treeplexes])
     policy = np.split(np.asarray(probabilities, float), ends[:-1])
-    is_heads_up_on_one_card = (
-        isinstance(shape, RanksShape) and shape.players == 2 and not shape.lines.betting.board_cards
+    reaches = (
+        _by_hands(game, policy) if _is_one_card_heads_up(shape) else _by_histories(game, policy)
     )
-    if isinstance(shape, SpotShape) or is_heads_up_on_one_card:
-        reaches = _by_hands(game, policy)
-    else:
-        reaches = _by_histories(game, policy)
     return np.concatenate(
         [reach[labels.row_infosets] for reach, labels in zip(reaches, shape.labels)]
+    )
+
+
+def _is_one_card_heads_up(shape: Any) -> bool:
+    return (
+        isinstance(shape, RanksShape) and shape.players == 2 and not shape.lines.betting.board_cards
     )
 
 
@@ -47,12 +48,10 @@ def _by_histories(game: Game, policy: Sequence[np.ndarray]) -> list[np.ndarray]:
 
 def _by_hands(game: Game, policy: Sequence[np.ndarray]) -> list[np.ndarray]:
     """Heads-up poker can have too many histories to walk, so this keeps to the betting tree."""
-    shape = game.shape
-    assert isinstance(shape, SpotShape | RanksShape)
+    shape = cast(RanksShape, game.shape)
     with jax.enable_x64(True):
         weights = [np.asarray(own) for own in shape.hand_weights(in_float64(game).numbers)]
-    if isinstance(shape, RanksShape):
-        weights = [own[held] for own, held in zip(weights, shape.held)]
+    weights = [own[held] for own, held in zip(weights, shape.held)]
     ranges = [_own_reach(shape, player, policy[player]) * weights[player] for player in (0, 1)]
 
     reaches = []
@@ -65,24 +64,18 @@ def _by_hands(game: Game, policy: Sequence[np.ndarray]) -> list[np.ndarray]:
     return reaches
 
 
-def _own_reach(shape: SpotShape | RanksShape, player: int, policy: np.ndarray) -> np.ndarray:
+def _own_reach(shape: RanksShape, player: int, policy: np.ndarray) -> np.ndarray:
     """`[node, hand]`: how often the player's own moves lead to each node of the betting tree."""
     tree, held = shape.public.tree, shape.held[player]
     factors = np.ones((len(tree.parent), len(held)))
     ends = np.cumsum(tree.actions[player]) * len(held)
     for node, rows in zip(np.flatnonzero(tree.player == player), np.split(policy, ends[:-1])):
         factors[shape.public.children(int(node))] = rows.reshape(len(held), -1).T
-    reach = path_products(factors, tree.parent)
-    if isinstance(shape, SpotShape):
-        for card in shape.boards.T:  # nobody holds a card that has been dealt
-            reach *= (COMBOS[held] != card[:, None, None]).all(-1)
-    return reach
+    return path_products(factors, tree.parent)
 
 
-def _compatible(shape: SpotShape | RanksShape, player: int, other: np.ndarray) -> np.ndarray:
+def _compatible(shape: RanksShape, player: int, other: np.ndarray) -> np.ndarray:
     """From the other's `[node, hand]` to the sum over the hands that each own hand can meet."""
-    if isinstance(shape, SpotShape):
-        return shape.facings[player].compatible(other.T).T
     by_rank = np.zeros((len(other), shape.hands))
     by_rank[:, shape.held[1 - player]] = other
     blocked = by_rank / (shape.rules.deck.copies or np.inf)

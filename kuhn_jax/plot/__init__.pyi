@@ -1,0 +1,16 @@
+from .landscape import skill_biplot, skill_map, skill_ranking
+from .learning import convergence, path
+from .luck import bankrolls
+from .ranges import range_grid
+from .strategies import strategy
+
+__all__ = [
+    "bankrolls",
+    "convergence",
+    "path",
+    "range_grid",
+    "skill_biplot",
+    "skill_map",
+    "skill_ranking",
+    "strategy",
+]

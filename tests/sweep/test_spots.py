@@ -1,0 +1,100 @@
+"""Sweeps over hold'em spots: boards and their kinds, ranges, sizes, and simpler trees."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import kuhn_jax as kj
+from tests.sweep.reports import Report, printed_json
+
+DECK = [rank + suit for rank in "23456789TJQKA" for suit in "cdhs"]
+# OOP holds the nuts or nothing, in equal parts, and IP holds a hand between the two.
+POLAR = {
+    "name": "holdem",
+    "board": "Ks9h7d4c2s",
+    "oop_range": "AA,33",
+    "ip_range": "QQ",
+    "pot": 100,
+    "stack": 200,
+    "raises": 0,
+}
+
+
+def polar_ev(bet):
+    """OOP's EV at a bet of this part of the pot, from the theory of the polarized river."""
+    return 50 * (1 + bet / (1 + bet))
+
+
+def sweep(iterations=300, **changes):
+    config = {"games": POLAR | changes, "solvers": "dcfr", "iterations": iterations}
+    return kj.run_sweep(config, "out")
+
+
+def test_the_rivers_of_a_turn_average_to_the_turns_equity():
+    turn = {"board": "Ks9s7d2c", "oop_range": "AA,33,AsTs,JTs:0.5", "ip_range": "QQ,A9s"}
+    rivers = [turn["board"] + card for card in DECK if card not in turn["board"]]
+    results = sweep(20, **turn | {"board": rivers})
+    kinds = pd.DataFrame(printed_json("report", "out")["board_kinds"]).set_index("kind")
+    whole = kj.games.holdem(**turn, pot=100, stack=200, raises=0)
+    equity = kj.spot_report(whole, kj.uniform_policy(whole)).players.equity["oop"]
+    assert kinds.oop_equity["all"] == pytest.approx(equity, abs=1e-6)
+    assert abs(results.runs.oop_equity.mean() - equity) > 1e-3
+
+    # Every spade makes three. Of the other suits, only a queen, an ace or a low card makes nothing.
+    table = pd.read_csv("out/boards.csv")
+    cards = table.groupby("kind").board.agg(lambda boards: {board[-2] for board in boards})
+    assert kinds.boards["flush card"] == 11 and cards["pairs the board"] == set("K972")
+    assert (cards["overcard"], cards["blank"]) == ({"A"}, set("34"))
+    assert cards["straight card"] == set("568TJQ")
+
+    page, by_ev = Report(), results.runs.sort_values("oop_ev")
+    best, worst = (by_ev[by_ev.oop_ev == by_ev.oop_ev.iloc[end]].board for end in (-1, 0))
+    assert any(f"best river for OOP on Ks9s7d2c is {x[-2:]}" in page.answers for x in best)
+    assert any(f"the worst is {x[-2:]}" in page.answers for x in worst)
+    assert "keep_blocked" not in page.html and "keep blocked" not in page.html
+
+    # The opening frequencies are those of play, and so is their mean when IP is checked to.
+    run = results.runs.iloc[0]
+    played = kj.spot_report(results.game(run.run_id), results.solution(run.run_id).policy)
+    assert run.oop_bet_1 == pytest.approx(played.node("").frequencies[1], abs=1e-6)
+    assert run.ip_bet_1 == pytest.approx(played.node("check").frequencies[1], abs=1e-6)
+    expected = np.average(table.ip_bet_1, weights=table.weight * table.oop_check)
+    assert kinds["IP bet 75%"]["all"] == pytest.approx(expected)
+
+
+def test_sizes_stand_in_numeric_order_and_columns_name_them():
+    sweep(bet_sizes=[["100%"], ["150%"], ["25%"]])
+    page = Report()
+    (line,) = page.chart("OOP's EV by bet sizes")["series"]
+    assert line["x"] == [25, 100, 150]
+    np.testing.assert_allclose(line["y"], polar_ev(np.array([0.25, 1, 1.5])), atol=0.05)
+    table = page.table("OOP bet 25%")
+    assert table["bet sizes"] == ["25%", "100%", "150%"]
+    assert [x for x in table if x.startswith("OOP bet")] == [
+        f"OOP bet {x}%" for x in (25, 100, 150)
+    ]
+    assert "at bet sizes 150%" in page.answers.partition("lowest")[0]
+
+
+def test_long_ranges_get_short_names_and_are_given_in_full():
+    ranges = [f"AcAd,AcAh,AcAs,AdAh,AdAs,AhAs,3c3d,3c3h,33:{weight}" for weight in (1, 0.25)]
+    sweep(oop_range=ranges)
+    page = Report()
+    names = page.chart("OOP's EV by OOP range")["x"]["categories"]
+    assert len(set(names)) == 2 and max(map(len, names)) < 30
+    assert dict(zip(*(page.table("in full")[x] for x in ("shown as", "in full")))) == dict(
+        zip(names, ranges)
+    )
+    assert list(pd.read_csv("out/boards.csv").oop_range) == ranges
+
+
+def test_what_a_simpler_tree_costs():
+    menus = [["25%", "100%"], [1], "25%"]
+    sweep(bet_sizes=[{"oop": menu, "ip": []} for menu in menus])
+    full, large, small = printed_json("report", "out")["tree_costs"]
+    assert [x["sizes"] for x in (full, large, small)] == ["bets 25%, 100%", "bets 100%", "bets 25%"]
+    assert small["cost"] == pytest.approx(polar_ev(1) - polar_ev(0.25), abs=small["accuracy"])
+    assert small["accuracy"] < 0.1
+    free, dear = Report().answers.split("OOP ")[1:3]
+    assert "“bets 100%”" in free and "within the solver's accuracy" in free
+    assert "of the pot) by playing “bets 25%”" in dear and "accuracy" not in dear
