@@ -17,7 +17,6 @@ from kuhn_jax.core.tree import CHANCE
 from kuhn_jax.formats import openspiel
 from kuhn_jax.formats.tables import BATCH_PREFIX, repeated_over
 from kuhn_jax.games.free_payoffs import with_free_payoffs
-from kuhn_jax.games.trees import TreeShape
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -48,7 +47,7 @@ def terminal_table(game: Game) -> "pd.DataFrame":
     table["chance"] = _for_each_game(_chance_reach, game).ravel()
     payoffs = _for_each_game(_payoffs, game)
     for player in range(game.players):
-        table[f"payoff_{player}"] = payoffs[..., player].ravel() + 0.0  # no negative zeros
+        table[f"payoff_{player}"] = payoffs[..., player].ravel() + 0.0  # This turns -0 into 0.
     return table
 
 
@@ -85,10 +84,11 @@ def with_payoffs(game: Game, payoffs: Any) -> Game:
             "payoffs",
         )
 
-    if isinstance(game.shape, TreeShape):
-        chance = game.numbers.get("chance", np.zeros((*game.batch_shape, 0)))
-    else:
+    listed = game.shape.listed(game.numbers)
+    if listed is None:
         chance = _for_each_game(_chance, game)
+    else:
+        chance, _ = listed
     kept_locks = {f"{LOCK}{player}": lock for player, lock in enumerate(locks(game))}
     changed = make_game(shape, chance=chance, payoffs=payoffs, **kept_locks)
     if game in openspiel.sources:
@@ -104,16 +104,18 @@ def _check_game(game: Any, function: str) -> None:
 def _from_table(table: "pd.DataFrame", game: Game) -> np.ndarray:
     """The payoff columns. Rows go by `terminal` if the table has it, and else by position."""
     columns = [f"payoff_{player}" for player in range(game.players)]
-    if missing := [name for name in columns if name not in table]:
-        raise InputError(f"the table of payoffs lacks the column {missing[0]!r}")
+    for name in columns:
+        if name not in table:
+            raise InputError(f"the table of payoffs lacks the column {name!r}")
 
     terminals = len(game.shape.tree.terminals)
     axes: tuple[int, ...] = (terminals,)
     is_complete = len(table) == terminals
     if "terminal" in table:
-        keys = [*sorted(x for x in table if str(x).startswith(BATCH_PREFIX)), "terminal"]
+        batch_keys = sorted(name for name in table if str(name).startswith(BATCH_PREFIX))
+        keys = [*batch_keys, "terminal"]
         table = table.sort_values(keys)
-        axes = (*table[keys[:-1]].nunique(), terminals)
+        axes = (*table[batch_keys].nunique(), terminals)
         is_complete = np.array_equal(table[keys].to_numpy(), list(np.ndindex(axes)))
     if not is_complete:
         raise InputError(f"the table of payoffs must have each of the {terminals:,} terminals once")

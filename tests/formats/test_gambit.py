@@ -1,3 +1,4 @@
+import re
 from fractions import Fraction
 from pathlib import Path
 
@@ -6,7 +7,7 @@ import pyspiel
 import pytest
 
 import kuhn_jax as kj
-from kuhn_jax.formats.gambit import tokens as gambit
+from kuhn_jax.games import Chance, Decision, Terminal
 from tests.helpers import efg, random_game
 
 pytestmark = pytest.mark.usefixtures("x64")
@@ -153,13 +154,29 @@ def test_the_reduced_normal_form_has_the_same_value():
     assert kj.solve_exact(kj.load_game("kuhn.nfg")).value == pytest.approx(-1 / 18)
 
 
-def test_written_numbers_and_labels_are_what_gambit_takes():
-    assert gambit.decimal(1e20) == "1" + "0" * 20
-    assert gambit.probabilities([1 / 3, 2 / 3]) == ["1/3", "2/3"]
-    assert (
-        sum(map(Fraction, gambit.probabilities(np.random.default_rng(0).dirichlet([1] * 7)))) == 1
-    )
-    assert gambit.quoted([" é\\", "e/", "", '"']) == ['"e/"', '"e/ #2"', '"label 3"', '"\'"']
+def written(rules):
+    kj.save_game(kj.games.from_rules(rules, 1), "g.efg")
+    return Path("g.efg").read_text()
+
+
+def test_written_numbers_have_no_exponent():
+    assert "{ 1" + "0" * 20 + " }" in written(lambda history: Terminal([1e20]))
+
+
+def test_written_probabilities_total_exactly_one():
+    def spelled(odds):
+        lottery = Chance({f"card {k}": p for k, p in enumerate(odds)})
+        text = written(lambda history: Terminal([0]) if history else lottery)
+        return re.findall(r'"card \d" (\S+)', text)
+
+    assert spelled([1 / 3, 2 / 3]) == ["1/3", "2/3"]
+    assert sum(map(Fraction, spelled(np.random.default_rng(0).dirichlet([1] * 7)))) == 1
+
+
+def test_written_labels_are_distinct_ascii():
+    decision = Decision(0, [" é\\", "e/", "", '"'])
+    text = written(lambda history: Terminal([0]) if history else decision)
+    assert """{ "e/" "e/ #2" "action 3" "'" }""" in text
 
 
 def test_a_failed_write_leaves_the_old_file():

@@ -96,13 +96,11 @@ def test_players_with_perfect_information_remember():
 
 
 def test_a_converted_game_is_kept_unless_a_file_decides_it(monkeypatch):
-    from kuhn_jax.formats.openspiel import games as openspiel
-
     first = kj.load_game("openspiel:kuhn_poker(players=4)")
     for bet in (1, 2):
         kj.save_game(kj.games.kuhn(bet=bet), "kuhn.efg")
         assert kj.load_game("openspiel:efg_game(filename=kuhn.efg)").payoff_range == 2 + 2 * bet
-    monkeypatch.delattr(openspiel, "_walk")
+    monkeypatch.delattr(pyspiel.Game, "new_initial_state")  # So it cannot be walked again.
     again = kj.load_game("openspiel:kuhn_poker(players=4)")
     assert again.shape == first.shape
     np.testing.assert_array_equal(again.numbers["payoffs"], first.numbers["payoffs"])

@@ -29,7 +29,7 @@ GAMES = {
     "dice": lambda: kj.games.liars_dice(3),
     "raked": lambda: kj.games.akq(rake=0.1),
 }
-QUICK = ("file", "matrix", "locked")
+QUICK = ("matrix", "locked")
 
 
 def payoffs_of(game):

@@ -1,4 +1,4 @@
-"""Gambit's extensive-form format."""
+"""Gambit's extensive-form format, which lists a tree's nodes depth first."""
 
 import functools
 import operator
@@ -6,26 +6,27 @@ import re
 import warnings
 from collections.abc import Iterator
 from decimal import Decimal
-from typing import Any
+from typing import Any, NamedTuple
 
 from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.exact_numbers import exact_numbers
 from kuhn_jax.core.game import Game
 from kuhn_jax.core.tree import CHANCE, TERMINAL, check_size
-from kuhn_jax.formats.gambit import tokens as gambit
+from kuhn_jax.formats.gambit import spelling
+from kuhn_jax.formats.gambit.tokens import Tokens
 from kuhn_jax.games.trees import PROBABILITY_TOLERANCE, TreeBuilder
 
 
 def read(text: str, source: str) -> Game:
     """The game in an .efg file's text. Errors name `source` and the line."""
-    tokens = gambit.Tokens(text)
+    tokens = Tokens(text)
     try:
-        check_size(sum(text.count(f'{space}{kind} "') for space in "\n\t " for kind in "tpc"))
+        check_size(_count_nodes(text))
         title, players = tokens.header("EFG", "2")
         tokens.optional_string()
         reader = _Reader(tokens, TreeBuilder(title, len(players)))
-        while reader.above:
-            reader.node()
+        while not reader.is_complete:
+            reader.read_node()
         if tokens.next in ("t", "p", "c", "EFG"):
             tokens.pop()
             raise InputError(
@@ -34,11 +35,13 @@ def read(text: str, source: str) -> Game:
             )
     except InputError as error:
         raise type(error)(f"{source}, line {tokens.line}: {error}") from None
-    if reader.rounded:
-        more = f", and at {reader.rounded[1] - 1} more places" * (reader.rounded[1] > 1)
+    if reader.rescaled:
+        place = f"{source}, line {reader.first_rescaled_line}"
+        if reader.rescaled > 1:
+            place += f", and at {reader.rescaled - 1} more places"
         warnings.warn(
-            f"{source}, line {reader.rounded[0]}{more}: chance probabilities sum to 1 only up to "
-            "the rounding of their digits, and are rescaled",
+            f"{place}: chance probabilities sum to 1 only up to the rounding of their digits, and "
+            "are rescaled",
             stacklevel=3,
         )
     if tokens.pop():
@@ -49,69 +52,111 @@ def read(text: str, source: str) -> Game:
         raise InputError(f"{source}: {error}") from None
 
 
+def _count_nodes(text: str) -> int:
+    """Roughly, and at once, so that a file that is too large is refused before it is parsed."""
+    return sum(text.count(f'{space}{kind} "') for space in "\n\t " for kind in "tpc")
+
+
+class _Lottery(NamedTuple):
+    outcomes: list[str]
+    probabilities: list[float]
+
+
 class _Reader:
-    """Infosets and outcomes are identified by number, and may be spelled out only once."""
+    """Reads one node after another into a builder.
 
-    def __init__(self, tokens: gambit.Tokens, builder: TreeBuilder) -> None:
+    Infosets and outcomes are identified by number, and need to be spelled out only the first time.
+    Any node may have an outcome, and a terminal pays the sum of those on its path.
+
+    Attributes:
+        rescaled: how many lotteries summed to 1 only up to the rounding of their digits.
+    """
+
+    def __init__(self, tokens: Tokens, builder: TreeBuilder) -> None:
         self.tokens, self.builder = tokens, builder
-        self.nothing = (0.0,) * builder.players
-        self.above = [self.nothing]  # for each node still to come, the payoffs on its path
-        self.known: dict[tuple[str, int], Any] = {}
-        self.rounded: tuple[int, int] | None = None  # the first line, and how many there are
+        self.rescaled = self.first_rescaled_line = 0
+        self._no_payoffs = (0.0,) * builder.players
+        self._paid_above = [self._no_payoffs]  # There is one for each node that is still to come.
+        self._definitions: dict[tuple[str, int], Any] = {}
 
-    def node(self) -> None:
-        tokens, players = self.tokens, self.builder.players
-        if tokens.next not in ("t", "p", "c"):
-            raise tokens.unexpected("a node: 'p', 'c' or 't'")
-        kind = tokens.pop()
-        tokens.string("the node's name")
-        moves: list[str] = []
+    @property
+    def is_complete(self) -> bool:
+        return not self._paid_above
+
+    def read_node(self) -> None:
+        if self.tokens.next not in ("t", "p", "c"):
+            raise self.tokens.unexpected("a node: 'p', 'c' or 't'")
+        kind = self.tokens.pop()
+        self.tokens.string("the node's name")
+        children = 0
         if kind == "p":
-            player = tokens.integer("a player's number")
-            if not 1 <= player <= players:
-                raise InputError(f"there is no player {player}: they count from 1 to {players}")
-            number, label = tokens.integer("an infoset's number"), tokens.optional_string()
-            given = tokens.strings("an action") if tokens.next == "{" else None
-            moves = self._recall(f"player {player}'s infoset", number, given)
-            self.builder.decision(player - 1, number, label.strip() or f"infoset {number}", moves)
+            children = self._read_decision()
         elif kind == "c":
-            number = tokens.integer("an infoset's number")
-            tokens.optional_string()
-            moves, odds = self._recall("chance's infoset", number, self._lottery())
-            self.builder.chance(moves, odds)
+            children = self._read_chance()
 
-        paid = tuple(map(operator.add, self.above.pop(), self._outcome()))
-        self.above += [paid] * len(moves)
+        paid = tuple(map(operator.add, self._paid_above.pop(), self._read_outcome()))
+        self._paid_above += [paid] * children
         if kind == "t":
             self.builder.terminal(paid)
 
-    def _lottery(self) -> tuple[list[str], list[float]] | None:
-        if not self.tokens.accept("{"):
-            return None
-        names, odds, slack = [], [], 0.0
+    def _read_decision(self) -> int:
+        """Returns the number of actions."""
+        tokens, players = self.tokens, self.builder.players
+        player = tokens.integer("a player's number")
+        if not 1 <= player <= players:
+            raise InputError(f"there is no player {player}: they count from 1 to {players}")
+        number = tokens.integer("an infoset's number")
+        label = tokens.optional_string().strip() or f"infoset {number}"
+        given = tokens.strings("an action") if tokens.next == "{" else None
+        actions = self._definition(f"player {player}'s infoset", number, given)
+        self.builder.decision(player - 1, number, label, actions)
+        return len(actions)
+
+    def _read_chance(self) -> int:
+        """Returns the number of outcomes."""
+        number = self.tokens.integer("an infoset's number")
+        self.tokens.optional_string()
+        given = self._read_lottery() if self.tokens.accept("{") else None
+        lottery = self._definition("chance's infoset", number, given)
+        self.builder.chance(lottery.outcomes, lottery.probabilities)
+        return len(lottery.outcomes)
+
+    def _read_lottery(self) -> _Lottery:
+        outcomes, probabilities, rounding = [], [], 0.0
         while not self.tokens.accept("}"):
-            names.append(self.tokens.string("an outcome's name"))
-            slack += _rounding(self.tokens.next)
-            odds.append(self.tokens.number("a probability"))
-        if PROBABILITY_TOLERANCE < abs((mass := sum(odds)) - 1) <= min(slack + 1e-12, 0.5):
-            line, count = self.rounded or (self.tokens.line, 0)
-            self.rounded, odds = (line, count + 1), [p / mass for p in odds]
-        return names, odds
+            outcomes.append(self.tokens.string("an outcome's name"))
+            rounding += _rounding(self.tokens.next)
+            probabilities.append(self.tokens.number("a probability"))
 
-    def _outcome(self) -> tuple[float, ...]:
-        number = self.tokens.integer("an outcome's number")
-        named = self.tokens.at_string and self.tokens.pop()
-        if named and number and self.tokens.next != "{" and ("outcome", number) not in self.known:
-            raise self.tokens.unexpected("the outcome's payoffs in braces")
-        given = self.tokens.payoffs(self.builder.players) if self.tokens.accept("{") else None
-        if number == 0 and any(given or ()):
-            raise InputError("outcome 0 means no outcome, so it has no payoffs; number it from 1")
-        return self._recall("outcome", number, given) if number else self.nothing
+        total = sum(probabilities)
+        if PROBABILITY_TOLERANCE < abs(total - 1) <= min(rounding + 1e-12, 0.5):
+            if not self.rescaled:
+                self.first_rescaled_line = self.tokens.line
+            self.rescaled += 1
+            probabilities = [probability / total for probability in probabilities]
+        return _Lottery(outcomes, probabilities)
 
-    def _recall(self, kind: str, number: int, given: Any) -> Any:
-        if given is None and (kind, number) not in self.known:
+    def _read_outcome(self) -> tuple[float, ...]:
+        tokens = self.tokens
+        number = tokens.integer("an outcome's number")
+        has_name = tokens.at_string
+        tokens.optional_string()
+        given = tokens.payoffs(self.builder.players) if tokens.accept("{") else None
+        if number == 0:
+            if given and any(given):
+                raise InputError(
+                    "outcome 0 means no outcome, so it has no payoffs; number it from 1"
+                )
+            return self._no_payoffs
+        if has_name and given is None and ("outcome", number) not in self._definitions:
+            raise tokens.unexpected("the outcome's payoffs in braces")
+        return self._definition("outcome", number, given)
+
+    def _definition(self, kind: str, number: int, given: Any) -> Any:
+        """What a number stands for. `given` is what this node says, or None if it says nothing."""
+        if given is None and (kind, number) not in self._definitions:
             raise InputError(f"{kind} {number} is used before it is defined")
-        first = self.known.setdefault((kind, number), given)
+        first = self._definitions.setdefault((kind, number), given)
         if given is not None and given != first:
             raise InputError(f"{kind} {number} is {list(given)} here but {list(first)} elsewhere")
         return first
@@ -127,30 +172,33 @@ def _rounding(token: str) -> float:
 def lines(game: Game) -> Iterator[str]:
     """The game as an .efg file, with nothing left out that OpenSpiel's stricter reader needs."""
     tree, numbers = game.shape.tree, exact_numbers(game)
-    infosets = [gambit.quoted(labels.infosets) for labels in game.shape.labels]
-    quoted = functools.cache(gambit.quoted)
-    probabilities = functools.cache(gambit.probabilities)
-    numbered: list[dict[int, int]] = [{} for _ in range(game.players)]
-    lotteries = 0
-    payoffs = dict(zip(tree.terminals.tolist(), range(len(tree.terminals))))
+    infoset_labels = [spelling.quoted(labels.infosets) for labels in game.shape.labels]
+    quoted = functools.cache(spelling.quoted)
+    spelled_probabilities = functools.cache(spelling.probabilities)
+    terminal_at = {node: terminal for terminal, node in enumerate(tree.terminals.tolist())}
+    # The file numbers each player's infosets, and chance's nodes, from 1 in the order of meeting.
+    infoset_numbers: list[dict[int, int]] = [{} for _ in range(game.players)]
+    chance_nodes = 0
 
-    yield gambit.header("EFG 2", game)
+    yield spelling.header("EFG 2", game)
     pending = [0]
     while pending:
         node = pending.pop()
-        player, first = tree.player[node], tree.first_child[node]
-        children = range(first, first + tree.children[node])
+        player, first_child = tree.player[node], tree.first_child[node]
+        children = range(first_child, first_child + tree.children[node])
         pending += reversed(children)
         if player == TERMINAL:
-            paid = ", ".join(map(gambit.decimal, numbers.payoffs[payoffs[node]]))
-            yield f't "" {payoffs[node] + 1} "" {{ {paid} }}'
+            terminal = terminal_at[node]
+            payoffs = ", ".join(map(spelling.decimal, numbers.payoffs[terminal]))
+            yield f't "" {terminal + 1} "" {{ {payoffs} }}'
         elif player == CHANCE:
-            lotteries += 1
+            chance_nodes += 1
             names = quoted(tuple(tree.outcome_names[k] for k in tree.outcome[children]))
-            odds = probabilities(tuple(numbers.chance[tree.move[children]].tolist()))
-            yield f'c "" {lotteries} "" {{ {" ".join(map(" ".join, zip(names, odds)))} }} 0'
+            odds = spelled_probabilities(tuple(numbers.chance[tree.move[children]].tolist()))
+            lottery = " ".join(f"{name} {probability}" for name, probability in zip(names, odds))
+            yield f'c "" {chance_nodes} "" {{ {lottery} }} 0'
         else:
-            infoset = tree.infoset[node]
-            number = numbered[player].setdefault(infoset, len(numbered[player]) + 1)
+            infoset, met = tree.infoset[node], infoset_numbers[player]
+            number = met.setdefault(infoset, len(met) + 1)
             actions = " ".join(quoted(game.shape.labels[player].actions[infoset]))
-            yield f'p "" {player + 1} {number} {infosets[player][infoset]} {{ {actions} }} 0'
+            yield f'p "" {player + 1} {number} {infoset_labels[player][infoset]} {{ {actions} }} 0'

@@ -9,7 +9,8 @@ from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.exact_numbers import exact_numbers
 from kuhn_jax.core.game import Game
 from kuhn_jax.core.tree import HistoryTree, TooLargeError, check_size
-from kuhn_jax.formats.gambit import tokens as gambit
+from kuhn_jax.formats.gambit import spelling
+from kuhn_jax.formats.gambit.tokens import Tokens
 from kuhn_jax.games.normal import normal_form
 from kuhn_jax.games.trees import MAX_PLAYERS
 
@@ -19,7 +20,7 @@ _MAX_PLAN_ENTRIES = 50_000_000
 
 def read(text: str, source: str) -> Game:
     """The game in an .nfg file's text. Errors name `source` and the line."""
-    tokens = gambit.Tokens(text)
+    tokens = Tokens(text)
     try:
         title, players = tokens.header("NFG", "1")
         strategies = _strategies(tokens, len(players))
@@ -35,7 +36,8 @@ def read(text: str, source: str) -> Game:
     )
 
 
-def _strategies(tokens: gambit.Tokens, players: int) -> list[list[str]]:
+def _strategies(tokens: Tokens, players: int) -> list[list[str]]:
+    """Each player's labels. They are empty where the file gives only a count."""
     if not 1 <= players <= MAX_PLAYERS:
         raise InputError(f"a game needs from 1 to {MAX_PLAYERS} players, not {players}")
     tokens.expect("{")
@@ -51,22 +53,22 @@ def _strategies(tokens: gambit.Tokens, players: int) -> list[list[str]]:
     return strategies
 
 
-def _cells(tokens: gambit.Tokens, cells: int, players: int) -> np.ndarray:
+def _cells(tokens: Tokens, cells: int, players: int) -> np.ndarray:
+    """The payoffs `[cell, player]`. A file lists them, or lists outcomes and then each cell's."""
     if not tokens.accept("{"):
         payoffs = (tokens.number("a payoff") for _ in range(cells * players))
         return np.fromiter(payoffs, float).reshape(cells, players)
-    outcomes = [(0.0,) * players]
+    outcomes = [(0.0,) * players]  # Outcome 0 pays nothing.
     while not tokens.accept("}"):
         tokens.expect("{")
         tokens.optional_string()
         outcomes.append(tokens.payoffs(players))
     chosen = []
     for _ in range(cells):
-        chosen.append(tokens.integer("an outcome's number"))
-        if chosen[-1] >= len(outcomes):
-            raise InputError(
-                f"there is no outcome {chosen[-1]}: only {len(outcomes) - 1} are listed"
-            )
+        number = tokens.integer("an outcome's number")
+        if number >= len(outcomes):
+            raise InputError(f"there is no outcome {number}: only {len(outcomes) - 1} are listed")
+        chosen.append(number)
     return np.array(outcomes)[chosen]
 
 
@@ -78,30 +80,37 @@ def lines(game: Game) -> Iterator[str]:
     if math.prod(counts) > MAX_CELLS:
         raise _too_large()
 
+    # A terminal adds its payoffs to each cell in which all players play their last move to it.
     cells = np.zeros((*counts, game.players))
-    last = np.stack([tree.last_move(p)[tree.terminals] for p in range(game.players)], axis=1)
-    playing = [[np.flatnonzero(column) for column in own.T] for own in plans]
-    for sequences, paid in zip(last, numbers.payoffs * numbers.chance_reach[:, None]):
-        cells[np.ix_(*(own[s] for own, s in zip(playing, sequences)))] += paid
+    last_moves = np.stack([tree.last_move(p)[tree.terminals] for p in range(game.players)], axis=1)
+    strategies_with_move = [[np.flatnonzero(column) for column in own.T] for own in plans]
+    for moves, payoffs in zip(last_moves, numbers.payoffs * numbers.chance_reach[:, None]):
+        strategies = [own[move] for own, move in zip(strategies_with_move, moves)]
+        cells[np.ix_(*strategies)] += payoffs
 
-    yield f"{gambit.header('NFG 1', game)} {{ {' '.join(map(str, counts))} }}"
+    yield f"{spelling.header('NFG 1', game)} {{ {' '.join(map(str, counts))} }}"
     yield ""
     for cell in cells.reshape((-1, game.players), order="F"):
-        yield " ".join(map(gambit.decimal, cell))
+        yield " ".join(map(spelling.decimal, cell))
 
 
 def _pure_plans(tree: HistoryTree, player: int) -> np.ndarray:
-    """Which sequences each reduced pure strategy plays, in lexicographic order of its choices."""
+    """`[strategy, sequence]`: which sequences each reduced pure strategy plays.
+
+    The strategies are in lexicographic order of their choices.
+    """
     actions = tree.actions[player]
-    first = np.cumsum(actions) - actions + 1
-    plans = np.arange(1 + actions.sum())[None] == 0
-    for parent, start, count in zip(tree.parent_sequences(player), first, actions):
+    first_sequences = np.cumsum(actions) - actions + 1
+    plans = np.zeros((1, 1 + actions.sum()), bool)
+    plans[0, 0] = True  # Every strategy plays the empty sequence.
+    for parent, first, count in zip(tree.parent_sequences(player), first_sequences, actions):
+        # A strategy that reaches this infoset splits into one for each action.
         copies = np.where(plans[:, parent], count, 1)
         if copies.sum() * plans.shape[1] > _MAX_PLAN_ENTRIES:
             raise _too_large()
         plans = np.repeat(plans, copies, axis=0)
-        reached = np.flatnonzero(plans[:, parent])
-        plans[reached, start + np.arange(len(reached)) % count] = True
+        reaching = np.flatnonzero(plans[:, parent])
+        plans[reaching, first + np.arange(len(reaching)) % count] = True
     return plans
 
 

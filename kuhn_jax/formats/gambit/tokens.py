@@ -1,51 +1,68 @@
-"""The tokens that Gambit's .efg and .nfg formats share, read leniently and written strictly."""
+"""Reading the tokens that Gambit's .efg and .nfg formats share."""
 
 import math
 import re
-import unicodedata
-from collections.abc import Iterable
 from fractions import Fraction
 
-import numpy as np
-
 from kuhn_jax.core.errors import InputError
-from kuhn_jax.core.game import Game
-from kuhn_jax.core.labels import distinct
 
-_TOKEN = re.compile(r'"(?:[^"\\]++|\\"|\\)*+"|[{},]|[^\s{},"]+|"')
+_TOKEN = re.compile(
+    r"""
+    "(?:[^"\\]++|\\"|\\)*+"  # A string, in which a backslash may escape a quote.
+    | [{},]
+    | [^\s{},"]+  # A word or a number.
+    | "  # A string that is never closed.
+    """,
+    re.VERBOSE,
+)
+_MAX_DIGITS = 100
 _NUMBER = re.compile(r"[+-]?(\d+/\d+|(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?)")
 
 
 class Tokens:
-    """A cursor over a file. Its errors name the cause, and `line` gives the place."""
+    """A cursor over a file. Its errors name the cause, and `line` gives the place.
+
+    Attributes:
+        next: the token that `pop` will give. It is empty at the end of the file.
+    """
 
     def __init__(self, text: str) -> None:
-        self._text, self._matches = text, _TOKEN.finditer(text)
-        self.position = self._upcoming = 0
+        self._text = text
+        self._matches = _TOKEN.finditer(text)
+        self._start_of_last = self._start_of_next = 0
         self.next = ""
         self.pop()
 
     @property
     def line(self) -> int:
         """The line of the token read last."""
-        return self._text.count("\n", 0, self.position) + 1
+        return self._text.count("\n", 0, self._start_of_last) + 1
 
     def pop(self) -> str:
-        token, match = self.next, next(self._matches, None)
-        self.position = self._upcoming
-        self.next, self._upcoming = (match[0], match.start()) if match else ("", self.position)
+        token = self.next
+        self._start_of_last = self._start_of_next
+        match = next(self._matches, None)
+        if match is None:
+            self.next = ""
+        else:
+            self.next = match[0]
+            self._start_of_next = match.start()
         return token
 
     def accept(self, token: str) -> bool:
-        """Skip `token` if it comes next."""
-        return self.next == token and bool(self.pop())
+        """Skip `token` if it comes next, and say whether it did."""
+        if self.next != token:
+            return False
+        self.pop()
+        return True
 
     def unexpected(self, wanted: str) -> InputError:
+        """The error for finding the next token where `wanted` should be."""
         found = self.pop()
-        if found in ("", '"'):
-            return InputError(
-                f"the file ends {'inside a string' if found else 'early'}: expected {wanted}"
-            )
+        if found == "":
+            return InputError(f"the file ends early: expected {wanted}")
+        if found == '"':
+            return InputError(f"the file ends inside a string: expected {wanted}")
         return InputError(f"expected {wanted}, not {found[:40]!r}")
 
     def expect(self, token: str) -> None:
@@ -65,6 +82,7 @@ class Tokens:
         return self.string("a name") if self.at_string else ""
 
     def strings(self, what: str) -> list[str]:
+        """A list of strings in braces."""
         self.expect("{")
         found = []
         while not self.accept("}"):
@@ -73,7 +91,7 @@ class Tokens:
         return found
 
     def integer(self, what: str) -> int:
-        if not self.next.isdecimal() or len(self.next) > 100:
+        if not self.next.isdecimal() or len(self.next) > _MAX_DIGITS:
             raise self.unexpected(what)
         return int(self.pop())
 
@@ -107,37 +125,3 @@ class Tokens:
             self.pop()
         title = " ".join(self.string("a title").split()) or "untitled"
         return title, self.strings("a player's name")
-
-
-def header(kind: str, game: Game) -> str:
-    names = game.shape.player_names or [f"Player {p}" for p in range(game.players)]
-    return f"{kind} R {quoted([game.name])[0]} {{ {' '.join(quoted(names))} }}"
-
-
-def quoted(labels: Iterable[str]) -> list[str]:
-    """Labels as Gambit and OpenSpiel both take them: distinct, in printable ASCII, no escapes."""
-    return [f'"{label}"' for label in distinct(map(_plain, labels), "label")]
-
-
-def _plain(label: str) -> str:
-    if not (label.isascii() and label.isprintable()):
-        letters = (c for c in unicodedata.normalize("NFKD", label) if not unicodedata.combining(c))
-        label = "".join(c if " " <= c <= "~" or c.isspace() else f"U+{ord(c):04X}" for c in letters)
-    return label.replace('"', "'").replace("\\", "/")
-
-
-def decimal(value: float) -> str:
-    """The shortest decimal that reads back as `value`, without the exponent that Gambit rejects."""
-    return np.format_float_positional(value + 0.0, trim="-")
-
-
-def probabilities(values: Iterable[float]) -> list[str]:
-    """Numbers that total exactly 1, as Gambit demands: small fractions, else repaired decimals."""
-    values = list(values)
-    simple = [Fraction(value).limit_denominator(10**6) for value in values]
-    if sum(simple) == 1 and all(abs(f - v) <= 1e-15 * v for f, v in zip(simple, values)):
-        return [str(fraction) for fraction in simple]
-    scale = 10**30
-    digits = [round(Fraction(decimal(value)) * scale) for value in values]
-    digits[digits.index(max(digits))] += scale - sum(digits)
-    return [f"{d // scale}.{d % scale:030d}".rstrip("0").rstrip(".") for d in digits]

@@ -41,9 +41,10 @@ def read_payoffs(rows: list[Row], delimiter: str) -> np.ndarray:
         return np.reshape(np.array(numbers), (len(rows), -1, 1))
     if None not in pairs:
         return np.reshape(np.array(pairs), (len(rows), -1, 2))
-    place, cell = cells[numbers.index(None)]
+    place, pair_cell = cells[numbers.index(None)]
+    _, number_cell = cells[pairs.index(None)]
     raise InputError(
-        f"{place}: {cell!r} is two numbers, but {cells[pairs.index(None)][1]!r} is one. Every cell "
+        f"{place}: {pair_cell!r} is two numbers, but {number_cell!r} is one. Every cell "
         "must hold one payoff, or every cell a pair; write a decimal point, or a pair as (3, 1)"
     )
 
@@ -90,8 +91,9 @@ def _refuse_two_readings(rows: list[Row]) -> None:
     # Nobody writes 4/4 for the number 1, but some books write it for a pair.
     fractions = [match for match in map(_FRACTION.fullmatch, cells) if match]
     if len(fractions) == len(cells):
-        denominators = {match[2] for match in fractions}
-        is_reduced = all(math.gcd(int(x[1]), int(x[2])) == 1 and x[2] != "1" for x in fractions)
+        pairs = [(int(match[1]), int(match[2])) for match in fractions]
+        denominators = {denominator for _, denominator in pairs}
+        is_reduced = 1 not in denominators and all(math.gcd(*pair) == 1 for pair in pairs)
         if len(denominators) > 1 and not is_reduced:
             raise InputError(
                 f"{place}: cells such as {first} may be pairs or fractions; write pairs as "

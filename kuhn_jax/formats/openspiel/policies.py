@@ -10,8 +10,10 @@ from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.game import Game, require_single
 from kuhn_jax.core.policy import Policy, obeying, uniform_policy
 from kuhn_jax.core.validity import checked_policy
-from kuhn_jax.formats.openspiel.games import PREFIX, Node, loaded, root_of, sources, turn_based
+from kuhn_jax.formats.openspiel.games import sources
+from kuhn_jax.formats.openspiel.library import PREFIX, Node, loaded, root_of, turn_based
 
+# A game's twin is the OpenSpiel game with the same tree. These names are filled in from a shape.
 _TWINS = {
     "kuhn": "kuhn_poker(players={0.players})",
     "leduc": "leduc_poker(players={0.players},suit_isomorphism=True)",
@@ -42,10 +44,13 @@ def to_openspiel_policy(game: Game, policy: Sequence[Any], openspiel_game: Any =
     decisions = list(_decisions(game, twin))
     from open_spiel.python.policy import TabularPolicy
 
-    table, filled = TabularPolicy(twin), dict[int, np.ndarray]()
+    table = TabularPolicy(twin)
+    filled: dict[int, np.ndarray] = {}
     for node, rows in decisions:
-        mix, index = arrays[node.mover][rows], table.state_index(node.state)
-        if abs(filled.setdefault(index, mix) - mix).max() > 1e-6:
+        mix = arrays[node.mover][rows]
+        index = table.state_index(node.state)
+        first_mix = filled.setdefault(index, mix)
+        if abs(first_mix - mix).max() > 1e-6:
             raise InputError(
                 f"OpenSpiel cannot hold this policy: it plays differently at histories that share "
                 f"the information state {node.state.information_state_string()!r}"
@@ -78,13 +83,16 @@ def from_openspiel_policy(game: Game, policy: Any, openspiel_game: Any = None) -
     arrays = [np.full(treeplex.size, np.nan) for treeplex in game.shape.treeplexes]
     for node, rows in _decisions(game, twin):
         odds = _odds(policy, node)
-        mix, known = np.array([odds.get(a, 0.0) for a in node.actions]), arrays[node.mover][rows]
+        mix = np.array([odds.get(action, 0.0) for action in node.actions])
+        known = arrays[node.mover][rows]  # It is NaN the first time, and NaN differs from nothing.
         if (abs(known - mix) > 1e-6).any():
             raise InputError(
                 f"the policy tells apart histories of one infoset, such as {node.state.history()}"
             )
         arrays[node.mover][rows] = mix
-    even = uniform_policy(Game(game.shape, {}))  # for infosets that no deal leads to
+
+    # The infosets that no deal leads to are still NaN, and get even play.
+    even = uniform_policy(Game(game.shape, {}))
     arrays = [np.where(np.isnan(own), other, own) for own, other in zip(arrays, even)]
     return Policy((jnp.asarray(x, float) for x in checked_policy(game, arrays)), game.shape)
 
@@ -93,8 +101,9 @@ def _odds(policy: Any, node: Node) -> dict[int, float]:
     try:
         if isinstance(policy, Mapping):
             return dict(policy[node.state.information_state_string(node.mover)])
-        seat = [node.mover] * node.state.is_simultaneous_node()
-        return dict(policy.action_probabilities(node.state, *seat))
+        if node.state.is_simultaneous_node():
+            return dict(policy.action_probabilities(node.state, node.mover))
+        return dict(policy.action_probabilities(node.state))
     except (KeyError, IndexError):
         raise InputError(
             f"the policy has no play after the history {node.state.history()}"
@@ -102,8 +111,10 @@ def _odds(policy: Any, node: Node) -> dict[int, float]:
 
 
 def _twin(game: Game, given: Any) -> Any:
-    if given is not None or game in sources:
-        return sources[game] if given is None else given
+    if given is not None:
+        return given
+    if game in sources:
+        return sources[game]
     if game.name.startswith(PREFIX) or game.name in _TWINS:
         try:
             return loaded(_TWINS.get(game.name, "{0.name}").format(game.shape.original))

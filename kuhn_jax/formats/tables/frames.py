@@ -8,7 +8,8 @@ import pyarrow as pa
 
 from kuhn_jax.core.game import Game
 from kuhn_jax.core.policy import as_policy
-from kuhn_jax.formats.tables.labels import BATCH_PREFIX, check_table_fits, label_columns
+from kuhn_jax.formats.tables.labels import BATCH_PREFIX, label_columns
+from kuhn_jax.formats.tables.limits import check_table_fits
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -61,7 +62,8 @@ def as_frame(columns: dict[str, pa.Array]) -> "pd.DataFrame":
         elif column.null_count == len(column) > 0:
             series[name] = pd.Series([None] * len(column), dtype=object)
         elif pa.types.is_dictionary(column.type):
-            series[name] = column.dictionary_decode().to_pandas()
+            texts = column.dictionary.cast(pa.large_string())  # The column may pass 2 GB.
+            series[name] = texts.take(column.indices).to_pandas()
         else:
             series[name] = column.to_numpy(zero_copy_only=False, writable=True)
     return pd.DataFrame(series)

@@ -1,6 +1,5 @@
-"""The columns of a policy table that name its rows, and the check that they fit in memory."""
+"""The columns of a policy table that name its rows."""
 
-import math
 from collections.abc import Container, Sequence
 from typing import NamedTuple
 
@@ -9,14 +8,9 @@ import pyarrow as pa
 
 from kuhn_jax.core.labels import Labels
 from kuhn_jax.core.shape import Shape
-from kuhn_jax.core.tree import TooLargeError
-from kuhn_jax.machine import room_in_bytes
+from kuhn_jax.formats.tables.limits import check_table_fits
 
 BATCH_PREFIX = "batch_"
-
-# This was measured on hold'em turns, whose labels are long. It includes the labels themselves.
-_BYTES_PER_ROW = 500
-_SURELY_FITS = 10**7  # bytes
 
 
 def batch_columns(names: Container[str]) -> list[str]:
@@ -25,25 +19,6 @@ def batch_columns(names: Container[str]) -> list[str]:
     while f"{BATCH_PREFIX}{len(found)}" in names:
         found.append(f"{BATCH_PREFIX}{len(found)}")
     return found
-
-
-def check_table_fits(shape: Shape, batch: tuple[int, ...] = ()) -> None:
-    """Refuse a policy table that is too large for memory, before any label is made."""
-    rows = shape.rows * math.prod(batch)
-    check_room(rows * _BYTES_PER_ROW, f"a policy table of {rows:,} rows")
-
-
-def check_room(needed: int, table: str) -> None:
-    """Refuse if `needed` bytes are not to be had. The message calls the table `table`."""
-    if needed <= _SURELY_FITS:
-        return
-    room = max(room_in_bytes(), 0)
-    if needed > room:
-        raise TooLargeError(
-            f"{table} needs about {needed / 1e9:.1f} GB of memory, and {room / 1e9:.1f} GB are "
-            "within reach; keep the solution as an .npz file instead, with --output FILE.npz or "
-            "kj.save_solution"
-        )
 
 
 class Menus(NamedTuple):

@@ -18,7 +18,8 @@ from kuhn_jax.core.game import Game
 from kuhn_jax.core.policy import Policy
 from kuhn_jax.formats.tables import cells
 from kuhn_jax.formats.tables.finder import Finder
-from kuhn_jax.formats.tables.labels import batch_columns, check_table_fits
+from kuhn_jax.formats.tables.labels import batch_columns
+from kuhn_jax.formats.tables.limits import check_table_fits
 from kuhn_jax.formats.tables.sources import Table, open_table
 
 _NOT_FOUND = -1

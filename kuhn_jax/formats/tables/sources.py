@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import itertools
 import json
 import os
 import re
@@ -16,7 +17,7 @@ import pyarrow.compute as pc
 from kuhn_jax.core.errors import InputError
 from kuhn_jax.formats.csv_file import read_sheet
 from kuhn_jax.formats.tables.cells import Escaped, text_of
-from kuhn_jax.formats.tables.labels import check_room
+from kuhn_jax.formats.tables.limits import BYTES_PER_ROW, check_room
 from kuhn_jax.formats.text import read_text, refuse_workbook
 
 if TYPE_CHECKING:
@@ -92,8 +93,7 @@ def open_table(source: Any) -> Table:
     import pandas as pd
 
     if isinstance(source, pd.DataFrame):
-        has_named_index = any(source.index.names)
-        return _from_frame("the table", source.reset_index() if has_named_index else source)
+        return _from_frame(source)
     if not isinstance(source, str | os.PathLike):
         return _from_records("the table", source)
     path = Path(source)
@@ -119,8 +119,10 @@ def _from_parquet(path: Path) -> Table:
     import pyarrow.parquet
 
     try:
+        rows = pyarrow.parquet.read_metadata(path).num_rows if path.is_file() else 0
+        check_room(rows * BYTES_PER_ROW, f"{path}: reading it")
         table = pyarrow.parquet.read_table(path)
-    except (OSError, ValueError) as error:
+    except (OSError, pa.ArrowException) as error:
         raise InputError(f"{path}: cannot be read as Parquet: {error}") from None
     return _from_columns(str(path), dict(zip(table.column_names, table.columns)), len(table))
 
@@ -135,26 +137,37 @@ def _from_json(path: Path) -> Table:
 
 
 def _from_records(name: str, records: Any) -> Table:
-    import pandas as pd
-
     is_list = isinstance(records, list)
     if not is_list or not all(issubclass(kind, dict) for kind in set(map(type, records))):
         raise InputError(f"{name}: expected a policy table, with one record per action")
-    return _from_frame(name, pd.DataFrame(records, dtype=object))
+    columns = {
+        title: _as_column(list(map(dict.get, records, itertools.repeat(title))))
+        for title in dict.fromkeys(itertools.chain.from_iterable(records))
+    }
+    return _from_columns(name, columns, len(records))
 
 
-def _from_frame(name: str, frame: "pd.DataFrame") -> Table:
-    columns = {}
-    for title, series in frame.items():
-        try:
-            columns[title] = pa.table([pa.array(series)], ["cells"]).column(0)
-        except (pa.ArrowException, OverflowError):  # It mixes kinds, such as 0.5 and "1/2".
-            texts = series.astype(object).map(text_of, na_action="ignore")
-            columns[title] = pa.chunked_array([pa.array(texts, pa.string())])
-    return _from_columns(name, columns, len(frame))
+def _from_frame(frame: "pd.DataFrame") -> Table:
+    if any(frame.index.names):
+        frame = frame.reset_index()
+    columns = {title: _as_column(series) for title, series in frame.items()}
+    return _from_columns("the table", columns, len(frame))
+
+
+def _as_column(cells: "list[Any] | pd.Series") -> pa.ChunkedArray:
+    """NaN counts as an empty cell."""
+    import pandas as pd
+
+    try:
+        column = pa.array(cells, from_pandas=True)
+    except (pa.ArrowException, OverflowError):  # It mixes kinds, such as 0.5 and "1/2".
+        texts = pd.Series(cells, dtype=object).map(text_of, na_action="ignore")
+        column = pa.array(texts, pa.string(), from_pandas=True)
+    return column if isinstance(column, pa.ChunkedArray) else pa.chunked_array([column])
 
 
 def _from_columns(name: str, columns: dict[Any, pa.ChunkedArray], length: int) -> Table:
+    """The table of such columns, with each as plain text or numbers."""
     plain: dict[str, pa.ChunkedArray] = {}
     is_filled = np.zeros(length, bool)
     for title, column in columns.items():
