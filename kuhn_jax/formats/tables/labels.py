@@ -64,7 +64,9 @@ def _columns_of(player: int, labels: Labels) -> dict[str, pa.Array]:
     actions = menu_starts[menus.of_infoset[infosets]] + places
     action_names = [action for menu in menus.actions for action in menu]
 
-    histories = labels.history or [None] * len(labels.infosets)
+    histories: Sequence[str | None] = [None] * len(labels.infosets)
+    if labels.history:
+        histories = labels.history
     return {
         "player": pa.array(np.full(len(infosets), player, np.int64)),
         "infoset": pa.DictionaryArray.from_arrays(infosets, pa.array(labels.infosets, pa.string())),

@@ -123,7 +123,7 @@ def _infosets_with_cards(finder: Finder, table: Table) -> np.ndarray:
     boards = table.read("board", cells.board_of)
     histories = table.read("history", cells.history_of, object)
     infosets = known.get_indexer(pd.MultiIndex.from_arrays([hands, boards, histories]))
-    for row in np.flatnonzero(infosets == _NOT_FOUND):
+    for row in np.flatnonzero(infosets == _NOT_FOUND).tolist():
         with table.errors_at(row):
             infosets[row], _ = finder.find(table.row(row))
     return infosets

@@ -160,6 +160,8 @@ def _as_column(cells: "list[Any] | pd.Series") -> pa.ChunkedArray:
 
     try:
         column = pa.array(cells, from_pandas=True)
+    except UnicodeEncodeError as error:
+        raise InputError(f"the table's cell {error.object!r} is not valid text") from None
     except (pa.ArrowException, OverflowError):  # It mixes kinds, such as 0.5 and "1/2".
         texts = pd.Series(cells, dtype=object).map(text_of, na_action="ignore")
         column = pa.array(texts, pa.string(), from_pandas=True)

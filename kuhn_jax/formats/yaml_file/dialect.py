@@ -4,7 +4,7 @@ from fractions import Fraction
 from typing import Any
 
 from ruamel.yaml import YAML
-from ruamel.yaml.constructor import DuplicateKeyError, SafeConstructor
+from ruamel.yaml.constructor import ConstructorError, DuplicateKeyError, SafeConstructor
 from ruamel.yaml.nodes import MappingNode, ScalarNode
 from ruamel.yaml.resolver import VersionedResolver
 from ruamel.yaml.scanner import Scanner
@@ -42,6 +42,14 @@ class _Resolver(VersionedResolver):
 
 
 class _Constructor(SafeConstructor):
+    def construct_object(self, node: Any, deep: bool = False) -> Any:
+        """The library gives no line for a value that does not fit its tag, such as `!!int one`."""
+        try:
+            return super().construct_object(node, deep)
+        except (ValueError, LookupError) as error:
+            problem = f"the value cannot be read: {error}"
+            raise ConstructorError(problem=problem, problem_mark=node.start_mark) from None
+
     def construct_number(self, node: Any) -> float:
         if FRACTION.fullmatch(node.value):
             return float(Fraction(node.value))

@@ -55,8 +55,6 @@ def load(text: str, key: Key, text_keys: Collection[str]) -> Loaded:
         raise LineError(line, f"not valid YAML: {error.reason}") from None
     except RecursionError:
         raise LineError(1, "the values are nested too deeply") from None
-    except (ValueError, LookupError, TypeError) as error:  # A value does not fit its tag.
-        raise LineError(1, f"not valid YAML: a value cannot be read: {error}") from None
 
 
 def _with_plain_spaces(text: str) -> str:
@@ -123,7 +121,9 @@ class _Survey:
 def _explained(error: MarkedYAMLError, text: str) -> LineError:
     """The library's complaint, with the likeliest remedy."""
     line = error.problem_mark.line if error.problem_mark else 0
-    written = text.split("\n")[line]
+    first_line = error.context_mark.line if error.context_mark else line
+    lines = text.split("\n")
+    written = lines[line]
     cause = f"not valid YAML: {error.problem}"
     has_second_colon = "mapping values" in cause and written.count(": ") > 1
     has_text_after_bracket = re.search(r"(^|[:-]\s)\s*\[[^\[\]]*\]\s*[^\s#,\]}]", written)
@@ -131,6 +131,8 @@ def _explained(error: MarkedYAMLError, text: str) -> LineError:
         cause += '; put quotes around text that holds a colon, as in "K: bet"'
     elif has_text_after_bracket:
         cause += "; put quotes around text that starts with a bracket"
-    elif error.context_mark and error.context_mark.line != line:
-        cause += f"; check the indentation and brackets from line {error.context_mark.line + 1} on"
+    elif "alias" in cause or lines[first_line].lstrip().startswith("*"):
+        cause += "; put quotes around text that starts with *"
+    elif first_line != line:
+        cause += f"; check the indentation and brackets from line {first_line + 1} on"
     return LineError(line + 1, cause)
