@@ -94,7 +94,7 @@ def report(
         from kuhn_jax.sweep.report.files import write_report
         from kuhn_jax.sweep.report.findings import Findings
         from kuhn_jax.sweep.report.summary import Summary
-        from kuhn_jax.sweep.results import open_folder
+        from kuhn_jax.sweep.storage.folder import open_folder
         from kuhn_jax.sweep.storage.gather import gather
 
         reader = open_folder(folder)

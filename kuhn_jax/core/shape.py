@@ -112,11 +112,6 @@ class Shape(Pickled, abc.ABC):
         return self
 
     @property
-    def revision(self) -> str:
-        """Names any corrected rule that this game depends on, which gives its runs new ids."""
-        return ""
-
-    @property
     def fingerprint(self) -> str:
         """The key as text. Stored run ids depend on it, so it must never change."""
         return repr(self.key)

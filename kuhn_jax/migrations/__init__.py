@@ -4,7 +4,7 @@
 | --- | --- | --- |
 | A pickle | `pickled_names`, `pickles` | `core/pickling.py` |
 | A solver's state | `states` | `engine/runs.py`, `sweep/execute/states.py` |
-| A sweep's checkpoint | `checkpoints` | `sweep/execute/worker.py` |
+| A sweep's checkpoint | `checkpoints` | `sweep/execute/states.py` |
 | A results folder | `folders`, `format_1`, `later_parameters` | `sweep/storage/folder.py` |
 | A run under poker rules that were since corrected | `poker_rules` | `sweep/rebuild.py` |
 """

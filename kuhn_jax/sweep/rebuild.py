@@ -23,7 +23,6 @@ from kuhn_jax.engine.recipe import Setup
 from kuhn_jax.engine.runs import flatten_runs, key_words
 from kuhn_jax.engine.solution import History, Solution, convergence_note, from_history
 from kuhn_jax.engine.state import Aside, State
-from kuhn_jax.games.poker import earlier_rules
 from kuhn_jax.sweep.config.model import load_config
 from kuhn_jax.sweep.execute.states import own_state
 from kuhn_jax.sweep.plan import lookup, traces
@@ -47,7 +46,7 @@ class Rebuilder:
         hashed it in another way.
         """
         grid, selection = self._grid, self.reader.selection
-        if not selection.axes:  # format 1 did not store the hashes
+        if not selection.axes:  # Then the games' and solvers' hashes are not stored.
             grid = grid or Grid(*self._config)
             selection = grid.selection
         if not len(rows := np.flatnonzero(selection.ids == self._id(run_id))):
@@ -55,17 +54,18 @@ class Rebuilder:
         game_row, solver_row, *_ = selection.rows(rows[:1])
         (stored,) = (game_row if kind == "game" else solver_row).to_pylist()
 
-        # Only where today's rules do not give the stored game are an earlier release's tried.
-        for rules in (contextlib.nullcontext, earlier_rules.applied):
-            with rules():
-                if grid is None:
-                    families = self._families(kind, stored[kind])
-                else:
-                    group = grid.groups[selection.blocks_of(rows)[0]]
-                    families = (group.games if kind == "game" else group.solvers).families
-                if (found := _find(families, stored, by_parameters)) is not None:
-                    return found
-        raise _changed(kind, stored[kind], run_id)
+        if grid is None:
+            families = self._families(kind, stored[kind])
+        else:
+            group = grid.groups[selection.blocks_of(rows)[0]]
+            families = (group.games if kind == "game" else group.solvers).families
+        found = _find(families, stored, by_parameters)
+        if found is None and kind == "game" and grid is None:
+            # The run may have been solved by rules that have since been corrected.
+            found = _find(self._families(kind, stored[kind], as_in_0_2=True), stored, by_parameters)
+        if found is None:
+            raise _changed(kind, stored[kind], run_id)
+        return found
 
     def _solver(self, game: Game, run: dict[str, Any], facts: dict[str, Any]) -> Any:
         """The solver that a stored state belongs to. It is refused if its code is known to differ.
@@ -116,14 +116,18 @@ class Rebuilder:
         file.folder = Path(folder) if manifest["config_folder"] else Path()
         return config, file
 
-    def _families(self, kind: str, name: str) -> list[Family]:
+    def _families(self, kind: str, name: str, as_in_0_2: bool = False) -> list[Family]:
         """Those of the config that have this name. A report asks for many, so they are kept."""
-        key = (kind, name, earlier_rules.in_force())
+        key = (kind, name, as_in_0_2)
         if key not in self._built:
             config, file = self._config
             self._built[key] = []
             for k, written in enumerate(getattr(config, f"{kind}s")):
                 with contextlib.suppress(InputError):
+                    if as_in_0_2:
+                        from kuhn_jax.migrations.poker_rules import entry_as_in_0_2
+
+                        written = entry_as_in_0_2(written, file.folder)
                     entry = lookup.entry(file, (f"{kind}s", k), written)
                     if entry.source.name == name:
                         self._built[key] += entry.families()

@@ -7,10 +7,10 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from kuhn_jax.sweep.storage import ids, manifest, tables
+from kuhn_jax.sweep.storage.folder import open_folder
 from kuhn_jax.sweep.storage.gather import gather
-from kuhn_jax.sweep.storage.parts import Parts
 from kuhn_jax.sweep.storage.reader import Reader
-from kuhn_jax.sweep.storage.store import Store, StoreError
+from kuhn_jax.sweep.storage.store import StoreError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -115,14 +115,15 @@ def load_results(folder: str | os.PathLike, **where: Any) -> Results:
         `Results` for the finished runs of the folder's last config, failed ones included.
     """
     reader = open_folder(folder)
-    choices = reader.choose("runs")
-    is_old = reader.manifest["format_version"] == 1 and any(x.part.is_shown for x in choices)
-    if not (is_old or reader.is_gathered(choices)):
-        with contextlib.suppress(StoreError):  # a folder that cannot be written to is still read
+    if _awaits_gathering(reader):
+        with contextlib.suppress(StoreError):  # A folder that cannot be written to is still read.
             gather(reader)
     return Results(reader, where)
 
 
-def open_folder(folder: str | os.PathLike) -> Reader:
-    found = manifest.require(store := Store(folder))
-    return Reader(Parts(store, found["has_copies"]), found)
+def _awaits_gathering(reader: Reader) -> bool:
+    choices = reader.choose("runs")
+    if manifest.is_current(reader.manifest):
+        return not reader.is_gathered(choices)
+    # Gathering converts a folder. One that shows its runs is left for its own release to read too.
+    return not any(part.is_shown for part, _ in choices)

@@ -26,9 +26,9 @@ from kuhn_jax.sweep.plan.backlog import Backlog, Chunk
 from kuhn_jax.sweep.plan.grid import Grid, Group, Shard
 from kuhn_jax.sweep.report.painter import Painter
 from kuhn_jax.sweep.results import Results
-from kuhn_jax.sweep.storage import manifest
+from kuhn_jax.sweep.storage import folder, manifest
 from kuhn_jax.sweep.storage.gather import gather
-from kuhn_jax.sweep.storage.parts import SHELF, Parts
+from kuhn_jax.sweep.storage.parts import SHELF
 from kuhn_jax.sweep.storage.reader import Reader
 from kuhn_jax.sweep.storage.store import Store
 
@@ -104,9 +104,9 @@ class Sweep:
 
     def _open(self, output: str) -> None:
         self.store = Store(output)
-        found = manifest.read(self.store)
-        self._is_new = found is None
-        self.parts = Parts(self.store, found is not None and found["has_copies"])
+        self._manifest = manifest.read(self.store)
+        self._is_new = self._manifest is None
+        self.parts = folder.parts_of(self.store, self._manifest)
         self.backlog = Backlog(self.grid, self.shard, self.parts)
 
     def unfinished(self) -> int:
@@ -140,6 +140,8 @@ class Sweep:
         for path in sorted(self.parts.damaged):
             message = f"{self.store.url}/{path} is damaged; its runs are solved again"
             warnings.warn(message, stacklevel=3)
+        if folder.upgrade(self.store, self._manifest):
+            self._open(self.store.url)
         stop = threading.Event()
         executor = self._executor(device, scheduler, wait, stop)
 
@@ -193,7 +195,6 @@ class Sweep:
             "runs": len(self.grid.selection.ids),
             "asked": [*(name for name in settings.asked if name != "runs"), *settings.analyses],
             "has": settings.asked,
-            "has_copies": self.parts.has_copies,
             "notes": self.grid.notes,
             "device": device,
             "versions": versions | {x: importlib.metadata.version(x) for x in _LIBRARIES},

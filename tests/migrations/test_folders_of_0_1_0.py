@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 import kuhn_jax as kj
-from kuhn_jax.sweep.results import open_folder
+from kuhn_jax.sweep.storage.folder import open_folder
 from kuhn_jax.sweep.storage.gather import gather
 from tests.helpers import DATA
 from tests.sweep.folders import KEYS, assert_holds, killed_at_every_step, rows_on_disk

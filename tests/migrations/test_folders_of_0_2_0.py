@@ -8,6 +8,10 @@ import pandas as pd
 import pytest
 
 import kuhn_jax as kj
+from kuhn_jax.sweep.storage.folder import open_folder
+from kuhn_jax.sweep.storage.gather import gather
+from kuhn_jax.sweep.storage.reader import Reader
+from kuhn_jax.sweep.storage.store import Store
 from tests.helpers import DATA
 from tests.sweep.folders import assert_holds
 
@@ -91,3 +95,21 @@ def test_checkpoints_go_on_to_the_releases_result(name, going_on, starts):
 @pytest.mark.parametrize("folder", ["finished/own", "stopped/own"])
 def test_a_sweep_of_a_users_code_goes_on_to_the_releases_result(folder):
     sweep_to_30("own", folder)
+
+
+@pytest.mark.parametrize("folder", ["release_0.1.0/finished", "release_0.2.0/finished/families"])
+def test_a_read_only_folder_has_every_parameter_and_keeps_them_once_converted(folder, monkeypatch):
+    shutil.copytree(DATA / folder, "old")
+    with monkeypatch.context() as patch:
+        for change in ("write", "move", "remove"):
+            patch.delattr(Store, change)
+        runs = kj.load_results("old").runs
+        assert len(kj.load_results("old", rake=0).runs) == (runs.rake == 0).sum()
+    poker = runs[runs.game.isin(["kuhn", "leduc"])]
+    assert len(poker) and (poker.rake == 0).all() and poker.rake_cap.isna().all()
+    assert (poker.players == 2).all()
+
+    gather(open_folder("old"))
+    pd.testing.assert_frame_equal(kj.load_results("old").runs, runs)
+    assert_holds(pd.read_parquet("old/runs"), runs)
+    assert type(open_folder("old")) is Reader

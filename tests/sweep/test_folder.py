@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import kuhn_jax as kj
-from kuhn_jax.sweep.results import open_folder
+from kuhn_jax.sweep.storage.folder import open_folder
 from kuhn_jax.sweep.storage.gather import gather
 from tests.helpers import command, efg
 from tests.sweep.folders import assert_same, killed_at_every_step, rows_on_disk, tables
@@ -134,7 +134,7 @@ def test_a_huge_whole_number_beside_a_fraction_keeps_its_digits():
 
 
 def test_names_for_equal_content_settle_across_parts(monkeypatch):
-    monkeypatch.setattr("kuhn_jax.sweep.storage.reader._ROWS_PER_PART", 2)
+    monkeypatch.setattr("kuhn_jax.sweep.storage.naming._ROWS_PER_PART", 2)
     efg('t "" 1 "" { 1, -1 }')
     shutil.copy("game.efg", "old.efg")
     sweep(games=["game.efg", "old.efg"], seeds=5)

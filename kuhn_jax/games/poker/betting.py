@@ -10,7 +10,6 @@ import numpy as np
 
 from kuhn_jax.core.checks import is_traced
 from kuhn_jax.core.tree import CHANCE, TERMINAL
-from kuhn_jax.games.poker import earlier_rules
 from kuhn_jax.games.poker.amounts import SAME_AMOUNT, Stakes, Wager, amount_of
 from kuhn_jax.games.poker.sizes import ALL_IN, CHIPS, Unit, is_geometric
 from kuhn_jax.games.public import MAX_PUBLIC_NODES, PublicTree, Turn
@@ -196,8 +195,6 @@ class _Dealer:
 
     def _raises_made(self, table: Table) -> int:
         """A street's first wager is a bet and not a raise, unless the blinds have opened it."""
-        if earlier_rules.in_force():
-            return 0
         if self.betting.blinds and table.street == 0:
             return table.raises
         return max(table.raises - 1, 0)

@@ -68,11 +68,6 @@ class PokerShape(HandsShape):
         return parameter == "rake" or self.lines.betting.has_stack
 
     @property
-    def revision(self) -> str:
-        """Release 0.2.0 sized geometric re-raises wrongly."""
-        return "geometric re-raises" if self.lines.has_geometric_reraise else ""
-
-    @property
     def metrics(self) -> Mapping[str, Any]:
         return {"value_1": second_value} if self.raked and self.players == 2 else {}
 

@@ -92,7 +92,7 @@ def walk_for(shape: Shape, sampling: str) -> Walk:
     levels = tuple(
         np.flatnonzero([(tree.player[level] == p).any() for level in tree.levels]) for p in players
     )
-    identity = f"{type(shape).__name__} {shape.fingerprint} {shape.revision} {sampling}"
+    identity = f"{type(shape).__name__} {shape.fingerprint} {sampling}"
     return Walk(
         sampling,
         digest=hashlib.sha256(identity.encode()).hexdigest(),

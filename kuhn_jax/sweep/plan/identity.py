@@ -21,6 +21,12 @@ from kuhn_jax.sweep.plan.axes import canonical
 CORRECTED = {"dcfr_plus": "dcfr_plus, revision 2"}
 
 
+def corrected_rule(game: Game) -> str:
+    """Likewise, the name of any corrected rule that a game depends on. It is empty for most."""
+    lines = getattr(game.shape, "lines", None)
+    return "geometric re-raises" if lines and lines.has_geometric_reraise else ""
+
+
 def mix(x: Any) -> np.ndarray:
     """SplitMix64's finalizer: a bijection that spreads each bit over all."""
     x = np.array(x, np.uint64, ndmin=1)

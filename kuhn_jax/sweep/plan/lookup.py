@@ -135,7 +135,9 @@ def entry(file: YamlFile, key: Key, written: dict[str, Any]) -> Entry:
     """An entry that names a factory, or is given one."""
     place, name, kind = (*key, "name"), written.get("name"), str(key[0])[:-1]
     try:
-        if callable(name):
+        if isinstance(name, Source):
+            source = name
+        elif callable(name):
             source = Source(kind, getattr(name, "__name__", kind), name)
         elif isinstance(name, str):
             source = (find_game if kind == "game" else find_solver)(name, file.folder)

@@ -117,8 +117,8 @@ class Family:
         if isinstance(fixed.get("lock"), Lock) and not self.error:
             held = {name: x for name, x in self.example.numbers.items() if name.startswith(LOCK)}
             fixed["lock"] = identity.of_content(Game(self.example.shape, held), "")
-        if isinstance(self.example, Game) and self.example.shape.revision:
-            fixed["revision"] = self.example.shape.revision
+        if isinstance(self.example, Game) and identity.corrected_rule(self.example):
+            fixed["revision"] = identity.corrected_rule(self.example)
         return fixed
 
     def hashes(self, index: np.ndarray) -> np.ndarray:

@@ -12,9 +12,10 @@ def to_text(ids: np.ndarray) -> pa.Array:
 
 
 def from_text(column: pa.Array | pa.ChunkedArray) -> np.ndarray:
+    """The ids that a column spells, as numbers."""
     if not len(column):
         return np.zeros(0, np.uint64)
-    digits = pa.chunked_array(column.cast(pa.binary(16))).combine_chunks().buffers()[1]
+    _, digits = pa.chunked_array(column.cast(pa.binary(16))).combine_chunks().buffers()
     numbers = bytes.fromhex(digits.to_pybytes()[: 16 * len(column)].decode())
     return np.frombuffer(numbers, ">u8").astype(np.uint64)
 
@@ -29,25 +30,31 @@ def contains(sorted_ids: np.ndarray, ids: np.ndarray) -> np.ndarray:
 def distinct(ids: np.ndarray) -> np.ndarray:
     """Sorted and without repeats. `np.unique` hashes, which takes many times as long."""
     ids = np.sort(ids)
-    return ids[np.r_[True, ids[1:] != ids[:-1]][: len(ids)]]
+    is_first = np.ones(len(ids), bool)
+    is_first[1:] = ids[1:] != ids[:-1]
+    return ids[is_first]
 
 
 def joined(arrays: list[np.ndarray]) -> np.ndarray:
+    """Any number of arrays of ids, end to end."""
     return np.concatenate([np.zeros(0, np.uint64), *arrays])
 
 
 class Index:
+    """Finds the positions of ids in a long list."""
+
     def __init__(self, ids: np.ndarray) -> None:
-        self.ids, self._order = (
-            ids,
-            np.argsort(ids, kind="stable" if len(distinct(ids)) < len(ids) else None),
-        )
+        self.ids = ids
+        # A stable sort is slower, and matters only where an id repeats.
+        has_repeats = len(distinct(ids)) < len(ids)
+        self._order = np.argsort(ids, kind="stable" if has_repeats else None)
         self._sorted = ids[self._order]
 
     def find(self, ids: np.ndarray) -> np.ndarray:
-        """The last place of each; -1 for none."""
+        """The last position of each id, or -1 where the list lacks it."""
         if not len(self.ids):
             return np.full(len(ids), -1)
-        order, at = np.argsort(ids), np.empty(len(ids), int)  # lookups in order are much quicker
-        at[order] = np.searchsorted(self._sorted, ids[order], side="right") - 1
-        return np.where(self._sorted[at] == ids, self._order[at], -1)
+        order = np.argsort(ids)  # Lookups in order are much quicker.
+        nearest = np.empty(len(ids), int)
+        nearest[order] = np.searchsorted(self._sorted, ids[order], side="right") - 1
+        return np.where(self._sorted[nearest] == ids, self._order[nearest], -1)

@@ -1,32 +1,43 @@
 """Parts: the Parquet files that hold results. None is ever changed, and each checks itself.
 
-A part is *shown*, in its data set's folder, or else on the *shelf*, `_parts/`, where new ones
-arrive and those of other configs wait. Its name is `STEM.CHECKSUM.DATA_SET.parquet`, and stems sort
-by age. Files of any other name are not ours, and are left alone.
+A part is either *shown*, in its data set's folder, or on the *shelf*, `_parts/`. New parts arrive
+on the shelf, and those of other configs wait there. A part's name is
+`STEM.CHECKSUM.DATA_SET.parquet`, and stems sort by age. Files of other names are left alone.
+
+A part's *marks* say what its rows hold beyond the usual: analyses, metrics and checkpoints.
 """
 
+import contextlib
 import dataclasses
 import json
 import re
 import time
 import uuid
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
-from kuhn_jax.sweep.storage import format_1, ids, tables
+from kuhn_jax.sweep.storage import ids, tables
 from kuhn_jax.sweep.storage.store import Store, checksum
 
 SHELF = "_parts"
 DEFAULT_CHECKPOINTS = "checkpoints default"
 METRIC = "metric "  # starts a mark that goes on with the metric's name, its iterate and a hash
 SLOPES = "slopes "  # starts a mark that goes on with a hash of the derivatives of a user's games
-_NAME = re.compile(
-    r"([0-9a-f]{16}-[0-9a-f]{8})(?:\.([0-9a-f]{8}))?\.(runs|curves|policies|state)\.parquet"
-)
+STEM = r"[0-9a-f]{16}-[0-9a-f]{8}"  # the time in nanoseconds, and some random digits
+_PATH = re.compile(rf"\w+/({STEM})\.([0-9a-f]{{8}})\.(\w+)\.parquet")
+
+
+class PartName(NamedTuple):
+    """What the name of a part's file says."""
+
+    stem: str
+    checksum: str | None
+    data_set: str
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -34,9 +45,10 @@ class Part:
     """One file.
 
     Attributes:
-        ids: of its runs; for `runs`, by row.
-        facts: `has`, the marks of the analyses, metrics and checkpoints that its rows hold;
-            `columns`, their names with `game.` and `solver.`; and more, by data set.
+        ids: the ids of its runs. In the data set `runs` there is one for each row.
+        ok: which of those runs succeeded.
+        facts: `has` lists its marks, and `columns` its columns, with `game.` or `solver.` before
+            each parameter. Some data sets add more.
     """
 
     data_set: str
@@ -51,78 +63,97 @@ class Part:
     def is_shown(self) -> bool:
         return not self.path.startswith(SHELF)
 
+    @property
+    def marks(self) -> tuple[str, ...]:
+        return tuple(sorted(self.facts["has"]))
+
     def has(self, asked: Sequence[str]) -> bool:
         """Whether it has the marks. A metric has one for each shape of game, and any will do."""
-        found = set(asked) & set(self.facts["has"])
-        return set(map(_subject, found)) == set(map(_subject, asked))
+        found = set(asked) & set(self.marks)
+        return set(map(_without_hash, found)) == set(map(_without_hash, asked))
 
 
-def _subject(mark: str) -> str:
+def _without_hash(mark: str) -> str:
     return mark.rpartition(" ")[0] if mark.startswith(METRIC) else mark
 
 
 class Parts:
     """A folder's parts. Each is examined once, and `damaged` collects the paths that fail."""
 
-    def __init__(self, store: Store, has_copies: bool = False) -> None:
-        self.has_copies = has_copies  # of format 1; in a later folder, such names are the user's
-        self.store, self.damaged = store, set[str]()
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self.damaged: set[str] = set()
         self._known: dict[str, Part] = {}
-        self._latest = 0
+        self._latest_time = 0
 
-    def paths(self, data_set: str) -> list[str]:
-        paths = (f"{folder}/{x}" for folder in (SHELF, data_set) for x in self.store.names(folder))
-        named = ((path, _NAME.fullmatch(path.partition("/")[2])) for path in paths)
-        return [
-            x
-            for x, name in named
-            if (name[3] == data_set if name else self.has_copies and format_1.is_copy(x))
-        ]
+    # Finding
 
     def of(self, data_set: str, asked: Sequence[str] = ()) -> list[Part]:
-        """The sound parts that have what is asked, oldest first."""
-        paths, now = None, self.paths(data_set)
-        while paths != now:  # or one that another process moves could be missed
-            for path in (paths := now):
+        """The sound parts that have the marks that are asked, oldest first."""
+        # Another process may move a part meanwhile, so we list them until two lists agree.
+        examined, listed = None, self._paths(data_set)
+        while examined != listed:
+            for path in listed:
                 if path not in self._known and path not in self.damaged:
-                    self._examine(data_set, path)
-            now = self.paths(data_set)
-        found = (self._known[path] for path in now if path in self._known)
+                    self._examine(path)
+            examined, listed = listed, self._paths(data_set)
+        found = [self._known[path] for path in listed if path in self._known]
         return sorted((part for part in found if part.has(asked)), key=lambda part: part.stem)
 
     def held(self, data_set: str, asked: Sequence[str]) -> np.ndarray:
-        """The sorted ids of the runs that succeeded and have what is asked."""
+        """The sorted ids of the runs that succeeded and have the marks that are asked."""
         return np.sort(ids.joined([part.ids[part.ok] for part in self.of(data_set, asked)]))
 
-    def _examine(self, data_set: str, path: str) -> None:
+    def name_of(self, path: str) -> PartName | None:
+        """None for a file that is no part."""
+        match = _PATH.fullmatch(path)
+        return PartName(*match.groups()) if match else None
+
+    def facts_of(self, file: pq.ParquetFile, name: PartName) -> dict[str, Any]:
+        return json.loads((file.metadata.metadata or {})[b"kuhn_jax"])
+
+    def _paths(self, data_set: str) -> list[str]:
+        paths = []
+        for folder in (SHELF, data_set):
+            for file_name in self.store.names(folder):
+                name = self.name_of(f"{folder}/{file_name}")
+                if name is not None and name.data_set == data_set:
+                    paths.append(f"{folder}/{file_name}")
+        return paths
+
+    def _examine(self, path: str) -> None:
         try:
             data = self.store.read(path)
         except FileNotFoundError:
             return
-        name = _NAME.fullmatch(path.partition("/")[2])
-        stem, expected = name.group(1, 2) if name else (f"-{path}", None)
-        if name and not expected:  # format 1 kept it with the runs
-            twins = (part for part in self.of("runs") if part.stem == stem)
-            expected = next((x.facts.get("checksums", {}).get(data_set) for x in twins), None)
+        name = self.name_of(path)
+        assert name is not None
+        found_checksum = checksum(data)
+        if name.checksum not in (None, found_checksum):
+            self.damaged.add(path)
+            return
         try:
-            if (found := checksum(data)) != (expected or found):
-                raise ValueError("another checksum")
-            file = tables.decode(data, read_dictionary=None if data_set == "runs" else ["run_id"])
-            facts = json.loads((file.metadata.metadata or {}).get(b"kuhn_jax", "{}"))
-            if "columns" not in facts:
-                facts = format_1.facts(data_set, file, facts, [DEFAULT_CHECKPOINTS])
-            table = file.read(["run_id", *["status"] * (data_set == "runs")], use_threads=False)
-            self._known[path] = Part(data_set, path, stem, found, *_runs_in(table), facts)
-            self._latest = max(self._latest, int(stem[:16], 16) if name else 0)
+            is_runs = name.data_set == "runs"
+            file = tables.decode(data, read_dictionary=None if is_runs else ["run_id"])
+            facts = self.facts_of(file, name)
+            table = file.read(["run_id", "status"] if is_runs else ["run_id"], use_threads=False)
+            run_ids, ok = _runs_in(table)
         except MemoryError:  # Arrow's is also an `ArrowException`, but the file may be sound.
             raise
         except (pa.ArrowException, OSError, ValueError, KeyError):
             self.damaged.add(path)
+            return
+        self._known[path] = Part(name.data_set, path, name.stem, found_checksum, run_ids, ok, facts)
+        self._latest_time = max(self._latest_time, int(name.stem.partition("-")[0], 16))
+
+    # Reading and writing
 
     def read(self, part: Part, runs: np.ndarray | None = None) -> pa.Table:
-        """The part's rows, or those of the `ids` that a mask picks."""
-        if checksum(data := self.store.read(part.path)) != part.checksum:
-            self.damaged.add(self._known.pop(part.path, part).path)
+        """The part's rows; or only those of the runs that a mask picks from its `ids`."""
+        data = self.store.read(part.path)
+        if checksum(data) != part.checksum:
+            self._known.pop(part.path, None)
+            self.damaged.add(part.path)
             raise FileNotFoundError(f"{self.store.url}/{part.path} is damaged")
         if runs is None or runs.all():
             table = tables.decode(data).read(use_threads=False)
@@ -131,36 +162,50 @@ class Parts:
         return table.rename_columns(part.facts["columns"])
 
     def write(self, data_set: str, table: pa.Table, facts: dict[str, Any]) -> Part:
-        """A new part on the shelf."""
-        facts = {k: x for k, x in facts.items() if k not in ("checksums", "is_old")}
+        """Put a new part on the shelf."""
         if data_set == "curves" and "bluff_frequency" not in table.column_names:
-            # pandas takes a folder's columns from its first file.
-            table = table.append_column(
-                "bluff_frequency", pa.nulls(len(table), table["value"].type)
-            )
-        facts["columns"] = table.column_names
+            # pandas takes a folder's columns from its first file, so every file needs this one.
+            empty = pa.nulls(len(table), table["value"].type)
+            table = table.append_column("bluff_frequency", empty)
+        facts = facts | {"columns": table.column_names}
         data = tables.encode(table.rename_columns(tables.public_names(table.column_names)), facts)
-        stem, crc = self._new_stem(), checksum(data)
-        self.store.write(path := f"{SHELF}/{stem}.{crc}.{data_set}.parquet", data)
-        self._known[path] = part = Part(data_set, path, stem, crc, *_runs_in(table), facts)
-        return part
+        stem, own_checksum = self._new_stem(), checksum(data)
+        path = f"{SHELF}/{stem}.{own_checksum}.{data_set}.parquet"
+        self.store.write(path, data)
+        run_ids, ok = _runs_in(table)
+        self._known[path] = Part(data_set, path, stem, own_checksum, run_ids, ok, facts)
+        return self._known[path]
 
     def move(self, part: Part, folder: str) -> None:
+        """Move a part to the shelf or to its data set's folder. It becomes the newest."""
         stem = self._new_stem()
         path = f"{folder}/{stem}.{part.checksum}.{part.data_set}.parquet"
         self.store.move(part.path, path)
         self._known[path] = dataclasses.replace(part, path=path, stem=stem)
 
+    def set_damaged_aside(self) -> None:
+        """Keep the damaged files on the shelf, under names that mark them as such."""
+        for path in sorted(self.damaged):
+            folder, _, name = path.partition("/")
+            if folder not in name:
+                name = f"{folder}.{name}"
+            with contextlib.suppress(FileNotFoundError):
+                self.store.move(path, f"{SHELF}/{name}.damaged")
+        self.damaged.clear()
+
     def _new_stem(self) -> str:
-        """Later than any seen, whatever other machines' clocks say."""
-        self._latest = max(time.time_ns(), self._latest + 1)
-        return f"{self._latest:016x}-{uuid.uuid4().hex[:8]}"
+        """A stem that is later than any seen, whatever other machines' clocks say."""
+        self._latest_time = max(time.time_ns(), self._latest_time + 1)
+        return f"{self._latest_time:016x}-{uuid.uuid4().hex[:8]}"
 
 
 def _runs_in(table: pa.Table) -> tuple[np.ndarray, np.ndarray]:
-    """The ids, and which runs succeeded."""
+    """The ids of a table's runs, and which of them succeeded."""
     if "status" in table.column_names:
         return ids.from_text(table["run_id"]), pc.equal(table["status"], "ok").to_numpy()
-    chunks = (getattr(chunk, "dictionary", chunk).unique() for chunk in table["run_id"].chunks)
-    own = ids.distinct(ids.joined(list(map(ids.from_text, chunks))))
-    return own, np.ones(len(own), bool)
+    found = []
+    for chunk in table["run_id"].chunks:
+        texts = chunk.dictionary if pa.types.is_dictionary(chunk.type) else chunk
+        found.append(ids.from_text(texts.unique()))
+    run_ids = ids.distinct(ids.joined(found))
+    return run_ids, np.ones(len(run_ids), bool)

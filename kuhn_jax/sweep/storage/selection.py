@@ -15,12 +15,15 @@ from kuhn_jax.sweep.storage.store import Store
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Selection:
-    """Blocks of runs, end to end. Each crosses a stretch of rows of every table in `axes`.
+    """A config's runs, as blocks that lie end to end.
+
+    A block takes a stretch of rows from each of the `axes`, and has a run for every combination.
 
     Attributes:
         ids: one for each row to show. Equal content under two names has its id twice.
-        blocks: `[block, axis, (first, count)]`.
-        axes: games, solvers, iterations and seeds. With none, runs keep their stored names.
+        blocks: `[block, axis, 2]`, the first row and the length of each stretch.
+        axes: the tables of games, solvers, iterations and seeds. If there are none, the runs keep
+            their stored names.
     """
 
     ids: np.ndarray
@@ -29,43 +32,55 @@ class Selection:
 
     @classmethod
     def of(cls, ids: np.ndarray, sides: list[list[pa.Table]] | None = None) -> "Selection":
-        """With every table of each side crossed with every one of the others."""
-        counts = [list(map(len, side)) for side in sides or ()]
-        stretches = (zip(np.cumsum([0, *own]), own) for own in counts)
+        """Each side lists the stretches of one axis. Every combination of them is a block."""
+        stretches = []
+        for side in sides or []:
+            lengths = [len(table) for table in side]
+            stretches.append(list(zip(np.cumsum([0, *lengths]), lengths)))
         blocks = np.array(list(itertools.product(*stretches)))
-        return cls(ids, blocks, list(map(tables.concatenate, sides or ())))
+        return cls(ids, blocks, [tables.concatenate(side) for side in sides or []])
 
     @classmethod
     def load(cls, store: Store, path: str) -> "Selection | None":
-        if (arrays := store.read_arrays(path)) is None or len(arrays) == 1:
-            return arrays and cls.of(arrays[0])
-        return cls(arrays[0], arrays[1], [tables.decode(x.tobytes()).read() for x in arrays[2:]])
+        """None if the file is missing or damaged."""
+        arrays = store.read_arrays(path)
+        if arrays is None:
+            return None
+        ids, blocks, *encoded_axes = arrays
+        return cls(ids, blocks, [tables.decode(axis.tobytes()).read() for axis in encoded_axes])
 
     def save(self, store: Store, folder: str) -> str:
-        encoded = [np.frombuffer(tables.encode(axis), np.uint8) for axis in self.axes]
+        """Write a file that is named after its contents, and return its path."""
+        encoded_axes = [np.frombuffer(tables.encode(axis), np.uint8) for axis in self.axes]
         digest = hashlib.sha256(self.ids.astype("<u8").data)
-        for axis in encoded:
+        for axis in encoded_axes:
             digest.update(axis.data)
         path = f"{folder}/ids-{digest.hexdigest()[:16]}.npz"
-        store.write_arrays(path, self.ids, self.blocks, *encoded)
+        store.write_arrays(path, self.ids, self.blocks, *encoded_axes)
         return path
 
     @functools.cached_property
     def wanted(self) -> np.ndarray:
+        """The ids, sorted and without repeats."""
         return distinct(self.ids)
 
     def blocks_of(self, rows: np.ndarray) -> np.ndarray:
+        """The block that each of some rows lies in."""
         return np.searchsorted(self._block_starts, rows, side="right") - 1
 
     @property
     def _block_starts(self) -> np.ndarray:
-        return np.cumsum([0, *self.blocks[..., 1].prod(1)])
+        _, lengths = np.moveaxis(self.blocks, -1, 0)
+        return np.cumsum([0, *lengths.prod(axis=1)])
 
     def rows(self, rows: np.ndarray) -> list[pa.Table]:
-        """Each axis's row for some of the runs."""
-        block, found = self.blocks_of(rows), []
-        within = rows - self._block_starts[block]
-        for k, axis in reversed(list(enumerate(self.axes))):
-            within, at = np.divmod(within, self.blocks[block, k, 1])
-            found.append(axis.take(self.blocks[block, k, 0] + at))
-        return found[::-1]
+        """For each axis, its row for each of some runs."""
+        blocks = self.blocks_of(rows)
+        # Within a block the last axis changes fastest, like the last digit of a number.
+        remaining = rows - self._block_starts[blocks]
+        found: list[pa.Table] = []
+        for axis in reversed(range(len(self.axes))):
+            first, length = self.blocks[blocks, axis].T
+            remaining, offset = np.divmod(remaining, length)
+            found.insert(0, self.axes[axis].take(first + offset))
+        return found

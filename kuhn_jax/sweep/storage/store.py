@@ -23,6 +23,7 @@ class StoreError(OSError):
 
 
 def checksum(data: Any) -> str:
+    """Eight hexadecimal digits for some bytes."""
     return f"{zlib.crc32(data):08x}"
 
 
@@ -36,7 +37,8 @@ class Store:
             self.fs, root = fsspec.core.url_to_fs(chain + scheme + path.replace("::", _COLONS))
         except (ImportError, ValueError) as error:
             raise InputError(f"{self.url}: {error}") from None
-        self.root, self.is_local = root.replace(_COLONS, "::"), isinstance(self.fs, LocalFileSystem)
+        self.root = root.replace(_COLONS, "::")
+        self.is_local = isinstance(self.fs, LocalFileSystem)
         if self.is_local and os.path.isfile(self.root):
             raise InputError(f"{self.url} is a file, not a results folder")
 
@@ -47,7 +49,7 @@ class Store:
     def _trying(self, verb: str, name: str) -> Iterator[None]:
         try:
             yield
-        except Exception as error:  # each remote file system has errors of its own
+        except Exception as error:  # Each remote file system has errors of its own.
             if isinstance(error, FileNotFoundError) and verb != "write":
                 raise
             cause = getattr(error.__cause__ or error, "strerror", None) or error
@@ -64,7 +66,7 @@ class Store:
                 with self._trying("read", folder):
                     paths = {x.rstrip("/") for x in self.fs.ls(self.path(folder), detail=False)}
                 break
-            except FileNotFoundError:  # the folder, or a file that another process just renamed
+            except FileNotFoundError:  # The folder is missing, or another process renamed a file.
                 if not self.fs.exists(self.path(folder)):
                     return []
         names = (path.rpartition("/")[2] for path in paths - {self.path(folder)})
@@ -77,18 +79,19 @@ class Store:
     def write(self, name: str, data: Any) -> None:
         with self._trying("write", name):
             self._make_room(name)
-            if not self.is_local:  # an upload is atomic by itself
+            if not self.is_local:  # An upload is atomic by itself.
                 return self.fs.pipe_file(self.path(name), bytes(data))
             with writing(Path(self.path(name))) as stream:
                 stream.write(data)
 
     def move(self, name: str, new: str) -> None:
-        """In a bucket, a kill may leave both."""
+        """Rename a file. In a bucket it is copied and then removed, so a kill may leave both."""
         with self._trying("move", name):
             self._make_room(new)
             if self.is_local:
                 return os.replace(self.path(name), self.path(new))
-            self.fs.cp_file(self.path(name), self.path(new))  # `mv` would expand [1,2] as a glob
+            # fsspec's own `mv` would expand a name such as bet[1,2] as a pattern.
+            self.fs.cp_file(self.path(name), self.path(new))
         self.remove(name)
 
     def remove(self, name: str) -> None:
@@ -96,6 +99,7 @@ class Store:
             self.fs.rm_file(self.path(name))
 
     def _make_room(self, name: str) -> None:
+        """Make the folder of a file. Buckets have no folders."""
         if not {"s3", "gs", "gcs", "abfs"} & set(np.atleast_1d(self.fs.protocol)):
             self.fs.makedirs(self.path(name).rpartition("/")[0], exist_ok=True)
 
@@ -111,5 +115,5 @@ class Store:
                 return [arrays[f"arr_{k}"] for k in range(len(arrays))]
         except (StoreError, MemoryError):  # Neither says that the file is damaged.
             raise
-        except Exception:  # NumPy and zipfile report damage in many ways
+        except Exception:  # NumPy and zipfile report damage in many ways.
             return None

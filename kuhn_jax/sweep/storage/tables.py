@@ -14,7 +14,8 @@ from kuhn_jax.analysis.skill.leverage import SkillLuck
 from kuhn_jax.core.shape import Shape
 from kuhn_jax.formats.tables import label_columns
 
-DATA_SETS = ("curves", "policies", "state", "runs")
+OPTIONAL_DATA_SETS = ("curves", "policies", "state")
+DATA_SETS = (*OPTIONAL_DATA_SETS, "runs")
 RUN_FIELDS = {
     "run_id": pa.string(),
     "game": pa.string(),
@@ -54,11 +55,13 @@ def empty(name: str) -> pa.Table:
 
 
 def curves(ids: pa.Array, iteration: np.ndarray, figures: Mapping[str, np.ndarray]) -> pa.Table:
-    """Rows from `[run, checkpoint]` arrays. A run that froze ends where it did."""
+    """Rows from `[run, checkpoint]` arrays. A run that met its target ends where it did."""
+    # Such a run repeats its last iteration at the later checkpoints.
     kept = np.flatnonzero(np.diff(iteration, prepend=-1) > 0)
-    run = pa.DictionaryArray.from_arrays((kept // iteration.shape[1]).astype(np.int32), ids)
+    _, checkpoints = iteration.shape
+    run_id = pa.DictionaryArray.from_arrays((kept // checkpoints).astype(np.int32), ids)
     columns = {"iteration": iteration.astype(np.int64), **figures}
-    return pa.table({"run_id": run, **{name: x.ravel()[kept] for name, x in columns.items()}})
+    return pa.table({"run_id": run_id, **{name: x.ravel()[kept] for name, x in columns.items()}})
 
 
 def packed(ids: pa.Array, arrays: Mapping[str, np.ndarray]) -> tuple[pa.Table, dict[str, Any]]:
@@ -71,6 +74,7 @@ def packed(ids: pa.Array, arrays: Mapping[str, np.ndarray]) -> tuple[pa.Table, d
 
 
 def unpacked(table: pa.Table, forms: Mapping[str, Any]) -> dict[str, np.ndarray]:
+    """The arrays `[run, ...]` that `packed` was given."""
     return {
         name: np.frombuffer(b"".join(table[name].to_pylist()), dtype).reshape(len(table), *shape)
         for name, (dtype, *shape) in forms.items()
@@ -87,52 +91,52 @@ def policies(ids: pa.Array, shape: Shape, probability: np.ndarray) -> pa.Table:
 
 @functools.lru_cache(maxsize=8)
 def _labels(shape: Shape) -> pa.Table:
-    columns = {
-        name: pa.array(values, _LABEL_FIELDS[name]) for name, values in label_columns(shape).items()
-    }
-    return pa.table(
-        {k: c.dictionary_encode() if c.type == pa.string() else c for k, c in columns.items()}
-    )
+    columns = {}
+    for name, values in label_columns(shape).items():
+        column = pa.array(values, _LABEL_FIELDS[name])
+        columns[name] = column.dictionary_encode() if column.type == pa.string() else column
+    return pa.table(columns)
 
 
 def nested(values: np.ndarray) -> pa.Array:
     """An array as a column of numbers, or of lists of them."""
     column = pa.array(values.ravel())
-    for length in values.shape[:0:-1]:
-        column = pa.ListArray.from_arrays(
-            np.arange(0, len(column) + 1, length, dtype=np.int32), column
-        )
+    for length in reversed(values.shape[1:]):
+        starts = np.arange(0, len(column) + 1, length, dtype=np.int32)
+        column = pa.ListArray.from_arrays(starts, column)
     return column
 
 
 def beside(*tables: pa.Table) -> pa.Table:
+    """All columns of tables that have the same rows."""
     return pa.table({name: table[name] for table in tables for name in table.column_names})
 
 
 def concatenate(tables: Sequence[pa.Table]) -> pa.Table:
     """All rows and columns. A column that holds things of different kinds becomes text."""
-
-    def column(name: str) -> pa.ChunkedArray:
-        own = [
-            table[name] if name in table.column_names else pa.nulls(len(table)) for table in tables
-        ]
-        try:
-            kinds = [pa.schema({name: kind}) for kind in {x.type for x in own}]
-            kind = pa.unify_schemas(kinds, promote_options="permissive")[0].type
-            own = [x.cast(kind) for x in own]
-        except pa.ArrowException:
-            own, kind = list(map(_as_text, own)), pa.string()
-        return pa.chunked_array([chunk for x in own for chunk in getattr(x, "chunks", [x])], kind)
-
     names = dict.fromkeys(name for table in tables for name in table.column_names)
-    return pa.table({name: column(name) for name in names})
+    return pa.table({name: _joined_column(tables, name) for name in names})
+
+
+def _joined_column(tables: Sequence[pa.Table], name: str) -> pa.ChunkedArray:
+    pieces = []
+    for table in tables:
+        pieces += table[name].chunks if name in table.column_names else [pa.nulls(len(table))]
+    try:
+        schemas = [pa.schema([table.field(name)]) for table in tables if name in table.column_names]
+        kind = pa.unify_schemas(schemas, promote_options="permissive").field(name).type
+        return pa.chunked_array([piece.cast(kind) for piece in pieces], kind)
+    except pa.ArrowException:
+        return pa.chunked_array([_as_text(piece) for piece in pieces], pa.string())
 
 
 def in_order(runs: pa.Table) -> pa.Table:
-    """With the columns that all runs have, then the parameters, and then the rest."""
+    """Runs with the columns that all runs have, then the parameters, and then the rest."""
     runs = concatenate([empty("runs"), runs])
-    first = [x for kind in ("game.", "solver.") for x in runs.column_names if x.startswith(kind)]
-    return runs.select(list(dict.fromkeys([*RUN_FIELDS, *first, *runs.column_names])))
+    of_games = [name for name in runs.column_names if name.startswith("game.")]
+    of_solvers = [name for name in runs.column_names if name.startswith("solver.")]
+    names = dict.fromkeys([*RUN_FIELDS, *of_games, *of_solvers, *runs.column_names])
+    return runs.select(list(names))
 
 
 def _as_text(column: Any) -> Any:
@@ -143,16 +147,22 @@ def _as_text(column: Any) -> Any:
 
 def public_names(stored: Sequence[str]) -> list[str]:
     """We call a parameter `game.bet`. Users see `bet`, or `game_bet` where that would clash."""
-    bare = [name.rpartition(".")[2] for name in stored]
-    return [x if bare.count(x) == 1 else name.replace(".", "_") for name, x in zip(stored, bare)]
+    short_names = [name.rpartition(".")[2] for name in stored]
+    names = []
+    for name, short in zip(stored, short_names):
+        names.append(short if short_names.count(short) == 1 else name.replace(".", "_"))
+    return names
 
 
 def encode(table: pa.Table, facts: Mapping[str, Any] | None = None) -> pa.Buffer:
     """A table as Parquet. Dictionary columns are read back as plain text."""
-    sink, is_runs = pa.BufferOutputStream(), "status" in table.column_names
-    numbers = (f.name for f in table.schema if pa.types.is_floating(f.type) or f.name == "hash")
-    distinct = {"run_id", "value", "exploitability", "nash_conv"} if is_runs else set(numbers)
-    repetitive = [name for name in table.column_names if name not in distinct]
+    sink = pa.BufferOutputStream()
+    # A dictionary makes a column smaller only if its values repeat.
+    if "status" in table.column_names:
+        all_different = {"run_id", "value", "exploitability", "nash_conv"}
+    else:
+        all_different = {"hash", *(x.name for x in table.schema if pa.types.is_floating(x.type))}
+    repetitive = [name for name in table.column_names if name not in all_different]
     options = {"use_dictionary": repetitive, "write_statistics": False, "store_schema": False}
     with pq.ParquetWriter(sink, table.schema, **options) as writer:
         writer.write_table(table)

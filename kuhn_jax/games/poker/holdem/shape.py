@@ -13,7 +13,6 @@ from jax import Array
 from kuhn_jax.core.indexing import take
 from kuhn_jax.core.operators import Terminals
 from kuhn_jax.core.shape import Numbers, Shape
-from kuhn_jax.games.poker import earlier_rules
 from kuhn_jax.games.poker.amounts import Stakes
 from kuhn_jax.games.poker.betting import Lines
 from kuhn_jax.games.poker.holdem import figures as spot_figures
@@ -118,8 +117,7 @@ class SpotShape(PokerShape):
         return spot_figures.metrics(self)
 
     def weights_named(self, text: str) -> np.ndarray:
-        weights = range_weights(text)
-        return np.ceil(weights) if earlier_rules.in_force() else weights
+        return range_weights(text)
 
     def row_difference(self, other: Shape) -> str | None:
         """A spot's rows stand for its combos, rivers and moves, so those must be the same."""

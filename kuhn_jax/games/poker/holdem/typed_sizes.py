@@ -14,7 +14,6 @@ import jax
 import numpy as np
 
 from kuhn_jax.core.checks import ArgumentError, is_traced
-from kuhn_jax.games.poker import earlier_rules
 
 _LIKELY_PERCENT = 10
 _SMALLEST_MULTIPLE = 2  # the minimum raise doubles the bet
@@ -24,7 +23,7 @@ def check_typed_sizes(name: str, given: Any) -> None:
     """Check `holdem`'s argument of this name, if it is one that holds sizes."""
     if name == "all_in_threshold":
         _check_threshold(given)
-    if name not in ("bet_sizes", "raise_sizes", "donk") or earlier_rules.in_force():
+    if name not in ("bet_sizes", "raise_sizes", "donk"):
         return
     for numbers in _lists_of_bare_numbers(given):
         # No multiple is 1 or less, so a list with such a number is in parts of the pot.
