@@ -52,7 +52,8 @@ def reader(store: Store, found: Manifest) -> Reader:
 
 class _ReaderOfOldFolder(Reader):
     def is_gathered(self, choices: list[Choice]) -> bool:
-        return False  # The stored runs lack columns, so they are always named afresh.
+        # Until the folder is converted its runs lack columns, so they are named afresh.
+        return manifest.is_current(self.manifest) and super().is_gathered(choices)
 
     def named_runs(self, choices: list[Choice]) -> Any:
         named = list(super().named_runs(choices))

@@ -1,7 +1,7 @@
 """The parts of a results folder, as release 0.1.0 wrote them in format 1.
 
 That format kept all parts on the shelf, and their checksums with the runs. Its data sets were
-copies of the parts. Those count as older than any part, so they matter only where the shelf is gone.
+copies of the parts. Those count as older than any part, so they matter only without the shelf.
 """
 
 import json

@@ -47,6 +47,7 @@ def test_a_folder_that_has_lost_files_keeps_the_last_copy(lost, starts):
     assert not starts
 
 
+@pytest.mark.slow
 def test_migration_survives_a_kill_at_every_step():
     stored = {name: pd.read_parquet(STORED / "finished" / name) for name in KEYS}
     for folder in killed_at_every_step("finished", lambda f: gather(open_folder(f))):

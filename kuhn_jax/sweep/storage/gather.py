@@ -104,7 +104,7 @@ def _worth_keeping(choices: list[Choice], wanted: np.ndarray) -> list[np.ndarray
 
 
 def _mark_if_empty(reader: Reader, data_set: str, is_empty: bool) -> None:
-    """Give a data set without rows a file without rows, since pandas cannot read an empty folder."""
+    """Give a data set without rows an empty file, since pandas cannot read an empty folder."""
     store, path = reader.store, f"{data_set}/empty.parquet"
     has_file = "empty.parquet" in store.names(data_set)
     if is_empty and not has_file and data_set != "state":

@@ -86,7 +86,7 @@ def _rows_by_marks(
 
 
 def _cut_into_parts(rows: np.ndarray, stored_rows: np.ndarray, stored: int) -> list[np.ndarray]:
-    """Shown rows, cut to the size of a part. All rows of one run go where the first of them does."""
+    """Shown rows, cut to the size of a part. All rows of one run go where its first does."""
     first_position = np.empty(stored, int)
     # Of several assignments to one place the last holds, so they are made backwards.
     first_position[stored_rows[rows[::-1]]] = np.arange(len(rows))[::-1]
