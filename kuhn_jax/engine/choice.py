@@ -39,6 +39,7 @@ class Target(NamedTuple):
 
     @property
     def needs_verdict(self) -> bool:
+        """Whether a kernel may only be taken if `kuhn-jax doctor` has found it good on the card."""
         return self.wanted == "auto" and self.platform != "cpu"
 
     def trusts(self, program: Loop | Pullback, form: str) -> bool:
@@ -48,7 +49,7 @@ class Target(NamedTuple):
         return not self.needs_verdict or verdicts.allows(self.model, fused.gpu_kind(program, form))
 
     def has_enough_runs(self, program: Loop | Pullback, form: str, runs: int) -> bool:
-        """A verdict is reached on a full card. XLA can also spread a few large runs over it."""
+        """Kernels are timed on a full card. With a few large runs, only XLA can fill it."""
         from kuhn_jax.engine import fused
 
         if not self.needs_verdict or runs >= _FEWEST_THREADS:
@@ -80,18 +81,10 @@ def kernel_form(target: Target, recipe: Recipe, runs: int, iterations: int) -> s
         return None
     from kuhn_jax.engine import fused  # LLVM is loaded only when it is used.
 
-    loop = recipe.open_loop
-    step, assess = _known_size(Function(loop.step)), _known_size(Function(loop.assess))
-    forms, objection = [], "its step is too large"
-    limit = _LARGE_STEP if runs * iterations >= _MUCH_WORK else _SMALL_STEP
-    if step.has_routines or assess.has_routines:
-        forms.append(fused.LOOPED)
-    if step.operations <= limit:
-        forms.insert(0 if runs >= _MANY_RUNS else len(forms), fused.UNROLLED)
-    elif wanted == "fused" and step.operations < sys.maxsize:  # or no unrolling could do it
-        forms.append(fused.UNROLLED)
-    for form in forms:
-        if not (objection := fused.objection(loop, form, target.platform)):
+    loop, objection = recipe.open_loop, "its step is too large"
+    for form in _forms_to_try(loop, runs, iterations, is_forced=wanted == "fused"):
+        objection = fused.objection(loop, form, target.platform)
+        if not objection:
             return form if target.trusts(loop, form) else None
     if wanted == "fused":
         message = f'the fused engine cannot run this solver on this game: {objection}; use "xla"'
@@ -100,6 +93,22 @@ def kernel_form(target: Target, recipe: Recipe, runs: int, iterations: int) -> s
         reason = f"the fused engine declines this solver on this game: {objection}"
         verdicts.explain_xla(target.model, reason)
     return None
+
+
+def _forms_to_try(loop: Loop, runs: int, iterations: int, is_forced: bool) -> list[str]:
+    """The forms of kernel that suit the work, with the likely fastest first."""
+    from kuhn_jax.engine.fused import LOOPED, UNROLLED
+
+    step, assess = _known_size(Function(loop.step)), _known_size(Function(loop.assess))
+    looped = [LOOPED] if step.has_routines or assess.has_routines else []
+    limit = _LARGE_STEP if runs * iterations >= _MUCH_WORK else _SMALL_STEP
+    is_small = step.operations <= limit
+    if is_small and runs >= _MANY_RUNS:
+        return [UNROLLED, *looped]
+    can_be_unrolled = step.operations < sys.maxsize
+    if is_small or (is_forced and can_be_unrolled):
+        return [*looped, UNROLLED]
+    return looped
 
 
 def derivative_form(target: Target, program: Loop | Pullback) -> str | None:
@@ -125,7 +134,8 @@ def _size(trace: Trace) -> _Size:
     for equation in trace.with_routines.equations:
         name, params = equation.primitive.name, equation.params
         if name == ROUTINE:
-            count, has_routines = count + params["routine"].routine.operations(), True
+            count += params["routine"].routine.operations()
+            has_routines = True
         elif name == "scan":
             count += params["length"] * _size(Trace(params["jaxpr"])).operations
         elif name == "cond":

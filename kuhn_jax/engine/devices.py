@@ -1,5 +1,6 @@
-"""Finding devices, and sizing XLA's tiles for them."""
+"""Finding devices, and how many runs XLA is to take at a time on each. Those are its *lanes*."""
 
+import math
 import os
 from typing import Any
 
@@ -12,13 +13,23 @@ from kuhn_jax.core.shape import Shape
 VECTOR_LANES = 16
 _CACHE_BYTES = 300_000  # of `Shape.work` per tile; the working set is several times that
 _MOST_CPU_LANES = 256
+_MOST_CPU_BYTES = 2**28
 _MOST_GPU_LANES = 2**18
+_USUAL_GPU_BYTES = 2**33  # for a device that does not say how much memory it has
 _COPIES_PER_LANE = 48  # of `Shape.work`, with room for an optimizer's state and the results
+
+_NO_GPU = (
+    "no GPU was found. With an NVIDIA card and its driver, install JAX's CUDA support: "
+    'pip install "jax[cuda13]", or "jax[cuda12]" if the driver is older than 580 or the card is '
+    "older than a T4."
+)
 
 
 def cores() -> int:
     """The cores that this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
 def default_device() -> Any:
@@ -31,14 +42,8 @@ def find_devices(kind: str | None) -> list[Any]:
     try:
         return jax.local_devices(backend=kind)
     except RuntimeError as error:
-        absent = str(error).startswith("Unknown backend")
-        advice = (
-            "no GPU was found. With an NVIDIA card and its driver, install JAX's CUDA support: "
-            'pip install "jax[cuda13]", or "jax[cuda12]" if the driver is older than 580 or the '
-            "card is older than a T4."
-            if absent and kind == "gpu"
-            else "JAX could not start its back ends."
-        )
+        is_absent = str(error).startswith("Unknown backend")
+        advice = _NO_GPU if is_absent and kind == "gpu" else "JAX could not start its back ends."
         raise InputError(
             f"{advice} To do without, use --device cpu or JAX_PLATFORMS=cpu. JAX says: {error}"
         ) from None
@@ -55,23 +60,29 @@ def lane_bytes(shape: Shape) -> int:
 
 
 def tile_lanes(shape: Shape, runs: int, device: Any, workers: int = 1) -> int:
-    """Lanes per tile: what fits a CPU's cache, or half of an accelerator's memory.
-
-    Sizes are rounded so that similar batches share a program: on a CPU to a power of two, and
-    elsewhere by at most a sixteenth, with the runs spread evenly over the tiles.
-    """
-    share = min(runs, max(-(-runs // workers), VECTOR_LANES))
+    """How many runs XLA takes at a time. The number is rounded, so batches share programs."""
+    share = min(runs, max(math.ceil(runs / workers), VECTOR_LANES))
     if device.platform == "cpu":
-        if shape.fills_vectors:
-            return 1
-        fits = _CACHE_BYTES * _COPIES_PER_LANE // lane_bytes(shape)
-        fits = min(max(fits, VECTOR_LANES), _MOST_CPU_LANES, 2**28 // lane_bytes(shape))
-        return min(_power_below(fits), 1 << (share - 1).bit_length())
-    memory = (device.memory_stats() or {}).get("bytes_limit", 2**33)
-    tiles = -(-share // _power_below(min(memory // 2 // lane_bytes(shape), _MOST_GPU_LANES)))
-    even = -(-share // tiles)
-    grain = _power_below(even // 16)
-    return -(-even // grain) * grain
+        return _cpu_lanes(shape, share)
+    return _gpu_lanes(shape, share, device)
+
+
+def _cpu_lanes(shape: Shape, runs: int) -> int:
+    """A power of two that fits the cache."""
+    if shape.fills_vectors:
+        return 1
+    in_cache = max(_CACHE_BYTES * _COPIES_PER_LANE // lane_bytes(shape), VECTOR_LANES)
+    fitting = min(in_cache, _MOST_CPU_LANES, _MOST_CPU_BYTES // lane_bytes(shape))
+    return min(_power_below(fitting), power_above(runs))
+
+
+def _gpu_lanes(shape: Shape, runs: int, device: Any) -> int:
+    """The runs, spread evenly over tiles that fit in half of the memory; up to a sixteenth more."""
+    memory = (device.memory_stats() or {}).get("bytes_limit", _USUAL_GPU_BYTES)
+    fitting = _power_below(min(memory // 2 // lane_bytes(shape), _MOST_GPU_LANES))
+    tiles = math.ceil(runs / fitting)
+    even_share = math.ceil(runs / tiles)
+    return rounded_up(even_share, _power_below(even_share // 16))
 
 
 def is_out_of_memory(error: BaseException) -> bool:
@@ -79,5 +90,15 @@ def is_out_of_memory(error: BaseException) -> bool:
     return isinstance(error, MemoryError) or "RESOURCE_EXHAUSTED" in str(error)
 
 
+def rounded_up(number: int, multiple_of: int) -> int:
+    return math.ceil(number / multiple_of) * multiple_of
+
+
+def power_above(number: int) -> int:
+    """The smallest power of two that is at least the number."""
+    return 1 << (number - 1).bit_length()
+
+
 def _power_below(number: int) -> int:
+    """The largest power of two that is at most the number; or 1."""
     return 1 << (max(number, 1).bit_length() - 1)

@@ -113,7 +113,9 @@ def solve_in_tiles(
     device = devices.default_device()
     if device.platform == "cpu":
         workers, xp = devices.cores(), np
-        memory.check_room(runs.shape, len(runs), workers, memory.bytes_of(runs.recipe.state.arrays))
+        state, inputs = runs.recipe.state.arrays, runs.recipe.setup.arrays
+        sizes = memory.RunBytes(memory.bytes_of(state), memory.bytes_of(inputs))
+        memory.check_room(runs.shape, len(runs), workers, sizes)
     else:
         workers, xp = 1, jnp
     is_repeated = next(_earlier_calls(runs.recipe.step_function)) > 0

@@ -28,7 +28,7 @@ from kuhn_jax.engine.schedule import Legs, legs_through
 
 # Nanoseconds for one instruction: to compile it, for the interpreter to find it, and on a register.
 _COMPILE, _DISPATCH, _REGISTER = 100_000, 3.5, 0.5
-_WIDEST = 256  # bytes in an interpreted vector, over which its dispatch is spread
+_NARROWEST, _WIDEST = 16, 256  # bytes in an interpreted vector, over which its dispatch is spread
 _TILE_WORK = 2**18  # of `Shape.work`: enough to dwarf the host's part in a launch
 _CALLS_IN_JAX = 100  # that are to be expected of a function under `jit` or `grad`
 _SHARED_WORK = 2**24  # Bytes times steps: less is done before a thread has started.
@@ -81,18 +81,19 @@ class _Build(NamedTuple):
 def _build_for(runs: int, steps: int, measurements: int) -> _Build:
     """A section is interpreted if it runs too seldom to repay compiling."""
     size = float_dtype().itemsize
-    wide = min(max(1 << (runs * size - 1).bit_length(), 16), _WIDEST)
-    narrow = min(wide, host().vector_bytes)
+    interpreted_bytes = min(max(devices.power_above(runs * size), _NARROWEST), _WIDEST)
+    compiled_bytes = min(interpreted_bytes, host().vector_bytes)
 
-    def repays(repeats: int, vector_bytes: int) -> bool:
+    def repays_compiling(repeats: int, vector_bytes: int) -> bool:
         vectors = math.ceil(runs * size / vector_bytes)
-        return repeats * vectors * (_DISPATCH + _REGISTER * vector_bytes / narrow) >= _COMPILE
+        registers = vector_bytes / compiled_bytes
+        return repeats * vectors * (_DISPATCH + _REGISTER * registers) >= _COMPILE
 
-    if not repays(steps, wide):
-        return _Build(wide // size, ())
-    if not repays(measurements, narrow):
-        return _Build(narrow // size, ("step", "undo step"))
-    return _Build(narrow // size, ("step", "undo step", "assess", "undo assess"))
+    if not repays_compiling(steps, interpreted_bytes):
+        return _Build(interpreted_bytes // size, compiled=())
+    if not repays_compiling(measurements, compiled_bytes):
+        return _Build(compiled_bytes // size, compiled=("step", "undo step"))
+    return _Build(compiled_bytes // size, compiled=("step", "undo step", "assess", "undo assess"))
 
 
 def _kernel(program: Program, form: str, runs: int, steps: int, measurements: int) -> Any:
@@ -138,8 +139,8 @@ class FusedOnCpu:
         return self.kernel.width
 
     def lanes(self, shape: Shape, runs: int, workers: int) -> int:
-        share = min(-(-runs // workers), max(_TILE_WORK // max(shape.work, 1), 1))
-        return -(-share // self.width) * self.width
+        enough = max(_TILE_WORK // max(shape.work, 1), 1)
+        return devices.rounded_up(min(math.ceil(runs / workers), enough), self.width)
 
     def begin(self, runs: Runs, carry: Carry | None) -> Running:
         if isinstance(self.kernel, LoopedExecutable) and runs.shape.is_large and len(runs) == 1:
@@ -171,7 +172,7 @@ class FusedOnCpu:
     def _start_by_xla(self, start: Start, arguments: Arrays) -> Arrays:
         """In groups of one size, so that a run's bits do not depend on the size of its tile."""
         runs, engine = len(arguments[0]), xla.Xla(self.device)
-        groups = np.resize(np.arange(runs), (-(-runs // self.width), self.width))
+        groups = np.resize(np.arange(runs), (math.ceil(runs / self.width), self.width))
         states = [engine.start(start, [x[group] for x in arguments]) for group in groups]
         return [np.concatenate(parts)[:runs] for parts in zip(*states)]
 
@@ -207,7 +208,8 @@ class FusedOnGpu(xla.Xla):
     name: ClassVar[str] = "fused"
 
     def advance(self, recipe: Recipe, inputs: Arrays, carry: Arrays, legs: Legs) -> Advanced:
-        static = (recipe.loop, self.form, len(legs.steps), 0)
+        rows, entries_of_tape = len(legs.steps), 0
+        static = (recipe.loop, self.form, rows, entries_of_tape)
         control = _forwards(legs).control(len(carry[0]))
         results = xla.launch(self.device, launch_on_gpu, static, control, inputs + carry)
         return _advanced(recipe.loop, results)
@@ -234,7 +236,10 @@ def pull_back_in_jax(
 ) -> Arrays:
     """The records' cotangents have a row for each leg if it `sees_history`, or else just one."""
     stops = np.cumsum(legs.steps)
-    seen, measured = stops if sees_history else stops[-1:], stops[legs.measured]
+    measured = stops[legs.measured]
+    seen = stops if sees_history else stops[-1:]
+
+    # The way back keeps the carry at the end of each leg, and runs one leg again at a time.
     longest = max(math.isqrt(stops[-1]), 1)
     if platform == "cpu":
         # A longer leg needs a longer tape, but the last leg is run only once before it is undone.
@@ -252,8 +257,8 @@ def _in_jax(
 ) -> Arrays:
     runs = len(arrays[0])
     if platform != "cpu":
-        sizes = schedule.rows, tape_entries(schedule)
-        return launch_on_gpu(program, form, *sizes, schedule.control(runs), arrays)
+        rows, entries = schedule.rows, tape_entries(schedule)
+        return launch_on_gpu(program, form, rows, entries, schedule.control(runs), arrays)
     steps = _CALLS_IN_JAX * int(schedule.steps.sum())
     kernel = _kernel(program, form, runs, steps, _CALLS_IN_JAX * schedule.rows)
     return _called_by_xla(kernel, schedule, arrays)
@@ -265,7 +270,7 @@ def _called_by_xla(kernel: cpu.Launcher, schedule: Schedule, arrays: Sequence[An
 
     def call(context: Any, results: Arrays, *arguments: Any) -> None:
         threads = devices.cores() if work >= _SHARED_WORK else 1
-        outputs, inputs = ([np.asarray(buffer) for buffer in x] for x in (results, arguments))
+        outputs, inputs = list(map(np.asarray, results)), list(map(np.asarray, arguments))
         kernel.fill(outputs, schedule, inputs, threads)
 
     return buffer_callback(call, kernel.program.results(len(arrays[0]), schedule.rows))(*arrays)

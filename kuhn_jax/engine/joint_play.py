@@ -16,11 +16,18 @@ from kuhn_jax.solvers.running_sum import RunningSum, tidy_all
 _PASSED_ON = ("name", "caveat", "uses_seed", "uses_horizon")
 
 
+class Earnings(NamedTuple):
+    """What a player's sequences would have earned against the others' play, and what was earned."""
+
+    by_sequence: Array
+    played: Array
+
+
 class JointState(NamedTuple):
     """A solver's `own` state, whose fields show through.
 
-    For each player, `sums` has what each sequence would have earned against each iterate, and what
-    was earned.
+    `sums` has each player's `Earnings`, summed over so many `iterates`. They are kept as plain
+    tuples, which is how saved states hold them.
     """
 
     own: Any
@@ -41,14 +48,16 @@ class JointPlay(NamedTuple):
     def __getattr__(self, name: str) -> Any:
         if name not in _PASSED_ON:
             raise AttributeError(name)
-        return getattr(self.solver, name, *[type(self.solver).__name__] * (name == "name"))
+        if name == "name":
+            return getattr(self.solver, "name", type(self.solver).__name__)
+        return getattr(self.solver, name)
 
     def init(self, game: Game, key: Array, horizon: int) -> JointState:
-        zeros = [(jnp.zeros(t.size), jnp.zeros(())) for t in treeplexes(game)]
+        zeros = [(jnp.zeros(treeplex.size), jnp.zeros(())) for treeplex in treeplexes(game)]
         return JointState(self.solver.init(game, key, horizon), jnp.int32(0), RunningSum.of(zeros))
 
     def step(self, game: Game, state: JointState) -> JointState:
-        sums = state.sums.add(self._earnings(game, state))
+        sums = state.sums.add([tuple(own) for own in self._earnings(game, state)])
         return JointState(self.solver.step(game, state.own), state.iterates + 1, sums)
 
     def tidy(self, state: JointState) -> JointState:
@@ -66,25 +75,28 @@ class JointPlay(NamedTuple):
     def last_policy(self, game: Game, state: JointState) -> Any:
         return getattr(self.solver, "last_policy", self.solver.policy)(game, state.own)
 
-    def _earnings(self, game: Game, state: JointState) -> list[tuple[Array, Array]]:
-        """What no own move changes is left out of both."""
+    def _earnings(self, game: Game, state: JointState) -> list[Earnings]:
+        """Each player's. Payoffs that come before any move of theirs are left out."""
         game = prepared(game)
         blocks = to_blocks(game, as_policy(game, self.last_policy(game, state)))
         reach, found = plans(game, blocks), []
         for player, treeplex in enumerate(treeplexes(game)):
             earned = utilities(game, player, reach)._replace(root=jnp.zeros(treeplex.hands))
             played = treeplex.backup(earned, simplex.expectation, blocks[player]).value
-            found.append((treeplex.join(earned.blocks), played))
+            found.append(Earnings(treeplex.join(earned.blocks), played))
         return found
 
 
 def cce_gap(game: Game, state: JointState) -> Array:
-    """The sum over players of what one fixed policy would have gained over their iterates' mean
-    payoff, where that is positive. It is 0 before the first iteration.
+    """What the players would gain in all, if each could swap their iterates for one fixed policy.
+
+    A player who would lose by that counts as 0. The gap is 0 before the first iteration.
     """
-    count, gains = jnp.maximum(state.iterates, 1).astype(float), []
-    means = jax.tree.map(lambda x: x / count, state.sums.total())
-    for player, (treeplex, (table, played)) in enumerate(zip(treeplexes(game), means)):
-        earned = Utilities(jnp.zeros(treeplex.hands), treeplex.split(table))
-        gains.append(jnp.maximum(choosing(game, player, earned).value - played, 0))
+    count = jnp.maximum(state.iterates, 1).astype(float)
+    means = jax.tree.map(lambda total: total / count, state.sums.total())
+    gains = []
+    for player, treeplex in enumerate(treeplexes(game)):
+        mean = Earnings(*means[player])
+        earned = Utilities(jnp.zeros(treeplex.hands), treeplex.split(mean.by_sequence))
+        gains.append(jnp.maximum(choosing(game, player, earned).value - mean.played, 0))
     return jnp.stack(gains).sum()

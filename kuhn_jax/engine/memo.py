@@ -1,6 +1,7 @@
 """Programs, built once for all threads, and the time that building them takes."""
 
 import contextlib
+import dataclasses
 import functools
 import threading
 import time
@@ -36,11 +37,12 @@ def built_once(build: Callable[..., Built]) -> Callable[..., Built]:
     @functools.wraps(build)
     def remembered(*arguments: Any) -> Built:
         with _lookup:
-            lock, found = _entry(build, is_x64(), arguments)
-        with compiling(), lock:
-            if not found:
-                found.append(build(*arguments))
-            return found[0]
+            entry = _entry(build, is_x64(), arguments)
+        with compiling(), entry.lock:
+            if not entry.is_built:
+                entry.result = build(*arguments)
+                entry.is_built = True
+            return entry.result
 
     return remembered
 
@@ -49,6 +51,13 @@ def forget_programs() -> None:
     _entry.cache_clear()
 
 
+@dataclasses.dataclass
+class _Entry:
+    lock: Any = dataclasses.field(default_factory=threading.Lock)
+    is_built: bool = False
+    result: Any = None
+
+
 @functools.lru_cache(maxsize=1024)
-def _entry(*key: Any) -> tuple[Any, list[Any]]:
-    return threading.Lock(), []
+def _entry(*key: Any) -> _Entry:
+    return _Entry()

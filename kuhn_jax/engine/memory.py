@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 from kuhn_jax import machine
 from kuhn_jax.core.checks import float_dtype
@@ -26,19 +26,27 @@ def bytes_of(arrays: Iterable[Any]) -> int:
     return sum(math.prod(array.shape) * array.dtype.itemsize for array in arrays)
 
 
+class RunBytes(NamedTuple):
+    """The size of one run's state, and of its inputs, among which a lock is a whole table."""
+
+    state: int
+    inputs: int = 0
+
+
 def bytes_to_solve(
-    shape: Shape, runs: int = 1, at_once: int = 1, state_bytes: int | None = None
+    shape: Shape, runs: int = 1, at_once: int = 1, sizes: RunBytes | None = None
 ) -> int:
     """About what so many runs take with their solutions, if `at_once` are in progress together.
 
-    `state_bytes` are those of one run's state. By default they are the least that CFR needs.
+    The `sizes` are by default the least that CFR needs.
     """
     table = table_bytes(shape)
-    state = _LEAST_STATE * table if state_bytes is None else state_bytes
+    sizes = sizes or RunBytes(_LEAST_STATE * table)
     if _is_solved_in_place(shape):
-        kept, working = state, _WORKING_IN_PLACE * table
+        # The policy is a part of the state, unless a lock has to be put into it.
+        kept, working = sizes.state + sizes.inputs, _WORKING_IN_PLACE * table + sizes.inputs
     else:
-        kept, working = state + 2 * table, _WORKING_WITH_COPIES * table
+        kept, working = sizes.state + 2 * table, _WORKING_WITH_COPIES * table + sizes.inputs
     # A batch's results are joined one array at a time, and each is there twice while that lasts.
     joining = table / 2 * runs if runs > 1 else 0
     return int(runs * kept + max(min(at_once, runs) * working, joining))
@@ -51,10 +59,10 @@ def solves_that_fit(shape: Shape) -> int:
 
 
 def check_room(
-    shape: Shape, runs: int = 1, at_once: int = 1, state_bytes: int | None = None
+    shape: Shape, runs: int = 1, at_once: int = 1, sizes: RunBytes | None = None
 ) -> None:
     """Refuse runs that need more than this process may take. See `bytes_to_solve`."""
-    needed = bytes_to_solve(shape, runs, at_once, state_bytes)
+    needed = bytes_to_solve(shape, runs, at_once, sizes)
     if needed <= _ALWAYS_FITS:
         return
     room = max(machine.room_in_bytes(), 0)
@@ -62,13 +70,13 @@ def check_room(
         return
 
     advice = []
-    if runs > 1 and bytes_to_solve(shape, state_bytes=state_bytes) <= room:
+    if runs > 1 and bytes_to_solve(shape, sizes=sizes) <= room:
         advice.append("Solve fewer at a time, or use a sweep, which writes its results to disk.")
     else:
         advice.append(shape.how_to_shrink)
     if float_dtype().itemsize == 8:
         advice.append("float32 needs half as much as float64.")
-    is_larger_state = (state_bytes or 0) > (_LEAST_STATE + 0.5) * table_bytes(shape)
+    is_larger_state = sizes is not None and sizes.state > (_LEAST_STATE + 0.5) * table_bytes(shape)
     if is_larger_state and _is_solved_in_place(shape):
         advice.append("dcfr and cfr_plus need less than this solver.")
     what = "this game" if runs == 1 else f"these {runs:,} runs"

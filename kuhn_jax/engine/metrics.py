@@ -18,10 +18,12 @@ from kuhn_jax.games.poker.ranks import bluff_frequency
 
 
 class Metric(NamedTuple):
-    """A `function(game, policy)`.
+    """A named `function(game, policy)`. Some built-in ones are given something else.
 
-    In place of the policy, it is given the last iterate if it is `of_last`, the state with the
-    sums of joint play if it is `of_play`, and the `Effort` if it is `of_effort`.
+    Attributes:
+        of_last: it is given the last iterate.
+        of_play: it is given the solver's state, with the sums of joint play.
+        of_effort: it is given the `Effort`.
     """
 
     name: str
@@ -69,7 +71,7 @@ BUILT_IN = {
     )
 }
 
-
+# A user may record a built-in metric under any name.
 _UNNAMED = [metric._replace(name="") for metric in BUILT_IN.values()]
 
 
@@ -79,23 +81,31 @@ def as_metrics(given: Any) -> tuple[Metric, ...]:
         given = [given]
     if given is not None and not isinstance(given, Iterable):
         raise checks.ArgumentError(f"metrics must be a mapping or a list, not {given!r}", "metrics")
-    pairs = given.items() if isinstance(given, Mapping) else [(None, x) for x in given or ()]
-    found: dict[str, Metric] = {}
-    for name, item in pairs:
-        if callable(item):
-            metric = Metric(getattr(item, "__name__", type(item).__name__), item)
-        else:
-            metric = BUILT_IN[checks.one_of("metric", item, BUILT_IN)]
-        metric = metric if name is None else metric._replace(name=str(name))
-        if found.setdefault(metric.name, metric) != metric:
+    if isinstance(given, Mapping):
+        metrics = [_as_metric(item)._replace(name=str(name)) for name, item in given.items()]
+    else:
+        metrics = [_as_metric(item) for item in given or ()]
+    by_name: dict[str, Metric] = {}
+    for metric in metrics:
+        if by_name.setdefault(metric.name, metric) != metric:
             raise checks.ArgumentError(f"two metrics are both named {metric.name}", "metrics")
-    return tuple(found.values())
+    return tuple(by_name.values())
+
+
+def _as_metric(item: Any) -> Metric:
+    if callable(item):
+        return Metric(getattr(item, "__name__", type(item).__name__), item)
+    return BUILT_IN[checks.one_of("metric", item, BUILT_IN)]
 
 
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True, eq=False)
 class Metrics:
-    """Solvers see a game less its constants, so a user's metric is given the `game` as it was."""
+    """All metrics of a run.
+
+    A solver sees a game with any large constant taken off its payoffs. A user's metric must see the
+    true payoffs, so where the two differ, the original `game` is kept here.
+    """
 
     each: tuple[Metric, ...] = dataclasses.field(default=(), metadata=STATIC)
     game: Game | None = None
@@ -103,7 +113,8 @@ class Metrics:
     @classmethod
     def of(cls, each: tuple[Metric, ...], game: Game) -> "Metrics":
         game = Game(game.shape, game.numbers)
-        if cls(each).are_built_in or centred(game)[1] is None:
+        _, offsets = centred(game)
+        if cls(each).are_built_in or offsets is None:
             return cls(each)
         return cls(each, game)
 

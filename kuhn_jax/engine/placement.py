@@ -57,4 +57,6 @@ def usable_cards() -> list[str]:
     """The names of the cards that JAX will find, learnt without starting it."""
     platforms = jax.config.values["jax_platforms"]
     is_ruled_out = platforms and not {"cuda", "gpu"} & set(platforms.split(","))
-    return [] if is_ruled_out or not plugins.cuda_plugins() else cards.names()
+    if is_ruled_out or not plugins.cuda_plugins():
+        return []
+    return cards.names()

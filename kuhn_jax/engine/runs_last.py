@@ -1,9 +1,14 @@
 """Repeating one run's step for many runs, in the layout that XLA is fast in.
 
 `vmap` keeps moving the batch axis to the front, which leaves an innermost axis of two actions or
-three hands. Here the trace is replayed with the lanes last, so that every kernel's inner loop is
-contiguous arithmetic. On a CPU, arrays in the order of a policy table also stay in blocks, which
-saves reordering them. On a GPU launches cost more, so tables stay whole and share their kernels.
+three hands. Here the trace is replayed with the runs on the last axis, as its *lanes*. So every
+kernel's inner loop is contiguous arithmetic.
+
+On a CPU, a policy table also stays in the blocks that the passes work on, which saves reordering
+it. On a GPU launches cost more, so tables stay whole and share their kernels.
+
+While a trace is replayed, a value is a `Lanes`, an `InBlocks`, a `Repeated`, or a plain array that
+is the same in all lanes.
 """
 
 from collections.abc import Callable, Sequence
@@ -55,24 +60,30 @@ def repeat(
     step: Trace, platform: str, constants: Sequence[Array], carry: Sequence[Array], times: Array
 ) -> list[Array]:
     """`carry = step(*constants, *carry)`, so many times. Arrays come and go with lanes first."""
-    lanes, apply = len(carry[0]), _in_blocks if platform == "cpu" else _in_tables
-    found = step.replay([None] * len(step.inputs), _orders)
-    orders = [x if isinstance(x, Order) and apply is _in_blocks else None for x in found]
-    fixed, moving = (list(map(_lanes_last, xs)) for xs in (constants, carry))
+    lanes = len(carry[0])
+    if platform == "cpu":
+        orders = step.replay([None] * len(step.inputs), _orders)
+    else:
+        orders = [None] * len(carry)
 
-    def store(values: list[Any]) -> list[list[Array]]:
-        parts = (_blocks(x, o) if o else [_joined(x)] for x, o in zip(values, orders))
-        return [[_spread(part, lanes) if lanes > 1 else part for part in own] for own in parts]
+    def as_arrays(value: Any, order: Any) -> list[Array]:
+        """What XLA's loop carries of a value: its blocks if it has an order, or else all of it."""
+        parts = _blocks(value, order) if isinstance(order, Order) else [_joined(value)]
+        return [_spread(part, lanes) for part in parts] if lanes > 1 else parts
 
-    def load(stored: list[list[Array]]) -> list[Any]:
-        parts = ([*map(Lanes, own)] if lanes > 1 else own for own in stored)
-        return [InBlocks(order, own) if order else own[0] for own, order in zip(parts, orders)]
+    def as_value(arrays: list[Array], order: Any) -> Any:
+        parts = list(map(Lanes, arrays)) if lanes > 1 else arrays
+        return InBlocks(order, parts) if isinstance(order, Order) else parts[0]
 
-    def body(stored: list[list[Array]]) -> list[list[Array]]:
-        return store(step.replay([*fixed, *load(stored)], apply))
+    fixed = list(map(_lanes_last, constants))
 
-    results = load(iterate(body, store(moving), times, platform))
-    return [_lanes_first(x, lanes) for x in results]
+    def body(carried: list[list[Array]]) -> list[list[Array]]:
+        values = step.replay([*fixed, *map(as_value, carried, orders)], _applying_on(platform))
+        return list(map(as_arrays, values, orders))
+
+    first = list(map(as_arrays, map(_lanes_last, carry), orders))
+    last = iterate(body, first, times, platform)
+    return [_lanes_first(value, lanes) for value in map(as_value, last, orders)]
 
 
 def iterate(step: Callable[[Any], Any], value: Any, times: Array, platform: str) -> Any:
@@ -95,9 +106,12 @@ def iterate(step: Callable[[Any], Any], value: Any, times: Array, platform: str)
 
 def once(trace: Trace, platform: str, *arguments: Array) -> list[Array]:
     """The traced function, across lanes."""
-    apply = _in_blocks if platform == "cpu" else _in_tables
-    results = trace.replay(list(map(_lanes_last, arguments)), apply)
+    results = trace.replay(list(map(_lanes_last, arguments)), _applying_on(platform))
     return [_lanes_first(x, len(arguments[0])) for x in results]
+
+
+def _applying_on(platform: str) -> Callable[[Equation, list[Any]], list[Any]]:
+    return _in_blocks if platform == "cpu" else _in_tables
 
 
 def _lanes_last(array: Array) -> Any:
@@ -107,7 +121,9 @@ def _lanes_last(array: Array) -> Any:
 
 def _lanes_first(value: Any, lanes: int) -> Array:
     value = _joined(value)
-    return jnp.moveaxis(_spread(value, lanes), -1, 0) if lanes > 1 else jnp.asarray(value)[None]
+    if lanes == 1:
+        return jnp.asarray(value)[None]
+    return jnp.moveaxis(_spread(value, lanes), -1, 0)
 
 
 def _orders(equation: Equation, operands: list[Any]) -> list[Order | None]:
@@ -119,98 +135,126 @@ def _orders(equation: Equation, operands: list[Any]) -> list[Order | None]:
 
 
 def _in_tables(equation: Equation, operands: list[Any]) -> list[Any]:
-    if equation.primitive is split_p:  # else XLA would compute the table again for each block
+    """One equation, with every table among its results joined."""
+    if equation.primitive is split_p:
+        # Without a barrier, XLA would compute the table again for each block.
         operands = jax.tree.map(lax.optimization_barrier, operands)
     return list(map(_joined, _in_blocks(equation, operands)))
 
 
 def _in_blocks(equation: Equation, operands: list[Any]) -> list[Any]:
+    """One equation. Tables stay in blocks for as long as only elementwise work is done on them."""
     if equation.primitive is join_p:
         return [InBlocks(equation.params["order"], operands)]
-    ranks = [len(x.shape) for x in (*equation.inputs, *equation.outputs)]
-    if equation.primitive.name == "broadcast_in_dim" and ranks == [0, 1]:
-        return [Repeated(operands[0], *equation.params["shape"])]
     if equation.primitive is split_p:
         return _blocks(operands[0], equation.params["order"])
-    order = next((x.order for x in operands if isinstance(x, InBlocks)), None)
-    if order is None or equation.primitive.name not in _ELEMENTWISE:
+    if _repeats_a_number(equation):
+        return [Repeated(operands[0], *equation.params["shape"])]
+
+    orders = [operand.order for operand in operands if isinstance(operand, InBlocks)]
+    if not orders or equation.primitive.name not in _ELEMENTWISE:
         return _in_lanes(equation, list(map(_joined, operands)))
-    parts = (
-        _blocks(x, order) if like.shape == (order.size,) else [_scalar(x)] * len(order.rows)
-        for x, like in zip(operands, equation.inputs)
-    )
-    return [InBlocks(order, [_in_lanes(equation, list(own))[0] for own in zip(*parts)])]
+    order, by_operand = orders[0], []
+    for operand, like in zip(operands, equation.inputs):
+        if like.shape == (order.size,):
+            by_operand.append(_blocks(operand, order))
+        else:
+            by_operand.append([_scalar(operand)] * len(order.rows))
+    blocks = [_in_lanes(equation, list(of_block))[0] for of_block in zip(*by_operand)]
+    return [InBlocks(order, blocks)]
+
+
+def _repeats_a_number(equation: Equation) -> bool:
+    """Whether it broadcasts a scalar to a vector."""
+    ranks = [len(x.shape) for x in (*equation.inputs, *equation.outputs)]
+    return equation.primitive.name == "broadcast_in_dim" and ranks == [0, 1]
 
 
 def _scalar(value: Any) -> Any:
+    """A value that holds one number in each lane, without its axes of length 1."""
     value = _joined(value)
     return Lanes(value.array.ravel()) if isinstance(value, Lanes) else value.reshape(())
 
 
 def _blocks(value: Any, order: Order) -> list[Any]:
+    """A table's blocks."""
     if isinstance(value, InBlocks) and value.order == order:
         return value.blocks
     if isinstance(value, Repeated):
         return [_repeated(value.number, rows.shape) for rows in order.rows]
-    if isinstance(value := _joined(value), Lanes):
-        return list(map(Lanes, order.split(value.array)))
-    return order.split(value)
+    table = _joined(value)
+    if isinstance(table, Lanes):
+        return list(map(Lanes, order.split(table.array)))
+    return order.split(table)
 
 
 def _repeated(number: Any, shape: tuple[int, ...]) -> Any:
-    lanes = _count([number])
-    return (
-        jnp.broadcast_to(number, shape) if lanes is None else Lanes(_spread(number, lanes, shape))
-    )
+    lanes = _lanes_among([number])
+    if lanes is None:
+        return jnp.broadcast_to(number, shape)
+    return Lanes(_spread(number, lanes, shape))
 
 
 def _joined(value: Any) -> Any:
+    """Any value as a `Lanes` or a plain array."""
     if isinstance(value, Repeated):
         return _repeated(value.number, (value.size,))
     if not isinstance(value, InBlocks):
         return value
-    if (lanes := _count(value.blocks)) is None:
+    lanes = _lanes_among(value.blocks)
+    if lanes is None:
         return value.order.join(*value.blocks)[0]
     return Lanes(value.order.join(*(_spread(block, lanes) for block in value.blocks))[0])
 
 
-def _count(values: Sequence[Any]) -> int | None:
-    return next((x.array.shape[-1] for x in values if isinstance(x, Lanes)), None)
+def _lanes_among(values: Sequence[Any]) -> int | None:
+    """The number of lanes, or None if none of the values has any."""
+    for value in values:
+        if isinstance(value, Lanes):
+            return value.array.shape[-1]
+    return None
+
+
+def _shape_in_a_lane(value: Any) -> tuple[int, ...]:
+    return value.array.shape[:-1] if isinstance(value, Lanes) else value.shape
 
 
 def _spread(value: Any, lanes: int, shape: tuple[int, ...] | None = None) -> Array:
     """A value as an array with lanes, broadcast to one run's `shape`."""
-    array = value.array if isinstance(value, Lanes) else value
-    rank = array.ndim - isinstance(value, Lanes)
-    shape = (*(array.shape[:rank] if shape is None else shape), lanes)
-    axes = [*range(rank), len(shape) - 1][: array.ndim]
-    return lax.broadcast_in_dim(array, shape, axes)
+    own_shape = _shape_in_a_lane(value)
+    shape = own_shape if shape is None else shape
+    own_axes = list(range(len(own_shape)))
+    if isinstance(value, Lanes):
+        return lax.broadcast_in_dim(value.array, (*shape, lanes), [*own_axes, len(shape)])
+    return lax.broadcast_in_dim(value, (*shape, lanes), own_axes)
 
 
 def _in_lanes(equation: Equation, operands: list[Any]) -> list[Any]:
-    if (lanes := _count(operands)) is None:
+    """One equation on whole arrays. Common ones keep the lanes last, and `vmap` does the rest."""
+    lanes = _lanes_among(operands)
+    if lanes is None:
         return equation.bind(*operands)
-    name, first = equation.primitive.name, operands[0]
+    name, params, first = equation.primitive.name, equation.params, operands[0]
     shape = equation.outputs[0].shape if equation.outputs else ()
     if name in _ELEMENTWISE:
-        shapes = (x.array.shape[:-1] if isinstance(x, Lanes) else x.shape for x in operands)
-        shape = jnp.broadcast_shapes(*shapes)
-        results = equation.bind(*(_spread(x, lanes, shape) for x in operands))
-    elif name == "squeeze" or (name == "reshape" and not equation.params["dimensions"]):
+        shape = jnp.broadcast_shapes(*map(_shape_in_a_lane, operands))
+        results = equation.bind(*(_spread(operand, lanes, shape) for operand in operands))
+    elif name == "squeeze" or (name == "reshape" and not params["dimensions"]):
         results = [lax.reshape(first.array, (*shape, lanes))]
     elif name == "broadcast_in_dim":
-        axes = (*equation.params["broadcast_dimensions"], len(shape))
+        axes = (*params["broadcast_dimensions"], len(shape))
         results = [lax.broadcast_in_dim(first.array, (*shape, lanes), axes)]
     elif name == "concatenate":
-        results = equation.bind(*(_spread(x, lanes) for x in operands))
+        results = equation.bind(*(_spread(operand, lanes) for operand in operands))
     elif name == "slice":
-        ends = {"start_indices": 0, "limit_indices": lanes, "strides": 1}
-        given = ((k, equation.params[k], end) for k, end in ends.items())
-        results = equation.bind(first.array, **{k: (*x, end) for k, x, end in given if x})
+        starts, limits = (*params["start_indices"], 0), (*params["limit_indices"], lanes)
+        strides = (*params["strides"], 1) if params["strides"] else None
+        results = [lax.slice(first.array, starts, limits, strides)]
     elif is_row_gather(equation):
-        results = [take(first.array, operands[1][..., 0])]
+        array, indices = operands
+        results = [take(array.array, indices[..., 0])]
     else:
-        axes = tuple(-1 if isinstance(x, Lanes) else None for x in operands)
-        arrays = (x.array if isinstance(x, Lanes) else x for x in operands)
+        axes = tuple(-1 if isinstance(operand, Lanes) else None for operand in operands)
+        arrays = (operand.array if isinstance(operand, Lanes) else operand for operand in operands)
         results = jax.vmap(equation.bind, axes, -1)(*arrays)
     return list(map(Lanes, results))

@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -69,7 +69,10 @@ def advance_reversibly(loop: Loop, inputs: Arrays, carry: Arrays, legs: Legs) ->
             carry = jax.vmap(loop.step)(*constants, *carry)
             return jax.vmap(loop.tidy)(*constants, *carry) if loop.tidy else carry
 
-        return lax.fori_loop(0, longest, lambda i, xs: lax.cond(i < steps, step, list, xs), carry)
+        def step_unless_done(taken: Array, carry: Arrays) -> Arrays:
+            return lax.cond(taken < steps, step, lambda carry: carry, carry)
+
+        return lax.fori_loop(0, longest, step_unless_done, carry)
 
     short = legs_through(cuts, stops[legs.measured], 0)
     found = _through_legs(loop, repeat, jax.vmap(loop.assess), inputs, carry, short)
@@ -84,6 +87,7 @@ def _through_legs(
     carry: Arrays,
     legs: Legs,
 ) -> Advanced:
+    """Prepare, take each leg with `repeat` and perhaps `assess`, and finish."""
     runs = len(carry[0])
     constants = jax.vmap(loop.prepare, axis_size=runs)(*inputs)
 
@@ -102,7 +106,14 @@ def _through_legs(
     return Advanced(carry, jax.vmap(loop.finish)(*constants, *carry), [x.T for x in records])
 
 
+class _Underway(NamedTuple):
+    carry: Arrays
+    steps_left: Array
+
+
 def _repeat(loop: Loop, platform: str, constants: Arrays, carry: Arrays, steps: Array) -> Arrays:
+    """Take so many steps, and tidy the runs whenever one of them is due."""
+
     def stepped(carry: Arrays, steps: Array) -> Arrays:
         if runs_last.suits(loop.step):
             return runs_last.repeat(loop.step, platform, constants, carry, steps)
@@ -110,22 +121,19 @@ def _repeat(loop: Loop, platform: str, constants: Arrays, carry: Arrays, steps: 
             lambda xs: jax.vmap(loop.step)(*constants, *xs), carry, steps, platform
         )
 
-    if (tidy := loop.tidy) is None:
+    tidy = loop.tidy
+    if tidy is None:
         return stepped(carry, steps)
 
-    def has_steps_left(place: tuple[Arrays, Array]) -> Array:
-        _, left = place
-        return left > 0
-
-    def until_tidy(place: tuple[Arrays, Array]) -> tuple[Arrays, Array]:
-        carry, left = place
-        counted = Carry.of(carry)
+    def until_tidy(place: _Underway) -> _Underway:
+        counted = Carry.of(place.carry)
         since_tidy = jnp.where(counted.frozen, 0, counted.iterations % TIDY_EVERY).max()
-        steps = jnp.minimum(left, TIDY_EVERY - since_tidy)
-        return jax.vmap(tidy)(*constants, *stepped(carry, steps)), left - steps
+        steps = jnp.minimum(place.steps_left, TIDY_EVERY - since_tidy)
+        tidied = jax.vmap(tidy)(*constants, *stepped(place.carry, steps))
+        return _Underway(tidied, place.steps_left - steps)
 
-    carry, _ = lax.while_loop(has_steps_left, until_tidy, (carry, steps))
-    return carry
+    end = lax.while_loop(lambda place: place.steps_left > 0, until_tidy, _Underway(carry, steps))
+    return end.carry
 
 
 @dataclasses.dataclass(frozen=True)

@@ -144,7 +144,7 @@ def test_the_doctor_replaces_the_verdicts():
 @pytest.mark.parametrize(("wrong", "kernels"), [(None, 2), ("pullback", 1), ("in registers", 0)])
 def test_a_gradient_takes_each_kernel_by_its_own_verdict(wrong, kernels, monkeypatch):
     found = {
-        kind: verdicts.Verdict("is wrong" if kind == wrong else "") for kind in workloads.TRIALS
+        kind: verdicts.Verdict("is wrong" if kind == wrong else "") for kind in workloads.WORKLOADS
     }
     verdicts.keep(CARD.device_kind, found)
     monkeypatch.setattr(devices, "default_device", lambda: CARD)
@@ -188,9 +188,9 @@ def test_the_driver_names_its_cards(monkeypatch):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("kernel", workloads.TRIALS)
+@pytest.mark.parametrize("kernel", workloads.WORKLOADS)
 def test_each_trial_takes_its_kind_of_kernel_on_a_card(kernel, monkeypatch):
-    trial, kinds, launch = workloads.TRIALS[kernel], [], fused.launch_on_gpu
+    trial, kinds, launch = workloads.WORKLOADS[kernel], [], fused.launch_on_gpu
 
     def noting_the_kind(program, form, *rest):
         kinds.append(fused.gpu_kind(program, form))
@@ -206,7 +206,7 @@ def test_each_trial_takes_its_kind_of_kernel_on_a_card(kernel, monkeypatch):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("kernel", workloads.TRIALS)
+@pytest.mark.parametrize("kernel", workloads.WORKLOADS)
 def test_each_real_trial_passes_on_the_cpu(kernel, monkeypatch):
     monkeypatch.setattr(checkup, "CHILD", [sys.executable, "-m", workloads.__name__])
     checks = checkup._check_engines(checkup.Device("cpu", 0, "cpu"), kernel)

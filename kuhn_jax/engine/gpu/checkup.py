@@ -27,7 +27,8 @@ CHILD = [sys.executable, "-m", workloads.__name__]
 SECONDS = 300  # that a child may take
 
 _PACKAGES = ("jax", "jaxlib", "llvmlite", "numpy", "optax", "chex")
-_KERNELS = tuple(workloads.TRIALS)
+_KERNELS = tuple(workloads.WORKLOADS)
+_KERNEL_ON_CPU = "in registers"  # One workload is enough to show that both engines work.
 _FULL_CARD = re.compile("RESOURCE_EXHAUSTED|OUT_OF_MEMORY")
 
 
@@ -38,7 +39,7 @@ class Device(NamedTuple):
 
 
 class Check(NamedTuple):
-    """How one engine did in the trial for one kind of kernel: "right", "wrong" or "failed"."""
+    """How one engine did in the workload for one kind of kernel: "right", "wrong" or "failed"."""
 
     device: str
     kernel: str
@@ -47,6 +48,9 @@ class Check(NamedTuple):
     error: float | None = None
     run_iterations_per_second: float | None = None
     problem: str | None = None
+
+    def as_json(self) -> dict[str, Any]:
+        return {name: value for name, value in self._asdict().items() if value is not None}
 
 
 def examine() -> dict[str, Any]:
@@ -58,7 +62,8 @@ def examine() -> dict[str, Any]:
     versions = {"kuhn_jax": kuhn_jax.__version__, "python": platform.python_version()}
     versions |= {name: importlib.metadata.version(name) for name in _PACKAGES}
     problems = []
-    if "problem" in (listed := _in_child("devices")):
+    listed = _in_child("devices")
+    if "problem" in listed:
         problems.append(listed["problem"])
         listed = _in_child("devices", cpu_only=True)
     if "problem" in listed:
@@ -76,12 +81,12 @@ def examine() -> dict[str, Any]:
             found = verdicts.find(device.name) or {}
             auto[device.name] = {kernel: _choice(verdict) for kernel, verdict in found.items()}
         else:  # A CPU needs no verdict, and cards of one model share theirs.
-            checks += _check_engines(device, _KERNELS[0])
+            checks += _check_engines(device, _KERNEL_ON_CPU)
     problems += [f"{x.engine} on {x.device}, {x.kernel}: {x.problem}" for x in checks if x.problem]
     return {
         "versions": versions,
         "devices": listed.get("devices", []),
-        "checks": [{k: v for k, v in x._asdict().items() if v is not None} for x in checks],
+        "checks": [check.as_json() for check in checks],
         "auto": auto,
         "problems": problems,
         "ok": not problems and all(check.verdict == "right" for check in checks),

@@ -66,7 +66,8 @@ def _skipped_cuda() -> list[str]:
 def cuda_plugins() -> list[str]:
     """The installed plugins for CUDA. They lie in `jax_plugins`, or name an entry point."""
     names = {entry.value for entry in importlib.metadata.entry_points(group="jax_plugins")}
-    if namespace := importlib.util.find_spec("jax_plugins"):
+    namespace = importlib.util.find_spec("jax_plugins")
+    if namespace is not None:
         modules = pkgutil.iter_modules(namespace.submodule_search_locations, "jax_plugins.")
         names |= {module.name for module in modules}
     return sorted(name for name in names if "cuda" in name)

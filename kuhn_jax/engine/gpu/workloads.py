@@ -1,5 +1,9 @@
-"""The program that `checkup` runs in a child process. It prints one line of JSON."""
+"""A workload for each kind of kernel, and the child process that runs one for `checkup`.
 
+The child takes its task as JSON, and prints its answer as one line of JSON.
+"""
+
+import collections
 import json
 import sys
 import time
@@ -51,7 +55,7 @@ def _gradient(bets: Any, seeds: Any, iterations: int, engine: str) -> list[Any]:
     return [jax.grad(total_value)(bets)]
 
 
-class Trial(NamedTuple):
+class Workload(NamedTuple):
     """Work that the fused engine does with one kind of kernel.
 
     Attributes:
@@ -79,44 +83,43 @@ class Trial(NamedTuple):
         return [*by_copy.min(0).tolist(), *by_copy.max(0).tolist()]
 
 
-TRIALS = {
-    "in registers": Trial(_kuhn, copies=1728, compared=8, timed=1000),
-    "in memory": Trial(_leduc, copies=108, compared=3, timed=500),
-    "looped": Trial(_sampling, copies=108, compared=8, timed=200),
-    "pullback": Trial(_gradient, copies=432, compared=5, timed=100),
+WORKLOADS = {
+    "in registers": Workload(_kuhn, copies=1728, compared=8, timed=1000),
+    "in memory": Workload(_leduc, copies=108, compared=3, timed=500),
+    "looped": Workload(_sampling, copies=108, compared=8, timed=200),
+    "pullback": Workload(_gradient, copies=432, compared=5, timed=100),
 }
 
 
 def _devices() -> dict[str, Any]:
     failures = startup_failures()
     found = dict.fromkeys([*find_devices(None), *find_devices("cpu")])
-    kinds = [device.platform for device in found]
-    return {
-        "devices": [
-            {"platform": kinds[k], "index": kinds[:k].count(kinds[k]), "name": device.device_kind}
-            for k, device in enumerate(found)
-        ],
-        "startup_failures": failures,
-    }
+    listed = []
+    seen = collections.Counter[str]()
+    for device in found:
+        index = seen[device.platform]
+        listed.append({"platform": device.platform, "index": index, "name": device.device_kind})
+        seen[device.platform] += 1
+    return {"devices": listed, "startup_failures": failures}
 
 
 def _reference(kernel: str) -> dict[str, Any]:
     jax.config.update("jax_enable_x64", True)
-    return {"figures": TRIALS[kernel].figures(1, "xla")}
+    return {"figures": WORKLOADS[kernel].figures(1, "xla")}
 
 
 def _check(kernel: str, platform: str, index: int, engine: str) -> dict[str, Any]:
     jax.config.update("jax_enable_x64", False)
     jax.config.update("jax_default_device", find_devices(platform)[index])
-    trial, seconds = TRIALS[kernel], []
-    copies = max(trial.copies // _SMALLER_ON_CPU, 1) if platform == "cpu" else trial.copies
+    workload, seconds = WORKLOADS[kernel], []
+    copies = max(workload.copies // _SMALLER_ON_CPU, 1) if platform == "cpu" else workload.copies
     for _ in range(3):
         started = time.perf_counter()
-        trial.run(copies, trial.timed, engine)
+        workload.run(copies, workload.timed, engine)
         seconds.append(time.perf_counter() - started)
     return {
-        "figures": trial.figures(copies, engine),
-        "run_iterations_per_second": copies * _VARIANTS * trial.timed / min(seconds),
+        "figures": workload.figures(copies, engine),
+        "run_iterations_per_second": copies * _VARIANTS * workload.timed / min(seconds),
     }
 
 

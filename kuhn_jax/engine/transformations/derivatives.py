@@ -5,6 +5,7 @@ is being differentiated. The others get no tangent at all, rather than a tangent
 derivative in a discount that is infinite, or in a count that starts at 0, may well be NaN.
 """
 
+import itertools
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -53,6 +54,13 @@ class Moving(NamedTuple):
 
 def pick(arrays: Sequence[Any], places: Places) -> list[Any]:
     return [arrays[place] for place in places]
+
+
+def in_groups(arrays: Sequence[Any], *counts: int) -> list[list[Any]]:
+    """The arrays, cut into lists of these lengths."""
+    assert len(arrays) == sum(counts)
+    remaining = iter(arrays)
+    return [list(itertools.islice(remaining, count)) for count in counts]
 
 
 def shifted(places: Places, by: int) -> Places:
@@ -123,10 +131,10 @@ def tangent_loop(loop: Loop, moving: Moving) -> Loop:
     constants = loop.prepare.outputs
     inputs = [*pick(loop.inputs, moving.inputs), *loop.inputs]
     like = [*pick(constants, moving.constants), *constants, *pick(loop.carry, carry), *loop.carry]
-    carry_starts_at = len(moving.constants) + len(constants)
+    counts = len(moving.constants), len(constants), len(carry), len(loop.carry)
 
     def prepare(*arguments: Any) -> list[Any]:
-        tangents, primals = arguments[: len(moving.inputs)], arguments[len(moving.inputs) :]
+        tangents, primals = in_groups(arguments, len(moving.inputs), len(loop.inputs))
         pushed = _pushed(loop.prepare, primals, moving.inputs, tangents, moving.constants)
         return [*pushed, *loop.prepare(*primals)]
 
@@ -134,26 +142,32 @@ def tangent_loop(loop: Loop, moving: Moving) -> Loop:
         """From a function of a step's arguments and their tangents."""
 
         def flat(*arguments: Any) -> list[Any]:
-            fixed, carried = arguments[:carry_starts_at], arguments[carry_starts_at:]
-            primals = [*fixed[len(moving.constants) :], *carried[len(carry) :]]
-            return function(primals, [*fixed[: len(moving.constants)], *carried[: len(carry)]])
+            of_constants, own_constants, of_carry, own_carry = in_groups(arguments, *counts)
+            return function(own_constants + own_carry, of_constants + of_carry)
 
         return Trace.composed(flat, like)
 
     def update(trace: Trace) -> Trace:
-        return traced(lambda x, dx: [*_pushed(trace, x, some, dx, carry), *trace(*x)])
+        def with_tangents(primals: list[Any], tangents: list[Any]) -> list[Any]:
+            return [*_pushed(trace, primals, some, tangents, carry), *trace(*primals)]
+
+        return traced(with_tangents)
 
     def assess(primals: list[Any], tangents: list[Any]) -> list[Any]:
-        frozen, records = loop.assess(*primals)[0], shifted(moving.outputs.records, 1)
+        frozen, *_ = loop.assess(*primals)
+        records = shifted(moving.outputs.records, 1)  # They come after `frozen`.
         return [frozen, *_pushed(loop.assess, primals, some, tangents, records)]
+
+    def finish(primals: list[Any], tangents: list[Any]) -> list[Any]:
+        return _pushed(loop.finish, primals, some, tangents, moving.outputs.finals)
 
     due = loop.due
     return Loop(
         prepare=Trace.composed(prepare, inputs),
         step=update(loop.step),
         assess=traced(assess),
-        finish=traced(lambda x, dx: _pushed(loop.finish, x, some, dx, moving.outputs.finals)),
-        due=traced(lambda x, dx: due(*x)) if due else None,
+        finish=traced(finish),
+        due=traced(lambda primals, _: due(*primals)) if due else None,
         tidy=update(loop.tidy) if loop.tidy else None,
     )
 
@@ -163,14 +177,18 @@ def _pushed(
 ) -> list[Any]:
     """The tangents of those results, from the tangents of some arguments."""
     function = in_some(trace.only(results), primals, some)
-    return jax.jvp(function, tuple(pick(primals, some)), tuple(tangents))[1]
+    _, pushed = jax.jvp(function, tuple(pick(primals, some)), tuple(tangents))
+    return pushed
 
 
 # Backwards
 
 
 def pullback(loop: Loop, moving: Moving, seen: Outputs) -> Pullback:
-    """From cotangents of the results that are `seen`, to those of the arguments that move."""
+    """From cotangents of the results that are `seen`, to those of the arguments that move.
+
+    The `sums` are the cotangents so far: `count` of them for the constants, and then the carry's.
+    """
     some, carry, count = moving.in_step(loop), moving.outputs.carry, len(moving.constants)
     arguments, sums = loop.step.inputs, pick(loop.step.inputs, some)
 
@@ -191,7 +209,7 @@ def pullback(loop: Loop, moving: Moving, seen: Outputs) -> Pullback:
             found = _pulled(update, primals, some, carry, sums[count:])
             return [total + more for total, more in zip(sums[:count], found)] + found[count:]
 
-        return _in_groups(undo, arguments, sums)
+        return _traced_on_lists(undo, arguments, sums)
 
     def prepare(inputs: list[Any], sums: list[Any]) -> list[Any]:
         found = _pulled(loop.prepare, inputs, moving.inputs, moving.constants, sums[:count])
@@ -200,11 +218,11 @@ def pullback(loop: Loop, moving: Moving, seen: Outputs) -> Pullback:
     at_the_end = pick(loop.carry, seen.carry), pick(loop.finish.outputs, seen.finals)
     return Pullback(
         loop=loop,
-        finish=_in_groups(finish, arguments, *at_the_end),
-        assess=_in_groups(assess, arguments, sums, pick(loop.records, seen.records)),
+        finish=_traced_on_lists(finish, arguments, *at_the_end),
+        assess=_traced_on_lists(assess, arguments, sums, pick(loop.records, seen.records)),
         tidy=undone(loop.tidy) if loop.tidy else None,
         step=undone(loop.step),
-        prepare=_in_groups(prepare, loop.inputs, sums),
+        prepare=_traced_on_lists(prepare, loop.inputs, sums),
     )
 
 
@@ -218,7 +236,7 @@ def _pulled(
     return list(pull(cotangents))
 
 
-def _in_groups(function: Callable[..., list[Any]], *groups: list[Any]) -> Trace:
+def _traced_on_lists(function: Callable[..., list[Any]], *groups: list[Any]) -> Trace:
     """The trace of a function that takes lists of arrays."""
     like, structure = jax.tree.flatten(groups)
     return Trace.composed(lambda *arrays: function(*jax.tree.unflatten(structure, arrays)), like)

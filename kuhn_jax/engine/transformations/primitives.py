@@ -27,7 +27,7 @@ from kuhn_jax.engine import choice, xla
 from kuhn_jax.engine.protocol import Advanced, Arrays
 from kuhn_jax.engine.schedule import Legs
 from kuhn_jax.engine.transformations import derivatives
-from kuhn_jax.engine.transformations.derivatives import Moving, Outputs, in_some, pick
+from kuhn_jax.engine.transformations.derivatives import Moving, Outputs, in_groups, in_some, pick
 
 
 class Results(NamedTuple):
@@ -45,9 +45,8 @@ class Results(NamedTuple):
     @classmethod
     def of(cls, arrays: Sequence[Any], carry: int, finals: int) -> "Results":
         """From a flat list that starts with so many arrays of the carry and so many finals."""
-        rest = list(arrays[carry + finals :])
-        last, records = rest[: len(rest) // 2], rest[len(rest) // 2 :]
-        return cls(list(arrays[:carry]), list(arrays[carry : carry + finals]), last, records)
+        figures = (len(arrays) - carry - finals) // 2
+        return cls(*in_groups(arrays, carry, finals, figures, figures))
 
     @property
     def flat(self) -> Arrays:
@@ -73,7 +72,9 @@ class Job(NamedTuple):
         return Legs(np.array(self.steps, np.int32), np.array(self.measured, bool))
 
     def for_derivative(self, program: Loop | Pullback) -> "Job":
-        return self._replace(form=self.form and choice.derivative_form(self.target, program))
+        if self.form is None:
+            return self
+        return self._replace(form=choice.derivative_form(self.target, program))
 
     def kernel_form(self, program: Loop | Pullback, platform: str, runs: int) -> str | None:
         """The form to lower, now that the platform and the runs under `vmap` are known."""
@@ -93,12 +94,17 @@ def _results(loop: Loop, arrays: Sequence[Any]) -> Results:
     return Results.of(arrays, len(loop.carry), len(loop.finish.outputs))
 
 
+def _inputs_and_carry(loop: Loop, arrays: Sequence[Any]) -> list[Arrays]:
+    return in_groups(arrays, len(loop.inputs), len(loop.carry))
+
+
 # solve
 
 
 def _solve(*operands: Any, platform: str, loop: Loop, job: Job) -> Arrays:
-    inputs, carry = list(operands[: len(loop.inputs)]), list(operands[len(loop.inputs) :])
-    if form := job.kernel_form(loop, platform, len(carry[0])):
+    inputs, carry = _inputs_and_carry(loop, operands)
+    form = job.kernel_form(loop, platform, runs=len(carry[0]))
+    if form:
         from kuhn_jax.engine import fused  # LLVM is loaded only when it is used.
 
         found = fused.advance_in_jax(loop, form, platform, inputs, carry, job.legs)
@@ -108,7 +114,7 @@ def _solve(*operands: Any, platform: str, loop: Loop, job: Job) -> Arrays:
 
 
 def _solve_in_plain_jax(*operands: Any, loop: Loop, job: Job) -> Arrays:
-    inputs, carry = list(operands[: len(loop.inputs)]), list(operands[len(loop.inputs) :])
+    inputs, carry = _inputs_and_carry(loop, operands)
     return _flat_results(xla.advance_reversibly(loop, inputs, carry, job.legs))
 
 
@@ -136,8 +142,12 @@ def _places(loop: Loop, outputs: Outputs) -> tuple[int, ...]:
     """Where these are among the flat results."""
     count = len(loop.carry) + len(loop.finish.outputs) + 2 * len(loop.records)
     every = _results(loop, range(count))
-    places = (outputs.carry, outputs.finals, outputs.records, outputs.records)
-    return tuple(place for group, some in zip(every, places) for place in pick(group, some))
+    return (
+        *pick(every.carry, outputs.carry),
+        *pick(every.finals, outputs.finals),
+        *pick(every.last, outputs.records),
+        *pick(every.records, outputs.records),
+    )
 
 
 # solve_tangents
@@ -145,10 +155,9 @@ def _places(loop: Loop, outputs: Outputs) -> tuple[int, ...]:
 
 def _tangents(*operands: Any, loop: Loop, job: Job, moving: Moving) -> Arrays:
     """The operands are the loop's, and then the tangents of those that move."""
-    rest = iter(operands)
-    inputs, carry = ([next(rest) for _ in group] for group in (loop.inputs, loop.carry))
-    of_inputs = [next(rest) for _ in moving.inputs]
-    of_start = dict(zip(moving.start, rest, strict=True))
+    counts = len(loop.inputs), len(loop.carry), len(moving.inputs), len(moving.start)
+    inputs, carry, of_inputs, at_start = in_groups(operands, *counts)
+    of_start = dict(zip(moving.start, at_start))
     of_carry = [of_start.get(k, jnp.zeros_like(carry[k])) for k in moving.outputs.carry]
 
     pushed = loop.derived(derivatives.tangent_loop, moving)
@@ -164,6 +173,7 @@ def _tangents_shapes(runs: int, loop: Loop, job: Job, moving: Moving) -> Arrays:
 def _tangents_transpose(
     cotangents: Arrays, *operands: Any, loop: Loop, job: Job, moving: Moving
 ) -> Arrays:
+    """From cotangents of the results that move, to those of the tangents among the operands."""
     count = len(loop.inputs) + len(loop.carry)
     primals, tangents = operands[:count], operands[count:]
     given = Results.of(cotangents, len(moving.outputs.carry), len(moving.outputs.finals))
@@ -233,15 +243,19 @@ def _cotangents_by_xla(*operands: Any, pullback: Pullback, job: Job, request: Re
     count = len(loop.inputs) + len(loop.carry)
 
     def seen_results(*arrays: Any) -> Arrays:
-        inputs, carry = list(arrays[: len(loop.inputs)]), list(arrays[len(loop.inputs) :])
+        inputs, carry = _inputs_and_carry(loop, arrays)
         found = xla.advance_reversibly(loop, inputs, carry, job.legs)
         records = [x if request.sees_history else x[:, -1:] for x in found.records]
-        groups = (found.carry, found.finals, records)
-        return [x for group, some in zip(groups, seen) for x in pick(group, some)]
+        return [
+            *pick(found.carry, seen.carry),
+            *pick(found.finals, seen.finals),
+            *pick(records, seen.records),
+        ]
 
     primals, cotangents = operands[:count], list(operands[count:])
     function = in_some(seen_results, primals, request.operands)
-    return list(jax.vjp(function, *pick(primals, request.operands))[1](cotangents))
+    _, pull_back = jax.vjp(function, *pick(primals, request.operands))
+    return list(pull_back(cotangents))
 
 
 def _cotangents_shapes(runs: int, pullback: Pullback, **_: Any) -> Arrays:
@@ -252,19 +266,23 @@ def _cotangents_shapes(runs: int, pullback: Pullback, **_: Any) -> Arrays:
 
 
 def _among_zeros(results: Arrays, places: tuple[int, ...], tangents: Arrays) -> Arrays:
+    """A tangent for every result: these at their places, and JAX's symbolic zero elsewhere."""
     given = dict(zip(places, tangents, strict=True))
     zeros = (ad.Zero(jax.typeof(result).to_tangent_aval()) for result in results)
     return [given.get(k, zero) for k, zero in enumerate(zeros)]
 
 
 def _primitive(name: str, shapes: Callable[..., Arrays]) -> Primitive:
+    """One whose results have `shapes(runs, **params)`, and under `vmap` only gets more runs."""
     primitive = Primitive(name)
     primitive.multiple_results = True
 
     def abstract(*operands: Any, **params: Any) -> tuple[Arrays, Any]:
-        results = shapes(operands[-1].shape[0], **params)
+        # Under `shard_map`, the results vary over the same devices as this operand does.
+        model = operands[-1]
+        results = shapes(model.shape[0], **params)
         effects = params["loop"].effects if name == "solve" else frozenset()
-        return [operands[-1].update(shape=x.shape, dtype=x.dtype) for x in results], effects
+        return [model.update(shape=x.shape, dtype=x.dtype) for x in results], effects
 
     def batched(operands: Arrays, axes: Sequence[Any], **params: Any) -> tuple[Arrays, list[int]]:
         size = next(x.shape[axis] for x, axis in zip(operands, axes) if axis is not None)
@@ -280,15 +298,16 @@ def _primitive(name: str, shapes: Callable[..., Arrays]) -> Primitive:
 
 
 def _implement(primitive: Primitive, function: Callable[..., Arrays], *params: str) -> None:
-    """With a function that is also told the platform."""
+    """Run and lower the primitive by a function that takes these params and the `platform`."""
     compiled = jax.jit(function, static_argnames=("platform", *params))
 
     def at_once(*operands: Any, **params: Any) -> Arrays:
-        (device, *_) = jnp.asarray(operands[0]).devices()
+        device = next(iter(jnp.asarray(operands[0]).devices()))
         return compiled(*operands, platform=device.platform, **params)
 
     primitive.def_impl(at_once)
-    on_gpu, on_cpu = (functools.partial(function, platform=name) for name in ("gpu", "cpu"))
+    on_gpu = functools.partial(function, platform="gpu")
+    on_cpu = functools.partial(function, platform="cpu")
     mlir.register_lowering(primitive, mlir.lower_fun(on_gpu))
     mlir.register_lowering(primitive, mlir.lower_fun(on_cpu), platform="cpu")
 

@@ -28,6 +28,7 @@ def solve_traced(runs: Runs, when: Measurements, wanted: str, truncate: int | No
         return found
 
     carry = _first_carry(runs)
+    # The first iterations may be run apart, with no derivative flowing through them.
     skipped = 0 if truncate is None else max(iterations - truncate, 0)
     if skipped:
         early = measured[measured < skipped]
@@ -48,4 +49,4 @@ def _first_carry(runs: Runs) -> list:
     if runs.resumed:
         return [*runs.resumed, frozen]
     state = xla.for_each_run(runs.start.function.trace, [*runs.inputs, runs.keys])
-    return [*state, jnp.zeros(len(runs), np.int32), frozen]
+    return Carry(state, jnp.zeros(len(runs), np.int32), frozen).arrays
