@@ -17,7 +17,7 @@ from kuhn_jax.core.indexing import take
 from kuhn_jax.core.policy import Policy, obeying
 from kuhn_jax.core.tree import HistoryTree
 from kuhn_jax.core.validity import checked_policy
-from kuhn_jax.engine.runs import key_words
+from kuhn_jax.engine.seeds import key_words
 
 
 class Plays(NamedTuple):

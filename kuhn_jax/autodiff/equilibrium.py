@@ -21,9 +21,9 @@ from kuhn_jax.core.policy import Policy
 from kuhn_jax.core.shape import Shape
 from kuhn_jax.core.treeplex import Blocks
 from kuhn_jax.engine.hyperparameters import Hyperparameters
-from kuhn_jax.engine.recipe import Setup
-from kuhn_jax.engine.runs import key_words
+from kuhn_jax.engine.run_data import Setup
 from kuhn_jax.engine.schedule import Measurements
+from kuhn_jax.engine.seeds import key_words
 from kuhn_jax.engine.solve import drive
 from kuhn_jax.games.public import HandsShape
 

@@ -4,7 +4,7 @@ A call goes through these modules, in this order:
 
     solve            checks the arguments, and shapes the `solution` and its `state`
     runs             broadcasts them into flat arrays with one leading axis of runs
-    recipe           traces one run into the functions of a loop
+    traced_solver    traces one run into the functions of a loop
     placement        picks the device, and `memory` refuses what will not fit
     choice           picks the engine: `fused` (our own compiler) or `xla`, both as in `protocol`
     driver, tiles    launch the runs some at a time, by the `schedule`, and report their `progress`

@@ -1,4 +1,4 @@
-"""Which engine runs a recipe: the one that was asked for, or the one that should finish first."""
+"""Which engine runs a solver: the one that was asked for, or the one that should finish first."""
 
 import math
 import sys
@@ -13,7 +13,7 @@ from kuhn_jax.core import checks
 from kuhn_jax.engine.gpu import verdicts
 from kuhn_jax.engine.memo import built_once
 from kuhn_jax.engine.protocol import Engine
-from kuhn_jax.engine.recipe import Recipe
+from kuhn_jax.engine.traced_solver import TracedSolver
 from kuhn_jax.engine.xla import Xla
 
 ENGINES = ("auto", "fused", "xla")
@@ -62,26 +62,31 @@ class Target(NamedTuple):
 
 
 def choose_engine(
-    wanted: str, recipe: Recipe, device: Any, runs: int, checkpoints: np.ndarray, calls: int = 1
+    wanted: str,
+    traced: TracedSolver,
+    device: Any,
+    runs: int,
+    checkpoints: np.ndarray,
+    calls: int = 1,
 ) -> Engine:
     """The engine for so many runs, where so many `calls` like this one are to be expected."""
     target = Target.of(wanted, device)
-    form = kernel_form(target, recipe, runs, int(checkpoints[-1]))
-    if form and target.has_enough_runs(recipe.open_loop, form, runs):
+    form = kernel_form(target, traced, runs, int(checkpoints[-1]))
+    if form and target.has_enough_runs(traced.open_loop, form, runs):
         from kuhn_jax.engine import fused
 
-        return fused.engine_for(recipe.loop, form, device, runs, checkpoints, calls)
+        return fused.engine_for(traced.loop, form, device, runs, checkpoints, calls)
     return Xla(device)
 
 
-def kernel_form(target: Target, recipe: Recipe, runs: int, iterations: int) -> str | None:
+def kernel_form(target: Target, traced: TracedSolver, runs: int, iterations: int) -> str | None:
     """How our compiler is to do the work; or None, for XLA."""
     wanted = target.wanted
     if wanted == "xla" or (target.needs_verdict and not verdicts.is_checked(target.model)):
         return None
     from kuhn_jax.engine import fused  # LLVM is loaded only when it is used.
 
-    loop, objection = recipe.open_loop, "its step is too large"
+    loop, objection = traced.open_loop, "its step is too large"
     for form in _forms_to_try(loop, runs, iterations, is_forced=wanted == "fused"):
         objection = fused.objection(loop, form, target.platform)
         if not objection:

@@ -18,7 +18,7 @@ from kuhn_jax.engine.choice import choose_engine
 from kuhn_jax.engine.memo import built_once
 from kuhn_jax.engine.progress import Progress, Reporter
 from kuhn_jax.engine.protocol import Engine
-from kuhn_jax.engine.recipe import Record
+from kuhn_jax.engine.run_data import Record
 from kuhn_jax.engine.runs import Runs
 from kuhn_jax.engine.schedule import Measurements
 from kuhn_jax.engine.tiles import Outcome, Solved, Tile, concatenate
@@ -113,14 +113,14 @@ def solve_in_tiles(
     device = devices.default_device()
     if device.platform == "cpu":
         workers, xp = devices.cores(), np
-        state, inputs = runs.recipe.state.arrays, runs.recipe.setup.arrays
+        state, inputs = runs.traced_solver.state.arrays, runs.traced_solver.setup.arrays
         sizes = memory.RunBytes(memory.bytes_of(state), memory.bytes_of(inputs))
         memory.check_room(runs.shape, len(runs), workers, sizes)
     else:
         workers, xp = 1, jnp
-    is_repeated = next(_earlier_calls(runs.recipe.step_function)) > 0
+    is_repeated = next(_earlier_calls(runs.traced_solver.step_function)) > 0
     calls = _REPEATED_CALLS if is_repeated else 1
-    engine = choose_engine(wanted, runs.recipe, device, len(runs), when.measured, calls)
+    engine = choose_engine(wanted, runs.traced_solver, device, len(runs), when.measured, calls)
     lanes = engine.lanes(runs.shape, len(runs), workers)
     driver = Driver(runs, engine, lanes, when.checkpoints, when.measured, xp)
 

@@ -22,9 +22,10 @@ from kuhn_jax.core.shape import Shape
 from kuhn_jax.engine import devices, xla
 from kuhn_jax.engine.memo import built_once
 from kuhn_jax.engine.protocol import Advanced, Arrays, Relaunched, Running, before_any_step
-from kuhn_jax.engine.recipe import Carry, Recipe, Start
+from kuhn_jax.engine.run_data import Carry
 from kuhn_jax.engine.runs import Runs
 from kuhn_jax.engine.schedule import Legs, legs_through
+from kuhn_jax.engine.traced_solver import Start, TracedSolver
 
 # Nanoseconds for one instruction: to compile it, for the interpreter to find it, and on a register.
 _COMPILE, _DISPATCH, _REGISTER = 100_000, 3.5, 0.5
@@ -148,7 +149,7 @@ class FusedOnCpu:
         inputs = list(map(np.ascontiguousarray, runs.inputs))
         if carry is None:
             carry = before_any_step(self.start(runs.start, [*inputs, runs.keys]), len(runs))
-        return Relaunched.at(carry, functools.partial(self.advance, runs.recipe, inputs))
+        return Relaunched.at(carry, functools.partial(self.advance, runs.traced_solver, inputs))
 
     def _begin_in_place(self, kernel: LoopedExecutable, runs: Runs, carry: Carry | None) -> Running:
         """A fresh state is taken over from `init`. Any other is the caller's, and is copied."""
@@ -159,7 +160,7 @@ class FusedOnCpu:
             carry = before_any_step(InPlaceRun(_looped(runs.start.function), arguments).results, 1)
             taken_over = range(len(runs.inputs), len(runs.inputs) + len(carry.state))
         run = InPlaceRun(kernel, [*runs.inputs, *carry.arrays], taken_over)
-        return _InPlace(runs.recipe.loop, run, records=[])
+        return _InPlace(runs.traced_solver.loop, run, records=[])
 
     def start(self, start: Start, arguments: Arrays) -> Arrays:
         """`init` runs once, so one that the kernel cannot take is no reason to give up the loop."""
@@ -176,8 +177,8 @@ class FusedOnCpu:
         states = [engine.start(start, [x[group] for x in arguments]) for group in groups]
         return [np.concatenate(parts)[:runs] for parts in zip(*states)]
 
-    def advance(self, recipe: Recipe, inputs: Arrays, carry: Arrays, legs: Legs) -> Advanced:
-        return _advanced(recipe.loop, self.kernel(_forwards(legs), inputs + carry))
+    def advance(self, traced: TracedSolver, inputs: Arrays, carry: Arrays, legs: Legs) -> Advanced:
+        return _advanced(traced.loop, self.kernel(_forwards(legs), inputs + carry))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -207,12 +208,12 @@ class FusedOnGpu(xla.Xla):
     form: str
     name: ClassVar[str] = "fused"
 
-    def advance(self, recipe: Recipe, inputs: Arrays, carry: Arrays, legs: Legs) -> Advanced:
+    def advance(self, traced: TracedSolver, inputs: Arrays, carry: Arrays, legs: Legs) -> Advanced:
         rows, entries_of_tape = len(legs.steps), 0
-        static = (recipe.loop, self.form, rows, entries_of_tape)
+        static = (traced.loop, self.form, rows, entries_of_tape)
         control = _forwards(legs).control(len(carry[0]))
         results = xla.launch(self.device, launch_on_gpu, static, control, inputs + carry)
-        return _advanced(recipe.loop, results)
+        return _advanced(traced.loop, results)
 
 
 def launch_on_gpu(

@@ -26,13 +26,21 @@ _RULE_METHODS = ("init", "update", "weights")
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True, eq=False)
 class Hyperparameters(Pickled):
-    """A pytree whose leaves are all arrays, whatever the solver holds."""
+    """A solver as a pytree whose leaves are all arrays, whatever else it holds.
+
+    Attributes:
+        arrays: the solver's leaves that are numbers or arrays.
+        own_axes: for each of those, how many of its last axes are not the batch's.
+        others: for each of the solver's leaves, that leaf; or None if it is among the `arrays`.
+        structure: the solver's own structure.
+        classes: those of its nodes. JAX takes two dataclasses with like fields for equal, but their
+            code is not.
+    """
 
     arrays: tuple[Any, ...]
     own_axes: tuple[int, ...] = dataclasses.field(metadata=STATIC)
-    others: tuple[Any, ...] = dataclasses.field(metadata=STATIC)  # by leaf; None for an array
+    others: tuple[Any, ...] = dataclasses.field(metadata=STATIC)
     structure: Any = dataclasses.field(metadata=STATIC)
-    # To JAX, the structures of two dataclasses with like fields are equal. Their code is not.
     classes: tuple[Any, ...] = dataclasses.field(metadata=STATIC)
 
     @classmethod
@@ -54,12 +62,18 @@ class Hyperparameters(Pickled):
 
     @property
     def axes(self) -> "Hyperparameters":
+        """The same pytree, with each array's number of own axes in its place."""
         return dataclasses.replace(self, arrays=self.own_axes)
 
     @property
     def solver(self) -> Solver:
         arrays = iter(self.arrays)
         return self.structure.unflatten(next(arrays) if x is None else x for x in self.others)
+
+    @property
+    def name(self) -> str:
+        """What messages call the solver."""
+        return getattr(self.solver, "name", type(self.solver).__name__)
 
     @property
     def is_built_in(self) -> bool:
@@ -158,8 +172,10 @@ def _fields(node: Any) -> tuple[list[_Field], Any]:
     """A node's children, and the structure that puts them together again."""
     children, structure = jax.tree.flatten_with_path(node, is_leaf=lambda child: child is not node)
     annotations = _annotations(type(node))  # type: ignore[arg-type]
-    names = [getattr(path[0], "name", "") for path, _ in children]
-    fields = [_Field(name, x, annotations.get(name)) for name, (_, x) in zip(names, children)]
+    fields = []
+    for (key, *_), child in children:
+        name = getattr(key, "name", "")  # The items of a list or a dict have none.
+        fields.append(_Field(name, child, annotations.get(name)))
     return fields, structure
 
 
@@ -173,7 +189,8 @@ def _with_axes(node: Any, holds_numbers: bool = False) -> tuple[Any, list[int]]:
     children, axes = [], []
     for name, child, annotation in fields:
         is_number = holds_numbers or _is_made_of_numbers(annotation)
-        if declared := registry.declared_axes(annotation):
+        declared = registry.declared_axes(annotation)
+        if declared:
             child, own = _vector(name, child, declared)
         elif isinstance(child, Policy):
             own = [1] * len(child)
@@ -190,7 +207,8 @@ def _with_axes(node: Any, holds_numbers: bool = False) -> tuple[Any, list[int]]:
 
 def _is_made_of_numbers(annotation: Any) -> bool:
     """True for `float`, `float | None` or `tuple[float, ...]`, and false for `Array` or `Any`."""
-    if arguments := typing.get_args(annotation):
+    arguments = typing.get_args(annotation)
+    if arguments:
         return all(map(_is_made_of_numbers, arguments))
     return any(annotation is plain for plain in (float, int, bool, str, type(None), Ellipsis))
 
@@ -210,7 +228,8 @@ def _vector(name: str, value: Any, own: int) -> tuple[Any, list[int]]:
 
 def _doubtful_batches(node: Any) -> Iterator[str]:
     """The arrays in a user's solver or rule whose annotations leave open what they are."""
-    for name, child, annotation in _fields(node)[0]:
+    fields, _ = _fields(node)
+    for name, child, annotation in fields:
         if _is_leaf(child):
             is_declared = _is_made_of_numbers(annotation) or registry.declared_axes(annotation)
             if np.ndim(child) and not is_declared and not _is_ours(type(node)):

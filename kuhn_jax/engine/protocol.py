@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 import numpy as np
 
 from kuhn_jax.core.shape import Shape
-from kuhn_jax.engine.recipe import COUNTERS, Carry, Start
+from kuhn_jax.engine.run_data import COUNTERS, Carry
 from kuhn_jax.engine.schedule import Legs
+from kuhn_jax.engine.traced_solver import Start
 
 if TYPE_CHECKING:
     from kuhn_jax.engine.runs import Runs

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 
 from kuhn_jax.compiler import closures
@@ -20,17 +19,13 @@ from kuhn_jax.core.shape import Shape
 from kuhn_jax.core.underflow import underflows, with_nan_stakes
 from kuhn_jax.engine import xla
 from kuhn_jax.engine.joint_play import JointPlay, JointState
-from kuhn_jax.engine.recipe import (
-    Carry,
-    Form,
-    Recipe,
-    Setup,
-    Start,
-    made_for,
-    plain_arrays,
-    users_code,
-)
+from kuhn_jax.engine.pytree_layout import PytreeLayout, plain_arrays
+from kuhn_jax.engine.retracing import made_for, users_code
+from kuhn_jax.engine.run_data import ITERATIONS, Carry, Setup
 from kuhn_jax.engine.state import State, has_stored_records, with_classes_of
+from kuhn_jax.engine.traced_solver import Start, TracedSolver
+
+_AXES_OF_A_KEY = 1
 
 
 @dataclasses.dataclass(frozen=True)
@@ -44,7 +39,7 @@ class Runs:
     """
 
     start: Start
-    recipe: Recipe
+    traced_solver: TracedSolver
     inputs: list[Any]
     keys: Any
     resumed: list[Any]
@@ -53,21 +48,23 @@ class Runs:
         return len(self.keys)
 
     def __getitem__(self, some: slice | np.ndarray) -> "Runs":
-        inputs, resumed = ([x[some] for x in xs] for xs in (self.inputs, self.resumed))
-        return Runs(self.start, self.recipe, inputs, self.keys[some], resumed)
+        inputs = [array[some] for array in self.inputs]
+        resumed = [array[some] for array in self.resumed]
+        return Runs(self.start, self.traced_solver, inputs, self.keys[some], resumed)
 
     def extended(self, iterations: int) -> "Runs":
         """Resumed runs, once their solver has been told how many iterations are to come."""
         if not (self.resumed and hasattr(self.setup.hyperparameters.solver, "extend")):
             return self
-        recipe, (*state, count) = self.recipe, self.resumed
+        traced = self.traced_solver
+        *state, count = self.resumed
 
         def extend(to_come: Any, *arrays: Any) -> list[Any]:
             inputs, state = arrays[: len(self.inputs)], arrays[len(self.inputs) :]
-            solver = recipe.setup.build(inputs).hyperparameters.solver
-            return plain_arrays(solver.extend(recipe.state.build(state), to_come))
+            solver = traced.setup.build(inputs).hyperparameters.solver
+            return plain_arrays(solver.extend(traced.state.build(state), to_come))
 
-        trace = Trace.of(extend, [np.int32(0), *recipe.setup.arrays, *recipe.state.arrays])
+        trace = Trace.of(extend, [np.int32(0), *traced.setup.arrays, *traced.state.arrays])
         to_come = np.full(len(self), iterations, np.int32)
         state = xla.for_each_run(trace, [to_come, *self.inputs, *state])
         if isinstance(count, np.ndarray) and not checks.is_traced(state):
@@ -79,11 +76,11 @@ class Runs:
         """Whether no value is traced, not even one that the user's code closes over."""
         in_start = closures.captured_by([self.start.function.trace])
         arrays = (self.inputs, self.keys, self.resumed)
-        return not (in_start or self.recipe.captured or checks.is_traced(arrays))
+        return not (in_start or self.traced_solver.captured or checks.is_traced(arrays))
 
     @property
     def setup(self) -> Setup:
-        return self.recipe.setup.build(self.inputs)
+        return self.traced_solver.setup.build(self.inputs)
 
     @functools.cached_property
     def shape(self) -> Shape:
@@ -105,38 +102,49 @@ def flatten_runs(
     setup: Setup, keys: Any, horizon: int, state: Any = None, xp: Any = np
 ) -> tuple[Runs, tuple[int, ...]]:
     """The runs that the arguments broadcast to, in JAX's precision, and their batch shape."""
+    setup = _with_joint_play(_with_centred_game(setup), state)
+    own_axes = Setup(*map(batch.own_axes, setup))
+    own_axes = own_axes._replace(hyperparameters=setup.hyperparameters.axes)
+    layout = PytreeLayout.of(jax.tree.map(_one_run, setup, own_axes))
+    code = users_code(layout, is_concrete=xp is np)
+    uses_horizon = getattr(setup.hyperparameters.solver, "uses_horizon", True)
+    start = made_for(Start, code, layout, horizon if uses_horizon else 0)
+
+    state_layout, resumed, resumed_like = start.state, [], []
+    if state is not None:
+        state_layout, resumed = _resumed(state, setup, start.state)
+        resumed_like = [*state_layout.arrays, ITERATIONS]
+
+    given = (setup, keys, resumed)
+    axes = (own_axes, _AXES_OF_A_KEY, [len(like.shape) for like in resumed_like])
+    batch_shape = batch.batch_shape(given, axes)
+    if math.prod(batch_shape) == 0:
+        raise InputError(f"there is nothing to solve: the batch has shape {batch_shape}")
+    with np.errstate(over="ignore"):  # A number too large for float32 fails only its own run.
+        setup, keys, resumed = batch.flatten(given, axes, batch_shape, xp)
+    resumed = [array.astype(like.dtype, copy=False) for array, like in zip(resumed, resumed_like)]
+    traced = made_for(TracedSolver, code, layout, state_layout)
+    return Runs(start, traced, plain_arrays(setup), keys, resumed), batch_shape
+
+
+def _with_centred_game(setup: Setup) -> Setup:
+    """With any large constant moved from the payoffs to the `offset`.
+
+    A game whose payoffs are all too small for the precision gets NaN for them, so its run fails.
+    """
     whole = Game(setup.game.shape, setup.game.numbers) if setup.game._operator else setup.game
     game, offsets = centred(whole)
-    if (lost := underflows(whole)).any():
-        game = with_nan_stakes(game, lost)
-    setup = setup._replace(game=game, offset=None if offsets is None else offsets[..., 0])
-    setup = _with_joint_play(setup, getattr(state, "_own", state))
-    given: Any = (setup, keys, [])
-    own = Setup(*map(batch.own_axes, setup))._replace(hyperparameters=setup.hyperparameters.axes)
-    form = Form.of(jax.tree.map(_one_run, given[0], own))
-    wanted = getattr(setup.hyperparameters.solver, "uses_horizon", True)
-    code = users_code(form, is_concrete=xp is np)
-    start = made_for(Start, code, form, horizon if wanted else 0)
-
-    state_form = start.state
-    if state is not None:
-        state_form, resumed = _resumed(state, setup, start.state)
-        given = (*given[:2], resumed)
-    like = [*state_form.arrays, _one_run(np.int32(0), 0)][: len(given[2])]
-    axes = (own, 1, [len(x.shape) for x in like])
-    shape = batch.batch_shape(given, axes)
-    if math.prod(shape) == 0:
-        raise InputError(f"there is nothing to solve: the batch has shape {shape}")
-    with np.errstate(over="ignore"):  # a number too large for float32 fails its own run
-        setup, keys, resumed = batch.flatten(given, axes, shape, xp)
-    resumed = [x.astype(own.dtype, copy=False) for x, own in zip(resumed, like)]
-    recipe = made_for(Recipe, code, form, state_form)
-    return Runs(start, recipe, plain_arrays(setup), keys, resumed), shape
+    is_lost = underflows(whole)
+    if is_lost.any():
+        game = with_nan_stakes(game, is_lost)
+    return setup._replace(game=game, offset=None if offsets is None else offsets[..., 0])
 
 
 def _with_joint_play(setup: Setup, state: Any) -> Setup:
     """With the solver made to sum over its iterates, if a metric needs that or the state has it."""
-    solver, is_asked = setup.hyperparameters.solver, any(x.of_play for x in setup.metrics.each)
+    state = state._own if isinstance(state, State) else state
+    solver = setup.hyperparameters.solver
+    is_asked = any(metric.of_play for metric in setup.metrics.each)
     if is_asked and state is not None and not isinstance(state, JointState):
         raise InputError("cce_gap counts every iterate, so the run behind this state needs it too")
     if isinstance(solver, JointPlay) or not (is_asked or isinstance(state, JointState)):
@@ -145,12 +153,13 @@ def _with_joint_play(setup: Setup, state: Any) -> Setup:
 
 
 def _one_run(leaf: Any, own: int) -> jax.ShapeDtypeStruct:
+    """The shape and dtype of a leaf for one run, if so many of its last axes are its `own`."""
     shape = np.shape(leaf)
     return jax.ShapeDtypeStruct(shape[len(shape) - own :], batch.traced_dtype(leaf))
 
 
-def _resumed(state: Any, setup: Setup, fresh: Form) -> tuple[Form, list[Any]]:
-    """A state's form and arrays. One that is a solver's bare state counts by its `iteration`."""
+def _resumed(state: Any, setup: Setup, fresh: PytreeLayout) -> tuple[PytreeLayout, list[Any]]:
+    """A state's layout and arrays. One that is a solver's bare state counts by its `iteration`."""
     if isinstance(state, State):
         state, iterations = state._own, state._iterations
     else:
@@ -162,13 +171,13 @@ def _resumed(state: Any, setup: Setup, fresh: Form) -> tuple[Form, list[Any]]:
         state = states.upgraded(state, setup.game, setup.hyperparameters.solver, fresh.shapes)
     if not _fits(state, fresh):
         raise InputError("state does not come from this solver on a game of this shape")
-    return Form(jax.tree.structure(state), fresh.leaves), [*plain_arrays(state), iterations]
+    return PytreeLayout(jax.tree.structure(state), fresh.leaves), [*plain_arrays(state), iterations]
 
 
-def _fits(state: Any, fresh: Form) -> bool:
+def _fits(state: Any, fresh: PytreeLayout) -> bool:
     """Whether a state is a batch of those that the solver starts from."""
     leaves, structure = jax.tree.flatten(state)
-    if has_stored_records(state) or _kinds(structure) != _kinds(fresh.structure):
+    if has_stored_records(state) or _outer_fields(structure) != _outer_fields(fresh.structure):
         return False
     return are_batches_of(leaves, fresh.leaves)
 
@@ -184,43 +193,9 @@ def are_batches_of(arrays: Sequence[Any], wanted: Sequence[Any]) -> bool:
     return True
 
 
-def _kinds(structure: Any) -> Any:
+def _outer_fields(structure: Any) -> Any:
     """The names of the outermost fields, which a class that is defined again keeps."""
-    return getattr((structure.node_data() or [None])[0], "_fields", None)
-
-
-def key_words(seed: Any) -> Any:
-    """Seeds or keys as pairs of uint32, so that a seed means the same in either precision."""
-    if isinstance(seed, list | tuple) and seed and all(map(_holds_keys, jax.tree.leaves(seed))):
-        return jnp.stack([key_words(keys) for keys in seed])
-    if batch.is_key(seed):
-        if (words := jax.random.key_data(seed)).shape[-1] != 2:
-            raise checks.ArgumentError(f"seed must be a threefry key, not {seed.dtype}", "seed")
-        return words
-    if _holds_keys(seed):
-        return seed
-    return from_seeds(jnp.asarray(seed) if checks.is_traced(seed) else _checked(seed))
-
-
-def _holds_keys(array: Any) -> bool:
-    """Whether it has keys of `jax.random.key`, or the pairs of words of `jax.random.PRNGKey`."""
-    is_words = getattr(array, "dtype", None) == np.uint32 and array.shape[-1:] == (2,)
-    return is_words or batch.is_key(array)
-
-
-def from_seeds(seeds: Any) -> Any:
-    xp = np if isinstance(seeds, np.ndarray) else jnp
-    return xp.stack([xp.zeros_like(seeds), seeds], -1).astype(np.uint32)
-
-
-def _checked(seed: Any) -> np.ndarray:
-    try:
-        array = np.asarray(seed)
-        valid = array.dtype.kind in "iu" and bool(((array >= 0) & (array < 2**32)).all())
-    except (TypeError, ValueError):
-        valid = False
-    if not valid:
-        raise checks.ArgumentError(
-            f"seed must be whole numbers from 0 to 2**32 - 1, or keys, not {seed!r}", "seed"
-        )
-    return array
+    if structure.node_data() is None:
+        return None
+    kind, _ = structure.node_data()
+    return getattr(kind, "_fields", None)

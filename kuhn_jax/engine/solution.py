@@ -24,9 +24,9 @@ from kuhn_jax.core.pickling import Pickled
 from kuhn_jax.core.policy import Policy
 from kuhn_jax.core.underflow import underflows
 from kuhn_jax.core.validity import is_invalid
-from kuhn_jax.display import notebook as display
+from kuhn_jax.display import notebook
 from kuhn_jax.engine.last_policy import NotYetComputed
-from kuhn_jax.engine.state import Aside
+from kuhn_jax.engine.state import Uncompared
 from kuhn_jax.games.trees import TreeShape
 
 STATUSES = ("ok", "not finite", "not a policy")
@@ -67,7 +67,8 @@ class History(Pickled, _Figures):
 
     @classmethod
     def tree_unflatten(cls, names: tuple[str, ...], leaves: Sequence[Any]) -> "History":
-        return cls(*leaves[:4], metrics=dict(zip(names, leaves[4:])))
+        figures = len(cls._fields)
+        return cls(*leaves[:figures], metrics=dict(zip(names, leaves[figures:])))
 
 
 @jax.tree_util.register_dataclass
@@ -100,7 +101,7 @@ class Solution(Pickled):
     history: History
     state: Any
     note: str = dataclasses.field(default="", metadata=STATIC)
-    _engine: Aside = dataclasses.field(default=Aside(""), metadata=STATIC)
+    _engine: Uncompared = dataclasses.field(default=Uncompared(""), metadata=STATIC)
 
     @functools.cached_property
     def last_policy(self) -> Policy:
@@ -122,26 +123,31 @@ class Solution(Pickled):
 
     def __getitem__(self, index: Any) -> "Solution":
         """Some runs of a batch, indexed as NumPy would an array of the batch's shape."""
-        batch, xp = np.shape(self.value), jnp if is_traced(index) else np
+        batch = np.shape(self.value)
+        xp = jnp if is_traced(index) else np
         runs = xp.arange(math.prod(batch)).reshape(batch)[index]
-        return jax.tree.map(
-            lambda x: x.reshape(math.prod(batch), *x.shape[len(batch) :])[runs], self
-        )
+
+        def picked(leaf: Any) -> Any:
+            return leaf.reshape(math.prod(batch), *leaf.shape[len(batch) :])[runs]
+
+        return jax.tree.map(picked, self)
 
     def _facts(self) -> list[tuple[str, str]]:
         names = ("value", "exploitability", "iterations")
-        facts = [(name, display.number(getattr(self, name))) for name in names]
+        facts = [(name, notebook.number(getattr(self, name))) for name in names]
         if isinstance(self.ok, Array) and not isinstance(self.ok, jax.core.Tracer):
             causes = collections.Counter(np.asarray(self.status)[~np.asarray(self.ok)].tolist())
             listed = ", ".join(f"{count} {cause}" for cause, count in causes.items())
             facts.append(("status", listed or "ok"))
-        return facts + [("note", self.note)] * bool(self.note)
+        if self.note:
+            facts.append(("note", self.note))
+        return facts
 
     def __repr__(self) -> str:
-        return display.text("Solution", self._facts())
+        return notebook.text("Solution", self._facts())
 
     def _repr_html_(self) -> str:
-        return display.html("Solution", self._facts()) + self.policy._repr_html_()
+        return notebook.html("Solution", self._facts()) + self.policy._repr_html_()
 
 
 def is_finite(value: Any, nash_conv: Any) -> Any:
@@ -151,9 +157,15 @@ def is_finite(value: Any, nash_conv: Any) -> Any:
 
 def status_codes(ok: Any, policy: Policy) -> np.ndarray:
     """Each run's place in `STATUSES`."""
-    if (ok := np.asarray(ok)).all():
-        return np.zeros(ok.shape, np.int8)
-    return np.where(ok, 0, 1 + is_invalid(Game(policy._shape, {}), policy)).astype(np.int8)
+    ok = np.asarray(ok)
+    codes = np.zeros(ok.shape, np.int8)
+    if not ok.all():
+        is_no_policy = is_invalid(Game(policy._shape, {}), policy)
+        causes = np.where(
+            is_no_policy, STATUSES.index("not a policy"), STATUSES.index("not finite")
+        )
+        np.copyto(codes, causes, casting="unsafe", where=~ok)
+    return codes
 
 
 def from_history(
@@ -162,9 +174,17 @@ def from_history(
     """The solution whose figures are the `last` ones, by default those that end the history."""
     if last is None:
         last = History(*(x[..., -1] for x in history))
-    ok = is_finite(last.value, last.nash_conv)
-    figures = (last.value, last.exploitability, last.nash_conv, last.iteration)
-    return Solution(policy, last_policy, *figures, ok, history, state)
+    return Solution(
+        policy=policy,
+        _last_policy=last_policy,
+        value=last.value,
+        exploitability=last.exploitability,
+        nash_conv=last.nash_conv,
+        iterations=last.iteration,
+        ok=is_finite(last.value, last.nash_conv),
+        history=history,
+        state=state,
+    )
 
 
 def convergence_note(game: Game, solver: Any) -> str:
@@ -191,7 +211,8 @@ def _loses_payoffs(game: Game) -> bool:
         return False
     if game not in _known_losses:  # For a large matrix it costs as much as a hundred iterations.
         payoffs = game.shape.payoff_table(centred(game)[0].numbers)
-        _known_losses[game] = lost_in_float32(payoffs[(0,) * (payoffs.ndim - 2)])
+        first_game = (0,) * (payoffs.ndim - 2)
+        _known_losses[game] = lost_in_float32(payoffs[first_game])
     return _known_losses[game]
 
 

@@ -22,11 +22,12 @@ from kuhn_jax.engine.last_policy import NotYetComputed
 from kuhn_jax.engine.metrics import Metrics, as_metrics
 from kuhn_jax.engine.placement import Work, device_for
 from kuhn_jax.engine.progress import Progress
-from kuhn_jax.engine.recipe import Record, Setup
-from kuhn_jax.engine.runs import Runs, flatten_runs, key_words
+from kuhn_jax.engine.run_data import Record, Setup
+from kuhn_jax.engine.runs import Runs, flatten_runs
 from kuhn_jax.engine.schedule import Measurements, checkpoint_iterations
+from kuhn_jax.engine.seeds import key_words
 from kuhn_jax.engine.solution import History, Solution, convergence_note, from_history
-from kuhn_jax.engine.state import Aside, State
+from kuhn_jax.engine.state import State, Uncompared
 from kuhn_jax.engine.tiles import Solved
 from kuhn_jax.engine.transformations.traced import solve_traced
 from kuhn_jax.solvers.protocol import Solver
@@ -175,12 +176,12 @@ def _solution(setup: Setup, runs: Runs, horizon: int, solved: Solved) -> Solutio
     last_policy: Any = Policy(outcome.policies[game.players :], game.shape)
     if game.shape.is_large:
         last_policy = NotYetComputed(runs.setup.game)
-    own, last = runs.recipe.state.build(outcome.state), solved.last
-    state = State(own, last.iterations, runs.setup.hyperparameters, Aside(horizon), game.shape)
+    own, last = runs.traced_solver.state.build(outcome.state), solved.last
+    state = State(own, last.iterations, runs.setup.hyperparameters, Uncompared(horizon), game.shape)
     return dataclasses.replace(
         from_history(figures(outcome.record), policy, last_policy, state, figures(last)),
         note=convergence_note(game, setup.hyperparameters.solver),
-        _engine=Aside(solved.engine),
+        _engine=Uncompared(solved.engine),
     )
 
 
@@ -206,7 +207,7 @@ def _hyperparameters(solver: Solver | None, state: Any) -> Hyperparameters:
         message = "this state does not say which solver made it, so CFR+ goes on; pass the solver"
         warnings.warn(message, stacklevel=3)
     elif known is not None:
-        old, new = (getattr(x.solver, "name", type(x.solver).__name__) for x in (known, chosen))
+        old, new = known.name, chosen.name
         if old and new and old != new:
             warnings.warn(f"the state comes from {old}, but {new} goes on from it", stacklevel=3)
     return chosen

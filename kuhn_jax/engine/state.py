@@ -14,7 +14,7 @@ from kuhn_jax.engine.hyperparameters import Hyperparameters
 
 
 @dataclasses.dataclass(frozen=True)
-class Aside:
+class Uncompared:
     """A static fact that is no part of a pytree's structure, so trees that differ in it combine."""
 
     fact: Any = dataclasses.field(compare=False)
@@ -66,7 +66,7 @@ class State(Pickled):
     _own: Any
     _iterations: Any
     _hyperparameters: Hyperparameters | None
-    _horizon: Aside = dataclasses.field(metadata=STATIC)
+    _horizon: Uncompared = dataclasses.field(metadata=STATIC)
     _origin: Shape | None = dataclasses.field(default=None, metadata=STATIC)  # of the game
 
     @property

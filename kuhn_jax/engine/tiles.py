@@ -17,7 +17,7 @@ from kuhn_jax.core.errors import InputError
 from kuhn_jax.engine import devices
 from kuhn_jax.engine.memo import compile_seconds
 from kuhn_jax.engine.protocol import Engine, Running
-from kuhn_jax.engine.recipe import COUNTERS, Carry, Record
+from kuhn_jax.engine.run_data import COUNTERS, Carry, Record
 from kuhn_jax.engine.runs import Runs
 from kuhn_jax.engine.schedule import LEGS_PER_LAUNCH, Legs, legs_through, next_useful_check
 
@@ -139,24 +139,24 @@ class Tile:
 
     def snapshot(self) -> list[np.ndarray]:
         """Everything that `restore` needs. The next launch may change its arrays."""
-        header = np.array([self.done, self.runs.recipe.records])
+        header = np.array([self.done, self.runs.traced_solver.records])
         return [header, *self._carry.arrays, *self._record.arrays]
 
     def can_restore(self, snapshot: list[np.ndarray]) -> bool:
         """Whether a snapshot has the arrays of these runs."""
         header, *arrays = snapshot
-        recipe = self.runs.recipe
-        wanted = [(len(self.runs), *like.shape) for like in (*recipe.state.arrays, *COUNTERS)]
-        return header.ndim == 1 and [x.shape for x in arrays[: -recipe.records]] == wanted
+        traced = self.runs.traced_solver
+        wanted = [(len(self.runs), *like.shape) for like in (*traced.state.arrays, *COUNTERS)]
+        return header.ndim == 1 and [x.shape for x in arrays[: -traced.records]] == wanted
 
     def restore(self, snapshot: list[np.ndarray]) -> None:
         """Go on from a snapshot of the same runs."""
         if not self.can_restore(snapshot):
             raise InputError("the snapshot comes from other runs")
         header, *arrays = snapshot
-        recipe = self.runs.recipe
-        carry, record = arrays[: -recipe.records], arrays[-recipe.records :]
-        pairs = zip(carry, [*recipe.state.arrays, *COUNTERS])
+        traced = self.runs.traced_solver
+        carry, record = arrays[: -traced.records], arrays[-traced.records :]
+        pairs = zip(carry, [*traced.state.arrays, *COUNTERS])
         self._first_carry = Carry.of(x.astype(like.dtype, copy=False) for x, like in pairs)
         self._shares = []
         self.done, self._records = int(header[0]), [Record.of(record)]

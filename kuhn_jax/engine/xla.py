@@ -20,8 +20,10 @@ from kuhn_jax.engine import runs_last
 from kuhn_jax.engine.devices import tile_lanes
 from kuhn_jax.engine.memo import built_once
 from kuhn_jax.engine.protocol import Advanced, Arrays, Relaunched, Running, before_any_step
-from kuhn_jax.engine.recipe import TIDY_EVERY, Carry, Form, Recipe, Start
+from kuhn_jax.engine.pytree_layout import PytreeLayout
+from kuhn_jax.engine.run_data import Carry
 from kuhn_jax.engine.schedule import Legs, legs_through
+from kuhn_jax.engine.traced_solver import TIDY_EVERY, Start, TracedSolver
 
 if TYPE_CHECKING:
     from kuhn_jax.engine.runs import Runs
@@ -151,24 +153,26 @@ class Xla:
         *inputs, keys = jax.device_put([*runs.inputs, runs.keys], self.device)
         if carry is None:
             carry = before_any_step(self.start(runs.start, [*inputs, keys]), len(runs))
-        return Relaunched.at(carry, functools.partial(self.advance, runs.recipe, inputs))
+        return Relaunched.at(carry, functools.partial(self.advance, runs.traced_solver, inputs))
 
     def start(self, start: Start, arguments: Arrays) -> Arrays:
         return launch(self.device, mapped, (start.function,), arguments)
 
-    def advance(self, recipe: Recipe, inputs: Arrays, carry: Arrays, legs: Legs) -> Advanced:
+    def advance(self, traced: TracedSolver, inputs: Arrays, carry: Arrays, legs: Legs) -> Advanced:
         return launch(
-            self.device, advance, (recipe.loop, self.device.platform), inputs, carry, legs
+            self.device, advance, (traced.loop, self.device.platform), inputs, carry, legs
         )
 
 
 def launch(device: Any, function: Callable[..., Any], static: tuple, *arguments: Any) -> Any:
     """`function(*static, *arguments)` on the device."""
-    return compiled(device, function, static, Form.of(arguments))(*arguments)
+    return compiled(device, function, static, PytreeLayout.of(arguments))(*arguments)
 
 
 @built_once
-def compiled(device: Any, function: Callable[..., Any], static: tuple, arguments: Form) -> Any:
+def compiled(
+    device: Any, function: Callable[..., Any], static: tuple, arguments: PytreeLayout
+) -> Any:
     place = jax.sharding.make_single_device_sharding(device)
     abstract = arguments.structure.unflatten(x.update(sharding=place) for x in arguments.leaves)
     lowered = jax.jit(function, static_argnums=range(len(static))).lower(*static, *abstract)

@@ -18,7 +18,8 @@ from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.game import Game, treeplexes
 from kuhn_jax.core.policy import Policy
 from kuhn_jax.core.treeplex import Treeplex
-from kuhn_jax.engine.recipe import Form, Setup, plain_arrays
+from kuhn_jax.engine.pytree_layout import PytreeLayout, plain_arrays
+from kuhn_jax.engine.run_data import Setup
 from kuhn_jax.engine.runs import are_batches_of
 from kuhn_jax.engine.state import StoredRecord
 from kuhn_jax.migrations.pickled_names import CFR_STATE, SAMPLING_STATE
@@ -70,7 +71,7 @@ def upgraded(state: Any, game: Game, solver: Any, fresh: Any) -> Any:
 
 
 def current_arrays(
-    arrays: Sequence[np.ndarray], setup: Setup, form: Form, release: str = "0.2.0"
+    arrays: Sequence[np.ndarray], setup: Setup, form: PytreeLayout, release: str = "0.2.0"
 ) -> list[Any]:
     """The same for a state's leaves, as a sweep stores them. Any others come back as they are."""
     if are_batches_of(arrays, form.arrays):

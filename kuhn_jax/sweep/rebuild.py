@@ -19,10 +19,11 @@ from kuhn_jax.core.game import Game
 from kuhn_jax.core.policy import Policy
 from kuhn_jax.engine.last_policy import NotYetComputed
 from kuhn_jax.engine.metrics import Metrics, as_metrics
-from kuhn_jax.engine.recipe import Setup
-from kuhn_jax.engine.runs import flatten_runs, key_words
+from kuhn_jax.engine.run_data import Setup
+from kuhn_jax.engine.runs import flatten_runs
+from kuhn_jax.engine.seeds import key_words
 from kuhn_jax.engine.solution import History, Solution, convergence_note, from_history
-from kuhn_jax.engine.state import Aside, State
+from kuhn_jax.engine.state import State, Uncompared
 from kuhn_jax.sweep.config.model import load_config
 from kuhn_jax.sweep.execute.states import own_state
 from kuhn_jax.sweep.plan import lookup, traces
@@ -175,10 +176,10 @@ def _from_state(game: Game, solver: Any, row: dict[str, Any], stored: dict[str, 
     with jax.enable_x64(row["dtype"] == "float64"):
         setup = Setup(game, solver, metrics=Metrics(as_metrics(["cce_gap"] * has_joint_play)))
         runs = flatten_runs(setup, key_words(0), row["iterations"])[0]
-    form = runs.recipe.state
+    form = runs.traced_solver.state
     steps, value, gap = (stored[name] for name in ("iterations", "value", "nash_conv"))
     own = form.build(own_state(stored, setup, form))
-    state = State(own, steps[-1], solver, Aside(row["iterations"]), game.shape)
+    state = State(own, steps[-1], solver, Uncompared(row["iterations"]), game.shape)
     metrics = {k.removeprefix("metric "): x for k, x in stored.items() if k.startswith("metric ")}
 
     def policy_of(kind: str) -> Policy:

@@ -66,15 +66,15 @@ def innermost_loop(text):
 
 
 def measure(engine, game, solver, lanes):
-    recipe, inputs, carry = arguments_for(kj.load_game(game), kj.solvers.REGISTRY[solver](), lanes)
+    traced, inputs, carry = arguments_for(kj.load_game(game), kj.solvers.REGISTRY[solver](), lanes)
     if engine == "xla":
         text, size = compile_for_card(
-            lambda *xs: xla.advance(recipe.loop, "gpu", *xs), inputs, carry, LEGS
+            lambda *xs: xla.advance(traced.loop, "gpu", *xs), inputs, carry, LEGS
         )
         return {"kernels": len(LAUNCH.findall(innermost_loop(text))), "bytes": size / lanes}
     schedule = Schedule(LEGS.steps, LEGS.measured, np.arange(LEGS_PER_LAUNCH))
     text, size = compile_for_card(
-        lambda *xs: fused.launch_on_gpu(recipe.loop, fused.UNROLLED, schedule.rows, 0, *xs),
+        lambda *xs: fused.launch_on_gpu(traced.loop, fused.UNROLLED, schedule.rows, 0, *xs),
         schedule.control(lanes),
         inputs + carry,
     )
@@ -82,7 +82,7 @@ def measure(engine, game, solver, lanes):
     return {
         "kernels": kernels,
         "bytes": size / lanes,
-        **assemble(recipe.loop, fused.UNROLLED, sys.argv[1]),
+        **assemble(traced.loop, fused.UNROLLED, sys.argv[1]),
     }
 
 

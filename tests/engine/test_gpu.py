@@ -61,9 +61,9 @@ def test_compiled_for_an_h100(case):
     "make", [kj.games.leduc, lambda: kj.games.kuhn(40, weights=np.ones(40)), coin_game]
 )
 def test_lowering_for_cuda(name, make):
-    recipe, inputs, carry = arguments_for(make(), kj.solvers.REGISTRY[name](), 4)
+    traced, inputs, carry = arguments_for(make(), kj.solvers.REGISTRY[name](), 4)
     legs = legs_through(np.array([10]), np.array([10]), 0)
-    advance = jax.jit(lambda inputs, carry: xla.advance(recipe.loop, "gpu", inputs, carry, legs))
+    advance = jax.jit(lambda inputs, carry: xla.advance(traced.loop, "gpu", inputs, carry, legs))
     text = jax.export.export(advance, platforms=["cuda"])(inputs, carry).mlir_module()
     assert "stablehlo.while" in text
     assert ("stablehlo.scatter" in text) == (name == "mccfr")
@@ -71,8 +71,8 @@ def test_lowering_for_cuda(name, make):
 
 
 def test_the_gpus_layout_of_the_xla_engine_on_the_cpu(monkeypatch, x64):
-    def advance(engine, recipe, *arguments):
-        return xla.launch(engine.device, xla.advance, (recipe.loop, "gpu"), *arguments)
+    def advance(engine, traced, *arguments):
+        return xla.launch(engine.device, xla.advance, (traced.loop, "gpu"), *arguments)
 
     monkeypatch.setattr(xla.Xla, "advance", advance)
     game = kj.games.leduc(2, bet1=[1.3, 2.1])

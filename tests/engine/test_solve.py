@@ -11,7 +11,7 @@ import kuhn_jax as kj
 from kuhn_jax import solvers
 from kuhn_jax.engine import tiles
 from kuhn_jax.engine.memo import forget_programs
-from kuhn_jax.engine.recipe import TIDY_EVERY, Recipe
+from kuhn_jax.engine.traced_solver import TIDY_EVERY, TracedSolver
 from kuhn_jax.games import Decision, Terminal
 from tests.helpers import kuhn_value
 
@@ -105,7 +105,7 @@ def test_cutting_a_run_into_launches_changes_nothing(monkeypatch):
 def test_new_numbers_and_lengths_trace_once(monkeypatch):
     chex.clear_trace_counter()
     forget_programs()
-    monkeypatch.setattr(Recipe, "step", chex.assert_max_traces(Recipe.step, n=1))
+    monkeypatch.setattr(TracedSolver, "step", chex.assert_max_traces(TracedSolver.step, n=1))
     family = (solvers.dcfr(), solvers.dcfr(np.inf, -np.inf, 1), solvers.dcfr(2, 0.5, 3))
     for k, solver in enumerate(family):
         assert kj.solve(kj.games.kuhn(ante=k + 1, bet=0.5 + k), solver, 10**k, seed=k).ok

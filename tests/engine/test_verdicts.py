@@ -55,8 +55,8 @@ def times_checked():
 
 
 def engine_for(game, wanted="auto", runs=2**16):
-    recipe = arguments_for(game, kj.solvers.cfr(), 1)[0]
-    return choice.choose_engine(wanted, recipe, CARD, runs, np.array([1000])).name
+    traced = arguments_for(game, kj.solvers.cfr(), 1)[0]
+    return choice.choose_engine(wanted, traced, CARD, runs, np.array([1000])).name
 
 
 def test_auto_takes_the_kernel_only_once_it_is_known_to_be_right_and_faster(caplog):

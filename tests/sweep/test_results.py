@@ -232,11 +232,11 @@ def test_running_out_of_memory_halves_the_tile_and_repeats_nothing(error, monkey
     """jaxlib raises the first on a program's first call, and the second after."""
     expected, steps, original = sweep(output="roomy", engine="xla").runs, [], Xla.advance
 
-    def advance(engine, recipe, inputs, carry, legs):
+    def advance(engine, traced, inputs, carry, legs):
         if steps and len(carry[-1]) > 1:
             raise error("RESOURCE_EXHAUSTED: Out of memory")
         steps.append(len(carry[-1]) * legs.steps.sum())
-        return original(engine, recipe, inputs, carry, legs)
+        return original(engine, traced, inputs, carry, legs)
 
     launch = tiles.Tile.launch
     monkeypatch.setattr(tiles.Tile, "launch", lambda t: (setattr(t, "_stride", 5), launch(t)))

@@ -7,7 +7,7 @@ import numpy as np
 from kuhn_jax.compiler import closures
 from kuhn_jax.engine import devices, xla
 from kuhn_jax.engine.choice import Target, kernel_form
-from kuhn_jax.engine.recipe import Carry, Record
+from kuhn_jax.engine.run_data import Carry, Record
 from kuhn_jax.engine.runs import Runs
 from kuhn_jax.engine.schedule import Legs, Measurements, legs_through
 from kuhn_jax.engine.tiles import Outcome, Solved
@@ -16,14 +16,14 @@ from kuhn_jax.engine.transformations import primitives
 
 def solve_traced(runs: Runs, when: Measurements, wanted: str, truncate: int | None) -> Solved:
     """Derivatives flow through the last `truncate` iterations, or through all of them."""
-    recipe, iterations, measured = runs.recipe, when.iterations, when.measured
+    traced, iterations, measured = runs.traced_solver, when.iterations, when.measured
     target = Target.of(wanted, devices.default_device())
-    form = kernel_form(target, recipe, len(runs), iterations)
-    inputs = [*closures.for_all_runs(recipe.captured, len(runs)), *runs.inputs]
+    form = kernel_form(target, traced, len(runs), iterations)
+    inputs = [*closures.for_all_runs(traced.captured, len(runs)), *runs.inputs]
     records: list[list[jax.Array]] = []
 
     def advance(inputs: list, carry: list, legs: Legs) -> primitives.Results:
-        found = primitives.run(recipe.open_loop, inputs, carry, legs, form, target)
+        found = primitives.run(traced.open_loop, inputs, carry, legs, form, target)
         records.append([record[:, : legs.measured.sum()] for record in found.records])
         return found
 

@@ -17,7 +17,7 @@ from kuhn_jax.engine.hyperparameters import Hyperparameters
 from kuhn_jax.engine.joint_play import JointPlay, JointState
 from kuhn_jax.engine.last_policy import NotYetComputed
 from kuhn_jax.engine.solution import History, Solution
-from kuhn_jax.engine.state import Aside, State, StoredRecord
+from kuhn_jax.engine.state import State, StoredRecord, Uncompared
 from kuhn_jax.games.dice import DiceShape, dice_shape
 from kuhn_jax.games.free_payoffs import FreePayoffsShape, with_free_payoffs
 from kuhn_jax.games.normal import MatrixShape, matrix_shape
@@ -115,7 +115,7 @@ def _solution_fields(solution: Solution) -> Fields:
 
 
 def _solution(engine: str, last_policy: Any, **fields: Any) -> Solution:
-    return Solution(**fields, _last_policy=last_policy, _engine=Aside(engine))
+    return Solution(**fields, _last_policy=last_policy, _engine=Uncompared(engine))
 
 
 def _state_fields(state: State) -> Fields:
@@ -129,7 +129,7 @@ def _state_fields(state: State) -> Fields:
 
 
 def _state(own: Any, iterations: Any, solver: Any, horizon: int, shape: Any) -> State:
-    return State(own, iterations, solver, Aside(horizon), shape)
+    return State(own, iterations, solver, Uncompared(horizon), shape)
 
 
 def _hyperparameters(solver: Any, own_axes: tuple[int, ...]) -> Hyperparameters:

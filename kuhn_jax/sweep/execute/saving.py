@@ -10,7 +10,7 @@ import pyarrow as pa
 
 import kuhn_jax
 from kuhn_jax.core.policy import Policy
-from kuhn_jax.engine.recipe import Setup
+from kuhn_jax.engine.run_data import Setup
 from kuhn_jax.engine.solution import STATUSES, is_finite, status_codes
 from kuhn_jax.engine.tiles import Outcome
 from kuhn_jax.sweep.execute import states

@@ -4,9 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from kuhn_jax.engine.recipe import Form, Record, Setup, Start
+from kuhn_jax.engine.pytree_layout import PytreeLayout
+from kuhn_jax.engine.run_data import Record, Setup
 from kuhn_jax.engine.runs import are_batches_of
 from kuhn_jax.engine.tiles import Outcome, Tile
+from kuhn_jax.engine.traced_solver import Start
 
 
 def arrays(outcome: Outcome, metrics: list[str], players: int) -> dict[str, np.ndarray]:
@@ -20,7 +22,7 @@ def arrays(outcome: Outcome, metrics: list[str], players: int) -> dict[str, np.n
     )
 
 
-def own_state(stored: dict[str, np.ndarray], setup: Setup, form: Form) -> list[np.ndarray]:
+def own_state(stored: dict[str, np.ndarray], setup: Setup, form: PytreeLayout) -> list[np.ndarray]:
     """The arrays of the solver's state, as the solver keeps them today."""
     state = [array for name, array in stored.items() if name.startswith("state ")]
     if are_batches_of(state, form.arrays):
@@ -42,8 +44,8 @@ def current_snapshot(snapshot: list[np.ndarray], tile: Tile) -> list[np.ndarray]
 def go_on(tile: Tile, stored: dict[str, np.ndarray], facts: dict[str, Any]) -> bool:
     """Put a tile where its runs would stand after the stored iterations, if the method allows."""
     runs, done = tile.runs, facts["iterations"]
-    state = own_state(stored, runs.setup, runs.recipe.state)
-    setup, forms = runs.setup, [(x.dtype, x.shape) for x in runs.recipe.state.arrays]
+    state = own_state(stored, runs.setup, runs.traced_solver.state)
+    setup, forms = runs.setup, [(x.dtype, x.shape) for x in runs.traced_solver.state.arrays]
     if [(x.dtype, x.shape[1:]) for x in state] != forms or _plans_ahead(tile, done):
         return False
     shared = np.isin(facts["checkpoints"], tile.checkpoints)

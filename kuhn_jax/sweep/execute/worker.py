@@ -14,8 +14,9 @@ import numpy as np
 from kuhn_jax.engine.choice import choose_engine
 from kuhn_jax.engine.driver import Driver, Watcher
 from kuhn_jax.engine.memo import compile_seconds
-from kuhn_jax.engine.recipe import Setup
-from kuhn_jax.engine.runs import flatten_runs, from_seeds
+from kuhn_jax.engine.run_data import Setup
+from kuhn_jax.engine.runs import flatten_runs
+from kuhn_jax.engine.seeds import from_seeds
 from kuhn_jax.engine.tiles import Outcome, Tile
 from kuhn_jax.formats.calls import user_error
 from kuhn_jax.sweep.execute import states
@@ -101,7 +102,7 @@ class Worker:
         with self.tally.timing("solving"):
             runs = flatten_runs(setup, from_seeds(chunk.seeds), chunk.iterations)[0]
             engine = choose_engine(
-                settings.engine, runs.recipe, self.device, chunk.group_solves, measured
+                settings.engine, runs.traced_solver, self.device, chunk.group_solves, measured
             )
         wanted = chunk.lanes if engine.fixed_lanes else engine.lanes(shape, len(runs), 1)
         lanes = min(wanted, self._lane_limits.get(shape, wanted))

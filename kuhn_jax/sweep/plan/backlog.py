@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from kuhn_jax.engine.metrics import Metrics, as_metrics
-from kuhn_jax.engine.recipe import Setup
+from kuhn_jax.engine.run_data import Setup
 from kuhn_jax.solvers.sampling import SampledMinimizer
 from kuhn_jax.sweep.plan.grid import Grid, Group, Shard
 from kuhn_jax.sweep.plan.settings import Settings
