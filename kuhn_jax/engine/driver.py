@@ -111,6 +111,7 @@ def solve_in_tiles(
 ) -> Solved:
     """All runs: a tile at a time on a GPU, one per core on a CPU."""
     device = devices.default_device()
+    xp: Any
     if device.platform == "cpu":
         workers, xp = devices.cores(), np
         state, inputs = runs.traced_solver.state.arrays, runs.traced_solver.setup.arrays
@@ -155,7 +156,7 @@ def _joined(outcomes: dict[int, Outcome], xp: Any) -> Outcome:
     """
     if len(outcomes) == 1:
         return outcomes[0]
-    structure = jax.tree.structure(outcomes[0])
+    structure: Any = jax.tree.structure(outcomes[0])
     by_tile = [jax.tree.leaves(outcomes.pop(first)) for first in sorted(outcomes)]
     if xp is not np:
         return structure.unflatten(concatenate(xp, 0, *parts) for parts in zip(*by_tile))

@@ -110,7 +110,7 @@ def flatten_runs(
     uses_horizon = getattr(setup.hyperparameters.solver, "uses_horizon", True)
     start = made_for(Start, code, layout, horizon if uses_horizon else 0)
 
-    state_layout, resumed, resumed_like = start.state, [], []
+    state_layout, resumed, resumed_like = start.state, list[Any](), list[Any]()
     if state is not None:
         state_layout, resumed = _resumed(state, setup, start.state)
         resumed_like = [*state_layout.arrays, ITERATIONS]

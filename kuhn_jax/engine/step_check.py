@@ -12,7 +12,7 @@ _MOST_NAMES = 8
 def check_step(solver: Any, before: Any, after: Any) -> None:
     """Refuse a step that changes the state's structure, or a field's shape or dtype."""
     who = f"{type(solver).__name__}.step"
-    if jax.tree.structure(before) != jax.tree.structure(after):
+    if _structure(before) != _structure(after):
         place, old, new = _first_difference("state", before, after)
         raise InputError(f"{who} changed the structure of {place} from {old} to {new}")
     for (path, old), new in zip(jax.tree.leaves_with_path(before), jax.tree.leaves(after)):
@@ -30,9 +30,13 @@ def _first_difference(place: str, old: Any, new: Any) -> tuple[str, str, str]:
     new_fields, new_node = _one_level(new)
     if old_node == new_node:
         for (path, old_field), (_, new_field) in zip(old_fields, new_fields):
-            if jax.tree.structure(old_field) != jax.tree.structure(new_field):
+            if _structure(old_field) != _structure(new_field):
                 return _first_difference(place + jax.tree_util.keystr(path), old_field, new_field)
     return place, _describe(old), _describe(new)
+
+
+def _structure(tree: Any) -> Any:
+    return jax.tree.structure(tree)
 
 
 def _one_level(node: Any) -> tuple[list[Any], Any]:

@@ -69,7 +69,8 @@ class _Layout(NamedTuple):
         leaves, structure = jax.tree.flatten(self.first)
         arrays = iter(stored)
         pairs = zip(leaves, self.is_stored)
-        return structure.unflatten(next(arrays) if is_stored else x for x, is_stored in pairs)
+        whole = [next(arrays) if is_stored else first for first, is_stored in pairs]
+        return jax.tree.unflatten(structure, whole)
 
 
 def first_state(

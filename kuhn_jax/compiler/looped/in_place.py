@@ -1,6 +1,7 @@
 """One run that keeps its memory from one launch to the next, so that no table is ever copied."""
 
 from collections.abc import Collection, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -32,10 +33,13 @@ class InPlaceRun:
         """The arguments are copied, but for those `taken_over`, which are another run's results."""
         self._executable, plan = executable, executable.plan
         self._starts = np.array(plan.storage.starts)
-        given = {self._place_of(plan.arguments[k]): arguments[k].base for k in taken_over}
+        # Such a result is a view of the whole allocation for its place, spare bytes included.
+        given: dict[int, Any] = {
+            self._place_of(plan.arguments[k]): arguments[k].base for k in taken_over
+        }
         sizes = np.diff(self._starts, append=plan.storage.size)
         self._places = [
-            aligned(size) if place not in given else aligned_part(given[place])
+            aligned_part(given[place]) if place in given else aligned(size)
             for place, size in enumerate(sizes)
         ]
         for k, (array, stored) in enumerate(zip(arguments, plan.arguments, strict=True)):

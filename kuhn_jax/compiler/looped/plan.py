@@ -133,9 +133,9 @@ def _sharing_with_carry(finish: _Section, carry: Sequence[Stored]) -> list[Store
     in_carry = {array.buffer: array for array in carry}
     for task in finish.tasks:
         if task.call.completes_operand:
-            for result, operand in task.call.in_place.items():
-                if task.operands[operand] in carry:
-                    in_carry[task.results[result].buffer] = task.operands[operand]
+            for position, updated in task.call.in_place.items():
+                if task.operands[updated] in carry:
+                    in_carry[task.results[position].buffer] = task.operands[updated]
     places = []
     for result, own_place in zip(finish.results, finish.targets):
         shared = in_carry.get(result.buffer, own_place)
