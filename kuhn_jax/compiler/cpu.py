@@ -6,6 +6,7 @@ import functools
 import gc
 import io
 import itertools
+import math
 from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -56,7 +57,8 @@ def module(kernel: Kernel, width: int, compiled: Collection[str], processor: Pro
     builder, count = result.builder, len(result.parameters(kernel.arrays)) - 1
     with builder.function("launch", [Pointer.to("u8")]) as (pointers,):
         arguments = [pointers.follow(k, "i4") for k in range(count)]
-        runs = arguments[len(Workspace._fields)][0].astype("i8")  # It opens the control.
+        control = arguments[len(Workspace._fields)]
+        runs = control[0].astype("i8")
         with flushing_subnormals(builder, processor), builder.loop(runs, step=width) as first:
             builder.call(BODY, first, *arguments)
     return result
@@ -105,7 +107,8 @@ def objection(program: Program) -> str:
 def _built(program: Program, width: int, compiled: Collection[str]) -> bytes:
     """All that is needed to run the program, as an .npz file."""
     kernel = kernel_of(program)
-    result, file = module(kernel, width, compiled, host()), io.BytesIO()
+    result = module(kernel, width, compiled, host())
+    file = io.BytesIO()
     objects = [machine_code(str(part), host()) for part in (*result.parts, result.builder)]
     np.savez(
         file,
@@ -154,8 +157,8 @@ class Launcher:
             np.ascontiguousarray(array, form.dtype).reshape(form.shape)
             for array, form in zip(arrays, forms, strict=True)
         ]
-        vectors = -(-runs // self.width)
-        share = -(-vectors // threads) * self.width
+        vectors = math.ceil(runs / self.width)
+        share = math.ceil(vectors / threads) * self.width
 
         def launch_share(first: int) -> None:
             some = slice(first, first + share)

@@ -27,10 +27,15 @@ def minimum(a: Terms, b: Any) -> Terms:
 
 
 def _keeping_nan(a: Terms, b: Any, prefers_second: Any) -> Terms:
+    """The preferred of two numbers, or NaN if either is."""
     b = a.graph.terms(b, a.kind)
-    a, b = (b, a) if a.constant is not None else (a, b)
-    chosen = prefers_second(a, b).pick(b, a)
-    return b.differs(b).pick(b, chosen) if a.kind[0] == "f" else chosen
+    if a.constant is not None:
+        a, b = b, a  # With a constant in second place, the test for NaN below folds away.
+    chosen = prefers_second(a, b).pick(b, a)  # A comparison with NaN is false, so a NaN in a stays.
+    if a.kind[0] != "f":
+        return chosen
+    b_is_nan = b.differs(b)
+    return b_is_nan.pick(b, chosen)
 
 
 def exp(x: Terms) -> Terms:
@@ -59,7 +64,10 @@ def nearest_whole(x: Terms) -> Terms:
 
 def times_power_of_two(x: Terms, exponent: Terms) -> Terms:
     """x × 2ⁿ, for the whole n nearest the exponent. 2ⁿ may overflow, so it comes in halves."""
-    info, whole, shifter = np.finfo(x.kind), f"i{x.kind[1]}", _shifter(x.kind)
+    info = np.finfo(x.kind)
+    whole = f"i{x.kind[1]}"
+    shifter = _shifter(x.kind)
+    # A float's bits are its exponent plus a bias, above the mantissa. Each half needs one bias.
     bias = 2 * (info.maxexp - 1) - np.array(shifter, x.kind).view(whole)
     biased = (exponent + shifter).view(whole) + bias
     half = biased >> 1
@@ -68,7 +76,9 @@ def times_power_of_two(x: Terms, exponent: Terms) -> Terms:
 
 def near_one(x: Terms) -> tuple[Terms, Terms]:
     """The whole n and the f for which x = 2ⁿ × (1 + f), with 1 + f within a factor of √2 of 1."""
-    info, bits = np.finfo(x.kind), x.view(whole := f"i{x.kind[1]}")
+    info = np.finfo(x.kind)
+    whole = f"i{x.kind[1]}"
+    bits = x.view(whole)
     exponent = (bits - np.array(0.5**0.5, x.kind).view(whole)) >> info.nmant
     f = (bits - (exponent << info.nmant)).view(x.kind) - 1
     return exponent.astype("i4").astype(x.kind), f
@@ -97,6 +107,7 @@ def log1p(x: Terms) -> Terms:
 
 
 def expm1(x: Terms) -> Terms:
+    """exp(x) − 1, corrected near 0 in the same way as `log1p`."""
     u = exp(x)
     return (abs(x) < 1).pick(u.equals(1).pick(x, (u - 1) * (x / log(u))), u - 1)
 
@@ -109,13 +120,16 @@ def tanh(x: Terms) -> Terms:
 def integer_power(x: Terms, n: int) -> Terms:
     if n < 0:
         return 1 / integer_power(x, -n)
-    if n < 2:
-        return x if n else x.full(1)
+    if n == 0:
+        return x.full(1)
+    if n == 1:
+        return x
     root = integer_power(x, n // 2)
     return root * root * x if n % 2 else root * root
 
 
 def polynomial(x: Terms, coefficients: Sequence[float]) -> Terms:
+    """Horner's rule. The constant term comes first among the coefficients."""
     result = x.graph.terms(coefficients[-1], x.kind)
     for coefficient in coefficients[-2::-1]:
         result = result * x + coefficient

@@ -12,7 +12,8 @@ import numpy as np
 
 from kuhn_jax.compiler import sections
 from kuhn_jax.compiler.builder import Builder, Parameter, Pointer, Register
-from kuhn_jax.compiler.slots import SHORT, Area, Instruction, span
+from kuhn_jax.compiler.ordering import SHORT
+from kuhn_jax.compiler.slots import Area, Instruction, span
 
 NO_ROW = -1
 
@@ -39,7 +40,7 @@ class Schedule(NamedTuple):
         legs = np.array(self, np.int32).T
         busy = np.flatnonzero(np.logical_or(self.steps, self.measured))
         count = busy.max(initial=-1) + 1  # The legs after those are padding.
-        return np.r_[runs, count, self.rows, legs.ravel()].astype(np.int32)
+        return np.concatenate([[runs, count, self.rows], legs.ravel()]).astype(np.int32)
 
 
 class Control:
@@ -86,7 +87,9 @@ class Module:
         attributes: str,
         is_split: bool,
     ) -> None:
-        self.builder, self.width, self.attributes = Builder(), width, attributes
+        self.builder = Builder()
+        self.width = width
+        self.attributes = attributes
         self.numbers: list[int] = []
         interpreted = {name: code[name] for name in code if name not in compiled}
         self.table = sections.Table(list(interpreted.values()))
@@ -111,7 +114,8 @@ class Module:
         return sections.compile_section(self.builder, name, section, self.width, self.attributes)
 
     def _define_apart(self, name: str, section: Sequence[Instruction]) -> list[str]:
-        part, entry = Builder(keeps_order=len(section) > SHORT), f"section.{name}"
+        part = Builder(keeps_order=len(section) > SHORT)
+        entry = f"section.{name}"
         pieces = sections.compile_section(part, name, section, self.width, self.attributes)
         with part.function(entry, [Pointer.to("u1", self.width)]) as (memory,):
             for piece in pieces:
@@ -182,19 +186,24 @@ class VectorFrame(Frame):
     def __init__(self, module: Module, arguments: Sequence[Any]) -> None:
         first, memory, tape, numbers, words, control, *arrays = arguments
         super().__init__(control, first, arrays)
-        self.module, self.has_slots_in_registers = module, module.width == 1
+        self.module = module
+        self.has_slots_in_registers = module.width == 1
         self.workspace = Workspace(memory, tape, numbers, words)
 
     def run(self, section: str) -> None:
         for piece in self.module.pieces.get(section, ()):
             self.builder.call(piece, self.workspace.memory)
-        if rows := self.module.rows.get(section):
+        rows = self.module.rows.get(section)
+        if rows:
             ends = self.number(rows.start), self.number(rows.stop)
             memory, words = self.workspace.memory, self.workspace.words
             self.builder.call(sections.INTERPRETER, memory, words, *ends)
 
     def number(self, value: int) -> Register:
-        """A vector kernel loads it, so that interpreted programs can share their machine code."""
+        """A whole number that belongs to this program, such as an offset.
+
+        A vector kernel loads it from its data, so that all interpreted programs share their code.
+        """
         if self.module.width == 1:
             return self.builder.constant(value, "i8")
         self.module.numbers.append(value)

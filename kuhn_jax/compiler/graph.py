@@ -19,16 +19,36 @@ _COMMUTATIVE = {"add", "mul", "and", "or", "xor", "eq", "ne"}
 _ARITHMETIC = {"add", "sub", "mul", "div", "rem", "neg"}
 # With this constant as its second operand, an operation gives its first.
 _NEUTRAL = {"add": 0, "sub": 0, "mul": 1, "div": 1, "or": 0}
+
+
+def _divide(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Whole numbers round towards 0, as they do in XLA."""
+    if a.dtype.kind == "f":
+        return a / b
+    return (a - np.fmod(a, b)) // b
+
+
+# How NumPy does each operation, for operands that are all constants.
 _FOLDS: dict[str, Callable[..., Any]] = {
-    **{op: getattr(operator, op) for op in ("add", "sub", "mul", "lt", "le", "eq", "ne", "xor")},
-    **{op: getattr(np, op) for op in ("abs", "sqrt", "floor", "rint")},
-    "neg": operator.neg,
+    "abs": np.abs,
+    "add": operator.add,
     "and": operator.and_,
+    "div": _divide,
+    "eq": operator.eq,
+    "floor": np.floor,
+    "le": operator.le,
+    "lt": operator.lt,
+    "mul": operator.mul,
+    "ne": operator.ne,
+    "neg": operator.neg,
     "or": operator.or_,
+    "rem": np.fmod,
+    "rint": np.rint,
     "shl": operator.lshift,
     "shr": operator.rshift,
-    "rem": np.fmod,
-    "div": lambda a, b: a / b if a.dtype.kind == "f" else (a - np.fmod(a, b)) // b,
+    "sqrt": np.sqrt,
+    "sub": operator.sub,
+    "xor": operator.xor,
 }
 
 
@@ -40,7 +60,13 @@ class Operation(NamedTuple):
     operand_kinds: tuple[str, ...] = ()
 
 
+def size_of(kind: str) -> int:
+    """The bytes of one number."""
+    return int(kind[1])
+
+
 def kind_of(dtype: Any) -> str:
+    """The kind of a dtype that the compiler can compute in."""
     if not isinstance(dtype, np.dtype):
         raise UnsupportedError(f"it computes with values of the type {dtype}")
     kind = dtype.str[1:]
@@ -57,8 +83,10 @@ class Graph:
         self.operands: list[tuple[int, ...]] = []
         self.constants: dict[int, Any] = {}
         self._known: dict[Operation, dict[Any, int]] = collections.defaultdict(dict)
-        self._negated: dict[int, int] = {}  # for -x, x
-        self._special: set[int] = set()  # negations, 0, 1 and -1: what lets a node simplify
+        # For each node that is -x, this holds x.
+        self._negated: dict[int, int] = {}
+        # Negations and the constants 0, 1 and -1 are the operands that let a node simplify.
+        self._special: set[int] = set()
 
     def inputs(self, shape: tuple[int, ...], dtype: Any) -> "Terms":
         """An array of new unknowns."""
@@ -76,96 +104,138 @@ class Graph:
         return Terms(self, np.array(ids, int).reshape(array.shape), operation.kind)
 
     def nodes(self, operation: Operation, rows: Iterable[tuple[int, ...]]) -> list[int]:
-        """The operation on each row of operands."""
-        known, constants, plain = self._known[operation], self.constants, self._special.isdisjoint
-        commutes, found = operation.op in _COMMUTATIVE, []
+        """The node of the operation on each row of operands."""
+        known = self._known[operation]
+        commutes = operation.op in _COMMUTATIVE
+        found = []
         for row in rows:
             if commutes and row[0] > row[1]:
                 row = row[::-1]
-            if (k := known.get(row)) is None:
-                if not plain(row) or (row[0] in constants and row[-1] in constants):
-                    k = self._simplified(operation, row)
-                if k is None:
-                    k = self._add(operation, row)
-                known[row] = k
-            found.append(k)
+            node = known.get(row)
+            if node is None:
+                if self._may_simplify(operation, row):
+                    node = self._simplified(operation, row)
+                if node is None:
+                    node = self._add(operation, row)
+                known[row] = node
+            found.append(node)
         return found
 
     def _add(self, operation: Operation, operands: tuple[int, ...]) -> int:
-        k = len(self.operands)
+        node = len(self.operands)
         self.operations.append(operation)
         self.operands.append(operands)
         if operation.op == "neg":
-            self._negated[k] = operands[0]
-            self._special.add(k)
-        return k
+            self._negated[node] = operands[0]
+            self._special.add(node)
+        return node
 
     def _constant(self, operation: Operation, value: Any) -> int:
         key = repr(value)  # Unlike the number, its text tells −0 from 0, and is equal for all NaNs.
-        if (k := self._known[operation].get(key)) is None:
-            k = self._known[operation][key] = self._add(operation, ())
-            self.constants[k] = value
+        known = self._known[operation]
+        if key not in known:
+            known[key] = self._add(operation, ())
+            self.constants[known[key]] = value
             if value in (0, 1, -1):
-                self._special.add(k)
-        return k
+                self._special.add(known[key])
+        return known[key]
+
+    def _may_simplify(self, operation: Operation, row: tuple[int, ...]) -> bool:
+        """A quick test that spares most nodes the work of `_simplified`."""
+        if operation.op == "div" or not self._special.isdisjoint(row):
+            return True
+        return row[0] in self.constants and row[-1] in self.constants
 
     def _simplified(self, operation: Operation, row: tuple[int, ...]) -> int | None:
         """A simpler node with the same value, if there is one."""
         op, kind, _ = operation
-        known = [self.constants.get(x) for x in row]
+        values = [self.constants.get(operand) for operand in row]
         if op == "select":
             _, yes, no = row
-            if known[0] is not None:
-                return yes if known[0] else no
+            if values[0] is not None:
+                return yes if values[0] else no
             return yes if yes == no else None
-        if None not in known:
-            return self._folded(operation, known)
+        if None not in values:
+            return self._folded(operation, values)
         if op == "neg":
             return self._negated.get(row[0])
         if len(row) != 2:
             return None
-        for side in (1, 0) if op in _COMMUTATIVE else (1,):
-            constant, other = known[side], row[1 - side]
-            if op in _NEUTRAL and constant == _NEUTRAL[op]:
-                return other
-            if op in ("mul", "and") and constant == 0 and kind[0] != "f":
-                return row[side]
-            if op == "mul" and constant == -1:
-                return self._node("neg", kind, other)
-        return self._with_signs_outside(op, kind, *row)
+
+        first, second = row
+        simpler = self._with_constant(op, kind, first, second)
+        if simpler is None and op in _COMMUTATIVE:
+            simpler = self._with_constant(op, kind, second, first)
+        if simpler is not None:
+            return simpler
+        if op == "div" and kind[0] == "f":
+            return self._quotient_of_choices(kind, first, second)
+        return self._with_signs_outside(op, kind, first, second)
+
+    def _with_constant(self, op: str, kind: str, first: int, second: int) -> int | None:
+        """x + 0, x × 1, x × −1 and the like, where the second operand is the constant."""
+        constant = self.constants.get(second)
+        if op in _NEUTRAL and constant == _NEUTRAL[op]:
+            return first
+        if op in ("mul", "and") and constant == 0 and kind[0] != "f":
+            return second
+        if op == "mul" and constant == -1:
+            return self._node("neg", kind, first)
+        return None
+
+    def _quotient_of_choices(self, kind: str, top: int, bottom: int) -> int | None:
+        """where(c, 1, a) / where(c, 2, b) is where(c, 0.5, a / b), which needs one choice fewer."""
+        if self.operations[top].op != "select" or self.operations[bottom].op != "select":
+            return None
+        condition, top_if, top_else = self.operands[top]
+        other_condition, bottom_if, bottom_else = self.operands[bottom]
+        if condition != other_condition or not {top_if, bottom_if} <= self.constants.keys():
+            return None
+        constant = self._node("div", kind, top_if, bottom_if)
+        quotient = self._node("div", kind, top_else, bottom_else)
+        return self.nodes(self.operations[top], [(condition, constant, quotient)])[0]
 
     def _with_signs_outside(self, op: str, kind: str, first: int, second: int) -> int | None:
         """Negations move out of products, so that a sum can absorb them."""
-        x, y = self._negated.get(first, first), self._negated.get(second, second)
-        if op == "mul" and (x, y) != (first, second):
-            product = self._node("mul", kind, x, y)
-            return product if x != first and y != second else self._node("neg", kind, product)
-        if op in ("add", "sub") and y != second:
-            return self._node("sub" if op == "add" else "add", kind, first, y)
-        if op == "add" and x != first:
+        first_is_negated = first in self._negated
+        second_is_negated = second in self._negated
+        x = self._negated.get(first, first)
+        y = self._negated.get(second, second)
+        if op == "mul" and first_is_negated and second_is_negated:
+            return self._node("mul", kind, x, y)
+        if op == "mul" and (first_is_negated or second_is_negated):
+            return self._node("neg", kind, self._node("mul", kind, x, y))
+        if op == "add" and second_is_negated:
+            return self._node("sub", kind, first, y)
+        if op == "sub" and second_is_negated:
+            return self._node("add", kind, first, y)
+        if op == "add" and first_is_negated:
             return self._node("sub", kind, second, x)
         return None
 
     def _node(self, op: str, kind: str, *operands: int) -> int:
         return self.nodes(Operation(op, kind, (kind,) * len(operands)), [operands])[0]
 
-    def _folded(self, operation: Operation, known: list[Any]) -> int | None:
-        (op, kind, kinds), values = operation, list(map(np.array, known, operation.operand_kinds))
+    def _folded(self, operation: Operation, values: list[Any]) -> int | None:
+        """The constant that an operation on constants gives."""
+        arrays = [np.array(value, kind) for value, kind in zip(values, operation.operand_kinds)]
         with np.errstate(all="ignore"):
-            if op == "convert":
-                result = values[0].astype(kind)
-                if kinds[0][0] == "f" != kind[0] and not abs(result.item() - known[0]) < 1:
-                    return (
-                        None  # The kernel saturates a float that is out of range. NumPy does not.
-                    )
-            elif op == "bitcast":
-                result = values[0].view(kind)
+            if operation.op == "convert":
+                result = arrays[0].astype(operation.kind)
+                makes_float_whole = arrays[0].dtype.kind == "f" and result.dtype.kind != "f"
+                is_in_range = abs(result.item() - values[0]) < 1
+                if makes_float_whole and not is_in_range:
+                    return None  # The kernel saturates such a float, and NumPy does not.
+            elif operation.op == "bitcast":
+                result = arrays[0].view(operation.kind)
             else:
-                result = _FOLDS[op](*values)
-        return self._constant(Operation("const", kind), result.item())
+                result = _FOLDS[operation.op](*arrays)
+        return self._constant(Operation("const", operation.kind), result.item())
 
 
 def _method(op: str, kind: str = "", swapped: bool = False) -> Callable[..., "Terms"]:
+    """A method of `Terms` that applies `op`. Its result has this `kind`, or else the operands'."""
+
     def method(self: "Terms", *others: Any) -> "Terms":
         operands = (self, *(self.graph.terms(other, self.kind) for other in others))
         return _apply(op, kind or self.kind, *(operands[::-1] if swapped else operands))
@@ -176,21 +246,34 @@ def _method(op: str, kind: str = "", swapped: bool = False) -> Callable[..., "Te
 class Terms:
     """An array of nodes of one kind, with NumPy's operators. To move its data, move its `ids`."""
 
-    __array_ufunc__ = None
+    __array_ufunc__ = None  # NumPy then leaves `array + terms` to this class.
 
     def __init__(self, graph: Graph, ids: Any, kind: str) -> None:
         self.graph, self.ids, self.kind = graph, np.asarray(ids), kind
 
     __add__ = __radd__ = _method("add")
     __mul__ = __rmul__ = _method("mul")
-    __sub__, __rsub__ = _method("sub"), _method("sub", swapped=True)
-    __truediv__, __rtruediv__ = _method("div"), _method("div", swapped=True)
-    __lt__, __gt__ = _method("lt", "b1"), _method("lt", "b1", swapped=True)
-    __le__, __ge__ = _method("le", "b1"), _method("le", "b1", swapped=True)
-    __and__, __or__, __xor__ = _method("and"), _method("or"), _method("xor")
-    __lshift__, __rshift__, __neg__, __abs__ = map(_method, ("shl", "shr", "neg", "abs"))
-    equals, differs = _method("eq", "b1"), _method("ne", "b1")
-    remainder, sqrt, floor, rint = map(_method, ("rem", "sqrt", "floor", "rint"))
+    __sub__ = _method("sub")
+    __rsub__ = _method("sub", swapped=True)
+    __truediv__ = _method("div")
+    __rtruediv__ = _method("div", swapped=True)
+    __lt__ = _method("lt", "b1")
+    __gt__ = _method("lt", "b1", swapped=True)
+    __le__ = _method("le", "b1")
+    __ge__ = _method("le", "b1", swapped=True)
+    __and__ = _method("and")
+    __or__ = _method("or")
+    __xor__ = _method("xor")
+    __lshift__ = _method("shl")
+    __rshift__ = _method("shr")
+    __neg__ = _method("neg")
+    __abs__ = _method("abs")
+    equals = _method("eq", "b1")
+    differs = _method("ne", "b1")
+    remainder = _method("rem")
+    sqrt = _method("sqrt")
+    floor = _method("floor")
+    rint = _method("rint")
 
     def __invert__(self) -> "Terms":
         return self ^ ~np.zeros((), self.kind)
@@ -199,6 +282,7 @@ class Terms:
         return self.moved(self.ids[index])
 
     def moved(self, ids: Any) -> "Terms":
+        """Other nodes of the same graph and kind, such as these in another arrangement."""
         return Terms(self.graph, ids, self.kind)
 
     def astype(self, kind: str) -> "Terms":
@@ -235,15 +319,20 @@ class Terms:
 def _apply(op: str, kind: str, *operands: Terms) -> Terms:
     if kind == "b1" and op in _ARITHMETIC:
         raise UnsupportedError("it does arithmetic on booleans")
-    graph, arrays = operands[0].graph, [x.ids for x in operands]
-    both = np.broadcast(*arrays)
-    if len(graph.operands) + both.size > MAX_NODES:
+    graph = operands[0].graph
+    broadcast = np.broadcast(*(operand.ids for operand in operands))
+    if len(graph.operands) + broadcast.size > MAX_NODES:
         raise UnsupportedError(f"it takes more than {MAX_NODES:,} operations")
-    columns = (
-        x.ravel().tolist() * both.size
-        if x.size == 1
-        else (x if x.shape == both.shape else np.broadcast_to(x, both.shape)).ravel().tolist()
-        for x in arrays
-    )
-    ids = graph.nodes(Operation(op, kind, tuple(x.kind for x in operands)), zip(*columns))
-    return Terms(graph, np.array(ids, int).reshape(both.shape), kind)
+    columns = [_listed(operand.ids, broadcast) for operand in operands]
+    operation = Operation(op, kind, tuple(operand.kind for operand in operands))
+    ids = graph.nodes(operation, zip(*columns))
+    return Terms(graph, np.array(ids, int).reshape(broadcast.shape), kind)
+
+
+def _listed(ids: np.ndarray, broadcast: np.broadcast) -> list[int]:
+    """The ids, broadcast and flattened. The two common cases avoid NumPy's slow `broadcast_to`."""
+    if ids.size == 1:
+        return [ids.item()] * broadcast.size
+    if ids.shape != broadcast.shape:
+        ids = np.broadcast_to(ids, broadcast.shape)
+    return ids.ravel().tolist()

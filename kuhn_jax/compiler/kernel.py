@@ -81,7 +81,8 @@ class SteppingKernel(Kernel):
 
         constants = unroll(self.graph, loop.prepare, self.input_terms)
         self.arguments = constants + self.carry_terms
-        stepped, tidied = unroll(self.graph, loop.step, self.arguments), []
+        stepped = unroll(self.graph, loop.step, self.arguments)
+        tidied = []
         targets = list(self.carry)
         if loop.due and loop.tidy and self.due:
             stepped += unroll(self.graph, loop.due, constants + stepped)
@@ -114,8 +115,10 @@ class LoopKernel(SteppingKernel):
         self.sections["finish"] = self.memory.section(self.finals, finals)
 
     def emit(self, frame: Frame) -> None:
-        builder, groups = frame.builder, (self.inputs, self.carry, self.carry)
-        inputs, start, end, finals, records = arrays_for(frame, *groups, self.finals, self.records)
+        builder = frame.builder
+        inputs, start, end, finals, records = arrays_for(
+            frame, self.inputs, self.carry, self.carry, self.finals, self.records
+        )
         frame.read(inputs + start, self.inputs + self.carry)
         frame.run("prepare steps")
         frame.run("prepare")

@@ -57,13 +57,15 @@ MOVES: dict[str, Callable[..., Any]] = {
 
 
 def gather(equation: Equation, ids: np.ndarray, index: np.ndarray) -> np.ndarray:
-    with jax.ensure_compile_time_eval():  # XLA knows its own rules best
+    """What a gather makes of the ids. Its rules are many, so XLA itself applies them."""
+    with jax.ensure_compile_time_eval():
         return np.asarray(equation.bind(ids.astype(np.int32), index, fill_value=MISSING)[0])
 
 
 def scatter_targets(equation: Equation, index: np.ndarray) -> np.ndarray:
     """For each update, the flat position that it goes to: the gather that undoes the scatter."""
-    (operand, _, updates), axes = equation.inputs, equation.params["dimension_numbers"]
+    operand, _, updates = equation.inputs
+    axes = equation.params["dimension_numbers"]
     window = iter(updates.shape[axis] for axis in axes.update_window_dims)
     single = {*axes.inserted_window_dims, *axes.operand_batching_dims}
     sizes = [1 if axis in single else next(window) for axis in range(len(operand.shape))]

@@ -14,7 +14,8 @@ import numpy as np
 
 from kuhn_jax.compiler.builder import Builder, Pointer, Register
 from kuhn_jax.compiler.graph import Operation
-from kuhn_jax.compiler.slots import FOREVER, SHORT, Instruction
+from kuhn_jax.compiler.ordering import SHORT
+from kuhn_jax.compiler.slots import FOREVER, Instruction
 
 INTERPRETER = "interpret"
 
@@ -33,7 +34,8 @@ def compile_section(
     builder: Builder, name: str, section: Sequence[Instruction], width: int, attributes: str
 ) -> list[str]:
     """Define the section as functions of the memory, and give their names in order."""
-    names, literals = [], dict[int, Register]()
+    names = []
+    literals: dict[int, Register] = {}
     length = _PIECE if len(section) > SHORT else SHORT
     parameters = [Pointer.to("u1", width, is_exclusive=True)]
     for first in range(0, len(section), length):
@@ -48,17 +50,16 @@ def _compile_piece(
 ) -> None:
     """A result goes to memory only if it is read after `end`. Constants stay in `literals`."""
     registers = dict(literals)
-    for operation, target, operands, last_use in piece:
+    for operation, target, sources, constant, last_use in piece:
         if operation.op == "const":
-            value = literals[target] = memory.builder.constant(
-                operands, operation.kind, memory.width
-            )
+            value = memory.builder.constant(constant, operation.kind, memory.width)
+            literals[target] = value
             is_stored = last_use == FOREVER
         else:
-            for source, kind in zip(operands, operation.operand_kinds):
+            for source, kind in zip(sources, operation.operand_kinds):
                 if source not in registers:
                     registers[source] = slot(memory, source, kind)[0]
-            value = result_of(operation, [registers[source] for source in operands])
+            value = result_of(operation, [registers[source] for source in sources])
             literals.pop(target, None)
             is_stored = last_use >= end
         registers[target] = value
@@ -70,7 +71,7 @@ class Table:
     """The sections that are interpreted, as rows of whole numbers."""
 
     def __init__(self, sections: Sequence[Sequence[Instruction]]) -> None:
-        used = {instruction[0] for section in sections for instruction in section}
+        used = {instruction.operation for section in sections for instruction in section}
         self.operations = sorted(used)
         self.words: list[int] = []
         self._cases = {operation: k for k, operation in enumerate(self.operations)}
@@ -78,11 +79,14 @@ class Table:
     def add(self, section: Sequence[Instruction]) -> range:
         """Append the section's rows, and give their place among the words."""
         first = len(self.words)
-        for operation, target, operands, _ in section:
+        for instruction in section:
+            operation = instruction.operation
+            operands = instruction.sources
             if operation.op == "const":
-                value = np.array(operands, operation.kind).tobytes()
+                value = np.array(instruction.constant, operation.kind).tobytes()
                 operands = struct.unpack("3i", value.ljust(12, b"\0"))
-            self.words += (self._cases[operation], target, *operands, 0, 0)[:_ROW]
+            row = [self._cases[operation], instruction.target, *operands]
+            self.words += row + [0] * (_ROW - len(row))
         return range(first, len(self.words))
 
     def define_interpreter(self, builder: Builder, width: int) -> None:

@@ -1,22 +1,36 @@
-"""From a graph to instructions that read and write *slots*: byte offsets in one run's memory."""
+"""From a graph to instructions that read and write *slots*: byte offsets in one run's memory.
+
+A *section* is a list of instructions that runs as a whole, such as one step of a solver.
+"""
 
 import collections
-import itertools
 import math
 import sys
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from kuhn_jax.compiler.graph import Graph, Operation, Terms
+from kuhn_jax.compiler import ordering
+from kuhn_jax.compiler.graph import Graph, Operation, Terms, size_of
 
 FOREVER = sys.maxsize
-SHORT = 1500
-"""A section of up to so many nodes is ordered for speed, and a longer one to spare registers."""
 
 
-Instruction = tuple[Operation, int, Any, int]
-"""The operation, its result's slot, its operands' slots or a constant's value, and the position of
-the last instruction that reads the result."""
+class Instruction(NamedTuple):
+    """One operation on slots.
+
+    Attributes:
+        target: the slot of the result.
+        sources: the slots of the operands.
+        constant: the value, if the operation is "const".
+        last_use: the position in the section of the last instruction that reads the result. It is
+            `FOREVER` for a result of the whole section.
+    """
+
+    operation: Operation
+    target: int
+    sources: Sequence[int]
+    constant: Any
+    last_use: int
 
 
 class Area(NamedTuple):
@@ -28,8 +42,15 @@ class Area(NamedTuple):
 
     @property
     def slots(self) -> range:
-        size = int(self.kind[1])
+        size = size_of(self.kind)
         return range(self.first, self.first + size * math.prod(self.shape), size)
+
+
+class _Delivery(NamedTuple):
+    """A node whose value a section must leave in a certain slot."""
+
+    node: int
+    slot: int
 
 
 def span(areas: Sequence[Area]) -> int:
@@ -38,126 +59,120 @@ def span(areas: Sequence[Area]) -> int:
 
 
 class Memory:
-    """Hands out slots. A node with a *home* is there before any section runs."""
+    """Hands out slots. A node with a *home* is in that slot before any section runs."""
 
     def __init__(self, graph: Graph) -> None:
-        self.graph, self.size = graph, 0
+        self.graph = graph
+        self.size = 0
         self._homes: dict[int, int] = {}
         self._free: dict[str, list[int]] = collections.defaultdict(list)
 
     def area(self, shape: tuple[int, ...], kind: str) -> Area:
-        return Area(self._take(kind, math.prod(shape)), shape, kind)
+        """New slots for an array."""
+        return Area(self._new_slots(kind, math.prod(shape)), shape, kind)
 
     def house(self, terms: Terms) -> Area:
-        """The home of some inputs."""
+        """Give some inputs their homes."""
         area = self.area(terms.ids.shape, terms.kind)
-        self._homes.update(zip(terms.ids.ravel().tolist(), area.slots))
+        self._homes.update(zip(_nodes([terms]), area.slots))
         return area
 
     def hoist(self, results: Iterable[Terms], moving: Iterable[Terms]) -> list[Instruction]:
-        """A section that gives a home to all that `results` need and `moving` does not affect."""
-        graph, varies, fixed = self.graph, set(_ids(moving)), {}
-        for k in self._in_order(roots := _ids(results)):
-            if not varies.isdisjoint(graph.operands[k]):
-                varies.add(k)
-                roots += graph.operands[k]
-        for k in sorted(set(roots) - varies):
-            if graph.operands[k]:
-                fixed[k] = self._take(graph.operations[k].kind)
-        section = self._section(list(fixed.items()))
-        self._homes |= fixed
+        """A section that gives a home to all that `results` need and `moving` does not affect.
+
+        It runs once, before a loop in which only the `moving` terms change.
+        """
+        operands = self.graph.operands
+        wanted = _nodes(results)
+        varying = set(_nodes(moving))
+        read_in_the_loop = set(wanted)
+        for node in ordering.depth_first(self.graph, wanted, self._homes):
+            if not varying.isdisjoint(operands[node]):
+                varying.add(node)
+                read_in_the_loop.update(operands[node])
+
+        deliveries = []
+        for node in sorted(read_in_the_loop - varying):
+            if operands[node]:  # Inputs have homes already, and constants need none.
+                slot = self._new_slots(self.graph.operations[node].kind)
+                deliveries.append(_Delivery(node, slot))
+        section = self._section(deliveries)
+        self._homes.update(deliveries)
         return section
 
     def section(self, areas: Sequence[Area], results: Sequence[Terms]) -> list[Instruction]:
         """Instructions that put the results in the areas, which may be homes that they read."""
-        slots = (slot for area in areas for slot in area.slots)
-        pairs = zip(_ids(results), slots, strict=True)
-        return self._section([(k, slot) for k, slot in pairs if self._homes.get(k) != slot])
+        slots = [slot for area in areas for slot in area.slots]
+        deliveries = []
+        for node, slot in zip(_nodes(results), slots, strict=True):
+            if self._homes.get(node) != slot:
+                deliveries.append(_Delivery(node, slot))
+        return self._section(deliveries)
 
-    def _section(self, results: list[tuple[int, int]]) -> list[Instruction]:
-        graph, wanted, slots = self.graph, dict(sorted(results)), dict(self._homes)
-        order = self._in_order(list(wanted))
-        steps = self._fused(order if len(order) > SHORT else self._by_depth(order), wanted)
-        last_use = {x: at for at, (_, xs) in enumerate(steps.values()) for x in xs}
-        last_use |= dict.fromkeys(wanted, FOREVER)
-        # A result goes straight to its slot if what is there has been read; else through a copy.
-        busy = {slot: last_use.get(k, 0) for k, slot in slots.items()}
-        section: list[Instruction] = []
-        released: dict[int, list[tuple[str, int]]] = collections.defaultdict(list)
-        for at, (k, (operation, xs)) in enumerate(steps.items()):
-            for kind, slot in released.pop(at, ()):
-                self._free[kind].append(slot)
-            if k in wanted and busy.get(wanted[k], 0) <= at:
-                slot = wanted[k]
+    def _section(self, deliveries: list[_Delivery]) -> list[Instruction]:
+        destinations = dict(sorted(deliveries))
+        steps = ordering.steps_for(self.graph, list(destinations), self._homes)
+        last_use = {}
+        for position, step in enumerate(steps.values()):
+            last_use.update(dict.fromkeys(step.operands, position))
+        last_use.update(dict.fromkeys(destinations, FOREVER))
+
+        slots = dict(self._homes)
+        read_until = {slot: last_use.get(node, 0) for node, slot in self._homes.items()}
+        released_at: dict[int, list[int]] = collections.defaultdict(list)
+        section = []
+        for position, (node, step) in enumerate(steps.items()):
+            for finished in released_at.pop(position, ()):
+                self._free[steps[finished].operation.kind].append(slots[finished])
+
+            # A result goes straight to its destination if what is there has been read for the last
+            # time. Otherwise it waits in a spare slot, and is copied at the end.
+            destination = destinations.get(node)
+            if destination is not None and read_until.get(destination, 0) <= position:
+                slots[node] = destination
             else:
-                slot = (
-                    free.pop()
-                    if (free := self._free[operation.kind])
-                    else self._take(operation.kind)
-                )
-                released[last_use[k]].append((operation.kind, slot))
-            slots[k] = slot
-            operands = [slots[x] for x in xs] if xs else graph.constants[k]
-            section.append((operation, slot, operands, last_use[k]))
+                slots[node] = self._spare_slot(step.operation.kind)
+                released_at[last_use[node]].append(node)
 
-        def copy(k: int, slot: int) -> int:
-            kind = graph.operations[k].kind
-            section.append((Operation("copy", kind, (kind,)), slot, [slots[k]], FOREVER))
-            return slot
+            sources = [slots[operand] for operand in step.operands]
+            constant = self.graph.constants.get(node)
+            section.append(
+                Instruction(step.operation, slots[node], sources, constant, last_use[node])
+            )
+        return section + self._copies(deliveries, slots)
 
-        written = {slot for _, slot in results}
-        for k in [k for k in wanted if self._homes.get(k) in written]:
-            slots[k] = copy(k, self._take(graph.operations[k].kind))
-        for k, slot in results:
-            if slots[k] != slot:
-                copy(k, slot)
-        return section
+    def _copies(self, deliveries: list[_Delivery], slots: dict[int, int]) -> list[Instruction]:
+        """The instructions that bring each node from its slot to where it must be delivered."""
+        copies = []
 
-    def _take(self, kind: str, count: int = 1) -> int:
-        size = int(kind[1])
-        first = -(-self.size // size) * size
+        def copy(node: int, target: int) -> None:
+            kind = self.graph.operations[node].kind
+            operation = Operation("copy", kind, (kind,))
+            copies.append(Instruction(operation, target, [slots[node]], None, FOREVER))
+
+        # A node whose own home is about to be overwritten is first moved out of the way.
+        overwritten = {delivery.slot for delivery in deliveries}
+        for node in sorted({delivery.node for delivery in deliveries}):
+            if self._homes.get(node) in overwritten:
+                refuge = self._new_slots(self.graph.operations[node].kind)
+                copy(node, refuge)
+                slots[node] = refuge
+        for node, slot in deliveries:
+            if slots[node] != slot:
+                copy(node, slot)
+        return copies
+
+    def _spare_slot(self, kind: str) -> int:
+        free = self._free[kind]
+        return free.pop() if free else self._new_slots(kind)
+
+    def _new_slots(self, kind: str, count: int = 1) -> int:
+        """The first of `count` new slots, which is aligned to their size."""
+        size = size_of(kind)
+        first = math.ceil(self.size / size) * size
         self.size = first + size * count
         return first
 
-    def _in_order(self, roots: Sequence[int]) -> list[int]:
-        """The homeless nodes that the roots need, depth first, so that few are alive at once."""
-        operands, seen, order, stack = self.graph.operands, set(self._homes), [], list(roots[::-1])
-        while stack:
-            if (k := stack.pop()) < 0:
-                order.append(~k)
-            elif k not in seen:
-                seen.add(k)
-                stack.append(~k)
-                stack += operands[k][::-1]
-        return order
 
-    def _by_depth(self, order: list[int]) -> list[int]:
-        """Independent chains side by side, so that a CPU overlaps them without looking far."""
-        depth: dict[int, int] = collections.defaultdict(int)
-        for k in order:
-            depth[k] = 1 + max(map(depth.__getitem__, self.graph.operands[k]), default=0)
-        return sorted(order, key=depth.__getitem__)
-
-    def _fused(
-        self, order: list[int], results: Iterable[int]
-    ) -> dict[int, tuple[Operation, tuple]]:
-        """Each node's operation, once a product that only one sum reads is part of that sum.
-
-        LLVM could find these by itself, but then a result would depend on how code is cut up.
-        Not in float64: there, equal products must cancel, or ties leave OpenSpiel's traces.
-        """
-        operations, operands = self.graph.operations, self.graph.operands
-        steps = {k: (operations[k], operands[k]) for k in order}
-        uses = collections.Counter(itertools.chain(results, *map(operands.__getitem__, order)))
-        products = {k for k in order if operations[k].op == "mul" and uses[k] == 1}
-        for k in [k for k in order if not products.isdisjoint(operands[k])]:
-            (op, kind, _), xs = steps[k]
-            if op in ("add", "sub") and kind == "f4":
-                side = int(xs[1] in products)
-                op = "muladd" if op == "add" else ("mulsub", "submul")[side]
-                steps[k] = Operation(op, kind, (kind,) * 3), (*steps.pop(xs[side])[1], xs[1 - side])
-        return steps
-
-
-def _ids(terms: Iterable[Terms]) -> list[int]:
-    return [k for array in terms for k in array.ids.ravel().tolist()]
+def _nodes(terms: Iterable[Terms]) -> list[int]:
+    return [node for array in terms for node in array.ids.ravel().tolist()]

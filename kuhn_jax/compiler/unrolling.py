@@ -70,9 +70,9 @@ def _results(graph: Graph, equation: Equation, operands: list[Any]) -> Sequence[
     if name in RULES:
         return [RULES[name](equation, *terms)]
     moved = MOVES[name](*(x.ids for x in terms), **equation.params)
-    return [
-        terms[0].moved(ids) for ids in (moved if equation.primitive.multiple_results else [moved])
-    ]
+    if not equation.primitive.multiple_results:
+        moved = [moved]
+    return [terms[0].moved(ids) for ids in moved]
 
 
 def _as(value: Value, result: Terms, equation: Equation) -> Terms:
@@ -98,9 +98,12 @@ def _scan(graph: Graph, equation: Equation, operands: list[Terms]) -> list[Terms
     # what the body sees of it, and likewise among the results.
     carried = sum(a.shape == b.shape for a, b in zip(body.outputs, equation.outputs))
     whole = sum(a.shape == b.shape for a, b in zip(body.inputs, equation.inputs))
-    constants, carry = operands[: whole - carried], operands[whole - carried : whole]
+    constants = operands[: whole - carried]
+    carry = operands[whole - carried : whole]
+    sequences = operands[whole:]
     rows: list[Any] = [None] * length
-    for k in reversed(range(length)) if equation.params["reverse"] else range(length):
-        results = unroll(graph, body, [*constants, *carry, *(x[k] for x in operands[whole:])])
+    order = reversed(range(length)) if equation.params["reverse"] else range(length)
+    for k in order:
+        results = unroll(graph, body, [*constants, *carry, *(x[k] for x in sequences)])
         carry, rows[k] = results[:carried], results[carried:]
     return [*carry, *(stack(column) for column in zip(*rows))]

@@ -13,7 +13,7 @@ import numpy as np
 from kuhn_jax.compiler import UnsupportedError, elementary, movement
 from kuhn_jax.compiler.elementary import maximum, minimum
 from kuhn_jax.compiler.elementwise import select
-from kuhn_jax.compiler.graph import MAX_NODES, Terms, kind_of
+from kuhn_jax.compiler.graph import MAX_NODES, Terms, kind_of, size_of
 from kuhn_jax.compiler.tracing import Equation
 
 # Reductions
@@ -32,7 +32,8 @@ def stack(rows: Sequence[Terms], axis: int = 0) -> Terms:
 def _reduce(combine: Callable[..., Terms], equation: Equation, x: Terms) -> Any:
     """In pairs, so that rounding grows with the logarithm of the length."""
     rows = _rows(x, equation.params["axes"])
-    while (half := len(rows.ids) // 2) > 0:
+    while len(rows.ids) > 1:
+        half = len(rows.ids) // 2
         pairs = combine(rows[0 : 2 * half : 2], rows[1::2])
         rows = rows.moved(np.concatenate([pairs.ids, rows.ids[2 * half :]]))
     return rows[0] if len(rows.ids) else of_no_numbers(equation)
@@ -46,17 +47,20 @@ def of_no_numbers(equation: Equation) -> np.ndarray:
 
 
 def _accumulate(combine: Callable[..., Terms], equation: Equation, x: Terms) -> Terms:
-    axis, order = equation.params["axis"], -1 if equation.params["reverse"] else 1
+    """A running total along one axis."""
+    axis = equation.params["axis"]
+    order = -1 if equation.params["reverse"] else 1
     running = itertools.accumulate(map(x.moved, _rows(x, [axis]).ids[::order]), combine)
     return stack(list(running)[::order], axis) if x.ids.size else x
 
 
 def _position(beats: Callable[..., Terms], equation: Equation, x: Terms) -> Terms:
-    """That of the first best entry, or of the first NaN."""
+    """The position of the first best entry, or of the first NaN."""
     best, *rest = map(x.moved, _rows(x, equation.params["axes"]).ids)
     found = x.graph.terms(np.zeros(best.ids.shape, equation.outputs[0].dtype))
     for k, row in enumerate(rest, 1):
-        better = beats(row, best) | (row.differs(row) & best.equals(best))
+        is_first_nan = row.differs(row) & best.equals(best)
+        better = beats(row, best) | is_first_nan
         best, found = better.pick(row, best), better.pick(k, found)
     return found
 
@@ -70,7 +74,8 @@ def check_dot(equation: Equation) -> None:
 
 def _dot(equation: Equation, *factors: Terms) -> Any:
     """Terms are added in order, so that products with a triangular matrix share their sums."""
-    (summed, batch), (result,) = equation.params["dimension_numbers"], equation.outputs
+    summed, batch = equation.params["dimension_numbers"]  # Each lists axes for both factors.
+    (result,) = equation.outputs
     check_dot(equation)
     add: Any = operator.add
     multiply: Any = Terms.sparse_product if equation.is_sparse else operator.mul
@@ -93,22 +98,27 @@ def _dot(equation: Equation, *factors: Terms) -> Any:
 
 
 def _known(index: Terms) -> np.ndarray:
-    if (constant := index.constant) is None:
+    constant = index.constant
+    if constant is None:
         raise UnsupportedError("it indexes an array by numbers that it computes")
     return constant
 
 
 def _gather(equation: Equation, x: Terms, index: Terms) -> Terms:
     ids = movement.gather(equation, x.ids, _known(index))
-    if (missing := ids == movement.MISSING).any():
+    missing = ids == movement.MISSING
+    if missing.any():
         ids = np.where(missing, x.graph.terms(equation.params["fill_value"], x.kind).ids, ids)
     return x.moved(ids)
 
 
 def _scatter(combine: Any, equation: Equation, x: Terms, index: Terms, updates: Terms) -> Terms:
-    targets, ids = movement.scatter_targets(equation, _known(index)).ravel(), x.ids.flatten()
-    pending, flat = np.flatnonzero(targets != movement.MISSING), updates.ids.ravel()
-    while len(pending):  # in rounds, each with one update for a position
+    targets = movement.scatter_targets(equation, _known(index)).ravel()
+    ids = x.ids.flatten()
+    flat = updates.ids.ravel()
+    # Several updates may go to one position. Each round applies the first that is left for each.
+    pending = np.flatnonzero(targets != movement.MISSING)
+    while len(pending):
         places, first = np.unique(targets[pending], return_index=True)
         ids[places] = combine(x.moved(ids[places]), x.moved(flat[pending[first]])).ids
         pending = np.delete(pending, first)
@@ -123,7 +133,8 @@ def _dynamic_slice(equation: Equation, x: Terms, *starts: Terms) -> Terms:
 
 
 def _dynamic_update_slice(equation: Equation, x: Terms, update: Terms, *starts: Terms) -> Terms:
-    ids, corner = x.ids.copy(), np.array([_known(start).item() for start in starts], object)
+    ids = x.ids.copy()
+    corner = np.array([_known(start).item() for start in starts], object)
     corner = corner.clip(0, np.subtract(ids.shape, update.ids.shape)).astype(int)
     ids[tuple(map(slice, corner, corner + update.ids.shape))] = update.ids
     return x.moved(ids)
@@ -135,7 +146,8 @@ def _iota(equation: Equation) -> np.ndarray:
 
 
 def _bitcast(equation: Equation, x: Terms) -> Terms:
-    if (kind := kind_of(equation.outputs[0].dtype))[1] != x.kind[1]:
+    kind = kind_of(equation.outputs[0].dtype)
+    if size_of(kind) != size_of(x.kind):
         raise UnsupportedError("it views numbers as ones of another size")
     return x.view(kind)
 

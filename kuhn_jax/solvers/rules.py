@@ -163,7 +163,7 @@ FACTORY_NAMES = {
 
 def _floored(x: Array) -> Array:
     """max(x, 0), in a form that XLA computes once. It would redo a `maximum` for each use."""
-    return jnp.where(x <= 0, 0, x)
+    return jnp.where(x < 0, 0, x)
 
 
 def _discount(exponent: ArrayLike | Schedule, t: Array, offset: float = 1.0) -> Array:
