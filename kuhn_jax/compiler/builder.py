@@ -199,6 +199,22 @@ class Pointer:
         place = f"{self + index}, align {self.kind[1]}"
         self.builder.lines.append(f"store {self.builder.access}{stored}, {place}")
 
+    def load_where(self, mask: Register) -> Register:
+        """The first vector, with 0 in the lanes that are masked out. Those are not read."""
+        alignment = self.builder.constant(self.kind[1], "i4")
+        operands = [self, alignment, mask, self.builder.constant(0, self.kind, self.width)]
+        return self.builder.intrinsic("masked.load", operands, self.kind, self.width)
+
+    def store_where(self, mask: Register, vector: Register) -> None:
+        """Store some lanes of the first vector."""
+        alignment = self.builder.constant(self.kind[1], "i4")
+        self.builder.call("llvm.masked.store", vector, self, alignment, mask)
+
+    def count_up(self) -> Register:
+        """Add 1 to the first value, in one step for all threads, and give what it was."""
+        one = self.builder.constant(1, self.kind)
+        return self.builder.assign(f"atomicrmw add {self}, {one} monotonic", self.kind)
+
     def view(self, kind: str, width: int = 1) -> "Pointer":
         """The same memory, as values of another kind or width."""
         return Pointer(self.builder, self.name, kind, width)
@@ -320,6 +336,20 @@ class Builder:
         """Name a function that another module defines."""
         types = ("ptr" if x.is_pointer else _type(x.kind, x.width) for x in parameters)
         self._functions.append(f'declare void @"{name}"({", ".join(types)})')
+
+    def call_c(self, name: str, *arguments: Register | Pointer) -> Register:
+        """Declare and call a function of C's that returns an `int`. A module may do so once."""
+        types = ("ptr" if isinstance(x, Pointer) else _type(x.kind, x.width) for x in arguments)
+        self._functions.append(f'declare i32 @"{name}"({", ".join(types)})')
+        return self.assign(f'call i32 @"{name}"({", ".join(map(str, arguments))})', "i4")
+
+    def outside_variable(self, name: str, kind: str) -> Pointer:
+        """Declare a variable that the host has. A module may do so once."""
+        self._functions.append(f'@"{name}" = external global {_type(kind)}')
+        return Pointer(self, f'@"{name}"', kind)
+
+    def address_of(self, function: str) -> Pointer:
+        return Pointer(self, f'@"{function}"', "u1")
 
     def call_at(self, function: Pointer, *arguments: Register | Pointer) -> None:
         """Call the function at an address."""

@@ -48,6 +48,14 @@ class Routine:
     suits_a_thread: ClassVar[bool] = False
     """Whether one thread of a GPU can run the loops: they are short, scalar and not recursive."""
 
+    @property
+    def prefers_loops(self) -> bool:
+        """Whether XLA on a CPU is to call the loops, because the plain form is too slow or large.
+
+        The loops must then stay within their operands and results.
+        """
+        return False
+
     def key(self) -> str:
         """Text that tells it from every routine of its class that computes something else."""
         raise NotImplementedError
@@ -103,8 +111,39 @@ def _abstract(*operands: Any, routine: Identified) -> list[Any]:
 
 
 def _batched(arrays: Sequence[Any], axes: Sequence[Any], routine: Identified) -> tuple[Any, Any]:
-    results = jax.vmap(routine, tuple(axes))(*arrays)
+    def one_run(run: Any) -> list[Any]:
+        own = (
+            array if axis is None else jax.lax.dynamic_index_in_dim(array, run, axis, False)
+            for array, axis in zip(arrays, axes)
+        )
+        return _routine_p.bind(*own, routine=routine)
+
+    if routine.routine.prefers_loops:
+        runs = next(array.shape[axis] for array, axis in zip(arrays, axes) if axis is not None)
+        results = jax.lax.map(one_run, np.arange(runs))
+    else:
+        results = jax.vmap(routine, tuple(axes))(*arrays)
     return results, [0] * len(results)
+
+
+def _on_cpu(*arrays: Any, routine: Identified) -> list[Any]:
+    if not routine.routine.prefers_loops:
+        return routine(*arrays)
+    from kuhn_jax.compiler.looped import direct  # LLVM is loaded only when it is used.
+
+    return direct.called_by_xla(*arrays, routine=routine)
+
+
+@functools.partial(jax.jit, static_argnames="routine")
+def _eagerly(*arrays: Any, routine: Identified) -> list[Any]:
+    return _routine_p.bind(*arrays, routine=routine)
+
+
+def _apply(*arrays: Any, routine: Identified) -> list[Any]:
+    # With `jit` switched off, the operation would otherwise call itself without end.
+    if jax.config.values["jax_disable_jit"]:
+        return routine(*arrays)
+    return _eagerly(*arrays, routine=routine)
 
 
 def jvp_through(function: Callable[..., list[Any]]) -> Callable[..., tuple[Any, Any]]:
@@ -130,8 +169,9 @@ def not_zero(tangents: Sequence[Any]) -> tuple[int, ...]:
 
 _routine_p = Primitive(ROUTINE)
 _routine_p.multiple_results = True
-_routine_p.def_impl(functools.partial(jax.jit, static_argnames="routine")(_plain))
+_routine_p.def_impl(_apply)
 _routine_p.def_abstract_eval(_abstract)
 batching.primitive_batchers[_routine_p] = _batched
 ad.primitive_jvps[_routine_p] = jvp_through(_plain)
 mlir.register_lowering(_routine_p, mlir.lower_fun(_plain, multiple_results=True))
+mlir.register_lowering(_routine_p, mlir.lower_fun(_on_cpu, multiple_results=True), platform="cpu")

@@ -22,7 +22,7 @@ from kuhn_jax.core.tiling import call_in_tiles
 from kuhn_jax.core.treeplex import Backup, Blocks, Utilities
 from kuhn_jax.core.validity import checked_policy
 
-_TREMBLE = 1e-4  # How often a player who slips picks an action at random.
+TREMBLE = 1e-4  # How often a player who slips picks an action at random.
 
 
 def expected_value(game: Game, policy: Sequence[Any]) -> Float[Array, "*batch player"]:
@@ -75,7 +75,8 @@ def best_response(game: Game, policy: Sequence[Any], player: int) -> Policy:
     0.5
     """
     player = checks.count("player", player, 0, game.players - 1)
-    return evaluate(_careful_response, game, checked_policy(game, policy, player), (player,))
+    policy = checked_policy(game, policy, player)
+    return _across_batch(_best_response, centred(game)[0], policy, (player,))
 
 
 def payoff_scale(game: Game, policy: Sequence[Any]) -> Float[Array, "*batch"]:
@@ -91,7 +92,7 @@ def counterfactual_values(game: Game, policy: Sequence[Any]) -> Policy:
     Returns:
         One `[*batch, action]` array per player, laid out like a policy, in the game's own units.
     """
-    return _across_batch(_in_blocks, game, checked_policy(game, policy), (_counterfactual_values,))
+    return _across_batch(_action_values, game, checked_policy(game, policy), ())
 
 
 def evaluate(function: Callable[..., Any], game: Game, policy: Policy, options: tuple = ()) -> Any:
@@ -131,23 +132,12 @@ def _nash_conv(game: Game, policy: Policy) -> Array:
     return game.shape.passes.measure(game, policy).nash_conv
 
 
-def _careful_response(game: Game, policies: list[Blocks], player: int) -> Policy:
-    def slipping(block: Array) -> Array:
-        return block + _TREMBLE * (1 / len(block) - block)
-
-    def choose(values: Array, if_they_slip: Array) -> Array:
-        is_unreached = largest(abs(values))[None] == 0
-        return simplex.greedy(jnp.where(is_unreached, if_they_slip, values))
-
-    slipping_policies = jax.tree.map(slipping, policies)
-    as_played = best_values(game, player, plans(game, policies)).actions
-    with_slips = best_values(game, player, plans(game, slipping_policies)).actions
-    policies[player] = tuple(map(choose, as_played, with_slips))
-    return obeying(game, from_blocks(game, policies))
+def _best_response(game: Game, policy: Policy, player: int) -> Policy:
+    return game.shape.passes.best_response(game, policy, player)
 
 
-def _counterfactual_values(game: Game, policies: list[Blocks]) -> Policy:
-    return from_blocks(game, [backup.actions for backup in play_values(game, policies)])
+def _action_values(game: Game, policy: Policy) -> Policy:
+    return game.shape.passes.action_values(game, policy)
 
 
 # In blocks
@@ -175,6 +165,25 @@ def own_values(game: Game, player: int, policy: Blocks, plans: Sequence[Blocks])
 def best_values(game: Game, player: int, plans: Sequence[Blocks]) -> Backup:
     """Counterfactual values when the player best responds to the others' plans."""
     return choosing(game, player, utilities(game, player, plans))
+
+
+def careful_response(game: Game, policies: Sequence[Blocks], player: int) -> Policy:
+    """`best_response`, for one run."""
+
+    def slipping(block: Array) -> Array:
+        return block + TREMBLE * (1 / len(block) - block)
+
+    as_played = best_values(game, player, plans(game, policies)).actions
+    with_slips = best_values(game, player, plans(game, jax.tree.map(slipping, policies))).actions
+    responding = list(policies)
+    responding[player] = tuple(map(careful_choice, as_played, with_slips))
+    return obeying(game, from_blocks(game, responding))
+
+
+def careful_choice(values: Array, if_they_slip: Array) -> Array:
+    """Even play over the best actions, or where nothing is at stake, the best against slips."""
+    is_unreached = largest(abs(values))[None] == 0
+    return simplex.greedy(jnp.where(is_unreached, if_they_slip, values))
 
 
 def greedy_responses(game: Game, policies: Sequence[Blocks]) -> Policy:

@@ -60,6 +60,7 @@ class CompactIteration(NamedTuple):
         reading: a rule that ignores the regrets, and gives the weights of the state as it is.
         past_weight: what the average so far weighs, where this iteration's policy weighs 1.
         is_first: whether no state has been updated yet. The average is then the current policy.
+        symmetries: if given, the iteration skips the rows that `Passes.mirrored` fills in.
     """
 
     updating: LocalRule
@@ -67,6 +68,7 @@ class CompactIteration(NamedTuple):
     past_weight: Array
     is_first: Array
     alternating: bool
+    symmetries: Array | None = None
 
 
 class Passes:
@@ -101,9 +103,34 @@ class Passes:
         backups = evaluation.play_values(game, to_blocks(game, policy))
         return jnp.stack([backup.value for backup in backups])
 
-    def measure(self, game: Game, policy: Sequence[Array]) -> Figures:
-        """Player 0's expected payoff, and NashConv. The game's locks hold."""
+    def action_values(self, game: Game, policy: Sequence[Array]) -> Policy:
+        """Each action's counterfactual value. The game's locks hold."""
+        backups = evaluation.play_values(game, to_blocks(game, policy))
+        return from_blocks(game, [backup.actions for backup in backups])
+
+    def best_response(self, game: Game, policy: Sequence[Array], player: int) -> Policy:
+        return evaluation.careful_response(game, to_blocks(game, policy), player)
+
+    def measure(
+        self, game: Game, policy: Sequence[Array], symmetries: Array | None = None
+    ) -> Figures:
+        """Player 0's expected payoff, and NashConv, of the `mirrored` policy. Locks hold."""
         return evaluation.measure(game, to_blocks(game, policy))
+
+    def symmetries(self, game: Game, tables: Sequence[Array] | None = None) -> Array | None:
+        """The renamings that change neither the game nor the tables, as the bits of a number.
+
+        It is None for a game that makes no use of any.
+        """
+        return None
+
+    def mirrored(self, tables: Policy, symmetries: Array | None) -> Policy:
+        """The tables, with the rows that repeat others under these symmetries filled in."""
+        return tables
+
+    def is_surely_valid(self, player: int, table: Any) -> bool:
+        """A quick check of concrete probabilities, for a game that is too large for a slow one."""
+        return False
 
     def iterate(
         self, game: Game, rule: LocalRule, before: Learning, kept: Array, alternating: bool

@@ -67,9 +67,7 @@ def as_policy(game: Game, arrays: Sequence[Any], name: str = "policy") -> Policy
     found: Any = type(arrays).__name__
     origin = arrays._shape if isinstance(arrays, Policy) else None
     if isinstance(arrays, tuple | list):
-        arrays = [
-            x if is_traced(x) or isinstance(x, Array) else np.asarray(x, float) for x in arrays
-        ]
+        arrays = [_as_table(game, x) for x in arrays]
         found = [np.shape(x)[-1] if np.ndim(x) else 0 for x in arrays]
     if found != expected:
         raise InputError(
@@ -78,6 +76,14 @@ def as_policy(game: Game, arrays: Sequence[Any], name: str = "policy") -> Policy
         )
     check_origin(game, origin, name)
     return Policy(arrays, game.shape)
+
+
+def _as_table(game: Game, given: Any) -> Any:
+    if is_traced(given) or isinstance(given, Array):
+        return given
+    if game.shape.is_large and getattr(given, "dtype", None) == float_dtype():
+        return np.asarray(given)  # A copy in float64 would take gigabytes.
+    return np.asarray(given, float)
 
 
 def check_origin(game: Game, origin: Shape | None, name: str) -> None:
@@ -143,6 +149,10 @@ def uniform_policy(game: Game) -> Policy:
     >>> float(kj.expected_value(game, kj.uniform_policy(game))[0].round(6))
     0.125
     """
+    if game.shape.is_large:
+        # Even play is computed, since a constant of this size would stay in a program.
+        tables = game.shape.passes.normalized([jnp.zeros(x.size) for x in treeplexes(game)])
+        return obeying(game, [jnp.broadcast_to(x, game.batch_shape + x.shape) for x in tables])
     arrays = []
     for treeplex in treeplexes(game):
         row = np.repeat(1 / treeplex.actions, treeplex.actions * treeplex.hands)

@@ -47,6 +47,8 @@ def _rounding(given: Any) -> float:
 def _checked(game: Game, player: int, given: Any, eps: float) -> Any:
     if is_traced(given) or not treeplexes(game)[player].size:
         return given
+    if game.shape.passes.is_surely_valid(player, given):
+        return given
     array, treeplex = np.asarray(given, np.float64), treeplexes(game)[player]
     counts, sums = _counts(treeplex), _per_infoset(np.add, treeplex, array)
     lowest, off = _per_infoset(np.minimum, treeplex, array), abs(sums - 1)

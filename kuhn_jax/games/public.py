@@ -91,6 +91,13 @@ class Dealt(NamedTuple):
     public_node: np.ndarray
 
 
+class Endings(NamedTuple):
+    """For each terminal history: its cards, and its place among the public terminals."""
+
+    cards: np.ndarray
+    terminals: np.ndarray
+
+
 class HandsShape(Shape):
     """A public tree times private hands. Hands and board cards are indices into their names."""
 
@@ -242,7 +249,7 @@ class HandsShape(Shape):
         return Dealt(HistoryTree(parent, mover, infoset, actions, newest, names), cards, node)
 
     @functools.cached_property
-    def endings(self) -> tuple[np.ndarray, np.ndarray]:
-        """For each terminal history: its cards, and its place among the public terminals."""
-        cards, node = (array[self.tree.terminals] for array in self.dealt[1:])
-        return cards, np.searchsorted(self.public.tree.terminals, node)
+    def endings(self) -> Endings:
+        cards, nodes = self.dealt.cards, self.dealt.public_node
+        terminals = np.searchsorted(self.public.tree.terminals, nodes[self.tree.terminals])
+        return Endings(cards[self.tree.terminals], terminals)

@@ -35,7 +35,7 @@ class RegretMinimizer(HasStart):
     final_gamma: Array | None = None
 
     def init(self, game: Game, key: Array, horizon: int) -> State:
-        policy, is_compact = self._first_policy(game, key), game.shape.passes.is_compact
+        policy, is_compact = self.first_policy(game, key), game.shape.passes.is_compact
         if self.warm is None:
             plans, warm_regrets, head_start = jax.tree.map(jnp.zeros_like, policy), None, None
         else:
@@ -51,7 +51,8 @@ class RegretMinimizer(HasStart):
             return MinimizerState(zero, states, policy, RunningSum.of(plans), slope, head_start)
         weight = jnp.zeros(()) if head_start is None else warm.summed_weight(head_start, self.gamma)
         earlier = CompactState.nothing_earlier(policy)
-        return CompactState(zero, states, policy, weight, earlier, slope, head_start)
+        symmetries = self._symmetries(game, policy, states)
+        return CompactState(zero, states, policy, weight, earlier, slope, head_start, symmetries)
 
     def step(self, game: Game, state: State) -> State:
         count = (state.iteration + 1).astype(float)
@@ -72,18 +73,17 @@ class RegretMinimizer(HasStart):
     def measure(self, game: Game, state: State) -> Figures | None:
         """The average's figures, if the state holds it as it is and it needs no check; or None."""
         if isinstance(state, CompactState) and state.earlier is None:
-            return game.shape.passes.measure(game, state.average)
+            return game.shape.passes.measure(game, state.average, state.symmetries)
         return None
 
     def try_users_code(self, game: Game, t: Array) -> list[Array]:
         """Call all that a user can have given a solver with a cold start: a rule and schedules."""
         return [*local_rule.try_out(self.rule, game, t), kept_share(self.gamma, t)]
 
-    def _first_policy(self, game: Game, key: Array) -> Policy:
-        if game.shape.is_large and self.start == "uniform":
-            # Even play is computed, since a constant of this size would stay in the program.
-            return game.shape.passes.normalized([jnp.zeros(x.size) for x in game.shape.treeplexes])
-        return self.first_policy(game, key)
+    def _symmetries(self, game: Game, first_policy: Policy, states: Policy) -> Array | None:
+        if isinstance(states[0], local_rule.ByBlock):  # Only tables can be mirrored.
+            return None
+        return game.shape.passes.symmetries(game, None if self.start == "uniform" else first_policy)
 
     def _gamma(self, state: State, count: Array) -> Any:
         if self.final_gamma is None or state.gamma_slope is None:

@@ -82,6 +82,8 @@ class CompactState(NamedTuple):
     Each iteration rounds the average, and in float32 that adds up to about 1e-5 of a probability
     in 10,000 iterations. A large game is not run for so long, and so it has nothing `earlier`: its
     `average` is the answer itself. Any other game moves its average there now and then.
+
+    Rows that repeat others under the `symmetries` are not updated, and are filled in when read.
     """
 
     iteration: Array
@@ -91,6 +93,7 @@ class CompactState(NamedTuple):
     earlier: Earlier | None
     gamma_slope: Array | None
     head_start: Array | None
+    symmetries: Array | None = None
 
     @staticmethod
     def nothing_earlier(policy: Policy) -> Earlier | None:
@@ -100,6 +103,7 @@ class CompactState(NamedTuple):
         return Earlier(RunningSum.of(jax.tree.map(jnp.zeros_like, policy)), jnp.ones(()))
 
     def after(self, game: Game, iteration: Iteration) -> "CompactState":
+        before, symmetries = self._tables_for(game)
         how = CompactIteration(
             updating=local_rule.for_iteration(
                 iteration.rule, self.regrets, iteration.t, keeps_weights=True
@@ -108,8 +112,8 @@ class CompactState(NamedTuple):
             past_weight=self.weight * iteration.kept,
             is_first=self.iteration == 0,
             alternating=iteration.alternating,
+            symmetries=symmetries,
         )
-        before = CompactLearning(self.regrets, self.average)
         after = game.shape.passes.iterate_compactly(game, how, before)
 
         earlier = self.earlier
@@ -121,6 +125,7 @@ class CompactState(NamedTuple):
             average=after.average,
             weight=how.past_weight + 1,
             earlier=earlier,
+            symmetries=symmetries,
         )
 
     def tidied(self) -> "CompactState":
@@ -131,7 +136,7 @@ class CompactState(NamedTuple):
 
     def average_policy(self, game: Game) -> Policy:
         if self.earlier is None:
-            return self.average
+            return game.shape.passes.mirrored(self.average, self.symmetries)
         return average_policy(game, self._all_plans(self.earlier), self.iteration, self.average)
 
     def current_policy(self, game: Game, rule: Rule) -> Policy:
@@ -140,7 +145,23 @@ class CompactState(NamedTuple):
             jnp.where(self.iteration == 0, first, local_rule.all_weights(rule, treeplex, state))
             for treeplex, state, first in by_player
         ]
-        return policy_from_plan(game, weights)
+        passes = game.shape.passes
+        return policy_from_plan(game, passes.mirrored(Policy(weights, game.shape), self.symmetries))
+
+    def _tables_for(self, game: Game) -> tuple[CompactLearning, Array | None]:
+        """The tables to go on from, and the symmetries that also hold in this game.
+
+        A state may be resumed in a game with fewer, such as one with a new lock. The rows that were
+        skipped so far are then filled in.
+        """
+        if self.symmetries is None:
+            return CompactLearning(self.regrets, self.average), None
+        passes = game.shape.passes
+        symmetries = self.symmetries & passes.symmetries(game)
+        # The lowest bit is the symmetry that changes nothing, under which there is nothing to fill.
+        lost = jnp.where(symmetries == self.symmetries, 1, self.symmetries)
+        tables = (passes.mirrored(own, lost) for own in (self.regrets, self.average))
+        return CompactLearning(*tables), symmetries
 
     def _all_plans(self, earlier: Earlier) -> RunningSum:
         plans = self.average._shape.passes.plans(self.average)

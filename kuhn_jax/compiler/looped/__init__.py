@@ -8,5 +8,7 @@ It takes one run at a time, and its compile time does not grow with the size of 
     plan        the tasks of a whole program, and the order in which a run goes through them
     calls       a plan as tables of numbers
     executable  one fixed driver makes the calls
+    threads     one routine's loops may share their work among the cores
+    direct      one routine is called by itself, from the host or from XLA
     in_place    one run of a large game keeps its memory from one launch to the next
 """

@@ -11,7 +11,7 @@ from kuhn_jax.compiler import cpu
 from kuhn_jax.compiler.alignment import aligned
 from kuhn_jax.compiler.builder import Builder, Pointer
 from kuhn_jax.compiler.frame import Control, Schedule
-from kuhn_jax.compiler.looped import functions
+from kuhn_jax.compiler.looped import functions, threads
 from kuhn_jax.compiler.looped.arrays import Stored
 from kuhn_jax.compiler.looped.calls import Calls
 from kuhn_jax.compiler.looped.plan import SECTIONS, emit_run, plan_of
@@ -134,4 +134,5 @@ class LoopedExecutable(cpu.Launcher):
         chosen = {name: self._sections[name] if name in sections else _EMPTY for name in SECTIONS}
         lists = _Lists(control=control, pointers=pointers, **transfers._asdict(), **chosen)
         addresses = np.array([array.ctypes.data for array in lists], np.uintp)
-        _driver()(addresses.ctypes.data)
+        with threads.launching():
+            _driver()(addresses.ctypes.data)

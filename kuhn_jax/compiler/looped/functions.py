@@ -9,12 +9,16 @@ import llvmlite.binding as llvm
 from kuhn_jax.compiler.builder import Builder, Parameter, Pointer
 from kuhn_jax.compiler.cache import cached
 from kuhn_jax.compiler.cpu import load
+from kuhn_jax.compiler.looped import threads
 from kuhn_jax.compiler.processor import host
 
 ENTRY = "entry"
 
 _loaded: dict[str, Any] = {}
 _loading = threading.Lock()
+
+for _name, _address in threads.symbols().items():
+    llvm.add_symbol(_name, _address)
 
 
 def text_of(write: Any, groups: Sequence[Sequence[Parameter]]) -> str:

@@ -68,7 +68,7 @@ class RanksShape(PokerShape):
     def __init__(self, rules: Rules) -> None:
         self.rules, self.name, deck, betting = rules, rules.name, rules.deck, rules.lines.betting
         self.hand_names = self.board_names = deck.names
-        super().__init__(rules.lines, range(self.hands), rules.raked)
+        super().__init__(rules.lines, rules.raked)
         counts = tuple(len(street[0].bets) for street in betting.menus)
         self.key = (
             *(rules.name, self.hands, deck.copies, rules.sizes, self.players, counts),
@@ -144,7 +144,7 @@ class RanksShape(PokerShape):
     def operator(self, numbers: Numbers) -> PayoffOperator:
         if self.players != 2:
             return super().operator(numbers)
-        stakes, levels, spread = self.heads_up(numbers)
+        stakes, levels, spread = self.heads_up(numbers, self.terminal_lines)
         weighted = any(name in numbers for name in self.odds)
         weights = None
         deals: Any = float(self.hands * (self.hands - self._blocked))

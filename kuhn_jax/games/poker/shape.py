@@ -3,7 +3,7 @@
 import abc
 import functools
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
@@ -23,30 +23,68 @@ from kuhn_jax.games.poker.betting import Lines, Table
 from kuhn_jax.games.public import HandsShape, PublicTree, Turn
 
 
+class State(NamedTuple):
+    """A node of the public tree: a node of the lines, and the board cards so far."""
+
+    line: int
+    board: tuple[int, ...]
+
+
+class HeadsUp(NamedTuple):
+    """What some endings pay two players, as in `ByHands`. Without rake there are no `levels`."""
+
+    stakes: Array
+    levels: list[Array]
+    payoff_range: Array
+
+
 class PokerShape(HandsShape):
-    """A subclass brings the deck: how likely each deal is, and how strong each hand.
+    """A subclass brings the deck: how likely each deal is, and how strong each hand."""
 
-    A public state is a node of the lines, with the board so far.
-    """
-
-    def __init__(self, lines: Lines, board_cards: Sequence[int], raked: bool) -> None:
+    def __init__(self, lines: Lines, raked: bool) -> None:
         self.lines, self.raked = lines, raked
         self.players, self.rounds = lines.betting.players, len(lines.betting.menus)
         self.zero_sum = self.players == 2 and not raked
 
-        def turn(state: tuple[int, tuple[int, ...]]) -> Turn:
-            (line, board), names = state, lines.public.move_names
-            mover, children = int(lines.public.tree.player[line]), lines.public.children(line)
-            if mover != CHANCE:
-                return Turn(mover, [(names[child], (child, board)) for child in children])
-            return Turn(
-                mover, [(self.board_names[k], (children[0], (*board, k))) for k in board_cards]
-            )
+    def cards_after(self, board: tuple[int, ...]) -> Sequence[int]:
+        """The cards that the next board card can be."""
+        return range(len(self.board_names))
 
-        self.public = PublicTree.grow((0, ()), turn, self.players)
-        ends = list(map(self.table, self.public.tree.terminals))
-        self._chips = np.array([table.chips for table in ends])
-        self.active = np.array([[p in t.active for p in range(self.players)] for t in ends])
+    @functools.cached_property
+    def public(self) -> PublicTree:  # type: ignore[override]
+        lines = self.lines.public
+
+        def turn(state: State) -> Turn:
+            mover, children = int(lines.tree.player[state.line]), lines.children(state.line)
+            if mover == CHANCE:
+                moves = [
+                    (self.board_names[card], State(children[0], (*state.board, card)))
+                    for card in self.cards_after(state.board)
+                ]
+            else:
+                moves = [(lines.move_names[child], State(child, state.board)) for child in children]
+            return Turn(mover, moves)
+
+        return PublicTree.grow(State(0, ()), turn, self.players)
+
+    @functools.cached_property
+    def terminal_lines(self) -> np.ndarray:
+        """For each public terminal, its node of the lines."""
+        return np.array([self.public.states[node].line for node in self.public.tree.terminals])
+
+    @functools.cached_property
+    def active(self) -> np.ndarray:
+        """`[public terminal, player]`, who has not folded."""
+        return self._active_at(self.terminal_lines)
+
+    def _active_at(self, lines: np.ndarray) -> np.ndarray:
+        tables, players = self.lines.public.states, range(self.players)
+        return np.array([[player in table.active for player in players] for table in tables])[lines]
+
+    def _paid_at(self, numbers: Numbers, lines: np.ndarray) -> Array:
+        """What each player has put in at some nodes of the lines: `[line, player]`."""
+        chips = np.array([table.chips for table in self.lines.public.states])
+        return jnp.asarray(take(self.amounts(numbers), chips[lines]))
 
     @abc.abstractmethod
     def stakes(self, numbers: Numbers) -> Stakes: ...
@@ -56,7 +94,7 @@ class PokerShape(HandsShape):
         """`[terminal, player]` at some terminal histories, from 0 up. The highest wins."""
 
     def table(self, node: int) -> Table:
-        return self.lines.public.states[self.public.states[node][0]]
+        return self.lines.public.states[self.public.states[node].line]
 
     @functools.cached_property
     def boards(self) -> np.ndarray:
@@ -102,32 +140,34 @@ class PokerShape(HandsShape):
         return lines[np.maximum(self.dealt.public_node[nodes], 0)]
 
     def terminal_stakes(self, numbers: Numbers) -> Array:
-        return jnp.asarray(take(self.amounts(numbers), self._chips))
+        return self._paid_at(numbers, self.terminal_lines)
 
     def settled(self, numbers: Numbers, paid: Array, wins: Any) -> Array:
         return settle(paid, wins, numbers.get("rake"), numbers.get("rake_cap"))
 
     def payoffs(self, numbers: Numbers, terminals: Any) -> Array:
-        ending = take(self.endings[1], terminals)
+        ending = take(self.endings.terminals, terminals)
         strength = take(self.active, ending) * (1 + self.strengths(numbers, terminals))
         wins = strength == strength.max(1, keepdims=True)
         return self.settled(numbers, take(self.terminal_stakes(numbers), ending), wins)
 
-    def heads_up(self, numbers: Numbers) -> tuple[Array, list[Array], Array]:
-        """The `stakes`, `levels` and `payoff_range` of `ByHands`, by public terminal."""
-        paid, (first, second) = self.terminal_stakes(numbers), self.active.T
-        ahead = self.settled(numbers, paid, np.stack([first, ~first], 1))
+    def heads_up(self, numbers: Numbers, lines: np.ndarray) -> HeadsUp:
+        """The payoffs at some terminals of the lines."""
+        paid, (first_is_in, second_is_in) = self._paid_at(numbers, lines), self._active_at(lines).T
+        # These are the payoffs if player 0 has the better hand, and then if player 1 has.
+        ahead = self.settled(numbers, paid, np.stack([first_is_in, ~first_is_in], 1))
         if not self.raked:
-            return ahead[:, :1], [], 2 * abs(ahead[:, 0]).max()
-        behind = self.settled(numbers, paid, np.stack([~second, second], 1))
+            return HeadsUp(ahead[:, :1], [], 2 * abs(ahead[:, 0]).max())
+        behind = self.settled(numbers, paid, np.stack([~second_is_in, second_is_in], 1))
         levels = (ahead + behind) / 2
         spread = jnp.ptp(jnp.concatenate([ahead, behind]), axis=0).max()
-        return (ahead - behind)[:, :1] / 2, [levels[:, :1], levels[:, 1:]], spread
+        return HeadsUp((ahead - behind)[:, :1] / 2, [levels[:, :1], levels[:, 1:]], spread)
 
     def scale_in_play(self, numbers: Numbers, plans: Sequence[Blocks], player: int = 0) -> Array:
         """Anyone can fold, so in equilibrium the mean stake is of the order of the forced one."""
         forced = jnp.asarray(self.stakes(numbers).given[self.lines.betting.blinds])
-        return self.players * jnp.minimum(self.terminal_stakes(numbers).max(), HEADROOM * forced)
+        highest = self._paid_at(numbers, self.lines.public.tree.terminals).max()
+        return self.players * jnp.minimum(highest, HEADROOM * forced)
 
 
 def second_value(game: Game, policy: Sequence[Array]) -> Array:

@@ -11,13 +11,18 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
-from jaxtyping import Bool, Float, Int
+from jaxtyping import Float, Int
 
 from kuhn_jax.core.indexing import take
 from kuhn_jax.games.poker.holdem.cards import COMBOS
+from kuhn_jax.games.poker.holdem.strength_tables import LEVELS
 
-LISTS = 53  # one for each card, and one of all combos
-_STRENGTHS = 2**16  # there are fewer
+LISTS = 53  # There is one for each card, and one of all combos.
+ALL_COMBOS = 52
+TIERS = 192
+"""On one board, the combos have fewer different strengths than this."""
+
+WEAKER, NO_STRONGER = range(2)  # The last axis of `Ranking.ends`.
 
 
 class Facing:
@@ -35,105 +40,104 @@ class Facing:
     """
 
     def __init__(self, own: np.ndarray, other: np.ndarray) -> None:
-        member = np.ones((LISTS, 1 + len(other)), bool)
-        member[:52, 1:] = (COMBOS[other] == np.arange(52)[:, None, None]).any(2)
-        self.owner, place = np.nonzero(member)
-        self.others, self.slots = len(other), np.where(place, place - 1, len(other))
+        self.others = blank = len(other)
+        self._members = np.ones((LISTS, len(other)), bool)
+        self._members[:ALL_COMBOS] = (COMBOS[other] == np.arange(ALL_COMBOS)[:, None, None]).any(2)
+        self.owner, place = np.nonzero(np.insert(self._members, 0, True, axis=1))
+        self.slots = np.where(place > 0, place - 1, blank)
         self.starts = np.searchsorted(self.owner, np.arange(LISTS + 1))
-        self.lists = np.insert(COMBOS[own], 0, 52, axis=1)
-        self.same = np.where(np.isin(own, other), np.searchsorted(other, own), len(other))
-        self._members = member[:, 1:]
+        self.lists = np.insert(COMBOS[own], 0, ALL_COMBOS, axis=1)
+        self.same = np.where(np.isin(own, other), np.searchsorted(other, own), blank)
 
     def compatible(self, reach: Any) -> Any:
         """From the other's `[hand, ...]` to each own hand's sum over the combos it can meet."""
-        xp: Any = np if isinstance(reach, np.ndarray) else jnp
-        exactly = {} if xp is np else {"precision": "highest"}
-        totals = xp.tensordot(self._members.astype(reach.dtype), reach, 1, **exactly)
-        twins = take(xp.concatenate([reach, xp.zeros_like(reach[:1])]), self.same)
-        return _removed(take(totals, self.lists.T)) + twins
+        members = self._members.astype(reach.dtype)
+        if isinstance(reach, np.ndarray):
+            totals = np.tensordot(members, reach, 1)
+            with_blank = np.concatenate([reach, np.zeros_like(reach[:1])])
+        else:
+            totals = jnp.tensordot(members, reach, 1, precision="highest")
+            with_blank = jnp.concatenate([reach, jnp.zeros_like(reach[:1])])
+        # The same combo is in the lists of both cards, so it has been taken away twice.
+        return _removed(take(totals, self.lists.T)) + take(with_blank, self.same)
 
 
 class Ranking(NamedTuple):
-    """A `Facing` in order of strength, on each river.
+    """Both players' combos in order of strength, on each final board.
 
     Attributes:
-        order: its slots, with each list's weakest combos first.
-        ends: in each of a hand's lists, the last weaker slot, the last no stronger, and the last.
+        order: the slots of the `Facing`, with each list's weakest combos first.
+        ends: in each of an own hand's lists, the last weaker slot and the last no stronger one.
+        own_order: the own hands, weakest first.
+        tiers: for each strength that anyone has, how many own hands and how many of the other's
+            are no stronger.
     """
 
-    order: Int[Array, "river slot"]
-    ends: Int[Array, "river hand 3 3"]
+    order: Int[Array, "board slot"]
+    ends: Int[Array, "board hand 3 2"]
+    own_order: Int[Array, "board hand"]
+    tiers: Int[Array, "board tier 2"]
 
     @classmethod
     def of(cls, facing: Facing, own: Array, other: Array) -> "Ranking":
-        """From both players' strengths, which are whole numbers: `[river, hand]`."""
+        """On one board, from the strength of each own hand and of each of the other's."""
+        # A list's blank is weaker than all its combos.
+        span = LEVELS + 1
+        keys = (facing.owner * span).astype(np.int32) + take(jnp.append(other + 1, 0), facing.slots)
+        keys, order = lax.sort_key_val(keys, facing.slots.astype(np.int32))
+        limits = (facing.lists * span).astype(np.int32) + own[:, None]
+        ends = jnp.searchsorted(keys, jnp.stack([limits + 1, limits + 2], axis=-1)) - 1
 
-        def one(own: Array, other: Array) -> tuple[Array, Array]:
-            levels = take(jnp.append(other.astype(np.int32) + 1, 0), facing.slots)
-            keys = (facing.owner * _STRENGTHS).astype(np.int32) + levels
-            keys, order = lax.sort_key_val(keys, facing.slots.astype(np.int32))
-            limits = own.astype(np.int32)[:, None] * np.array([[1, 1, 0]], np.int32)
-            lists = facing.lists[:, :, None] * _STRENGTHS + np.array([1, 2, _STRENGTHS])
-            return order, jnp.searchsorted(keys, lists.astype(np.int32) + limits[:, None]) - 1
-
-        return cls(*(x.astype(np.int32) for x in jax.vmap(one)(own, other)))
+        strengths = jnp.unique(jnp.concatenate([own, other]), size=TIERS, fill_value=LEVELS)
+        tiers = [(hands[None] <= strengths[:, None]).sum(1) for hands in (own, other)]
+        parts = (order, ends, jnp.argsort(own), jnp.stack(tiers, axis=-1))
+        return cls(*(part.astype(np.int32) for part in parts))
 
 
 def _removed(by_list: Any) -> Any:
-    return by_list[0] - (by_list[1] + by_list[2])
+    """The sum over all combos, less those over the holders of each of a hand's cards."""
+    everything, first_card, second_card = by_list
+    return everything - (first_card + second_card)
 
 
 class Payoffs(NamedTuple):
     """What the endings pay one player, times chance's odds: arrays, or the loops' pointers to them.
 
-    The terminals are the folds before the river, and then the same endings on each river.
-
     Attributes:
-        stakes: `[terminal]`, for each combo that a hand beats, less each that beats it. It is 0 at
-            a fold.
-        levels: `[terminal]`, for each combo that a hand meets.
-        own_weights, other_weights: `[run_out, hand]`, without the combos that a run-out blocks.
-            Run-out 0 is the board as it was given.
-        order, ends: the player's `Ranking`.
+        stakes: for each of `Nodes.endings`, what a hand gets for each combo that it beats, and
+            loses for each that beats it. It is 0 at a fold.
+        levels: likewise, what it gets for each combo that it meets.
+        own_weights, other_weights: `[hand]`, without the combos that the spot's board blocks.
+        is_live: `[card]`, 0 for a card of the spot's board and else 1. The last is `NO_CARD`.
+        ranking: the player's `Ranking`.
     """
 
     stakes: Any
     levels: Any
     own_weights: Any
     other_weights: Any
-    order: Any
-    ends: Any
+    is_live: Any
+    ranking: Ranking
 
 
-class Endings(NamedTuple):
-    """What the rules alone say of each terminal."""
+def fold_values(
+    facing: Facing, reach: Float[Array, "run_out ending other"]
+) -> Float[Array, "run_out ending hand"]:
+    """The reach that each own hand meets."""
+    return jnp.moveaxis(facing.compatible(jnp.moveaxis(reach, -1, 0)), 0, -1)
 
-    run_outs: Int[np.ndarray, " terminal"]
-    is_shown: Bool[np.ndarray, " terminal"]
 
-
-def ending_values(
-    facing: Facing, endings: Endings, reach: Float[Array, "terminal other"], payoffs: Payoffs
-) -> Float[Array, "terminal hand"]:
-    """Each own hand's counterfactual value at each terminal."""
-    reach = reach * take(payoffs.other_weights, endings.run_outs)
-    met = facing.compatible(reach.T).T
-
-    rivers, showdowns = len(payoffs.order), np.flatnonzero(endings.is_shown)
-    shown = take(reach, showdowns).reshape(rivers, -1, facing.others)
-    margins = jax.vmap(functools.partial(_margins, facing))(shown, payoffs.order, payoffs.ends)
-    # A fold takes the margins of some showdown, which count for nothing without a stake.
-    places = np.maximum(np.cumsum(endings.is_shown) - 1, 0)
-    margins = take(lax.collapse(margins, 0, 2), places)
-
-    stakes = jnp.where(endings.is_shown, payoffs.stakes, 0)
-    values = stakes[:, None] * margins + payoffs.levels[:, None] * met
-    return take(payoffs.own_weights, endings.run_outs) * values
+def showdown_values(
+    facing: Facing, reach: Float[Array, "run_out ending other"], ranking: Ranking
+) -> Float[Array, "run_out ending hand"]:
+    """The reach that each own hand beats, less that which beats it. Each run-out has a ranking."""
+    return jax.vmap(functools.partial(_margins, facing))(reach, ranking.order, ranking.ends)
 
 
 def _margins(facing: Facing, reach: Array, order: Array, ends: Array) -> Array:
-    """On one river: the reach that each own hand beats, less the reach that beats it."""
-    running = jnp.cumsum(take(jnp.pad(reach.T, [(0, 1), (0, 0)]), order), axis=0)
+    with_blank = jnp.pad(reach.T, [(0, 1), (0, 0)])
+    running = jnp.cumsum(take(with_blank, order), axis=0)
     running -= take(running, facing.starts[facing.owner])
-    weaker, no_stronger, met = _removed(take(running, ends.transpose(1, 2, 0)))
+    weaker, no_stronger = _removed(take(running, ends.transpose(1, 2, 0)))
+    met = _removed(take(running, facing.starts[facing.lists.T + 1] - 1))
     return (weaker - (met - no_stronger)).T

@@ -58,7 +58,8 @@ def metrics(shape: Any) -> dict[str, Callable[..., Array]]:
         f"{seat}_{kind}": Figure(kind, p) for p, seat in enumerate(SEATS) for kind in FIGURES
     }
     for player, seat in enumerate(SEATS):
-        opening = np.flatnonzero(shape.public.tree.player == player)[0]
-        for k, child in enumerate(shape.public.children(opening)):
-            found[f"{seat}_{shape.public.move_names[child]}"] = Frequency(player, k)
+        lines = shape.lines.public
+        opening = np.flatnonzero(lines.tree.player == player)[0]
+        for k, child in enumerate(lines.children(opening)):
+            found[f"{seat}_{lines.move_names[child]}"] = Frequency(player, k)
     return found

@@ -1,8 +1,9 @@
-"""The shape of a hold'em spot: its lines, each player's combos, and the rivers to come."""
+"""The shape of a hold'em spot: its lines, each player's combos, and the cards to come."""
 
 import dataclasses
 import functools
 import hashlib
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -13,29 +14,39 @@ from jax import Array
 from kuhn_jax.core.indexing import take
 from kuhn_jax.core.operators import Terminals
 from kuhn_jax.core.shape import Numbers, Shape
+from kuhn_jax.core.tree import MAX_HISTORIES, TERMINAL, TooLargeError
+from kuhn_jax.core.treeplex import Treeplex
 from kuhn_jax.games.poker.amounts import Stakes
 from kuhn_jax.games.poker.betting import Lines
 from kuhn_jax.games.poker.holdem import figures as spot_figures
 from kuhn_jax.games.poker.holdem import run_outs
-from kuhn_jax.games.poker.holdem.card_removal import Endings, Facing, Ranking
+from kuhn_jax.games.poker.holdem.card_removal import Facing, Ranking
 from kuhn_jax.games.poker.holdem.cards import CARD_NAMES, COMBO_NAMES, COMBOS
 from kuhn_jax.games.poker.holdem.figures import SEATS
-from kuhn_jax.games.poker.holdem.operator import CardRemoval, EndingValues, Rank
+from kuhn_jax.games.poker.holdem.loops.walk import Strategy
+from kuhn_jax.games.poker.holdem.node_rows import MOST_CARDS, Nodes, SpotTreeplex
+from kuhn_jax.games.poker.holdem.operator import CardRemoval, Rank
 from kuhn_jax.games.poker.holdem.passes import SpotPasses
 from kuhn_jax.games.poker.holdem.range_text import range_weights
+from kuhn_jax.games.poker.holdem.slopes import expected_payoff
+from kuhn_jax.games.poker.holdem.strength_tables import strength_of
+from kuhn_jax.games.poker.holdem.suits import NO_CARD
 from kuhn_jax.games.poker.shape import PokerShape
+from kuhn_jax.games.public import MAX_PUBLIC_NODES, Dealt, PublicTree
 
-UNSEEN = 44  # cards that the river can be, given a turn and two hands
+UNSEEN = 44
+"""How many cards the river can be, given a turn and two hands. The turn can be one more."""
+
 _QUICK_HISTORIES = 200_000
 _WORK_OF_A_TILE = 2000
-_FEW_PAIRS = 1000  # times rounding: where no more pairs of combos fit, card removal cancels
+_FEW_PAIRS = 1000  # This is in units of rounding. With no more pairs that fit, the sums cancel.
 
 
 @dataclasses.dataclass(frozen=True)
 class SpotRules:
     lines: Lines
     held: tuple[tuple[int, ...], ...]
-    rivers: tuple[int, ...]  # none, if the board is whole
+    rivers: tuple[int, ...]  # the cards that can come, also as the turn; none if the board is whole
     raked: bool
 
 
@@ -52,7 +63,7 @@ def spot_shape(rules: SpotRules) -> "SpotShape":
 
 
 class SpotShape(PokerShape):
-    """The board is a number, as are the combos' weights and their strengths `[river, hand]`.
+    """The board is a number, as are the combos' weights.
 
     Each player's payoffs include `dead_money`, their half of the pot, which counts as nobody's.
     """
@@ -66,43 +77,59 @@ class SpotShape(PokerShape):
 
     def __init__(self, rules: SpotRules) -> None:
         self.rules = rules
-        super().__init__(rules.lines, rules.rivers, rules.raked)
+        super().__init__(rules.lines, rules.raked)
         facts = (rules.lines.digest, rules.held, rules.rivers, rules.raked)
         self.key = (self.name, hashlib.sha256(repr(facts).encode()).hexdigest())
         self.axes = dict.fromkeys(("pot", "stack", "dead_money", "rake", "rake_cap"), 0)
         self.axes["all_in_threshold"] = 0
         self.axes |= dict.fromkeys(("board", "bet_sizes", "raise_sizes", *self.odds), 1)
-        self.axes |= {f"{seat}_strengths": 2 for seat in SEATS}
-        self.facings = (Facing(*self.held), Facing(*self.held[::-1]))
-        pairs = len(self.held[0]) * len(self.held[1])
         self.fills_vectors = self.work >= _WORK_OF_A_TILE
-        self.quick_to_walk = pairs * len(self.public.states) <= _QUICK_HISTORIES
-
-        ends = self.public.tree.terminals
-        lines = [self.public.states[node][0] for node in ends]
-        self._order = np.lexsort((lines, self.board_numbers[ends]))  # as `Payoffs` asks
-        self._rivers = self.board_numbers[ends][self._order]
+        self.quick_to_walk = math.prod(self.nodes.hands) * len(self.nodes) <= _QUICK_HISTORIES
 
     @functools.cached_property
     def held(self) -> Sequence[np.ndarray]:
         return list(map(np.array, self.rules.held))
 
     @functools.cached_property
-    def terminals(self) -> Terminals:
-        tree = self.public.tree
-        ends = tree.terminals[self._order]
-        return Terminals(self.treeplexes, [tree.last_move(p)[ends] for p in (0, 1)])
-
-    @property
-    def terminal_order(self) -> np.ndarray:
-        """The public terminals in the order of `Payoffs`."""
-        return self._order
+    def facings(self) -> tuple[Facing, Facing]:
+        first, second = self.held
+        return Facing(first, second), Facing(second, first)
 
     @functools.cached_property
-    def public_endings(self) -> Endings:
-        run_outs = np.searchsorted([-1, *self.rules.rivers], self._rivers)
-        first, second = self.active[self._order].T
-        return Endings(run_outs, is_shown=first & second)
+    def nodes(self) -> Nodes:
+        deck = np.array(self.rules.rivers, int)
+        return Nodes(self.lines.public, deck, tuple(map(len, self.held)))
+
+    @property
+    def is_flop(self) -> bool:
+        return self.nodes.last_street == MOST_CARDS
+
+    @property
+    def is_large(self) -> bool:
+        return self.is_flop or super().is_large
+
+    @property
+    def work(self) -> int:
+        return self.rows + self.nodes.count(TERMINAL) * max(self.nodes.hands)
+
+    def rows_at(self, table: Any, line: int, dealt: Any = ()) -> np.ndarray:
+        """A decision's part of its player's table, on some run-outs: `[..., hand, action]`."""
+        return np.asarray(table)[..., self.nodes.row_numbers(line, dealt)]
+
+    @functools.cached_property
+    def treeplexes(self) -> tuple[Treeplex, ...]:
+        return tuple(SpotTreeplex(self.nodes, player) for player in (0, 1))
+
+    @functools.cached_property
+    def terminals(self) -> Terminals:
+        """They go by street, then by run-out, and then as in `Nodes.endings`."""
+        nodes, streets = self.nodes, range(self.nodes.last_street + 1)
+        lines = [nodes.endings[nodes.streets[nodes.endings] == street] for street in streets]
+        last = [
+            np.concatenate([nodes.last_sequences(p, lines[k], k).ravel() for k in streets])
+            for p in (0, 1)
+        ]
+        return Terminals(self.treeplexes, last)
 
     @functools.cached_property
     def routes(self) -> tuple[run_outs.Route, ...]:
@@ -131,7 +158,7 @@ class SpotShape(PokerShape):
             return "the boards differ, and so do the rivers to come"
         if self.lines.public.move_names != other.lines.public.move_names:
             return "the betting trees differ"
-        return super().row_difference(other)
+        return None
 
     def stakes(self, numbers: Numbers) -> Stakes:
         return spot_stakes(numbers)
@@ -160,92 +187,118 @@ class SpotShape(PokerShape):
         total = (weights[0] * self.facings[0].compatible(weights[1])).sum()
         return total + jnp.where(total > _FEW_PAIRS * jnp.finfo(total.dtype).eps, 0, jnp.nan)
 
-    def _river_odds(self, numbers: Numbers, cards: Any) -> Array:
-        """1 where no river is dealt."""
-        on_board = (jnp.asarray(numbers["board"])[None] == cards[:, None]).any(1)
-        return jnp.where(cards < 0, 1.0, jnp.where(on_board, 0, 1 / UNSEEN))
+    def live_cards(self, numbers: Numbers) -> Array:
+        """0 for each card of the board, and 1 for the others and for `NO_CARD`."""
+        is_on_board = jnp.asarray(numbers["board"])[None] == np.arange(NO_CARD + 1)[:, None]
+        return jnp.where(is_on_board.any(1), 0.0, 1.0)
 
-    def _unblocked_weights(self, weights: Sequence[Array]) -> list[Array]:
-        """Each player's `[run_out, hand]`: before any card is dealt, and then on each river."""
-        dealt = np.array([-1, *self.rules.rivers])[:, None, None]
-        unblocked = ((COMBOS[held] != dealt).all(-1) for held in self.held)
-        return [jnp.where(is_left, own[None], 0) for is_left, own in zip(unblocked, weights)]
+    def _ending_odds(self, weights: Sequence[Array]) -> Array:
+        """For each ending, the probability of a run-out and a pair of hands whose weights are 1."""
+        ways = np.cumprod([1, *self._unseen_cards])
+        return 1 / ways[self.nodes.streets[self.nodes.endings]] / self.pairs(weights)
+
+    @property
+    def _unseen_cards(self) -> np.ndarray:
+        """For each card to come, how many it can be."""
+        return UNSEEN + np.arange(self.nodes.last_street)[::-1]
 
     def operator(self, numbers: Numbers) -> CardRemoval:
-        (stakes, levels, spread), weights = self.heads_up(numbers), self.hand_weights(numbers)
-        odds = self._river_odds(numbers, self._rivers) / self.pairs(weights)
-        stakes = take(stakes[:, 0], self._order) * odds
-        is_shown = self.public_endings.is_shown
+        endings, weights = self.nodes.endings, self.hand_weights(numbers)
+        payoffs, odds = self.heads_up(numbers, endings), self._ending_odds(weights)
+        stakes, is_showdown = payoffs.stakes[:, 0] * odds, self.nodes.is_showdown[endings]
 
         # What a fold pays depends on neither hand, and so is part of each player's level.
-        folds = jnp.where(is_shown, 0, stakes)
-        own_levels = [folds, -folds]
-        for player, level in enumerate(levels):
-            own_levels[player] += take(level[:, 0], self._order) * odds
+        folds = jnp.where(is_showdown, 0, stakes)
+        levels = [folds, -folds]
+        for player, level in enumerate(payoffs.levels):
+            levels[player] += level[:, 0] * odds
         if "dead_money" in numbers:
-            own_levels = [level + numbers["dead_money"] * odds for level in own_levels]
+            levels = [level + numbers["dead_money"] * odds for level in levels]
 
-        strengths = [jnp.asarray(numbers[f"{seat}_strengths"]) for seat in SEATS]
+        board = _cards_of(numbers)
         return CardRemoval(
             shape=self,
-            stakes=jnp.where(is_shown, stakes, 0),
-            levels=own_levels,
-            weights=self._unblocked_weights(weights),
-            rankings=[Ranking(*Rank(self, p)(strengths[p], strengths[1 - p])) for p in (0, 1)],
-            payoff_range=spread,
+            stakes=jnp.where(is_showdown, stakes, 0),
+            levels=levels,
+            weights=weights,
+            is_live=self.live_cards(numbers),
+            rankings=[Ranking(*Rank(self, player)(board)) for player in (0, 1)],
+            payoff_range=payoffs.payoff_range,
         )
 
     def equity(self, numbers: Numbers) -> Array:
         """Player 0's share of the pot if the hand were checked down."""
-        weights, rivers = self.hand_weights(numbers), self._rivers
-        odds = self._river_odds(numbers, rivers) / self.pairs(weights)
-        # Each river's first showdown pays 1 to the winner, and nothing else pays anything.
-        showdowns = np.flatnonzero(self.public_endings.is_shown)
-        _, firsts = np.unique(rivers[showdowns], return_index=True)
-        is_counted = np.isin(np.arange(len(rivers)), showdowns[firsts])
-        payoffs = self.operator(numbers).payoffs(0)
-        payoffs = payoffs._replace(stakes=jnp.where(is_counted, odds, 0), levels=0 * odds)
-        reach = jnp.ones((len(rivers), len(self.held[1])))
-        (margins,) = EndingValues(self, 0)(reach, *payoffs)
-        return (1 + margins.sum()) / 2
+        operator = self.operator(numbers)
+        odds = self._ending_odds(operator.weights)
+        # A showdown pays 1 to the winner, and nothing else pays anything.
+        stakes = jnp.where(self.nodes.is_showdown[self.nodes.endings], odds, 0)
+        unit = dataclasses.replace(operator, stakes=stakes, levels=[jnp.zeros_like(stakes)] * 2)
+        return (1 + expected_payoff(unit, [Strategy(policy=None)] * 2, payee=0)) / 2
 
-    # The history tree, for spots that are small enough
+    # The public tree and the history tree, for spots that are small enough
+
+    def cards_after(self, board: tuple[int, ...]) -> Sequence[int]:
+        return [card for card in self.rules.rivers if card not in board]
+
+    @functools.cached_property
+    def public(self) -> PublicTree:
+        if len(self.nodes) > MAX_PUBLIC_NODES:
+            raise TooLargeError(
+                f"this spot is too large to list node by node: it has {len(self.nodes):,} nodes, "
+                f"and the limit is {MAX_PUBLIC_NODES:,}. Save its solution with kj.save_solution, "
+                "and read its nodes with kj.spot_report"
+            )
+        return super().public
+
+    @functools.cached_property
+    def dealt(self) -> Dealt:
+        first, second = self.nodes.hands
+        histories = first * max(second - 1, 1) * len(self.nodes)
+        if self.is_flop and histories > MAX_HISTORIES:
+            raise TooLargeError(
+                f"this flop is too large to list each way that it can be played: it has about "
+                f"{histories:,} histories, and the limit is {MAX_HISTORIES:,}. The linear program, "
+                "sampling and export need that list; kj.solve with a variant of CFR does not"
+            )
+        return super().dealt
 
     def can_deal(self, cards: np.ndarray, column: int) -> np.ndarray:
-        earlier = COMBOS[cards[:, :column]].reshape(len(cards), -1, 1)
-        own = COMBOS[cards[:, column]] if column < 2 else cards[:, column:]
+        earlier = COMBOS[cards[:, : min(column, 2)]].reshape(len(cards), -1, 1)
+        own = COMBOS[cards[:, column]] if column < 2 else cards[:, column, None]
         return (earlier != own[:, None]).all((1, 2))
 
     @functools.cached_property
     def _draws(self) -> np.ndarray:
-        """Each chance edge's place among the first hands, the pairs, and the rivers."""
+        """Each chance edge's place among the first hands, the pairs, and each street's cards."""
         cards, (first, second) = self.dealt.cards[self.tree.chance_edges], self.held
-        i, j = np.searchsorted(first, cards[:, 0]), np.searchsorted(second, cards[:, 1])
-        places = [
-            i,
-            len(first) + i * len(second) + j,
-            len(first) * (1 + len(second)) + cards[:, -1],
-        ]
+        first_hand = np.searchsorted(first, cards[:, 0])
+        second_hand = np.searchsorted(second, cards[:, 1])
+        places = [first_hand, len(first) + first_hand * len(second) + second_hand]
+        for street, card in enumerate(cards[:, 2:].T):
+            places.append(len(first) * (1 + len(second)) + street * (NO_CARD + 1) + card)
         return np.choose((cards >= 0).sum(1) - 1, places)
 
     def chance(self, numbers: Numbers, edges: Any) -> Array:
-        (first, second), (i, j) = self.hand_weights(numbers), np.ix_(*self.held)
-        fits = (COMBOS[i][..., None] != COMBOS[j][..., None, :]).all((2, 3)) * second[None]
-        ways = fits.sum(1)
-        odds = [first * ways / (first * ways).sum(), fits / jnp.where(ways > 0, ways, 1)[:, None]]
-        odds.append(self._river_odds(numbers, np.arange(len(CARD_NAMES))))
+        first, second = self.hand_weights(numbers)
+        first_cards, second_cards = (COMBOS[held] for held in self.held)
+        fits = (first_cards[:, None, :, None] != second_cards[None, :, None, :]).all((2, 3))
+        pairs = fits * second[None]
+        ways = pairs.sum(1)
+        odds = [first * ways / (first * ways).sum(), pairs / jnp.where(ways > 0, ways, 1)[:, None]]
+        odds += [self.live_cards(numbers) / int(unseen) for unseen in self._unseen_cards]
         return take(jnp.concatenate([x.ravel() for x in odds]), take(self._draws, edges))
 
-    @functools.cached_property
-    def _places(self) -> list[np.ndarray]:
-        """For each player, where each terminal history's strength lies among theirs."""
-        cards, rivers = self.endings[0], self.rules.rivers
-        river = np.searchsorted(rivers, cards[:, -1]) if rivers else 0
-        return [river * len(x) + np.searchsorted(x, cards[:, p]) for p, x in enumerate(self.held)]
-
     def strengths(self, numbers: Numbers, terminals: Any) -> Array:
-        own = (jnp.ravel(numbers[f"{seat}_strengths"]) for seat in SEATS)
-        return jnp.stack([take(x, take(at, terminals)) for x, at in zip(own, self._places)], 1)
+        # A hand that ends in a fold lacks some cards, and any will do in their place.
+        cards = take(np.maximum(self.endings.cards, 0), terminals)
+        board = [*_cards_of(numbers), *cards[:, 2:].T]
+        hands = (take(COMBOS, cards[:, player]).T for player in (0, 1))
+        return jnp.stack([strength_of([*board, *hand]) for hand in hands], axis=1)
 
     def payoffs(self, numbers: Numbers, terminals: Any) -> Array:
         return super().payoffs(numbers, terminals) + numbers.get("dead_money", 0)
+
+
+def _cards_of(numbers: Numbers) -> Array:
+    """The board as whole numbers. They index tables, so they are cards whatever is given."""
+    return jnp.clip(jnp.asarray(numbers["board"]).astype(np.int32), 0, NO_CARD - 1)

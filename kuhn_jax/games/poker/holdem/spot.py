@@ -1,4 +1,4 @@
-"""Heads-up no-limit hold'em, from the turn or the river on."""
+"""Heads-up no-limit hold'em, from the flop, the turn or the river on."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -14,11 +14,12 @@ from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.game import Game, make_game
 from kuhn_jax.core.registry import FREE_FORM, ONE_OWN_AXIS, Vector
 from kuhn_jax.core.tree import TooLargeError
-from kuhn_jax.games.poker.betting import Lines, lines_of
+from kuhn_jax.games.poker.betting import lines_of
 from kuhn_jax.games.poker.holdem import cards
 from kuhn_jax.games.poker.holdem.card_removal import Facing
 from kuhn_jax.games.poker.holdem.cards import COMBOS
 from kuhn_jax.games.poker.holdem.figures import SEATS
+from kuhn_jax.games.poker.holdem.node_rows import MOST_CARDS, Nodes
 from kuhn_jax.games.poker.holdem.range_text import range_weights
 from kuhn_jax.games.poker.holdem.shape import SpotRules, spot_shape, spot_stakes
 from kuhn_jax.games.poker.holdem.tree_options import (
@@ -30,7 +31,8 @@ from kuhn_jax.games.poker.holdem.typed_sizes import check_typed_sizes
 from kuhn_jax.games.poker.shape import with_rake
 
 MAX_LINES = 10_000
-MAX_HANDS_TIMES_NODES = 30_000_000
+MAX_HANDS_TIMES_NODES = 30_000_000  # on a turn or a river
+MAX_FLOP_ROWS = 4_000_000_000
 
 Text = Annotated[str | Sequence[Any] | Mapping[str, Any], FREE_FORM]
 BetSizes = Annotated[Vector | str | Mapping[str, Any], FREE_FORM]
@@ -55,13 +57,13 @@ def holdem(
     rake_cap: ArrayLike | None = None,
     keep_blocked: bool = False,
 ) -> Game:
-    """A heads-up hold'em spot on the turn or the river, with exact card removal.
+    """A heads-up hold'em spot on the flop, the turn or the river, with exact card removal.
 
     Player 0 is out of position, and acts first on each street. A payoff is the chips taken from
     the middle less those put in from here on, so without rake the two add up to the pot.
 
     Args:
-        board: four or five cards, as in "AhTd7c4d2s". A list of boards is a batch.
+        board: three to five cards, as in "AhTd7c". A list of boards is a batch.
         oop_range: player 0's range: text as in `range_weights`, or a list of texts; or weights
             `[*batch, 1326]`; or a mapping from text to the weight, perhaps traced, that scales it.
         ip_range: player 1's.
@@ -117,13 +119,12 @@ def holdem(
     _check_ranges(boards, live, held, [numbers[f"{seat}_weights"] for seat in SEATS])
 
     lines = lines_of(options.betting, spot_stakes(numbers), MAX_LINES)
-    rivers = np.flatnonzero((keeps | ~on_board.reshape(-1, 52).all(0)) & (len(streets) == 2))
-    _check_size(lines, len(rivers), max(map(len, held)))
-    for seat, strengths in zip(SEATS, _strengths(boards, rivers, held)):
-        numbers[f"{seat}_strengths"] = strengths
+    can_come = (keeps | ~on_board.reshape(-1, 52).all(0)) & (len(streets) > 1)
     listed = tuple(tuple(own.tolist()) for own in held)
-    rules = SpotRules(lines, listed, tuple(rivers.tolist()), "rake" in numbers)
-    return make_game(spot_shape(rules), **numbers)
+    rules = SpotRules(lines, listed, tuple(np.flatnonzero(can_come).tolist()), "rake" in numbers)
+    shape = spot_shape(rules)
+    _check_size(shape.nodes)
+    return make_game(shape, **numbers)
 
 
 # A sweep's runs must not depend on which other boards it has.
@@ -144,12 +145,11 @@ def _boards(given: Any) -> np.ndarray:
     if texts.ndim == 1 and {*map(len, boards)} == {1}:
         return _boards(" ".join(texts))
     for text, board in zip(texts.flat, boards):
-        if len(board) not in (4, 5):
-            found = "is a flop" if len(board) == 3 else f"has {len(board)} cards"
-            cause = "only turns (4 cards) and rivers (5 cards) can be solved"
-            raise ArgumentError(f"board: {text!r} {found}; {cause}", "board")
+        if len(board) not in (3, 4, 5):
+            cause = "give a flop (3 cards), a turn (4) or a river (5)"
+            raise ArgumentError(f"board: {text!r} has {len(board)} cards; {cause}", "board")
     if len({*map(len, boards)}) > 1:
-        raise ArgumentError("board: a batch must be all turns or all rivers", "board")
+        raise ArgumentError("board: a batch must be all flops, all turns or all rivers", "board")
     return np.reshape(boards, (*texts.shape, -1))
 
 
@@ -203,23 +203,18 @@ def _check_ranges(
     refuse(~(has[0] & (meets > 0)).any(-1), "ip_range", cause)
 
 
-def _check_size(lines: Lines, rivers: int, hands: int) -> None:
-    nodes = sum(rivers if table.street else 1 for table in lines.public.states)
-    if nodes * hands > MAX_HANDS_TIMES_NODES:
+def _check_size(nodes: Nodes) -> None:
+    """Whether a solve fits into this machine's memory is checked when it starts."""
+    if nodes.last_street == MOST_CARDS:
+        rows = nodes.rows(0) + nodes.rows(1)
+        if rows > MAX_FLOP_ROWS:
+            raise TooLargeError(
+                f"the tree is too large: its policy has {rows:,} rows, which would take "
+                f"{8 * rows / 1e9:,.0f} GB of memory to solve, and the limit is {MAX_FLOP_ROWS:,}; "
+                "use fewer sizes or raises, on the river first"
+            )
+    elif len(nodes) * max(nodes.hands) > MAX_HANDS_TIMES_NODES:
         raise TooLargeError(
-            f"the tree is too large: {hands:,} combos times {nodes:,} nodes is past the limit of "
-            f"{MAX_HANDS_TIMES_NODES:,}; use fewer sizes or raises"
+            f"the tree is too large: {max(nodes.hands):,} combos times {len(nodes):,} nodes is "
+            f"past the limit of {MAX_HANDS_TIMES_NODES:,}; use fewer sizes or raises"
         )
-
-
-def _strengths(boards: np.ndarray, rivers: np.ndarray, held: list[np.ndarray]) -> list[np.ndarray]:
-    """Each player's `[*batch, river, hand]`, as small whole numbers that float32 can hold."""
-    hands, last = COMBOS[np.concatenate(held)], rivers[:, None, None] if len(rivers) else None
-
-    def on(board: np.ndarray) -> np.ndarray:
-        parts = [hands[None], board[None, None], *([] if last is None else [last])]
-        codes = cards.strength(joined(parts))
-        return np.unique(codes, return_inverse=True)[1].reshape(codes.shape)
-
-    found = np.array(list(map(on, boards.reshape(-1, boards.shape[-1]))), float)
-    return np.split(found.reshape(*boards.shape[:-1], *found.shape[1:]), [len(held[0])], axis=-1)

@@ -1,217 +1,202 @@
-"""`card_removal` as the compiler's loops: the ranking of a river, and the values of its endings.
+"""`card_removal` as the compiler's loops: the values of a run-out's endings.
 
-A running sum by strength cannot take a vector of hands. So the reach of a few endings is
-transposed, the sums take a vector of endings, and the values are transposed back.
+The other's hands are added up from the weakest, into one sum of all and one for each card. An own
+hand reads the sums just before its equals are added, and just after.
+
+That cannot take a vector of hands. So the reach of some endings is transposed, the sums take
+vectors of endings, and the values are transposed back.
 """
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import jax
-import numpy as np
 
 from kuhn_jax.compiler.builder import Builder, Pointer, Register
-from kuhn_jax.games.poker.holdem.card_removal import LISTS, Facing, Payoffs
-from kuhn_jax.games.poker.holdem.loops.hand_rows import (
-    Rows,
-    lane_numbers,
-    read,
-    vector_at,
-    vector_width,
-)
-from kuhn_jax.games.poker.holdem.run_outs import Ending, Sizes, Stage
+from kuhn_jax.core.loops.vectors import least
+from kuhn_jax.games.poker.holdem.card_removal import ALL_COMBOS, TIERS, Payoffs
+from kuhn_jax.games.poker.holdem.loops import hand_rows
+from kuhn_jax.games.poker.holdem.loops.hand_rows import Rows, read, vector_at, vector_width
+from kuhn_jax.games.poker.holdem.loops.ranking import each_tier
+from kuhn_jax.games.poker.holdem.loops.symmetry import Images
+from kuhn_jax.games.poker.holdem.run_outs import Ending, Hand, Route, Sizes, Stage, Street
+from kuhn_jax.games.poker.holdem.suits import NO_SYMMETRY
 
-_SLOTS = 4096  # A `Facing` has fewer.
-_WEAKER, _NO_STRONGER, _LAST = range(3)  # The last axis of `Ranking.ends`.
-
-
-class Lists(NamedTuple):
-    """The arrays of a `Facing` that the sums need."""
-
-    starts: Any
-    same: Any
-
-    @classmethod
-    def of(cls, facing: Facing) -> "Lists":
-        return cls(facing.starts.astype(np.int32), facing.same.astype(np.int32))
+_VECTORS = 2  # So many vectors of endings are summed at once, and fill a line of the cache.
 
 
 class SumsMemory(NamedTuple):
-    """Working memory, in which each item is a vector of endings."""
+    """Working memory. In the first three, each item has a number for each ending of a group."""
 
-    reach: Any  # for each of the other's hands
-    running: Any  # for each slot
-    values: Any  # for each own hand
+    reach: Any  # for each of the other's hands, and the blank
+    margins: Any  # for each own hand: the reach that is weaker, plus the reach that is no stronger
+    by_card: Any
+    own_weights: Any  # on the run-out
+    other_weights: Any
+    leaders: Any  # as in `Images.find_leaders`
 
     @classmethod
-    def like(cls, facing: Facing, dtype: Any) -> "SumsMemory":
-        width = vector_width(dtype)
-        counts = (facing.others + width, len(facing.slots), len(facing.same) + width)
-        return cls(*(jax.ShapeDtypeStruct((count, width), dtype) for count in counts))
+    def like(cls, row_length: int, dtype: Any) -> "SumsMemory":
+        group = _VECTORS * vector_width(dtype)
+        by_hand = jax.ShapeDtypeStruct((row_length + 1, group), dtype)
+        by_card = jax.ShapeDtypeStruct((ALL_COMBOS, group), dtype)
+        row = jax.ShapeDtypeStruct((row_length,), dtype)
+        return cls(by_hand, by_hand, by_card, row, row, jax.ShapeDtypeStruct(row.shape, "int32"))
 
 
 class EndingSums:
     """Writes the code that adds the values of a run-out's endings to the own player's rows."""
 
-    def __init__(self, sizes: Sizes, payoffs: Payoffs, lists: Lists, memory: SumsMemory) -> None:
-        self.sizes, self.payoffs, self.lists = sizes, payoffs, lists
+    def __init__(self, route: Route, sizes: Sizes, payoffs: Payoffs, memory: SumsMemory) -> None:
+        self.route, self.sizes, self.payoffs, self.memory = route, sizes, payoffs, memory
         self.builder: Builder = payoffs.stakes.builder
         self.kind = payoffs.stakes.kind
         self.width = vector_width(self.kind)
-        self.memory = SumsMemory(*(array.view(self.kind, self.width) for array in memory))
+        self.group = _VECTORS * self.width
+        self.reach = memory.reach.view(self.kind, self.group)
+        self.margins = memory.margins.view(self.kind, self.group)
+        self.by_card = memory.by_card.view(self.kind, self.group)
+        self.total = self.builder.allocate(self.kind, self.group)
 
-    def add(self, stage: Stage, endings: Pointer, reach: Rows, values: Rows) -> None:
-        builder, last = self.builder, stage.ending_stop - 1
-        with builder.loop(stage.ending_stop, stage.first_ending, self.width) as first:
-            # Lanes past the last ending repeat it, with nothing at stake.
-            stakes = levels = builder.constant(0, self.kind, self.width)
-            sources, targets = [], []
-            for lane in range(self.width):
-                is_used = first + lane <= last
-                ending = read(Ending, endings, is_used.pick(first + lane, last))
-                stake, level = (x[ending.terminal] for x in self.payoffs[:2])
-                stakes = stakes.with_lane(lane, is_used.pick(stake, 0))
-                levels = levels.with_lane(lane, is_used.pick(level, 0))
-                sources.append(reach[ending.other_row])
-                targets.append(values[ending.own_row])
+    def add(self, stage: Stage, images: Images, reach: Rows, values: Rows) -> None:
+        """The values count once for each of the run-out's `images`."""
+        builder, street = self.builder, read(Street, self.route.streets, stage.street)
+        self._weigh_hands(stage, images.count)
+        images.find_leaders(self.memory.leaders)
+        with builder.loop(street.ending_stop, street.first_ending, self.group) as first:
+            stop = least(first + self.group, street.ending_stop)
+            for vector, endings in self._each_vector(first, stop):
+                self._read_reach(vector, [reach[self._ending(k).other_row] for k in endings])
+            self.reach[self.sizes.other_hands] = 0  # This is the blank.
 
-            self._read_reach(stage, sources)
-            self._sum_lists(stage)
-            self._value_hands(stage, stakes, levels)
-            self._add_values(targets)
+            has_stakes = builder.variable(builder.constant(False, "b1"))
+            with builder.loop(stop, first) as ending:
+                has_stakes[0] |= self.payoffs.stakes[ending].differs(0)
+            for is_shown in builder.branches(has_stakes[0]):
+                self._sum_reach(stage, is_shown)
+                for vector, endings in self._each_vector(first, stop):
+                    self._add_values(vector, endings, stop, values, is_shown)
 
-    def _read_reach(self, stage: Stage, sources: list[Pointer]) -> None:
-        others = self.sizes.other_hands
-        weights = self.payoffs.other_weights + stage.run_out * others
-        with self.builder.loop(others, step=self.width) as hand:
-            weight = vector_at(weights, hand)[0]
+    def odds(self, stage: Stage) -> Register:
+        """0 if the run-out deals a card of the board, and else 1."""
+        return self.payoffs.is_live[stage.first_card] * self.payoffs.is_live[stage.second_card]
+
+    def _each_vector(
+        self, first: Register, stop: Register
+    ) -> Iterator[tuple[Register, list[Register]]]:
+        """A loop over a group's vectors, with their endings. Lanes past the last one repeat it."""
+        with self.builder.loop(stop, first, self.width) as start:
+            yield start - first, [least(start + lane, stop - 1) for lane in range(self.width)]
+
+    def _ending(self, index: Register) -> Ending:
+        return read(Ending, self.route.endings, index)
+
+    def _weigh_hands(self, stage: Stage, count: Register) -> None:
+        """Take out the hands that the run-out blocks."""
+        sizes, payoffs, route, memory = self.sizes, self.payoffs, self.route, self.memory
+
+        def weigh(given: Pointer, hands: Register, unblocked: Pointer, factor: Register) -> Any:
+            first, second = (
+                (unblocked + card * sizes.row_length + hand).view("i4", self.width)[0]
+                for card in (stage.first_card, stage.second_card)
+            )
+            weights = hand_rows.load_some(vector_at(given, hand), hands - hand)
+            return (first & second).differs(0).pick(weights * factor.splat(self.width), 0)
+
+        with self.builder.loop(sizes.row_length, step=self.width) as hand:
+            vector_at(memory.own_weights, hand)[0] = weigh(
+                payoffs.own_weights, sizes.own_hands, route.unblocked_own, count.astype(self.kind)
+            )
+            vector_at(memory.other_weights, hand)[0] = weigh(
+                payoffs.other_weights, sizes.other_hands, route.unblocked_other, self.odds(stage)
+            )
+
+    def _read_reach(self, vector: Register, sources: list[Pointer]) -> None:
+        with self.builder.loop(self.sizes.other_hands, step=self.width) as hand:
+            weight = vector_at(self.memory.other_weights, hand)[0]
             by_ending = [vector_at(source, hand)[0] * weight for source in sources]
-            for k, by_hand in enumerate(_transposed(by_ending)):
-                self.memory.reach[hand + k] = by_hand
-        self.memory.reach[others] = 0  # This is the blank.
+            for k, by_hand in enumerate(hand_rows.transposed(by_ending)):
+                self._part(self.reach + hand + k, vector)[0] = by_hand
 
-    def _sum_lists(self, stage: Stage) -> None:
-        builder, starts = self.builder, self.lists.starts
-        order = self.payoffs.order + stage.river * self.sizes.slots
-        total = builder.allocate(self.kind, self.width)
-        with builder.loop(LISTS) as number:
-            total[0] = 0
-            start, stop = starts[number].astype("i8"), starts[number + 1].astype("i8")
-            with builder.loop(stop, start) as slot:
-                total[0] += self.memory.reach[order[slot]]
-                self.memory.running[slot] = total[0]
+    def _sum_reach(self, stage: Stage, is_shown: bool) -> None:
+        builder, sizes, ranking = self.builder, self.sizes, self.payoffs.ranking
+        self.total[0] = 0
+        with builder.loop(ALL_COMBOS) as card:
+            self.by_card[card] = 0
+        if not is_shown:
+            with builder.loop(sizes.other_hands) as hand:
+                self._add_reach(hand)
+            return
 
-    def _value_hands(self, stage: Stage, stakes: Register, levels: Register) -> None:
-        hands, running = self.sizes.own_hands, self.memory.running
-        weights = self.payoffs.own_weights + stage.run_out * hands
+        # The list of all of the other's combos is the last of the `Facing`.
+        other_order = ranking.order + ((stage.board + 1) * sizes.slots - sizes.other_hands)
+        own_order = ranking.own_order + stage.board * sizes.own_hands
+        for tier in each_tier(ranking.tiers + stage.board * TIERS * 2, sizes):
+            with builder.loop(tier.own_stop, tier.first_own) as place:
+                self.margins[own_order[place]] = self._compatible(own_order[place])
+            with builder.loop(tier.other_stop, tier.first_other) as place:
+                self._add_reach(other_order[place])
+            with builder.loop(tier.own_stop, tier.first_own) as place:
+                self.margins[own_order[place]] += self._compatible(own_order[place])
 
-        def compatible(hand: Register, end: int) -> Register:
-            """The sum up to one kind of end in the list of all, less those of the hand's cards."""
-            ends = self.payoffs.ends + ((stage.river * hands + hand) * 9 + end)
-            return running[ends[0]] - (running[ends[3]] + running[ends[6]])
+    def _add_reach(self, index: Register) -> None:
+        hand, reach = read(Hand, self.route.other_hands, index), self.reach[index]
+        self.total[0] += reach
+        self.by_card[hand.high_card] += reach
+        self.by_card[hand.low_card] += reach
 
-        for has_showdowns in self.builder.switch(stakes.differs(0).any().astype("i4"), 2):
-            with self.builder.loop(hands) as hand:
-                others = compatible(hand, _LAST)
-                value = levels * (others + self.memory.reach[self.lists.same[hand]])
-                if has_showdowns:
-                    stronger = others - compatible(hand, _NO_STRONGER)
-                    value += stakes * (compatible(hand, _WEAKER) - stronger)
-                self.memory.values[hand] = weights[hand].splat(self.width) * value
-        for k in range(self.width):
-            self.memory.values[hands + k] = 0
+    def _compatible(self, index: Register) -> Register:
+        """The reach so far that an own hand can meet, less that of its twin."""
+        hand = read(Hand, self.route.own_hands, index)
+        return self.total[0] - (self.by_card[hand.high_card] + self.by_card[hand.low_card])
 
-    def _add_values(self, targets: list[Pointer]) -> None:
-        with self.builder.loop(self.sizes.own_hands, step=self.width) as hand:
-            by_hand = [self.memory.values[hand + k] for k in range(self.width)]
-            for target, by_ending in zip(targets, _transposed(by_hand)):
-                vector_at(target, hand)[0] += by_ending
+    def _add_values(
+        self, vector: Register, endings: list[Register], stop: Register, rows: Rows, is_shown: bool
+    ) -> None:
+        builder = self.builder
+        stakes = levels = builder.constant(0, self.kind, self.width)
+        for lane, ending in enumerate(endings):
+            is_used = endings[0] + lane < stop
+            stakes = stakes.with_lane(lane, is_used.pick(self.payoffs.stakes[ending], 0))
+            levels = levels.with_lane(lane, is_used.pick(self.payoffs.levels[ending], 0))
+        targets = [rows[self._ending(ending).value_row] for ending in endings]
+        totals = builder.variable(self.total[0])
+        total = self._part(totals, vector)[0]
 
+        def value_of(index: Register) -> Register:
+            hand = read(Hand, self.route.own_hands, index)
+            high = self._part(self.by_card + hand.high_card, vector)[0]
+            low = self._part(self.by_card + hand.low_card, vector)[0]
+            others = total - (high + low)
+            value = levels * (others + self._part(self.reach + hand.twin, vector)[0])
+            if is_shown:
+                value += stakes * (self._part(self.margins + index, vector)[0] - others)
+            return value
 
-def _transposed(square: list[Register]) -> list[Register]:
-    """Each round swaps the two off-diagonal quarters of every block, and then halves the blocks."""
-    square, width = list(square), len(square)
-    half = width // 2
-    while half:
-        upper = [width + k - half if k & half else k for k in range(width)]
-        lower = [width + k if k & half else k + half for k in range(width)]
-        for row in (row for row in range(width) if not row & half):
-            first, second = square[row], square[row + half]
-            square[row] = first.shuffled(second, upper)
-            square[row + half] = first.shuffled(second, lower)
-        half //= 2
-    return square
+        with builder.loop(self.sizes.own_hands, step=self.width) as first:
+            # Hands that are the same take their leader's value, so that rounding cannot part them.
+            by_hand = [value_of(self.memory.leaders[first + k]) for k in range(self.width)]
+            weight = vector_at(self.memory.own_weights, first)[0]
+            for target, by_ending in zip(targets, hand_rows.transposed(by_hand)):
+                vector_at(target, first)[0] += weight * by_ending
+
+    def _part(self, group: Pointer, first: Register) -> Pointer:
+        """One vector of a group of endings."""
+        return vector_at(group.view(self.kind), first)
 
 
 def write_ending_values(
-    builder: Builder,
-    operands: list[Pointer],
-    results: list[Pointer],
-    data: list[Pointer],
-    scratch: list[Pointer],
+    route: Route, payoffs: Payoffs, reach: Pointer, values: Pointer, memory: SumsMemory
 ) -> None:
     """`ending_values`, for an operator that is not part of a whole pass."""
-    (reach, *payoffs), (values,), (counts, stages, endings, *lists) = operands, results, data
-    sizes = read(Sizes, counts)
-    sums = EndingSums(sizes, Payoffs(*payoffs), Lists(*lists), SumsMemory(*scratch))
-    with builder.loop(sizes.endings * sizes.own_hands, step=sums.width) as place:
+    builder, sizes = reach.builder, read(Sizes, route.sizes)
+    sums = EndingSums(route, sizes, payoffs, memory)
+    with builder.loop(sizes.terminals * sizes.own_hands, step=sums.width) as place:
         vector_at(values, place)[0] = 0
     with builder.loop(sizes.stages) as index:
-        stage = read(Stage, stages, index)
+        stage = read(Stage, route.stages, index)
         with builder.when(stage.is_leaving.equals(0)):
-            sums.add(stage, endings, Rows(reach, sizes.other_hands), Rows(values, sizes.own_hands))
-
-
-class RankingData(NamedTuple):
-    """What `write_ranking` is told: the numbers of rivers and of both's hands, and the `Facing`."""
-
-    counts: Any
-    slots: Any
-    starts: Any
-    lists: Any
-
-
-def write_ranking(
-    builder: Builder,
-    operands: list[Pointer],
-    results: list[Pointer],
-    data: list[Pointer],
-    scratch: list[Pointer],
-) -> None:
-    """`Ranking.of`. A combo's place in a list is the number of smaller keys in that list."""
-    (own_strengths, other_strengths), (order, ends), (keys,) = operands, results, scratch
-    facing, width = RankingData(*data), vector_width("i4")
-    rivers, hands, others = (facing.counts[k].astype("i8") for k in range(3))
-    slots = facing.starts[LISTS].astype("i8")
-
-    def span(number: Register) -> tuple[Register, Register]:
-        return facing.starts[number].astype("i8"), facing.starts[number + 1].astype("i8")
-
-    def first_from(limit: Register, start: Register, stop: Register) -> Register:
-        """Where the keys from this one on would start, if the list were sorted."""
-        smaller = builder.allocate("i4", width)
-        smaller[0] = 0
-        with builder.loop(stop, start, width) as slot:
-            is_listed = lane_numbers(builder, width) < (stop - slot).astype("i4").splat(width)
-            is_smaller = vector_at(keys, slot)[0] < limit.splat(width)
-            smaller[0] += (is_listed & is_smaller).astype("i4")
-        return start.astype("i4") + builder.intrinsic("vector.reduce.add", [smaller[0]], "i4")
-
-    with builder.loop(rivers) as river:
-        # The blank is the weakest of all, and the slot breaks ties.
-        with builder.loop(slots) as slot:
-            combo = facing.slots[slot].astype("i8")
-            level = other_strengths[river * others + combo].astype("i4") + 1
-            keys[slot] = (combo < others).pick(level, 0) * _SLOTS + slot.astype("i4")
-
-        with builder.loop(LISTS) as number:
-            start, stop = span(number)
-            with builder.loop(stop, start) as slot:
-                (order + river * slots)[first_from(keys[slot], start, stop)] = facing.slots[slot]
-
-        with builder.loop(hands * 3) as place:
-            level = own_strengths[river * hands + place / 3].astype("i4") + 1
-            start, stop = span(facing.lists[place])
-            own_ends = ends + (river * hands * 3 + place) * 3
-            own_ends[_WEAKER] = first_from(level * _SLOTS, start, stop) - 1
-            own_ends[_NO_STRONGER] = first_from((level + 1) * _SLOTS, start, stop) - 1
-            own_ends[_LAST] = stop.astype("i4") - 1
+            images = Images(route, sizes, stage, builder.constant(NO_SYMMETRY, "i4"))
+            first = stage.first_terminal - read(Street, route.streets, stage.street).first_ending
+            own_reach = Rows(reach, sizes.other_hands).onward(first)
+            sums.add(stage, images, own_reach, Rows(values, sizes.own_hands).onward(first))

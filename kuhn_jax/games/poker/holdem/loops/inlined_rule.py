@@ -1,10 +1,8 @@
 """A local rule inside the pass over a spot, inlined for a vector of hands."""
 
-import dataclasses
-import itertools
 import math
-from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -13,10 +11,11 @@ from kuhn_jax.compiler.inlining import inline
 from kuhn_jax.compiler.tracing import Trace
 from kuhn_jax.core.loops.traced_rule import TracedRule
 from kuhn_jax.core.treeplex import Treeplex
-from kuhn_jax.games.poker.holdem.loops import hand_rows
-from kuhn_jax.games.poker.holdem.loops.hand_rows import Rows, read, vector_at
-from kuhn_jax.games.poker.holdem.loops.player_pass import Walk
-from kuhn_jax.games.poker.holdem.run_outs import Point
+from kuhn_jax.games.poker.holdem.loops.hand_rows import Rows, load_some, read, store_some
+from kuhn_jax.games.poker.holdem.loops.infosets import ByAction, Infosets
+
+if TYPE_CHECKING:
+    from kuhn_jax.games.poker.holdem.loops.learning import Learner
 
 
 class Place(NamedTuple):
@@ -37,91 +36,93 @@ def places_in_blocks(treeplex: Treeplex) -> np.ndarray:
     return np.stack(Place(block, rows - starts[block], points[block]), axis=1).astype(np.int32)
 
 
-class _Vector(NamedTuple):
-    """One vector of a point's numbers, and the trace of the rule for it.
-
-    Attributes:
-        state: where the numbers of each of the state's arrays lie.
-        by_action: where the regrets or the weights lie.
-        store: stores a vector into the state, but nothing past the point's end.
-    """
+class _InBlock(NamedTuple):
+    """The rule for one block, and for each array of its state, the vectors of some infosets."""
 
     trace: Trace
+    actions: int
     state: list[list[Pointer]]
-    by_action: list[Pointer]
-    store: Callable[..., None]
 
 
-@dataclasses.dataclass
 class InlinedRule:
-    """Writes the code that updates a player's state at a point, or that reads its weights."""
+    """Writes the code that updates a player's state at some infosets, or that reads its weights.
 
-    rule: TracedRule
-    treeplex: Treeplex
-    state: list[Pointer]
-    captured: list[Pointer]
-    places: Pointer | None = None  # unless the rule is elementwise
+    The state of an elementwise rule is made of tables. Any other's is found by its `places`.
+    """
 
-    def __post_init__(self) -> None:
+    def __init__(
+        self,
+        rule: TracedRule,
+        captured: list[Pointer],
+        treeplex: Treeplex,
+        learner: "Learner",
+        places: Pointer | None,
+    ) -> None:
+        self.rule, self.treeplex, self.state, self.places = rule, treeplex, learner.state, places
         # They are read before the loops, so that LLVM computes the rule's discounts only once.
-        any_trace = next(iter(self.rule.traces.values()))
+        any_trace = next(iter(rule.traces.values()))
         self._known = [
             [array[k] for k in range(math.prod(like.shape))]
-            for array, like in zip(self.captured, any_trace.inputs)
+            for array, like in zip(captured, any_trace.inputs)
         ]
 
-    def update(self, walk: Walk, point: Point, regrets: Rows, hands: Register) -> None:
+    def weights(self, infosets: Infosets) -> ByAction:
+        unused = infosets.builder.constant(0, infosets.kind, infosets.width)
+        weights = infosets.new()
         if self.places is None:
-            hand_rows.join(regrets, walk.memory.point, point.actions, hands)
-        for vector in self._each_vector(walk, point, regrets, hands):
-            *new_state, _ = self._results(walk, vector)
-            for cells, results in zip(vector.state, new_state):
-                for cell, result in zip(cells, results.ravel()):
-                    vector.store(cell, result)
+            state = [infosets.load(table) for table in self.state]
+            for action in infosets.each_action():
+                weights[action] = self._at_action(infosets, state, action, unused)[-1]
+            return weights
+        for block in self._each_block(infosets, self.places):
+            *_, results = self._in_block(infosets, block, [unused] * block.actions)
+            for action, result in enumerate(results):
+                weights[action] = result
+        return weights
 
-    def read_weights(self, walk: Walk, point: Point, weights: Rows, hands: Register) -> None:
-        for vector in self._each_vector(walk, point, weights, hands):
-            *_, results = self._results(walk, vector)
-            for cell in itertools.chain(*vector.state):
-                hand_rows.fetch_ahead(cell)
-            for cell, result in zip(vector.by_action, results.ravel()):
-                cell[0] = result
+    def update(self, infosets: Infosets, regrets: ByAction) -> None:
         if self.places is None:
-            hand_rows.split(walk.memory.point, weights, point.actions, hands)
-
-    def _each_vector(
-        self, walk: Walk, point: Point, rows: Rows, hands: Register
-    ) -> Iterator[_Vector]:
-        """Yields the body of each loop that the point may need.
-
-        An elementwise rule takes the numbers as a table has them, whatever the actions. Its regrets
-        or weights are then in `walk.memory.point`, and not in the rows.
-        """
-        if self.places is None:
-            with walk.updating(point.actions * hands) as (first, store):
-                starts = (table + point.table_row + first for table in self.state)
-                state = [[start.view(start.kind, walk.width)] for start in starts]
-                by_action = [vector_at(walk.memory.point, first)]
-                yield _Vector(self.rule.traces[1], state, by_action, store)
+            state = [infosets.load(table) for table in self.state]
+            for action in infosets.each_action():
+                *new_state, _ = self._at_action(infosets, state, action, regrets[action])
+                for vectors, result in zip(state, new_state):
+                    vectors[action] = result
+            for table, vectors in zip(self.state, state):
+                infosets.store(table, vectors)
             return
+        for block in self._each_block(infosets, self.places):
+            *arrays, _ = self._in_block(infosets, block, [regrets[k] for k in range(block.actions)])
+            for cells, results in zip(block.state, arrays):
+                for cell, result in zip(cells, results.ravel()):
+                    store_some(cell, result, infosets.hands_left)
 
-        def cells_of(rows: Rows, shape: tuple[int, ...], hand: Register) -> list[Pointer]:
-            # An array of whole numbers has as many lanes as one of floats, whatever its dtype.
-            starts = (rows[row] + hand for row in range(math.prod(shape)))
-            return [start.view(start.kind, walk.width) for start in starts]
+    def _at_action(
+        self, infosets: Infosets, state: list[ByAction], action: Any, regret: Register
+    ) -> list[Register]:
+        arguments = [*self._known, *([vectors[action]] for vectors in state), [regret]]
+        results = inline(infosets.builder, self.rule.traces[1], arguments, infosets.width)
+        return [result.item() for result in results]
 
-        place = read(Place, self.places, point.number)
-        blocks, states = self.treeplex.layout.blocks, self.rule.by_block(self.treeplex, self.state)
-        for block in walk.builder.switch(place.block, len(blocks)):
-            trace = self.rule.traces[blocks[block].actions]
-            first, length = place.position * hands, place.block_points * hands
-            arrays = [*(Rows(array + first, length) for array in states[block]), rows]
-            with walk.updating(hands) as (hand, store):
-                pairs = zip(arrays, trace.outputs)
-                *state, by_action = (cells_of(array, like.shape, hand) for array, like in pairs)
-                yield _Vector(trace, state, by_action, store)
+    def _in_block(
+        self, infosets: Infosets, block: _InBlock, regrets: list[Register]
+    ) -> list[np.ndarray]:
+        state = [[load_some(cell, infosets.hands_left) for cell in own] for own in block.state]
+        arguments = [*self._known, *state, regrets]
+        return inline(infosets.builder, block.trace, arguments, infosets.width)
 
-    def _results(self, walk: Walk, vector: _Vector) -> list[np.ndarray]:
-        """The new state's arrays, and then the weights."""
-        arguments = [[cell[0] for cell in cells] for cells in (*vector.state, vector.by_action)]
-        return inline(walk.builder, vector.trace, [*self._known, *arguments], walk.width)
+    def _each_block(self, infosets: Infosets, places: Pointer) -> Iterator[_InBlock]:
+        """Yields the code for each block that the infosets may be in."""
+        place = read(Place, places, infosets.point.number)
+        states = self.rule.by_block(self.treeplex, self.state)
+        for number, block in enumerate(self.treeplex.layout.blocks):
+            if not infosets.may_have(block.actions):
+                continue
+            trace = self.rule.traces[block.actions]
+            with infosets.builder.when(place.block.equals(number)):
+                first, state = place.position * infosets.hands + infosets.hand, []
+                for array, like in zip(states[number], trace.outputs):
+                    rows = Rows(array + first, place.block_points * infosets.hands)
+                    # Whole numbers get as many lanes as floats, whatever their dtype.
+                    starts = (rows[row] for row in range(math.prod(like.shape)))
+                    state.append([start.view(start.kind, infosets.width) for start in starts])
+                yield _InBlock(trace, block.actions, state)

@@ -1,14 +1,9 @@
-"""Loops over one player's policy table in a spot, a vector of hands at a time.
+"""Loops over one player's tables in a spot, which need no payoffs."""
 
-They need no payoffs. `spot_loops` builds the whole passes from the same steps.
-"""
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
-import contextlib
-from collections.abc import Callable, Iterator
-from typing import Any
-
-from kuhn_jax.compiler.builder import Builder, Pointer, Register
-from kuhn_jax.games.poker.holdem.loops import hand_rows
+from kuhn_jax.compiler.builder import Pointer, Register
 from kuhn_jax.games.poker.holdem.loops.hand_rows import (
     Rows,
     lane_numbers,
@@ -16,107 +11,121 @@ from kuhn_jax.games.poker.holdem.loops.hand_rows import (
     vector_at,
     vector_width,
 )
-from kuhn_jax.games.poker.holdem.run_outs import Point, Route, Sizes, Stage
+from kuhn_jax.games.poker.holdem.loops.infosets import Infosets, Point, each_vector
+from kuhn_jax.games.poker.holdem.loops.symmetry import Images, bit_of, each_swap
+from kuhn_jax.games.poker.holdem.run_outs import Route, Sizes, Stage, Street
+from kuhn_jax.games.poker.holdem.suits import NO_SYMMETRY
+
+_SAME = 1e-6  # Probabilities that are this close differ by rounding.
 
 
-class PointSteps:
-    """Writes the code for what is done at one of the own player's points."""
+class TableMemory(NamedTuple):
+    rows: Any  # `working_rows`
+    spare: Any  # for `Infosets`
 
-    def __init__(self, route: Route, kind: str) -> None:
-        self.builder: Builder = route.sizes.builder
-        self.route, self.kind, self.width = route, kind, vector_width(kind)
-        self.sizes = read(Sizes, route.sizes)
-        self.hands = self.sizes.own_hands
-        hand_rows.define_moves(self.builder, kind)
 
-    def rows_in(self, memory: Pointer) -> Rows:
-        return Rows(memory, self.sizes.row_length)
+class Pair(NamedTuple):
+    """A number of a table, and the one that a swap of suits takes it to."""
 
-    @contextlib.contextmanager
-    def each_point(self) -> Iterator[Point]:
-        """A loop over the own points, in the order in which a pass enters them."""
+    own: Pointer
+    image: Pointer
+
+
+class TableLoops:
+    """Each public method writes the loops of one routine."""
+
+    def __init__(self, route: Route, memory: TableMemory) -> None:
+        self.route, self.memory, self.sizes = route, memory, read(Sizes, route.sizes)
+        self.builder, self.kind = memory.spare.builder, memory.spare.kind
+        self.width = vector_width(self.kind)
+
+    def normalize(self, weights: Pointer, policy: Pointer) -> None:
+        for infosets in self._all_infosets():
+            infosets.store(policy, infosets.normalized(infosets.load(weights)))
+
+    def plan(self, policy: Pointer, plan: Pointer) -> None:
+        rows = Rows(self.memory.rows, self.sizes.row_length)
+        with self.builder.loop(rows.length, step=self.width) as hand:
+            vector_at(rows.first, hand)[0] = 1
+        for infosets in self._all_infosets():
+            infosets.store(plan, infosets.extend(rows, infosets.load(policy)))
+
+    def choose(self, values: Pointer, otherwise: Pointer, policy: Pointer) -> None:
+        """Even play over the best actions. Where all `values` are 0, the others decide."""
+        for infosets in self._all_infosets():
+            infosets.store(policy, self._chosen(infosets, values, otherwise))
+
+    def _chosen(self, infosets: Infosets, values: Pointer, otherwise: Pointer) -> Pointer:
+        first, second = infosets.load(values), infosets.load(otherwise)
+        size = infosets.total(lambda action: self.builder.apply("abs", first[action]))
+        deciding = infosets.map(lambda action: size.equals(0).pick(second[action], first[action]))
+        best, one = infosets.largest(deciding), self.builder.constant(1, self.kind, self.width)
+        return infosets.normalized(infosets.map(lambda k: (deciding[k] < best).pick(0, one)))
+
+    def flaw(self, policy: Pointer, flaw: Pointer) -> None:
+        builder = self.builder
+        worst = builder.variable(builder.constant(0, self.kind, self.width))
+        is_nan = builder.variable(builder.constant(False, "b1", self.width))
+        for infosets in self._all_infosets():
+            own = self._flaw_of(infosets, policy)
+            worst[0] = (own > worst[0]).pick(own, worst[0])
+            is_nan[0] |= own.differs(own)
+        largest = builder.intrinsic("vector.reduce.fmax", [worst[0]], self.kind)
+        flaw[0] = is_nan[0].any().pick(float("nan"), largest)
+
+    def _flaw_of(self, infosets: Infosets, table: Pointer) -> Register:
+        policy = infosets.load(table)
+        off = self.builder.apply("abs", infosets.total(lambda action: policy[action]) - 1)
+        below = infosets.largest(infosets.map(lambda action: -policy[action]))
+        hands_left = infosets.hands_left.astype("i4").splat(self.width)
+        is_hand = lane_numbers(self.builder, self.width) < hands_left
+        return is_hand.pick((below > off).pick(below, off), 0)
+
+    def mirror(self, table: Pointer, symmetries: Pointer, _same_table: Pointer) -> None:
+        """Fill in the rows of each mirror image, from the run-out that was solved."""
+        with self.builder.when(symmetries[0].differs(int(NO_SYMMETRY))):
+            for stage in self._each_run_out():
+                images = Images(self.route, self.sizes, stage, symmetries[0])
+                with self.builder.when(images.to_solved.differs(0)):
+                    for pair in self._each_pair(table, stage, images, images.to_solved):
+                        pair.own[0] = pair.image[0]
+
+    def keep_symmetries(self, table: Pointer, candidates: Pointer, kept: Pointer) -> None:
+        """Find the swaps that leave the table as it is."""
+        builder = self.builder
+        kept[0] = candidates[0]
+        for stage in self._each_run_out():
+            images = Images(self.route, self.sizes, stage, builder.constant(NO_SYMMETRY, "i4"))
+            with each_swap(kept[0] & ~int(NO_SYMMETRY)) as swap:
+                is_same = builder.variable(builder.constant(True, "b1"))
+                for pair in self._each_pair(table, stage, images, swap):
+                    is_same[0] &= builder.apply("abs", pair.own[0] - pair.image[0]) <= _SAME
+                kept[0] = is_same[0].pick(kept[0], kept[0] & ~bit_of(swap))
+
+    def _each_pair(
+        self, table: Pointer, stage: Stage, images: Images, swap: Register
+    ) -> Iterator[Pair]:
+        """A loop over the numbers of one run-out."""
+        builder, points, hands = self.builder, self.route.own_points, images.hands(swap)
+        street, places = read(Street, self.route.streets, stage.street), images.places(swap)
+        with builder.loop(street.own_stop, street.first_own) as index:
+            own = Point.at(points, index, stage.first_place, stage.second_place)
+            own_rows = Rows(table + own.table_row, own.actions)
+            image_rows = Rows(table + Point.at(points, index, *places).table_row, own.actions)
+            with builder.loop(own.actions) as action, builder.loop(self.sizes.own_hands) as hand:
+                yield Pair(own_rows[hand] + action, image_rows[hands[hand].astype("i8")] + action)
+
+    def _each_run_out(self) -> Iterator[Stage]:
         with self.builder.loop(self.sizes.stages) as index:
             stage = read(Stage, self.route.stages, index)
-            stop = stage.is_leaving.equals(0).pick(stage.own_stop, stage.first_own)
-            with self.builder.loop(stop, stage.first_own) as k:
-                yield read(Point, self.route.own_points, k)
+            with self.builder.when(stage.is_leaving.equals(0)):
+                yield stage
 
-    def each_vector(self, count: Register) -> contextlib.AbstractContextManager[Register]:
-        return self.builder.loop(count, step=self.width)
-
-    def lanes_before(self, stop: Register, first: Register) -> Register:
-        """Which lanes of the vector that starts at `first` lie before `stop`."""
-        left = (stop - first).astype("i4").splat(self.width)
-        return lane_numbers(self.builder, self.width) < left
-
-    def split(self, table: Pointer, point: Point, rows: Rows) -> None:
-        hand_rows.split(table + point.table_row, rows, point.actions, self.hands)
-
-    def join(self, rows: Rows, point: Point, table: Pointer) -> None:
-        hand_rows.join(rows, table + point.table_row, point.actions, self.hands)
-
-    def fill(self, rows: Rows, count: Register | int, value: Register | float) -> None:
-        with self.each_vector(rows.length * count) as place:
-            vector_at(rows.first, place)[0] = value
-
-    def total(self, point: Point, term: Callable[[Any], Register]) -> Register:
-        """The sum of a vector over the point's actions."""
-        total = self.builder.allocate(self.kind, self.width)
-        total[0] = term(0)
-        with self.builder.loop(point.actions, 1) as action:
-            total[0] += term(action)
-        return total[0]
-
-    def normalize(self, point: Point, weights: Rows, hands: Register) -> None:
-        """`simplex.normalize`, in place."""
-        even = (1 / point.actions.astype(self.kind)).splat(self.width)
-        with self.each_vector(hands) as hand:
-            mass = self.total(point, lambda action: weights.vector(action, hand)[0])
-            with self.builder.loop(point.actions) as action:
-                weight = weights.vector(action, hand)
-                weight[0] = mass.equals(0).pick(even, weight[0] / mass)
-
-    def extend_plan(self, point: Point, policy: Rows, plan: Rows, hands: Register) -> None:
-        """Set the plan of the point's actions, from their rows of the policy."""
-        own_plan = plan.onward(point.first_row)
-        with self.builder.loop(point.actions) as action, self.each_vector(hands) as hand:
-            reach = plan.vector(point.parent_row, hand)[0]
-            own_plan.vector(action, hand)[0] = policy.vector(action, hand)[0] * reach
-
-
-def write_normalized(steps: PointSteps, weights: Pointer, policy: Pointer, rows: Rows) -> None:
-    with steps.each_point() as point:
-        steps.split(weights, point, rows)
-        steps.normalize(point, rows, steps.hands)
-        steps.join(rows, point, policy)
-
-
-def write_plan(steps: PointSteps, policy: Pointer, plan: Pointer, rows: Rows) -> None:
-    steps.fill(rows, 1, value=1)
-    with steps.each_point() as point:
-        own = rows.onward(point.first_row)
-        steps.split(policy, point, own)
-        steps.extend_plan(point, own, rows, steps.hands)
-        steps.join(own, point, plan)
-
-
-def write_flaw(steps: PointSteps, policy: Pointer, flaw: Pointer, rows: Rows) -> None:
-    builder = steps.builder
-    worst, lowest = (builder.allocate(steps.kind, steps.width) for _ in range(2))
-    worst[0] = lowest[0] = 0
-    is_nan = builder.allocate("b1", steps.width)
-    is_nan[0] = False
-    with steps.each_point() as point:
-        steps.split(policy, point, rows)
-        with steps.each_vector(steps.hands) as hand:
-            is_hand = steps.lanes_before(steps.hands, hand)
-            total = steps.total(point, lambda action: rows.vector(action, hand)[0])
-            off = is_hand.pick(builder.apply("abs", total - 1), 0)
-            worst[0] = (off > worst[0]).pick(off, worst[0])
-            is_nan[0] |= off.differs(off)
-            with builder.loop(point.actions) as action:
-                probability = is_hand.pick(rows.vector(action, hand)[0], 0)
-                lowest[0] = (probability < lowest[0]).pick(probability, lowest[0])
-    both = (-lowest[0] > worst[0]).pick(-lowest[0], worst[0])
-    largest = builder.intrinsic("vector.reduce.fmax", [both], steps.kind)
-    flaw[0] = is_nan[0].any().pick(float("nan"), largest)
+    def _all_infosets(self) -> Iterator[Infosets]:
+        """A loop in which parents come before their children."""
+        for stage in self._each_run_out():
+            street = read(Street, self.route.streets, stage.street)
+            with self.builder.loop(street.own_stop, street.first_own) as index:
+                places = (stage.first_place, stage.second_place)
+                point = Point.at(self.route.own_points, index, *places)
+                yield from each_vector(point, self.sizes.own_hands, self.memory.spare)
