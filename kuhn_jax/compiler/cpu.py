@@ -18,11 +18,11 @@ from kuhn_jax.compiler import UnsupportedError
 from kuhn_jax.compiler.alignment import aligned
 from kuhn_jax.compiler.builder import Builder, Pointer
 from kuhn_jax.compiler.cache import cached
-from kuhn_jax.compiler.frame import Module, Schedule, Workspace
-from kuhn_jax.compiler.kernel import BODY, FunctionKernel, Kernel, LoopKernel
 from kuhn_jax.compiler.processor import Processor, host
 from kuhn_jax.compiler.programs import Function, Loop, Program, Pullback
-from kuhn_jax.compiler.reverse import PullbackKernel, tape_entries
+from kuhn_jax.compiler.unrolled.frame import Module, Schedule, Workspace
+from kuhn_jax.compiler.unrolled.kernel import BODY, FunctionKernel, Kernel, LoopKernel
+from kuhn_jax.compiler.unrolled.reverse import PullbackKernel, tape_entries
 
 _KERNELS: dict[type, Any] = {Function: FunctionKernel, Loop: LoopKernel, Pullback: PullbackKernel}
 _ENTRY = ctypes.CFUNCTYPE(None, ctypes.c_void_p)

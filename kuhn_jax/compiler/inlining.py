@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from kuhn_jax.compiler.builder import Builder, Register
-from kuhn_jax.compiler.graph import Graph, Terms
-from kuhn_jax.compiler.sections import result_of
+from kuhn_jax.compiler.scalars.graph import Graph, Terms
+from kuhn_jax.compiler.scalars.unrolling import unroll
 from kuhn_jax.compiler.tracing import Trace
-from kuhn_jax.compiler.unrolling import unroll
+from kuhn_jax.compiler.unrolled.sections import result_of
 
 
 def inline(

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kuhn_jax.compiler.movement import MOVES
 from kuhn_jax.compiler.programs import Function, Loop, Pullback
+from kuhn_jax.compiler.scalars.movement import MOVES
 from kuhn_jax.compiler.tracing import ROUTINE, Trace
 from kuhn_jax.core import checks
 from kuhn_jax.engine.gpu import verdicts

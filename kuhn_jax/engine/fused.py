@@ -10,13 +10,13 @@ import numpy as np
 from jax.experimental.buffer_callback import buffer_callback
 
 from kuhn_jax.compiler import UnsupportedError, cpu, gpu
-from kuhn_jax.compiler.frame import NO_ROW, Schedule
 from kuhn_jax.compiler.gpu import looped, ptx, unrolled
 from kuhn_jax.compiler.looped.executable import LoopedExecutable
 from kuhn_jax.compiler.looped.in_place import InPlaceRun
 from kuhn_jax.compiler.processor import host
 from kuhn_jax.compiler.programs import Loop, Program, Pullback
-from kuhn_jax.compiler.reverse import tape_entries
+from kuhn_jax.compiler.unrolled.frame import NO_ROW, Schedule
+from kuhn_jax.compiler.unrolled.reverse import tape_entries
 from kuhn_jax.core.checks import float_dtype
 from kuhn_jax.core.shape import Shape
 from kuhn_jax.engine import devices, xla

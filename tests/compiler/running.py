@@ -3,10 +3,10 @@
 import jax
 
 from kuhn_jax.compiler import cpu
-from kuhn_jax.compiler.frame import Schedule
 from kuhn_jax.compiler.looped.executable import LoopedExecutable
 from kuhn_jax.compiler.programs import Function
 from kuhn_jax.compiler.tracing import Trace
+from kuhn_jax.compiler.unrolled.frame import Schedule
 
 
 def program(function, *arrays):

@@ -12,8 +12,8 @@ import pytest
 from jax import lax
 
 from kuhn_jax.compiler import UnsupportedError, cache, cpu
-from kuhn_jax.compiler.kernel import FunctionKernel
 from kuhn_jax.compiler.processor import Processor
+from kuhn_jax.compiler.unrolled.kernel import FunctionKernel
 from tests.compiler.running import program, run
 
 PRECISIONS = pytest.mark.parametrize("dtype", [np.float32, np.float64])

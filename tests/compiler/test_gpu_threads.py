@@ -12,7 +12,7 @@ from kuhn_jax.compiler import cpu, gpu
 from kuhn_jax.compiler.builder import Builder, Pointer, Register
 from kuhn_jax.compiler.gpu import ptx
 from kuhn_jax.compiler.processor import host
-from kuhn_jax.compiler.reverse import tape_entries
+from kuhn_jax.compiler.unrolled.reverse import tape_entries
 from kuhn_jax.engine import fused
 
 pytestmark = pytest.mark.usefixtures("on_cpu")

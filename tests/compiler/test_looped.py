@@ -13,13 +13,13 @@ from jax import lax
 
 import kuhn_jax as kj
 from kuhn_jax.compiler import UnsupportedError
-from kuhn_jax.compiler.frame import Schedule
 from kuhn_jax.compiler.inlining import inline
 from kuhn_jax.compiler.looped import functions
 from kuhn_jax.compiler.looped.executable import LoopedExecutable
 from kuhn_jax.compiler.programs import Function, Loop
 from kuhn_jax.compiler.routine import Call, Routine
 from kuhn_jax.compiler.tracing import Trace
+from kuhn_jax.compiler.unrolled.frame import Schedule
 from kuhn_jax.engine import choice, fused
 
 pytestmark = pytest.mark.usefixtures("on_cpu")

@@ -15,8 +15,8 @@ import numpy as np
 import pytest
 
 from kuhn_jax.compiler import UnsupportedError
+from kuhn_jax.compiler.scalars.unrolling import PRIMITIVES
 from kuhn_jax.compiler.tracing import Trace
-from kuhn_jax.compiler.unrolling import PRIMITIVES
 from tests.compiler.operations import operations_for
 from tests.compiler.running import run, run_in_loops
 

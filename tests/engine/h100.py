@@ -23,7 +23,7 @@ import numpy as np
 from jax.experimental import topologies
 
 import kuhn_jax as kj
-from kuhn_jax.compiler.frame import Schedule
+from kuhn_jax.compiler.unrolled.frame import Schedule
 from kuhn_jax.engine import fused, xla
 from kuhn_jax.engine.schedule import LEGS_PER_LAUNCH, legs_through
 from tests.compiler.ptxas import assemble

@@ -10,10 +10,10 @@ import numpy as np
 import pytest
 
 import kuhn_jax as kj
-from kuhn_jax.compiler.frame import Schedule
 from kuhn_jax.compiler.looped.executable import LoopedExecutable
 from kuhn_jax.compiler.programs import Function
 from kuhn_jax.compiler.tracing import Trace
+from kuhn_jax.compiler.unrolled.frame import Schedule
 from kuhn_jax.core.game import prepared
 from kuhn_jax.core.loops.passes import PassesInLoops
 from kuhn_jax.core.passes import Learning, Passes

@@ -10,7 +10,6 @@ import numpy as np
 
 from kuhn_jax.compiler import UnsupportedError
 from kuhn_jax.compiler.builder import Builder, Pointer, Register
-from kuhn_jax.compiler.frame import Control
 from kuhn_jax.compiler.gpu import THREAD, Threads
 from kuhn_jax.compiler.looped import functions
 from kuhn_jax.compiler.looped.arrays import Stored
@@ -18,6 +17,7 @@ from kuhn_jax.compiler.looped.calls import Calls
 from kuhn_jax.compiler.looped.plan import emit_run, plan_of
 from kuhn_jax.compiler.programs import Loop
 from kuhn_jax.compiler.tracing import ROUTINE
+from kuhn_jax.compiler.unrolled.frame import Control
 
 _RUN = "run"
 

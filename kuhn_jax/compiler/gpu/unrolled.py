@@ -12,13 +12,13 @@ from typing import Any
 
 import numpy as np
 
-from kuhn_jax.compiler import sections
 from kuhn_jax.compiler.builder import Builder, Pointer, Register
-from kuhn_jax.compiler.frame import Frame
 from kuhn_jax.compiler.gpu import THREAD, WARP, Threads
-from kuhn_jax.compiler.kernel import BODY, Kernel
 from kuhn_jax.compiler.programs import Program, Pullback
-from kuhn_jax.compiler.slots import Area
+from kuhn_jax.compiler.unrolled import sections
+from kuhn_jax.compiler.unrolled.frame import Frame
+from kuhn_jax.compiler.unrolled.kernel import BODY, Kernel
+from kuhn_jax.compiler.unrolled.slots import Area
 
 # With up to so many bytes of slots, what overflows a thread's registers takes under 2 kB of stack.
 _MOST_IN_REGISTERS = 3200

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kuhn_jax.compiler.graph import Terms
+from kuhn_jax.compiler.scalars.graph import Terms
 
 
 @dataclasses.dataclass(eq=False)

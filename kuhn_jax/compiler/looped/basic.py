@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from kuhn_jax.compiler.graph import Terms
 from kuhn_jax.compiler.inlining import inline_terms
 from kuhn_jax.compiler.processor import host
 from kuhn_jax.compiler.routine import Call
+from kuhn_jax.compiler.scalars.graph import Terms
 
 Combine = Callable[[Terms, Terms], Terms]
 

@@ -6,11 +6,11 @@ import numpy as np
 
 from kuhn_jax.compiler.alignment import aligned
 from kuhn_jax.compiler.builder import Parameter, Pointer
-from kuhn_jax.compiler.graph import kind_of
 from kuhn_jax.compiler.looped import functions
 from kuhn_jax.compiler.looped.arrays import Stored
 from kuhn_jax.compiler.looped.plan import SECTIONS, Plan
 from kuhn_jax.compiler.looped.storage import Placed, padded
+from kuhn_jax.compiler.scalars.graph import kind_of
 
 
 class Calls:

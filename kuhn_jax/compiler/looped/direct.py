@@ -15,10 +15,10 @@ from jax.experimental.buffer_callback import buffer_callback
 
 from kuhn_jax.compiler import cpu
 from kuhn_jax.compiler.builder import Parameter, Pointer
-from kuhn_jax.compiler.graph import kind_of
 from kuhn_jax.compiler.looped import functions, threads
 from kuhn_jax.compiler.looped.storage import padded
 from kuhn_jax.compiler.routine import Call, Identified
+from kuhn_jax.compiler.scalars.graph import kind_of
 
 _ENTRY = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
 

@@ -10,13 +10,13 @@ import numpy as np
 from kuhn_jax.compiler import cpu
 from kuhn_jax.compiler.alignment import aligned
 from kuhn_jax.compiler.builder import Builder, Pointer
-from kuhn_jax.compiler.frame import Control, Schedule
 from kuhn_jax.compiler.looped import functions, threads
 from kuhn_jax.compiler.looped.arrays import Stored
 from kuhn_jax.compiler.looped.calls import Calls
 from kuhn_jax.compiler.looped.plan import SECTIONS, emit_run, plan_of
 from kuhn_jax.compiler.processor import host
 from kuhn_jax.compiler.programs import Function, Loop
+from kuhn_jax.compiler.unrolled.frame import Control, Schedule
 
 
 class _Lists(NamedTuple):

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from kuhn_jax.compiler.alignment import aligned, aligned_part
-from kuhn_jax.compiler.frame import Schedule
 from kuhn_jax.compiler.looped.arrays import Stored
 from kuhn_jax.compiler.looped.executable import (
     NO_TRANSFERS,
@@ -15,6 +14,7 @@ from kuhn_jax.compiler.looped.executable import (
     transfer_list,
 )
 from kuhn_jax.compiler.programs import with_axes
+from kuhn_jax.compiler.unrolled.frame import Schedule
 
 
 class InPlaceRun:

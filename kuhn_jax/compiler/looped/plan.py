@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from kuhn_jax.compiler.builder import Pointer, Register
-from kuhn_jax.compiler.frame import Control
 from kuhn_jax.compiler.looped.arrays import Array, Buffer, Stored
 from kuhn_jax.compiler.looped.storage import Placed, Storage
 from kuhn_jax.compiler.looped.tasks import Planner, Task
 from kuhn_jax.compiler.programs import Function, Loop
 from kuhn_jax.compiler.tracing import Trace
+from kuhn_jax.compiler.unrolled.frame import Control
 
 SECTIONS = ("prepare", "step", "due", "tidy", "assess", "finish")
 

@@ -9,10 +9,8 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from kuhn_jax.compiler import UnsupportedError, movement
-from kuhn_jax.compiler.elementwise import ELEMENTWISE
+from kuhn_jax.compiler import UnsupportedError
 from kuhn_jax.compiler.fingerprint import is_key
-from kuhn_jax.compiler.graph import Graph, Terms, kind_of
 from kuhn_jax.compiler.looped import basic
 from kuhn_jax.compiler.looped.arrays import (
     Arranged,
@@ -22,11 +20,13 @@ from kuhn_jax.compiler.looped.arrays import (
     fused_parts,
     is_repeated,
 )
-from kuhn_jax.compiler.movement import MOVES
 from kuhn_jax.compiler.routine import Call
-from kuhn_jax.compiler.tracing import ROUTINE, Equation, Trace, is_row_gather
-from kuhn_jax.compiler.unrolling import IDENTITIES, check
-from kuhn_jax.compiler.whole_arrays import (
+from kuhn_jax.compiler.scalars import movement
+from kuhn_jax.compiler.scalars.elementwise import ELEMENTWISE
+from kuhn_jax.compiler.scalars.graph import Graph, Terms, kind_of
+from kuhn_jax.compiler.scalars.movement import MOVES
+from kuhn_jax.compiler.scalars.unrolling import IDENTITIES, check
+from kuhn_jax.compiler.scalars.whole_arrays import (
     REDUCTIONS,
     RULES,
     RUNNING_TOTALS,
@@ -34,6 +34,7 @@ from kuhn_jax.compiler.whole_arrays import (
     check_dot,
     of_no_numbers,
 )
+from kuhn_jax.compiler.tracing import ROUTINE, Equation, Trace, is_row_gather
 
 _NUMBER_BY_NUMBER = ("convert_element_type", "bitcast_convert_type", "integer_pow")
 _SMALL_CONSTANT = 4096

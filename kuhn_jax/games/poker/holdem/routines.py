@@ -10,8 +10,8 @@ import jax
 import numpy as np
 
 from kuhn_jax.compiler.builder import Builder
-from kuhn_jax.compiler.graph import MAX_NODES
 from kuhn_jax.compiler.routine import Call, Routine
+from kuhn_jax.compiler.scalars.graph import MAX_NODES
 from kuhn_jax.core.treeplex import Treeplex
 from kuhn_jax.games.poker.holdem.card_removal import Facing
 from kuhn_jax.games.poker.holdem.loops import walk

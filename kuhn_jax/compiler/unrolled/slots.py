@@ -9,8 +9,8 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from kuhn_jax.compiler import ordering
-from kuhn_jax.compiler.graph import Graph, Operation, Terms, size_of
+from kuhn_jax.compiler.scalars.graph import Graph, Operation, Terms, size_of
+from kuhn_jax.compiler.unrolled import ordering
 
 FOREVER = sys.maxsize
 

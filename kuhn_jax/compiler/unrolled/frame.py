@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kuhn_jax.compiler import sections
 from kuhn_jax.compiler.builder import Builder, Parameter, Pointer, Register
-from kuhn_jax.compiler.ordering import SHORT
-from kuhn_jax.compiler.slots import Area, Instruction, span
+from kuhn_jax.compiler.unrolled import sections
+from kuhn_jax.compiler.unrolled.ordering import SHORT
+from kuhn_jax.compiler.unrolled.slots import Area, Instruction, span
 
 NO_ROW = -1
 

@@ -10,10 +10,11 @@ from typing import Any
 import jax
 import numpy as np
 
-from kuhn_jax.compiler import UnsupportedError, elementary, movement
-from kuhn_jax.compiler.elementary import maximum, minimum
-from kuhn_jax.compiler.elementwise import select
-from kuhn_jax.compiler.graph import MAX_NODES, Terms, kind_of, size_of
+from kuhn_jax.compiler import UnsupportedError
+from kuhn_jax.compiler.scalars import elementary, movement
+from kuhn_jax.compiler.scalars.elementary import maximum, minimum
+from kuhn_jax.compiler.scalars.elementwise import select
+from kuhn_jax.compiler.scalars.graph import MAX_NODES, Terms, kind_of, size_of
 from kuhn_jax.compiler.tracing import Equation
 
 # Reductions

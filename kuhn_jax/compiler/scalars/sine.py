@@ -12,8 +12,8 @@ import math
 
 import numpy as np
 
-from kuhn_jax.compiler.elementary import polynomial
-from kuhn_jax.compiler.graph import Terms
+from kuhn_jax.compiler.scalars.elementary import polynomial
+from kuhn_jax.compiler.scalars.graph import Terms
 
 # The first two parts of π have so few bits that their products with a whole number are exact.
 _PI = (3.1415926534682512, 1.2154201012607932e-10, 4.044532497591901e-21)

@@ -5,11 +5,11 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from kuhn_jax.compiler.builder import Register
-from kuhn_jax.compiler.frame import Frame, Module, VectorFrame
-from kuhn_jax.compiler.graph import Graph, Terms
 from kuhn_jax.compiler.programs import Function, Loop, Program
-from kuhn_jax.compiler.slots import Area, Instruction, Memory
-from kuhn_jax.compiler.unrolling import unroll
+from kuhn_jax.compiler.scalars.graph import Graph, Terms
+from kuhn_jax.compiler.scalars.unrolling import unroll
+from kuhn_jax.compiler.unrolled.frame import Frame, Module, VectorFrame
+from kuhn_jax.compiler.unrolled.slots import Area, Instruction, Memory
 
 BODY = "lanes"
 

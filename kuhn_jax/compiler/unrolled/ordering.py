@@ -4,7 +4,7 @@ import collections
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
-from kuhn_jax.compiler.graph import Graph, Operation
+from kuhn_jax.compiler.scalars.graph import Graph, Operation
 
 SHORT = 1500
 """A section of up to this many nodes is ordered for speed, and a longer one to spare registers."""

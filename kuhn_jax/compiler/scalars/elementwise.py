@@ -6,11 +6,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from kuhn_jax.compiler import UnsupportedError, elementary
-from kuhn_jax.compiler.elementary import maximum, minimum
-from kuhn_jax.compiler.graph import Terms
-from kuhn_jax.compiler.power import power
-from kuhn_jax.compiler.sine import sine
+from kuhn_jax.compiler import UnsupportedError
+from kuhn_jax.compiler.scalars import elementary
+from kuhn_jax.compiler.scalars.elementary import maximum, minimum
+from kuhn_jax.compiler.scalars.graph import Terms
+from kuhn_jax.compiler.scalars.power import power
+from kuhn_jax.compiler.scalars.sine import sine
 
 
 def _divide(a: Terms, b: Terms) -> Terms:

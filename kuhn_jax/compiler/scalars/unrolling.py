@@ -8,13 +8,13 @@ import jax
 import numpy as np
 
 from kuhn_jax.compiler import UnsupportedError
-from kuhn_jax.compiler.elementwise import ELEMENTWISE, select
 from kuhn_jax.compiler.fingerprint import is_key
-from kuhn_jax.compiler.graph import MAX_NODES, Graph, Terms, kind_of
-from kuhn_jax.compiler.movement import MOVES
-from kuhn_jax.compiler.parameters import check_parameters
+from kuhn_jax.compiler.scalars.elementwise import ELEMENTWISE, select
+from kuhn_jax.compiler.scalars.graph import MAX_NODES, Graph, Terms, kind_of
+from kuhn_jax.compiler.scalars.movement import MOVES
+from kuhn_jax.compiler.scalars.parameters import check_parameters
+from kuhn_jax.compiler.scalars.whole_arrays import RULES, stack
 from kuhn_jax.compiler.tracing import Equation, Trace, Value, is_row_gather
-from kuhn_jax.compiler.whole_arrays import RULES, stack
 
 IDENTITIES = {"copy", "device_put", "optimization_barrier", "reshard", "stop_gradient"}
 IDENTITIES |= {"random_wrap", "random_unwrap"}  # A key is its words, which may only be passed on.

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from kuhn_jax.compiler.graph import Terms
+from kuhn_jax.compiler.scalars.graph import Terms
 
 # The first part of each constant has so few bits that its product with a whole number is exact.
 LN2 = {

@@ -7,11 +7,11 @@ one vector of runs at a time.
 """
 
 from kuhn_jax.compiler.builder import Register
-from kuhn_jax.compiler.frame import NO_ROW, Frame, Schedule
-from kuhn_jax.compiler.kernel import SteppingKernel, arrays_for
 from kuhn_jax.compiler.programs import Pullback
-from kuhn_jax.compiler.slots import span
-from kuhn_jax.compiler.unrolling import unroll
+from kuhn_jax.compiler.scalars.unrolling import unroll
+from kuhn_jax.compiler.unrolled.frame import NO_ROW, Frame, Schedule
+from kuhn_jax.compiler.unrolled.kernel import SteppingKernel, arrays_for
+from kuhn_jax.compiler.unrolled.slots import span
 
 
 def tape_entries(schedule: Schedule) -> int:

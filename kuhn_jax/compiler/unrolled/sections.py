@@ -13,9 +13,9 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from kuhn_jax.compiler.builder import Builder, Pointer, Register
-from kuhn_jax.compiler.graph import Operation
-from kuhn_jax.compiler.ordering import SHORT
-from kuhn_jax.compiler.slots import FOREVER, Instruction
+from kuhn_jax.compiler.scalars.graph import Operation
+from kuhn_jax.compiler.unrolled.ordering import SHORT
+from kuhn_jax.compiler.unrolled.slots import FOREVER, Instruction
 
 INTERPRETER = "interpret"
 

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kuhn_jax.compiler import elementary
-from kuhn_jax.compiler.elementary import LN2, polynomial
-from kuhn_jax.compiler.graph import Terms
+from kuhn_jax.compiler.scalars import elementary
+from kuhn_jax.compiler.scalars.elementary import LN2, polynomial
+from kuhn_jax.compiler.scalars.graph import Terms
 
 
 def power(x: Terms, y: Terms) -> Terms:
