@@ -15,6 +15,9 @@ nav:
   - Guide:
       - games.md
       - poker.md
+      - ranges.md
+      - sizes.md
+      - locks.md
       - solvers.md
       - derivatives.md
       - explorer.md

@@ -17,7 +17,7 @@ def read_on(game: Game, given: Any, player: int, usual: Any = None) -> np.ndarra
     A hold'em read on a whole range starts from the `usual` policy.
     """
     numbers = {name: x for name, x in game.numbers.items() if not name.startswith(LOCK)}
-    locked = lock(Game(game.shape, numbers), given)
+    locked = lock(Game(game.shape, numbers), given, usual=usual)
     table = locks(locked)[player]
     if table is None:
         raise InputError(f"the policy has no infoset of player {player} (counting from 0)")

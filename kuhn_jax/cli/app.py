@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 import kuhn_jax
-from kuhn_jax.cli import catalog, cut, doctor, explain, exploit, explore, luck, play, solve, sweep
+from kuhn_jax.cli import catalog, cut, doctor, explain, exploit, explore, luck, play, sizes, solve, sweep
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -35,6 +35,7 @@ app.command()(explain.explain)
 app.command()(explore.explore)
 app.command()(exploit.exploit)
 app.command()(cut.cut)
+app.command()(sizes.sizes)
 app.command()(play.play)
 app.command()(luck.match)
 app.command()(luck.skill_luck)

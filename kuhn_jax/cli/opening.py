@@ -53,7 +53,8 @@ def open_game(name: str, lock: Path | None = None, node: str | None = None) -> O
         _check_node(opened.game, node)
     if lock is None:
         return opened
-    return Opened(name, kj.lock(opened.game, lock))
+    usual = None if opened.saved is None else opened.saved.solution.policy
+    return Opened(name, kj.lock(opened.game, lock, usual=usual))
 
 
 def _check_node(game: Game, node: str) -> None:

@@ -51,6 +51,11 @@ def is_traced(tree: Any) -> bool:
     return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(tree))
 
 
+def numpy_for(*trees: Any) -> Any:
+    """`jax.numpy` if anything is traced; else NumPy, which keeps concrete numbers in float64."""
+    return jnp if is_traced(trees) else np
+
+
 def float_dtype() -> np.dtype:
     """JAX's current precision: float64 under `jax_enable_x64`, else float32."""
     return np.dtype(jax.dtypes.canonicalize_dtype(np.float64))

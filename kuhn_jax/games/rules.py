@@ -92,7 +92,7 @@ def from_rules(rules: Callable[[tuple], Node], players: int = 2, name: str = "ga
     refuse_if_huge(
         (), lambda history: _moves(rules(history)), lambda history, move: (*history, move)
     )
-    pending: list[tuple] = [()]
+    pending: list[tuple] = [()]  # The builder takes the nodes depth first.
     while pending:
         history = pending.pop()
         node = rules(history)
@@ -113,28 +113,39 @@ def _moves(node: Node) -> list[Any]:
 
 
 def _add(builder: TreeBuilder, node: Node, history: tuple) -> None:
-    names = [_words(move) for move in _moves(node)]
     if isinstance(node, Terminal):
         if not hasattr(node.payoffs, "__len__"):
             raise InputError("Terminal takes a list of payoffs, one per player")
         builder.terminal(list(node.payoffs))
     elif isinstance(node, Chance):
-        if not names:
-            raise InputError("chance needs at least one outcome")
-        even = [1 / len(names)] * len(names)
-        builder.chance(
-            names, list(node.outcomes.values()) if isinstance(node.outcomes, Mapping) else even
-        )
+        _add_chance(builder, node)
     elif isinstance(node, Decision):
-        player = checks.count("player (counting from 0)", node.player, 0, builder.players - 1)
-        place = _place(node)
-        if place and node.sees is ...:
-            builder.decision(player, place, ": ".join(filter(None, map(str, place))), names, place)
-        else:
-            sees = _frozen(history if node.sees is ... else node.sees)
-            builder.decision(player, sees, _words(sees) or "start", names, place)
+        _add_decision(builder, node, history)
     else:
         raise InputError(f"rules must return a Chance, a Decision or a Terminal, not {node!r}")
+
+
+def _add_chance(builder: TreeBuilder, node: Chance) -> None:
+    names = [_words(outcome) for outcome in node.outcomes]
+    if not names:
+        raise InputError("chance needs at least one outcome")
+    if isinstance(node.outcomes, Mapping):
+        builder.chance(names, list(node.outcomes.values()))
+    else:
+        builder.chance(names, [1 / len(names)] * len(names))
+
+
+def _add_decision(builder: TreeBuilder, node: Decision, history: tuple) -> None:
+    player = checks.count("player (counting from 0)", node.player, 0, builder.players - 1)
+    place = _place(node)
+    sees: Hashable
+    if place is not None and node.sees is ...:
+        hand, public = place
+        sees, label = place, f"{hand}: {public}" if public else str(hand)
+    else:
+        sees = _frozen(history if node.sees is ... else node.sees)
+        label = _words(sees) or "start"
+    builder.decision(player, sees, label, [_words(action) for action in node.actions], place)
 
 
 def _place(node: Decision) -> Place | None:
@@ -147,10 +158,16 @@ def _place(node: Decision) -> Place | None:
 
 
 def _frozen(sees: Any) -> Hashable:
-    return tuple(map(_frozen, sees)) if isinstance(sees, list | tuple) else sees
+    """The same with tuples for lists, so that it can be a key."""
+    if isinstance(sees, list | tuple):
+        return tuple(map(_frozen, sees))
+    return sees
 
 
 def _words(value: Any) -> str:
+    """A move, or all that a player sees, as the text of a label."""
     if value is None:
         return ""
-    return " ".join(filter(None, map(_words, value))) if isinstance(value, tuple) else str(value)
+    if isinstance(value, tuple):
+        return " ".join(filter(None, map(_words, value)))
+    return str(value)

@@ -9,7 +9,9 @@ from typing import Any
 from kuhn_jax.core.tree import MAX_HISTORIES, TooLargeError, check_size
 
 _FIRST_PROBES = 64
+_MOST_PROBES = 20_000
 _PROBE_SECONDS = 2.0
+_FAR_TOO_MANY = 1e6 * MAX_HISTORIES
 
 
 def refuse_if_huge(
@@ -20,22 +22,30 @@ def refuse_if_huge(
     A play that meets b₁, b₂, ... moves estimates 1 + b₁ + b₁b₂ + ... nodes without bias. A game
     that slips through is still refused when the walk reaches the limit.
     """
-    generator, started = random.Random(0), time.monotonic()
+    generator = random.Random(0)
+    deadline = time.monotonic() + _PROBE_SECONDS
 
     def probe() -> float:
         state, width, size, depth = root, 1.0, 1.0, 0
-        while size < 1e6 * MAX_HISTORIES and (options := moves(state)):
-            width, depth = width * len(options), depth + 1
+        while size < _FAR_TOO_MANY:
+            options = moves(state)
+            if not options:
+                break
+            width *= len(options)
             size += width
+            depth += 1
             check_size(0, depth)
             state = play(state, generator.choice(options))
         return size
 
+    # More plays are drawn for as long as the estimate is near the limit, and is not yet certain.
     sizes = [probe() for _ in range(_FIRST_PROBES)]
     while statistics.fmean(sizes) > MAX_HISTORIES / 4:
-        mean, error = statistics.fmean(sizes), statistics.stdev(sizes) / len(sizes) ** 0.5
-        out_of_time = time.monotonic() - started > _PROBE_SECONDS or len(sizes) > 20_000
-        if mean - 3 * error > MAX_HISTORIES or (out_of_time and mean > 100 * MAX_HISTORIES):
+        mean = statistics.fmean(sizes)
+        standard_error = statistics.stdev(sizes) / len(sizes) ** 0.5
+        is_certain = mean - 3 * standard_error > MAX_HISTORIES
+        out_of_time = time.monotonic() > deadline or len(sizes) > _MOST_PROBES
+        if is_certain or (out_of_time and mean > 100 * MAX_HISTORIES):
             raise TooLargeError(
                 f"the game is too large: random plays suggest {mean:.0e} histories or more, "
                 f"and the limit is {MAX_HISTORIES:,}"

@@ -95,10 +95,10 @@ def _limit_poker_shape(
         sizes[stake] = Sizes((CHIPS,) * count, np.ones((count,) * own_axes))
     game = build(
         name,
-        ("ranks", ranks),
-        1.0,
-        sizes,
-        own_axes,
+        ranks=ranks,
+        ante=1.0,
+        sizes=sizes,
+        size_axes=own_axes,
         suits=copies or 1,
         max_raises=max_raises,
         check_ends_round=check_ends_round,

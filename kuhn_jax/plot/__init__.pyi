@@ -1,3 +1,4 @@
+from .bet_sizes import ev_by_size
 from .landscape import skill_biplot, skill_map, skill_ranking
 from .learning import convergence, path
 from .luck import bankrolls
@@ -7,6 +8,7 @@ from .strategies import strategy
 __all__ = [
     "bankrolls",
     "convergence",
+    "ev_by_size",
     "path",
     "range_grid",
     "skill_biplot",

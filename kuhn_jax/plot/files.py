@@ -18,14 +18,20 @@ def png(figure: Figure) -> bytes:
     return buffer.getvalue()
 
 
-def save(figure: Figure, path: Path) -> None:
-    """Save in the format that the path's suffix names."""
-    from kuhn_jax.core.checks import unknown  # These load JAX, which `png` does without.
-    from kuhn_jax.formats.atomic import replacing
+def picture_format(path: Path) -> str:
+    """The format that the path's suffix names."""
+    from kuhn_jax.core.checks import unknown  # This loads JAX, which `png` does without.
 
     kind = path.suffix.removeprefix(".").lower() or "png"
     known = FigureCanvasAgg.get_supported_filetypes()
     if kind not in known:
         raise InputError(f"{path}: " + unknown("picture format", kind, known))
+    return kind
+
+
+def save(figure: Figure, path: Path) -> None:
+    from kuhn_jax.formats.atomic import replacing
+
+    kind = picture_format(path)
     with replacing(path) as temporary:
         figure.savefig(temporary, format=kind)

@@ -1,5 +1,7 @@
 """How a spot is solved when nobody names a solver, so that all commands show one solution."""
 
+from typing import Any
+
 from kuhn_jax.core.game import Game
 from kuhn_jax.engine.solution import Solution
 from kuhn_jax.engine.solve import solve
@@ -21,8 +23,8 @@ def usual_aim(game: Game) -> float:
     return USUAL_TOLERANCE if is_flop(game) else USUAL_TOLERANCE / 10
 
 
-def target_in_chips(game: Game, aim: float) -> float:
-    return _MARGIN * aim * float(game.numbers["pot"])
+def target_in_chips(game: Game, aim: float) -> Any:
+    return _MARGIN * aim * game.numbers["pot"]
 
 
 def usual_run(game: Game) -> Solution:

@@ -9,7 +9,7 @@ import numpy as np
 from jaxtyping import Float, Int
 from numpy.lib.stride_tricks import sliding_window_view
 
-from kuhn_jax.analysis.holdem.showdowns import Meetings, Showdowns
+from kuhn_jax.games.poker.holdem.showdowns import Meetings, Showdowns
 from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.game import Game, require_single
 from kuhn_jax.core.shape import LOCK

@@ -115,7 +115,7 @@ def _report_of_file(opened: Opened, request: Request, file: Path, is_quiet: bool
     usual = whole_policy(solved_spot(opened, request).report)
     if not is_quiet:
         say(f"Wherever {file} gives no play, it is the equilibrium's.")
-    return kj.spot_report(game, obeying(kj.lock(game, changes), usual))
+    return kj.spot_report(game, obeying(kj.lock(game, changes, usual=usual), usual))
 
 
 def _shown_at(report: SpotReport, node: str | None) -> Node | NextCards:

@@ -25,6 +25,7 @@ from kuhn_jax.games.poker.amounts import Wager
 from kuhn_jax.games.poker.betting import Betting, Lines, Menu, Size, Table
 from kuhn_jax.games.poker.holdem.shape import SpotRules, SpotShape, spot_shape
 from kuhn_jax.games.poker.ranks import Deck, RanksShape, Rules, ranks_shape
+from kuhn_jax.games.poker.sizes import CappedGeometric
 from kuhn_jax.games.public import PublicTree
 from kuhn_jax.games.trees import TreeShape, shared
 from kuhn_jax.solvers import optimizers, projected, rules
@@ -167,6 +168,7 @@ _GAMES = [
     _record("betting rules", Betting),
     _record("size menu", Menu),
     _record("size", Size),
+    _record("capped geometric unit", CappedGeometric),
     _record("betting lines", Lines),
     _record("public tree", PublicTree),
     _record("table", Table),

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from kuhn_jax.core.checks import is_traced
+from kuhn_jax.core.checks import numpy_for
 from kuhn_jax.core.indexing import take
 from kuhn_jax.games.poker.sizes import CHIPS, GEOMETRIC, POT, TIMES, CappedGeometric, Unit
 
@@ -15,7 +15,10 @@ SAME_AMOUNT = 1e-9  # Amounts that are relatively this close differ only by roun
 
 
 class Stakes(NamedTuple):
-    """An *amount* is all that a player has put in during the hand.
+    """The numbers from which all amounts follow.
+
+    An *amount* is all that a player has put in during the hand. A game has one list of them: first
+    the given ones, and then one for each wager in its tree. A *place* is an index into that list.
 
     Attributes:
         given: the amounts that no bet decides: the ante, that with each blind, and any stack.
@@ -50,7 +53,7 @@ class Wager(NamedTuple):
 
 def amount_of(wager: Wager, stakes: Stakes, size: Any, known: Callable[[Any], Any]) -> Any:
     """What the wagerer has put in afterwards. `known(place)` gives an earlier amount."""
-    xp: Any = jnp if is_traced((stakes, size)) else np
+    xp = numpy_for(stakes, size)
     highest = known(wager.highest)
     pot = sum(known(place) for place in wager.table)
 
@@ -93,7 +96,7 @@ def all_amounts(wagers: Sequence[Wager], stakes: Stakes) -> Any:
 
     The wagers are worked out a layer at a time, so that a large tree makes a small program.
     """
-    xp: Any = jnp if is_traced(stakes) else np
+    xp = numpy_for(stakes)
     given = len(stakes.given)
     amounts = xp.stack(list(stakes.given))
     # The amounts are found in another order than the list's. This says where each place lies.
@@ -140,8 +143,10 @@ def settle(paid: Array, wins: Any, rake: Any = None, cap: Any = None) -> Array:
     bet has gone back, up to the cap.
     """
     lost = jnp.where(wins, 0, paid)
-    prize, winners = lost.sum(1, keepdims=True), wins.sum(1, keepdims=True)
+    prize = lost.sum(1, keepdims=True)
+    winners = wins.sum(1, keepdims=True)
     if rake is not None:
+        # A lone winner's bet was called only as far as the most that a loser has paid.
         called = jnp.where(winners > 1, paid, lost).max(1, keepdims=True)
         taken = rake * (prize + winners * called)
         prize -= taken if cap is None else jnp.minimum(taken, cap)

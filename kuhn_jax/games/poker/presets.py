@@ -1,6 +1,7 @@
 """Poker with one private card each: the general game, and the classic toy games."""
 
-import jax.numpy as jnp
+from typing import Any, NamedTuple
+
 import numpy as np
 from jax.typing import ArrayLike
 
@@ -87,27 +88,21 @@ def poker(
     if board_bets is not None and (rounds == 1 or round_bets is not None):
         raise ArgumentError("board_bets needs rounds=2 or more, and no round_bets", "board_bets")
     if round_bets is None:
-        given = {"bets": bets, "board_bets": bets if board_bets is None else board_bets}
-        sizes = {name: read_sizes(name, x, unit) for name, x in list(given.items())[:rounds]}
-        first, later = len(sizes["bets"].units), sum(len(x.units) for x in sizes.values())
-        streets = [range(first), *[range(first, later)] * (rounds - 1)]
+        schedule = _first_and_later_rounds(bets, board_bets, rounds, unit)
     else:
-        units, table = read_sizes("round_bets", round_bets, unit)
-        if table.ndim < 2 or rounds not in (1, table.shape[-2]):
-            raise ArgumentError("round_bets must hold a list of sizes for each round", "round_bets")
-        rounds = checks.count("rounds", table.shape[-2], 1, MAX_ROUNDS)
-        sizes = {"round_bets": Sizes(units * rounds, table)}
-        streets = [range(k * len(units), (k + 1) * len(units)) for k in range(rounds)]
-    for name in (name for name, x in sizes.items() if not (x.units or all_in)):
-        raise ArgumentError(f"{name} must hold at least one size", name)
+        schedule = _round_by_round(round_bets, rounds, unit)
+    for name, sizes in schedule.sizes.items():
+        if not sizes.units and not all_in:
+            raise ArgumentError(f"{name} must hold at least one size", name)
+    rounds = len(schedule.streets)
     board_cards = rounds - 1 if board_cards is None else board_cards
     return build(
         "poker",
-        ("ranks", ranks),
-        ante,
-        sizes,
-        1 if round_bets is None else 2,
-        streets,
+        ranks=ranks,
+        ante=ante,
+        sizes=schedule.sizes,
+        size_axes=schedule.size_axes,
+        streets=schedule.streets,
         suits=suits,
         max_raises=max_raises,
         check_ends_round=checks.flag("check_ends_round", check_ends_round),
@@ -122,6 +117,34 @@ def poker(
         blinds=blinds,
         stack=stack,
     )
+
+
+class _Schedule(NamedTuple):
+    """The sizes of every round, in the form that `build` takes."""
+
+    sizes: dict[str, Sizes]
+    size_axes: int
+    streets: list[range]
+
+
+def _first_and_later_rounds(bets: Any, board_bets: Any, rounds: int, unit: str) -> _Schedule:
+    sizes = {"bets": read_sizes("bets", bets, unit)}
+    first_round = range(len(sizes["bets"].units))
+    streets = [first_round]
+    if rounds > 1:
+        later = read_sizes("board_bets", bets if board_bets is None else board_bets, unit)
+        sizes["board_bets"] = later
+        streets += [range(first_round.stop, first_round.stop + len(later.units))] * (rounds - 1)
+    return _Schedule(sizes, 1, streets)
+
+
+def _round_by_round(round_bets: Any, rounds: int, unit: str) -> _Schedule:
+    units, table = read_sizes("round_bets", round_bets, unit)
+    if table.ndim < 2 or rounds not in (1, table.shape[-2]):
+        raise ArgumentError("round_bets must hold a list of sizes for each round", "round_bets")
+    rounds = checks.count("rounds", table.shape[-2], 1, MAX_ROUNDS)
+    streets = [range(k * len(units), (k + 1) * len(units)) for k in range(rounds)]
+    return _Schedule({"round_bets": Sizes(units * rounds, table)}, 2, streets)
 
 
 def kuhn(
@@ -145,12 +168,14 @@ def kuhn(
     >>> kj.games.kuhn(cards=5, bet=2)
     <kuhn: players 2, infosets (10, 10), ante 1, bet 2>
     """
-    cards = checks.count("players", players, 2, MAX_POKER_PLAYERS) + 1 if cards is None else cards
+    if cards is None:
+        cards = checks.count("players", players, 2, MAX_POKER_PLAYERS) + 1
     return build(
         "kuhn",
-        ("cards", cards),
-        ante,
-        {"bet": in_chips("bet", bet)},
+        ranks=cards,
+        ranks_argument="cards",
+        ante=ante,
+        sizes={"bet": in_chips("bet", bet)},
         weights=weights,
         players=players,
         rake=rake,
@@ -171,9 +196,8 @@ def akq(
     Returns:
         A game in net chips, batched over `ante`, `bet` and the rake.
     """
-    sizes = {"bet": in_chips("bet", bet)}
     return build(
-        "akq", ("cards", cards), ante, sizes, check_ends_round=True, rake=rake, rake_cap=rake_cap
+        "akq", ranks=cards, ranks_argument="cards", ante=ante, sizes={"bet": in_chips("bet", bet)}, check_ends_round=True, rake=rake, rake_cap=rake_cap
     )
 
 
@@ -192,9 +216,10 @@ def von_neumann(
     """
     return build(
         "von_neumann",
-        ("cards", cards),
-        ante,
-        {"bet": in_chips("bet", bet)},
+        ranks=cards,
+        ranks_argument="cards",
+        ante=ante,
+        sizes={"bet": in_chips("bet", bet)},
         check_ends_round=True,
         replacement=True,
         rake=rake,
@@ -225,9 +250,9 @@ def leduc(
         ranks += checks.count("players", players, 2, MAX_POKER_PLAYERS) - 2
     return build(
         "leduc",
-        ("ranks", ranks),
-        ante,
-        {"bet1": in_chips("bet1", bet1), "bet2": in_chips("bet2", bet2)},
+        ranks=ranks,
+        ante=ante,
+        sizes={"bet1": in_chips("bet1", bet1), "bet2": in_chips("bet2", bet2)},
         suits=suits,
         max_raises=max_raises,
         players=players,
@@ -257,18 +282,18 @@ def clairvoyance(
     0.175
     """
     nuts = checks.real("nuts", nuts, at_least=0, at_most=1)
-    polar = (jnp if checks.is_traced(nuts) else np).stack([1 - nuts, 0 * nuts, nuts], -1)
+    polar = checks.numpy_for(nuts).stack([1 - nuts, 0 * nuts, nuts], -1)
     sizes = read_sizes("bets", bets, CHIPS)
     count = checks.count("the number of bets", len(sizes.units), 1, MAX_ROUNDS)
     return build(
         "clairvoyance",
-        ("ranks", 3),
-        ante,
-        {"bets": sizes},
-        1,
-        [range(k, k + 1) for k in range(count)],
+        ranks=3,
+        ante=ante,
+        sizes={"bets": sizes},
+        size_axes=1,
+        streets=[range(k, k + 1) for k in range(count)],
         check_ends_round=True,
-        hands=Deck(("air", "catcher", "nuts"), 1, ((0, 2), (1,))),
+        deck=Deck(("air", "catcher", "nuts"), copies=1, held=((0, 2), (1,))),
         ranges=joined([polar, np.array([0.0, 1.0, 0.0])], -2, new=True),
         rake=rake,
         rake_cap=rake_cap,
@@ -292,9 +317,10 @@ def jam_or_fold(
     """
     return build(
         "jam_or_fold",
-        ("cards", cards),
-        0.0,
-        {},
+        ranks=cards,
+        ranks_argument="cards",
+        ante=0.0,
+        sizes={},
         streets=[range(0)],
         replacement=True,
         all_in=True,

@@ -86,11 +86,15 @@ class BestFive(NamedTuple):
     made: np.ndarray  # the ranks that make the hand; for a straight, its height
     kickers: np.ndarray  # the other ranks that play; for a full house, its pair
 
+    @property
+    def strength(self) -> np.ndarray:
+        """The three fields as one number, which is higher for the better hand."""
+        return self.category << 26 | self.made << 13 | self.kickers
+
 
 def strength(cards: np.ndarray) -> np.ndarray:
     """A number that orders hands of 5 to 7 cards, along the last axis, as the best five do."""
-    hand = best_five(ranks_by_suit(cards))
-    return hand.category << 26 | hand.made << 13 | hand.kickers
+    return best_five(ranks_by_suit(cards)).strength
 
 
 def rank_set(cards: np.ndarray) -> np.ndarray:

@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kuhn_jax.core.errors import InputError
 from kuhn_jax.games.poker.holdem import cards
 from kuhn_jax.games.poker.holdem.cards import COMBOS, Category
 
@@ -143,6 +144,21 @@ def class_named(text: str) -> str | None:
         if _letters(text) in (letters, letters + "s", letters + "es"):
             return name
     return None
+
+
+def classes_named(text: str) -> tuple[str, ...]:
+    """The classes in a text such as "sets", "top pair+" or "weak pair or worse"; else none."""
+    parts = re.fullmatch(r"(.*?)\s*(\+|or better|or worse)?\s*", text.lower(), re.DOTALL)
+    assert parts is not None
+    name, extent = class_named(parts[1]), parts[2]
+    if name is None:
+        return ()
+    if extent is None:
+        return (name,)
+    if name in DRAWS:
+        raise InputError(f"{text.strip()!r}: draws have no order; list those that you mean")
+    place = MADE_HANDS.index(name)
+    return MADE_HANDS[place:] if extent == "or worse" else MADE_HANDS[: place + 1]
 
 
 def _letters(text: str) -> str:

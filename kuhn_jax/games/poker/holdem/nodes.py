@@ -17,6 +17,7 @@ from kuhn_jax.core.game import Game
 from kuhn_jax.core.tree import CHANCE, TERMINAL
 from kuhn_jax.games.poker.holdem import cards
 from kuhn_jax.games.poker.holdem.cards import CARD_NAMES, STREETS
+from kuhn_jax.games.poker.holdem.shape import SpotShape
 from kuhn_jax.games.public import PublicTree
 
 ANY_CARD = -1
@@ -126,9 +127,14 @@ def _read_card(game: Game, node: SpotNode, word: str, any_card: bool) -> int:
     return card
 
 
+def is_spot(game: Game) -> bool:
+    """Whether a game is a hold'em spot, with its own betting tree, board and ranges."""
+    return isinstance(game.shape, SpotShape)
+
+
 def _betting_tree(game: Game) -> PublicTree:
     shape: Any = game.shape
-    if shape.name != "holdem" or not hasattr(shape, "lines"):
+    if not is_spot(game):
         raise InputError(f"nodes and grids belong to hold'em spots, and {game.name} is not one")
     return shape.lines.public
 

@@ -2,6 +2,8 @@
 
 import functools
 import re
+import string
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,10 +22,13 @@ _ENTRY = re.compile(
       ) (?: \s*(?P<sign>[:@])\s*(?P<weight>{_NUMBER})(?P<percent>\s*%)? )? (?=[\s,;\[]|$)""",
     re.VERBOSE,
 )
-_GAP = re.compile(r"[\s,;]*")
+_SEPARATORS = string.whitespace + ",;\x85\u2028\u2029"
+_ACE = len(RANKS) - 1
 
 
 class _Hand(NamedTuple):
+    """A hand such as AKs, or one combo such as AhKh."""
+
     high: int
     low: int
     suits: str  # "s", "o" or neither; or for one combo, the high card's suit and the low card's
@@ -35,9 +40,13 @@ class _Hand(NamedTuple):
             return cls(high // 4, low // 4, cards.SUITS[high % 4] + cards.SUITS[low % 4])
         low, high = sorted(map(cards.rank_of, re.findall(_RANK, text)))
         hand = cls(high, low, text[-1] if text[-1] in "so" else "")
-        if high == low and hand.suits:
+        if hand.is_pair and hand.suits:
             raise InputError("a pair is neither suited nor offsuit")
         return hand
+
+    @property
+    def is_pair(self) -> bool:
+        return self.high == self.low
 
     @property
     def is_one_combo(self) -> bool:
@@ -74,41 +83,68 @@ def range_weights(text: str) -> np.ndarray:
     20.0
     """
     text = cards.plain(str(text)).strip().strip("'\"")
-    return _weights("" if text == "none" else text).copy()  # as the commands print an empty range
+    if text == "none":  # The commands print an empty range so.
+        text = ""
+    return _weights(text).copy()
 
 
 @functools.lru_cache(maxsize=64)
 def _weights(text: str) -> np.ndarray:
-    weights, tag, at = np.zeros(len(COMBOS)), None, 0
-    at_is_percent = any(
-        float(number) > 1 for number in re.findall(rf"@\s*({_NUMBER})(?![\d.]*\s*%)", text)
-    )
-    while (at := _GAP.match(text, at).end()) < len(text):  # type: ignore[union-attr]
-        entry = _ENTRY.match(text, at)
+    weights = np.zeros(len(COMBOS))
+    numbers_after_at = re.findall(rf"@\s*({_NUMBER})(?![\d.]*\s*%)", text)
+    at_is_percent = any(float(number) > 1 for number in numbers_after_at)
+    tag_weight = None  # inside [25%] ... [/25%]
+    for entry in _entries(text):
         try:
-            if entry is None:
-                raise InputError("write it like QQ+, AKs, AhKh, 99-66, A5s-A2s or KJo:0.5")
             if entry["tag"]:
-                if (tag is None) == bool(entry["closes"]):
-                    raise InputError("each [25%] needs its [/25%] before the next")
-                tag = None if entry["closes"] else _weight(entry["tag"], percent=True)
+                tag_weight = _after_tag(entry, tag_weight)
+                continue
+            combos = _combos(entry)
+            if entry["weight"]:
+                _check_decimal_comma(entry, weights[combos])
+                weights[combos] = _own_weight(entry, at_is_percent)
             else:
-                chosen, given = _combos(entry), entry["weight"]
-                digits = re.match(r",(\d+)(?=[\s,;%]|$)", text[entry.end() :])
-                if given == "0" and digits and not weights[chosen].any():
-                    raise InputError(
-                        f"write the weight as 0.{digits[1]}, or a space after the comma"
-                    )
-                default = 1.0 if tag is None else tag
-                weights[chosen] = _own_weight(entry, at_is_percent) if given else default
+                weights[combos] = 1.0 if tag_weight is None else tag_weight
         except InputError as error:
-            written = entry[0] if entry else re.split(r"[,;\n]", text[at:])[0][:40]
-            shown = re.sub("[tjqka]", lambda letter: letter[0].upper(), written.strip())
-            raise InputError(f"bad range entry {shown!r}: {error}") from None
-        at = entry.end()
-    if tag is not None:
-        raise InputError(f"bad range: [{100 * tag:g}%] is never closed by [/{100 * tag:g}%]")
+            raise _bad_entry(entry[0], str(error)) from None
+    if tag_weight is not None:
+        percent = f"{100 * tag_weight:g}%"
+        raise InputError(f"bad range: [{percent}] is never closed by [/{percent}]")
     return weights
+
+
+def _entries(text: str) -> Iterator[re.Match]:
+    position = 0
+    while True:
+        position = len(text) - len(text[position:].lstrip(_SEPARATORS))
+        if position == len(text):
+            return
+        entry = _ENTRY.match(text, position)
+        if entry is None:
+            written = re.split(r"[,;\n]", text[position:])[0][:40]
+            raise _bad_entry(written, "write it like QQ+, AKs, AhKh, 99-66, A5s-A2s or KJo:0.5")
+        yield entry
+        position = entry.end()
+
+
+def _bad_entry(written: str, cause: str) -> InputError:
+    shown = re.sub("[tjqka]", lambda letter: letter[0].upper(), written.strip())
+    return InputError(f"bad range entry {shown!r}: {cause}")
+
+
+def _after_tag(tag: re.Match, open_weight: float | None) -> float | None:
+    """The weight that holds after a tag, which opens a group or closes one."""
+    is_open, closes = open_weight is not None, bool(tag["closes"])
+    if is_open != closes:
+        raise InputError("each [25%] needs its [/25%] before the next")
+    return None if closes else _weight(tag["tag"], percent=True)
+
+
+def _check_decimal_comma(entry: re.Match, earlier_weights: np.ndarray) -> None:
+    """Refuse "AKs:0,55". A weight of 0 is meant only if it takes out a hand that was in."""
+    digits = re.match(r",(\d+)(?=[\s,;%]|$)", entry.string[entry.end() :])
+    if entry["weight"] == "0" and digits and not earlier_weights.any():
+        raise InputError(f"write the weight as 0.{digits[1]}, or a space after the comma")
 
 
 def _own_weight(entry: re.Match, at_is_percent: bool) -> float:
@@ -124,7 +160,8 @@ def _own_weight(entry: re.Match, at_is_percent: bool) -> float:
 
 
 def _weight(number: str, percent: bool) -> float:
-    if (weight := float(number) / (100 if percent else 1)) > 1:
+    weight = float(number) / 100 if percent else float(number)
+    if weight > 1:
         raise InputError("a weight goes from 0 to 1, or from 0% to 100%")
     return weight
 
@@ -133,23 +170,38 @@ def _combos(entry: re.Match) -> np.ndarray:
     if entry["all"]:
         return np.ones(len(COMBOS), bool)
     first = _Hand.read(entry["first"])
-    last = _Hand.read(entry["last"]) if entry["last"] else first
     if entry["plus"]:
-        if first.high == first.low + 1 < 12:
-            ace_king = _Hand(12, 11, first.suits)
-            raise InputError(f"tools disagree on it; write {first}-{ace_king}, or {first} alone")
-        if first.high == first.low:
-            last = first._replace(high=12, low=12)
-        else:
-            last = first._replace(low=first.high - 1)
-    first, last = sorted((first, last))
-    climbs = last.high - first.high
-    pairs = {hand.high == hand.low for hand in (first, last)}
-    if first.suits != last.suits or climbs not in (0, last.low - first.low) or len(pairs) > 1:
+        last = _highest_like(first)
+    elif entry["last"]:
+        last = _Hand.read(entry["last"])
+    else:
+        last = first
+    return np.any([hand.combos for hand in _span(*sorted((first, last)))], axis=0)
+
+
+def _highest_like(hand: _Hand) -> _Hand:
+    """Where a plus leads: a pair climbs to aces, and any other hand raises its kicker."""
+    if hand.is_pair:
+        return hand._replace(high=_ACE, low=_ACE)
+    if hand.high == hand.low + 1 and hand.high != _ACE:
+        ace_king = _Hand(_ACE, _ACE - 1, hand.suits)
+        raise InputError(f"tools disagree on it; write {hand}-{ace_king}, or {hand} alone")
+    return hand._replace(low=hand.high - 1)
+
+
+def _span(lowest: _Hand, highest: _Hand) -> list[_Hand]:
+    """The hands from one to the other. Either the kicker climbs alone, or both cards do."""
+    steps = highest.low - lowest.low
+    keeps_high_card = highest.high == lowest.high
+    keeps_gap = highest.high - lowest.high == steps
+    is_alike = lowest.suits == highest.suits and lowest.is_pair == highest.is_pair
+    if not is_alike or not (keeps_high_card or keeps_gap):
         raise InputError("its ends must be alike, as in 99-66, A5s-A2s or T9s-65s")
-    steps = range(last.low - first.low + 1)
-    hands = (_Hand(first.high + k * bool(climbs), first.low + k, first.suits) for k in steps)
-    return np.any([hand.combos for hand in hands], axis=0)
+    hands = []
+    for step in range(steps + 1):
+        high = lowest.high if keeps_high_card else lowest.high + step
+        hands.append(_Hand(high, lowest.low + step, lowest.suits))
+    return hands
 
 
 def range_text(weights: Any, board: str = "") -> str:
@@ -168,12 +220,16 @@ def range_text(weights: Any, board: str = "") -> str:
         raise InputError(
             f"weights must be one number for each of 1,326 combos, not {weights.shape}"
         )
-    live = np.flatnonzero(~np.isin(COMBOS, cards.read_cards(board)).any(1))[::-1]
-    cells, entries = cards.grid_cells(live), []
+    is_live = ~np.isin(COMBOS, cards.read_cards(board)).any(axis=1)
+    highest_first = np.flatnonzero(is_live)[::-1]
+    cells = cards.grid_cells(highest_first)
+    entries: dict[str, float] = {}
     for cell in np.unique(cells).tolist():
-        own = live[cells == cell]
-        if np.ptp(weights[own]):
-            entries += [(COMBO_NAMES[combo], weights[combo]) for combo in own]
+        combos = highest_first[cells == cell]
+        if np.ptp(weights[combos]) == 0:
+            entries[cards.cell_name(cell)] = weights[combos[0]]
         else:
-            entries.append((cards.cell_name(cell), weights[own[0]]))
-    return ",".join(name + f":{weight:g}" * bool(weight < 1) for name, weight in entries if weight)
+            entries |= {COMBO_NAMES[combo]: weights[combo] for combo in combos}
+    return ",".join(
+        name if weight == 1 else f"{name}:{weight:g}" for name, weight in entries.items() if weight
+    )

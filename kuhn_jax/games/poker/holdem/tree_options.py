@@ -59,7 +59,7 @@ def read_tree_options(
 
     bet_numbers = _SizeNumbers(first=0, all_in=all_in)
     bets = bet_numbers.add_all("bet_sizes", bet_sizes, places)
-    donks = _donks(donk, streets, bets, bet_numbers)
+    donks = _donks(donk, streets, bet_numbers)
     raise_numbers = _SizeNumbers(first=bet_numbers.stop, all_in=all_in)
     raise_offers = raise_numbers.add_all("raise_sizes", raise_sizes, places)
 
@@ -116,13 +116,8 @@ class _SizeNumbers:
         return joined(self._values)
 
 
-def _donks(
-    donk: Any,
-    streets: Sequence[str],
-    bets: Mapping[Place, tuple[Size, ...]],
-    numbers: _SizeNumbers,
-) -> dict[Place, tuple[Size, ...]]:
-    """OOP's donks on each street. The first street has none, since no call comes before it."""
+def _donks(donk: Any, streets: Sequence[str], numbers: _SizeNumbers) -> dict[Place, tuple[Size, ...]]:
+    """OOP's donks on each street after the first, where they differ from the other bets."""
     entries = _entries("donk", donk, known=("oop", *STREETS))
     for entry in entries:
         if isinstance(entry.value, int | float) and not _is_flag(entry.value) and entry.value == 1:
@@ -136,9 +131,8 @@ def _donks(
     for street in streets[1:]:
         place = Place("oop", street)
         index = _entry_for("donk", entries, place)
-        if _is_flag(entries[index].value) and entries[index].value:
-            donks[place] = bets[place]
-        else:
+        is_like_other_bets = _is_flag(entries[index].value) and entries[index].value
+        if not is_like_other_bets:
             donks[place] = own_sizes.get(index, ())
     return donks
 

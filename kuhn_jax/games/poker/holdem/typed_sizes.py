@@ -14,6 +14,7 @@ import jax
 import numpy as np
 
 from kuhn_jax.core.checks import ArgumentError, is_traced
+from kuhn_jax.games.poker.sizes import words_of
 
 _LIKELY_PERCENT = 10
 _SMALLEST_MULTIPLE = 2  # the minimum raise doubles the bet
@@ -80,5 +81,4 @@ def _is_one_number(item: Any) -> bool:
 
 
 def _bare_numbers_in(text: str) -> list[float]:
-    words = re.split(r"[\s,;]+", re.sub(r"\s+(?=[%xc]\b|%)", "", text.lower()))
-    return [float(word) for word in words if re.fullmatch(r"\d+\.?\d*|\.\d+", word)]
+    return [float(word) for word in words_of(text) if re.fullmatch(r"\d+\.?\d*|\.\d+", word)]
