@@ -5,7 +5,19 @@ from typing import Annotated
 import typer
 
 import kuhn_jax
-from kuhn_jax.cli import catalog, cut, doctor, explain, exploit, explore, luck, play, sizes, solve, sweep
+from kuhn_jax.cli import (
+    catalog,
+    cut,
+    doctor,
+    explain,
+    exploit,
+    explore,
+    luck,
+    play,
+    sizes,
+    solve,
+    sweep,
+)
 
 app = typer.Typer(
     no_args_is_help=True,

@@ -1,6 +1,5 @@
 """`kuhn-jax sizes`."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -121,7 +120,12 @@ def _show_boards(found: "BestSize") -> None:
         gain = own.evs[place] - found.best.evs[place]
         ev = _chips(found, own.evs[place])
         rows.append([board, found.size_text(own.size), ev, _chips(found, gain)])
-    header = ["board", "best of those tried", "EV", f"gains over {found.size_text(found.best.size)}"]
+    header = [
+        "board",
+        "best of those tried",
+        "EV",
+        f"gains over {found.size_text(found.best.size)}",
+    ]
     terminal.table(header, rows, hint="; --json prints them all")
 
 

@@ -52,6 +52,8 @@ def ev_by_size(found: "BestSize", ax: Axes | None = None) -> Axes:
     ax.xaxis.set_minor_locator(NullLocator())
     ax.ticklabel_format(axis="y", useOffset=False)
     seat = SEATS[found.player].upper()
-    ax.set(xlabel=f"{seat}'s {found.street} bet, as a part of the pot", ylabel=f"{seat}'s EV in chips")
+    ax.set(
+        xlabel=f"{seat}'s {found.street} bet, as a part of the pot", ylabel=f"{seat}'s EV in chips"
+    )
     ax.legend(frameon=False)
     return ax

@@ -68,7 +68,9 @@ def test_a_later_street_keeps_the_sizes_of_the_others():
     found = kj.best_bet_size(holdem(**turn), "ip", "river", compare="50%")
     (trial,) = [trial for trial in found.trials if trial.size == 0.5]
     alone = holdem(**turn | {"bet_sizes": {"oop": [], "ip_turn": [0.6], "ip_river": [0.5]}})
-    assert trial.ev == pytest.approx(100 - float(kj.solve_exact(alone).value), abs=trial.error + 1e-4)
+    assert trial.ev == pytest.approx(
+        100 - float(kj.solve_exact(alone).value), abs=trial.error + 1e-4
+    )
 
 
 def test_the_command_over_several_boards(run):

@@ -219,7 +219,7 @@ def test_range_spellings(text, same):
         ({"bet_sizes": "2x"}, "is for raise_sizes"),
         ({"bet_sizes": "33 75"}, '"33%" of it'),
         ({"bet_sizes": {"oop": [1]}}, "none for ip_river"),
-        ({"bet_sizes": {"flop": [1]}}, "unknown key 'flop'"),
+        ({"bet_sizes": {"preflop": [1]}}, "unknown key 'preflop'"),
         ({"stack": 1e9, "raise_sizes": [0.5, 1, 2], "raises": 20}, "limit is 10,000 nodes"),
         (WIDE | {"board": "Kd9s6h3s", "oop_range": "any", "stack": 5000}, "too large"),
     ],

@@ -250,7 +250,9 @@ class _Search:
             for size, index in zip(batch, np.ndindex(games.batch_shape)):
                 policy = [np.asarray(own)[index] if index else own for own in solution.policy]
                 ev, slope = _ev_and_slope(variant, policy, size, self._player)
-                figures.append((float(ev), float(slope), float(np.asarray(solution.nash_conv)[index])))
+                figures.append(
+                    (float(ev), float(slope), float(np.asarray(solution.nash_conv)[index]))
+                )
             del solution, policy  # A flop's tables must be freed before the next solve.
             self._report(len(batch))
         return figures

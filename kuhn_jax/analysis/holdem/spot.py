@@ -9,7 +9,6 @@ import numpy as np
 from jaxtyping import Float, Int
 from numpy.lib.stride_tricks import sliding_window_view
 
-from kuhn_jax.games.poker.holdem.showdowns import Meetings, Showdowns
 from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.game import Game, require_single
 from kuhn_jax.core.shape import LOCK
@@ -17,18 +16,14 @@ from kuhn_jax.core.tree import CHANCE
 from kuhn_jax.games.poker.betting import PASSIVE
 from kuhn_jax.games.poker.holdem import cards
 from kuhn_jax.games.poker.holdem.cards import CARD_NAMES, COMBOS
-from kuhn_jax.games.poker.holdem.nodes import SpotNode, spell_node
+from kuhn_jax.games.poker.holdem.nodes import SpotNode, is_spot, spell_node
 from kuhn_jax.games.poker.holdem.shape import SpotShape
+from kuhn_jax.games.poker.holdem.showdowns import Meetings, Showdowns
 from kuhn_jax.games.poker.holdem.tree_options import streets_from
 
 DECK, WHOLE_BOARD, HOLE_CARDS = 52, 5, 4
 PLAYERS = (0, 1)
 _NUMBERS_AT_A_TIME = 16_000  # Arrays of this size repay a call of NumPy, and stay in the cache.
-
-
-def is_spot(game: Game) -> bool:
-    """Hold'em spots have analyses and commands of their own, and this is the one test for them."""
-    return isinstance(game.shape, SpotShape)
 
 
 class Spot:

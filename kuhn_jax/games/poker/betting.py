@@ -127,7 +127,8 @@ def _unmerged_lines(betting: Betting, limit: int) -> Lines:
 def _refuse_unless(fits: bool, limit: int) -> None:
     if not fits:
         raise TooLargeError(
-            f"the betting tree is too large: the limit is {limit:,} nodes; use fewer sizes or raises"
+            f"the betting tree is too large: the limit is {limit:,} nodes; "
+            "use fewer sizes or raises"
         )
 
 

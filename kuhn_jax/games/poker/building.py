@@ -65,7 +65,9 @@ def build(
         deck: a deck with its own names and hands, in place of the usual one.
         limp: whether a blind may be called.
     """
-    ranks = checks.count(ranks_argument, ranks, 2, MAX_RANKS_WITH_BOARD if board_cards else MAX_RANKS)
+    ranks = checks.count(
+        ranks_argument, ranks, 2, MAX_RANKS_WITH_BOARD if board_cards else MAX_RANKS
+    )
     suits = checks.count("suits", suits, 1, 1000)
     players = checks.count("players", players, 2, MAX_POKER_PLAYERS)
     if deck is None:
@@ -140,7 +142,10 @@ def _forced_amounts(ante: Any, blinds: Any, stack: Any, players: int) -> dict[st
     if blinds is None:
         numbers = {"ante": checks.real("ante", ante, above=0)}
     else:
-        numbers = {"ante": checks.real("ante", ante, at_least=0), "blinds": _blinds(blinds, players)}
+        numbers = {
+            "ante": checks.real("ante", ante, at_least=0),
+            "blinds": _blinds(blinds, players),
+        }
     if stack is None:
         return numbers
 

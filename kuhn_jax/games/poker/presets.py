@@ -197,7 +197,14 @@ def akq(
         A game in net chips, batched over `ante`, `bet` and the rake.
     """
     return build(
-        "akq", ranks=cards, ranks_argument="cards", ante=ante, sizes={"bet": in_chips("bet", bet)}, check_ends_round=True, rake=rake, rake_cap=rake_cap
+        "akq",
+        ranks=cards,
+        ranks_argument="cards",
+        ante=ante,
+        sizes={"bet": in_chips("bet", bet)},
+        check_ends_round=True,
+        rake=rake,
+        rake_cap=rake_cap,
     )
 
 

@@ -123,9 +123,11 @@ class SeatLock:
         table, old_lock = self.table(line, on_host=on_host), locks(self.game)[self.player]
         if old_lock is None:
             return table
-        old = self.shape.rows_at(old_lock, line, self.dealt(line))
-        if on_host:
-            old = np.nan if is_traced(old) else np.asarray(old)
+        old: Any = np.nan
+        if not is_traced(old_lock):
+            old = self.shape.rows_at(old_lock, line, self.dealt(line))
+        elif not on_host:
+            old = old_lock[..., self.shape.nodes.row_numbers(line, self.dealt(line))]
         return in_locked(table, table, old)
 
     def as_rows(self) -> Any:

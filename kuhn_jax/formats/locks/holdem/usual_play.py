@@ -24,10 +24,8 @@ class UsualPlay:
         shape: Any = self._game.shape
         table = self._policy[player]
         if is_traced(table):
-            return shape.rows_at(table, line, dealt)
-        if isinstance(table, jax.Array):
-            table = np.asarray(table)
-        rows = np.asarray(shape.rows_at(table, line, dealt), np.float64)
+            return table[..., shape.nodes.row_numbers(line, dealt)]
+        rows = shape.rows_at(table, line, dealt).astype(np.float64)
         return rows / rows.sum(axis=-1, keepdims=True)
 
     @functools.cached_property

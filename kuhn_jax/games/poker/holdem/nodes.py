@@ -128,7 +128,7 @@ def _read_card(game: Game, node: SpotNode, word: str, any_card: bool) -> int:
 
 
 def is_spot(game: Game) -> bool:
-    """Whether a game is a hold'em spot, with its own betting tree, board and ranges."""
+    """Hold'em spots have their own locks, analyses and commands. This is the one test for them."""
     return isinstance(game.shape, SpotShape)
 
 

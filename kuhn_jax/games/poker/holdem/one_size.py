@@ -48,7 +48,9 @@ def _betting_with(betting: Betting, player: int, street: int, place: int) -> Bet
     """The numbers of the raise sizes follow those of the bets, so they move on by one place."""
 
     def changed(menu: Menu, is_the_one: bool) -> Menu:
-        raises = (size if size == SHOVE else size._replace(place=size.place + 1) for size in menu.raises)
+        raises = (
+            size if size == SHOVE else size._replace(place=size.place + 1) for size in menu.raises
+        )
         menu = menu._replace(raises=tuple(raises))
         if not is_the_one:
             return menu
@@ -69,7 +71,9 @@ def _moved_lock(game: Game, changed: Game, owner: int, player: int, street: int)
     old, new = old_shape.lines.public, new_shape.lines.public
     lock = np.asarray(locks(game)[owner])
     new_lines = {new.line(line): line for line in np.flatnonzero(new.tree.player == owner)}
-    own_bets = [size for size in old_shape.lines.betting.menus[street][player].bets if size != SHOVE]
+    own_bets = [
+        size for size in old_shape.lines.betting.menus[street][player].bets if size != SHOVE
+    ]
 
     def is_the_bet(line: int) -> bool:
         is_bet = old.move_names[line].startswith("bet")

@@ -116,7 +116,9 @@ class _SizeNumbers:
         return joined(self._values)
 
 
-def _donks(donk: Any, streets: Sequence[str], numbers: _SizeNumbers) -> dict[Place, tuple[Size, ...]]:
+def _donks(
+    donk: Any, streets: Sequence[str], numbers: _SizeNumbers
+) -> dict[Place, tuple[Size, ...]]:
     """OOP's donks on each street after the first, where they differ from the other bets."""
     entries = _entries("donk", donk, known=("oop", *STREETS))
     for entry in entries:
