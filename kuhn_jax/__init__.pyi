@@ -5,7 +5,7 @@ from .analysis.explain.cutoffs import thresholds as thresholds
 from .analysis.explain.explanation import explain as explain
 from .analysis.exploits import exploit as exploit
 from .analysis.holdem.bet_size import best_bet_size as best_bet_size
-from .analysis.holdem.report import spot_report as spot_report
+from .analysis.holdem.opening import spot_report as spot_report
 from .analysis.sampling import sample_plays as sample_plays
 from .analysis.skill.estimate import estimate_skill_luck as estimate_skill_luck
 from .analysis.skill.leverage import skill_luck as skill_luck

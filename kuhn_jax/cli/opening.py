@@ -84,14 +84,7 @@ def check_output(output: Path, inputs: Sequence[str | Path | None]) -> None:
 
 
 def _open_saved(name: str) -> Opened:
-    from kuhn_jax.formats.saved.solutions import open_solution
+    from kuhn_jax.analysis.holdem.opening import open_one_solution
 
-    saved = open_solution(name.strip())
-    if saved.solution.value.ndim:
-        raise InputError(
-            f"{name} holds a batch of shape {saved.solution.value.shape}, and a command takes one "
-            "solution; pick one in Python, and save it alone"
-        )
-    if not saved.solution.ok:
-        raise InputError(f"{name} holds a run that failed, and so no solution")
+    saved = open_one_solution(name.strip())
     return Opened(name, saved.game, saved)

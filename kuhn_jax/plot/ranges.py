@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from kuhn_jax.analysis.holdem.next_cards import NextCards
 from kuhn_jax.analysis.holdem.node import Node
-from kuhn_jax.analysis.holdem.report import spot_report
+from kuhn_jax.analysis.holdem.opening import spot_report
 from kuhn_jax.core.game import Game
 from kuhn_jax.display import numbers
 from kuhn_jax.games.poker.holdem.cards import RANKS, SUITS
@@ -74,8 +74,7 @@ def _draw_next_cards(table: NextCards, ax: Axes) -> None:
     """OOP's EV on each card, by suit and rank. Blue is above the average, and red below it."""
     ranks, evs = RANKS[::-1], np.full((len(SUITS), _SIDE), np.nan)
     for figures in table.cards:
-        rank, suit = figures.card
-        row, column = SUITS.index(suit), ranks.index(rank)
+        row, column = SUITS.index(figures.card[1]), ranks.index(figures.card[0])
         evs[row, column] = figures.evs[0]
         text = numbers.amount(figures.evs[0], table.pot, digits=3)
         ax.text(column, row, text, ha="center", va="center", size=8)

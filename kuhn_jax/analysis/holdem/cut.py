@@ -134,7 +134,12 @@ def _tree_arguments(spot: Spot, start: int) -> dict[str, Any]:
             # The new spot has no call before it. But OOP's only bets on this street are donks.
             bets[f"oop_{name}"] = leads
 
-    arguments = {"bet_sizes": bets, "raise_sizes": raises, "raises": caps, "donk": donks}
+    arguments: dict[str, Any] = {
+        "bet_sizes": bets,
+        "raise_sizes": raises,
+        "raises": caps,
+        "donk": donks,
+    }
     return {name: _shortest(by_place) for name, by_place in arguments.items() if by_place}
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from kuhn_jax.analysis.holdem.play import ByAction, ByHand, Play
 from kuhn_jax.analysis.holdem.spot import RunOuts
 from kuhn_jax.analysis.holdem.values import EarlyValues, Walk
+from kuhn_jax.display.numbers import ROUNDING
 from kuhn_jax.games.poker.holdem.cards import COMBO_NAMES
 from kuhn_jax.games.poker.holdem.nodes import ANY_CARD, SpotNode
 
@@ -53,13 +54,23 @@ class _Departures(NamedTuple):
 
 
 class LeakWalk(Walk):
-    """Notes what the player would save by going back to the equilibrium at each decision alone."""
+    """Notes what the player would save by going back to the equilibrium at each decision alone.
 
-    def __init__(self, play: Play, equilibrium: Play, player: int, early: EarlyValues) -> None:
+    Only lines with a row that `is_own` are looked at: the read's, unless the player has adapted.
+    """
+
+    def __init__(
+        self,
+        play: Play,
+        equilibrium: Play,
+        player: int,
+        early: EarlyValues,
+        is_own: np.ndarray | bool,
+    ) -> None:
         super().__init__(play, player, early)
         self._equilibrium = equilibrium
-        differs = np.asarray(play.tables[player]) != np.asarray(equilibrium.tables[player])
-        self._changed_lines = self.spot.lines_with(differs, player)
+        differs = abs(play.tables[player] - np.asarray(equilibrium.tables[player])) > ROUNDING
+        self._changed_lines = self.spot.lines_with(differs & is_own, player)
         self._found: dict[int, list[_Departures]] = collections.defaultdict(list)
 
     def choose(self, line: int, run_outs: RunOuts, reach: ByHand, values: ByAction) -> ByAction:
@@ -69,7 +80,7 @@ class LeakWalk(Walk):
         balanced = self._equilibrium.strategy(line, run_outs)
         own = self.play.range(self.player, line, run_outs)
         savings = np.maximum(own * ((balanced - played) * values).sum(axis=0), 0)
-        departs = (played != balanced).any(axis=(0, 2))
+        departs = (abs(played - balanced) > ROUNDING).any(axis=(0, 2))
         pairs = (own * self.spot.meetings[self.player].met(reach))[departs]
         found = _Departures(
             dealt=run_outs.dealt[departs],

@@ -64,6 +64,11 @@ class Node:
         return np.array([own.weights for own in self.ranges])
 
     @property
+    def nash_conv(self) -> float:
+        """What both players would gain by best responses from here on, in chips."""
+        return sum(own.gain for own in self.ranges)
+
+    @property
     def is_locked(self) -> bool:
         """Whether a lock holds any combo here."""
         return bool(self.locked.any())

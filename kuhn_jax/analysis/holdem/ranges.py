@@ -7,7 +7,7 @@ from jaxtyping import Float
 
 from kuhn_jax.analysis.holdem.equity import whatever_comes
 from kuhn_jax.analysis.holdem.spot import Spot
-from kuhn_jax.analysis.holdem.values import ratio
+from kuhn_jax.analysis.holdem.values import Values, ratio
 from kuhn_jax.games.poker.holdem.cards import COMBOS
 from kuhn_jax.games.poker.holdem.nodes import SpotNode
 
@@ -27,6 +27,8 @@ class Range(NamedTuple):
         ev: the whole range's.
         equity: the whole range's.
         realization: EV / (equity × pot).
+        gain: what a best response from here on would add to the EV. Both players' gains add up to
+            a bound on the EV's error, which is large where play seldom arrives.
     """
 
     weights: Float[np.ndarray, " combo"]
@@ -38,6 +40,7 @@ class Range(NamedTuple):
     ev: float
     equity: float
     realization: float
+    gain: float
 
 
 def range_at(
@@ -45,13 +48,13 @@ def range_at(
     place: SpotNode,
     player: int,
     weights: list[np.ndarray],
-    values: np.ndarray,
+    values: Values,
     won: np.ndarray,
 ) -> Range:
     """From both players' `weights` at a node, and the player's `values` and `pots_won` there."""
     met = opponents_met(spot, place, player, weights)
     odds = ratio(weights[player] * met, weights[player] @ met)
-    evs = ratio(values, met) + spot.put_in[place.line, player]
+    evs = ratio(values.played[0], met) + spot.put_in[place.line, player]
     shares = ratio(whatever_comes(spot, place.cards, won), met).clip(0, 1)
     ev, equity = float(odds @ np.nan_to_num(evs)), float(odds @ np.nan_to_num(shares))
     return Range(
@@ -64,6 +67,7 @@ def range_at(
         ev=ev,
         equity=equity,
         realization=ev / (equity * spot.pot_at(place.line)) if equity > _NO_EQUITY else np.nan,
+        gain=float(odds @ np.nan_to_num(ratio(values.best[0] - values.played[0], met))),
     )
 
 

@@ -12,14 +12,12 @@ from kuhn_jax.analysis.holdem.next_cards import NextCards
 from kuhn_jax.analysis.holdem.node import Node
 from kuhn_jax.analysis.holdem.play import Play
 from kuhn_jax.analysis.holdem.ranges import Range, by_combo, opponents_met, range_at, reach_of
-from kuhn_jax.analysis.holdem.spot import PLAYERS, RunOuts, Spot
+from kuhn_jax.analysis.holdem.spot import PLAYERS, RunOuts
 from kuhn_jax.analysis.holdem.tree import Branch
 from kuhn_jax.analysis.holdem.values import EarlyValues, Evs, Values, Walk, ratio
 from kuhn_jax.core import checks
 from kuhn_jax.core.errors import InputError
-from kuhn_jax.core.game import Game
 from kuhn_jax.core.tree import CHANCE, TERMINAL
-from kuhn_jax.core.validity import checked_policy
 from kuhn_jax.display import notebook
 from kuhn_jax.games.poker.holdem.figures import SEATS
 from kuhn_jax.games.poker.holdem.nodes import SpotNode, read_decision, read_node
@@ -173,10 +171,7 @@ class SpotReport:
     def early_values(self) -> EarlyValues:
         """What a saved solution keeps, so that no later question needs the whole policy."""
         if self._early is None:
-            early = EarlyValues(self.spot)
-            for player in PLAYERS:
-                Walk(self.play, player, early).from_the_start()
-            self._early = early
+            self._early = EarlyValues.of(self.play)
         return self._early
 
     def first_street_pots(self, player: int) -> np.ndarray:
@@ -210,7 +205,7 @@ class SpotReport:
         weights, here = self.play.ranges_at(place), self.spot.only(place.cards)
         ranges = []
         for player in PLAYERS:
-            values, won = self._played(player, place.line, here)[0], self._pots_won(player, place)
+            values, won = self._values(player, place.line, here), self._pots_won(player, place)
             ranges.append(range_at(self.spot, place, player, weights, values, won))
         return tuple(ranges)
 
@@ -256,24 +251,3 @@ def totals(ranges: Sequence[Range]) -> list[dict[str, Any]]:
         {"seat": seat} | {name: getattr(own, name) for name in names}
         for seat, own in zip(SEATS, ranges)
     ]
-
-
-def spot_report(game: Game, policy: Sequence[Any]) -> SpotReport:
-    """What players ask of a hold'em policy: `players`, `accuracy`, `tree`, and any `node(line)`.
-
-    Returns:
-        A `SpotReport`. EVs are in chips, and `accuracy` is in % of the pot.
-
-    >>> spot = kj.games.holdem("Ks9h7d4c2s", "KK,33", "QQ", pot=100, stack=100, bet_sizes=[1])
-    >>> report = kj.spot_report(spot, kj.solve_exact(spot).policy)
-    >>> report.node("bet_1")
-    <ip after bet_1: fold 50.0%, call 100 50.0%>
-    """
-    spot, tables = Spot(game), checked_policy(game, policy)
-    for table in tables:
-        if np.ndim(table) != 1:
-            batch = np.shape(table)[:-1]
-            raise InputError(f"spot_report takes one policy, not a batch of shape {batch}")
-        if np.isnan(np.asarray(table).sum()):
-            raise InputError("spot_report needs a policy of probabilities, and this one holds NaN")
-    return SpotReport(Play(spot, [np.asarray(table) for table in tables]))

@@ -8,7 +8,7 @@ from kuhn_jax.analysis.holdem.play import ByAction, ByHand, Play
 from kuhn_jax.analysis.holdem.spot import RunOuts
 from kuhn_jax.analysis.holdem.values import EarlyValues, Walk
 
-_SELDOM = 0.05
+_SELDOM = 0.05  # A hand is astray where the solution takes it less than this part as often.
 
 
 class Response(Walk):
@@ -50,35 +50,45 @@ class StrayHands(Response):
     ) -> None:
         super().__init__(play, player, tolerance)
         self._solution, self._read = solution, read
-        self._read_lines = self.spot.lines_with(read >= 0, player)
+        is_new_move = np.asarray(solution.tables[player]) < _SELDOM * read
+        self._forks = self.spot.lines_with(is_new_move, player)
 
     def settle(self) -> None:
-        """Walk only below the read's first nodes, since no hand strays before them."""
+        """Walk only below the first nodes at which a hand leaves the solution's path."""
         spot = self.spot
-        for line in sorted(self._read_lines):
-            if self._read_steps(line) or not self._decides_again(line):
+        for line in sorted(self._forks):
+            if self._steps_at_forks(line):
                 continue
-            for run_outs in spot.every_run_out(spot.street(line)):
-                self.values(line, run_outs, self.play.range(1 - self.player, line, run_outs))
-
-    def _decides_again(self, line: int) -> bool:
-        return any(
-            self.spot.mover(child) == self.player or self._decides_again(child)
-            for child in self.spot.lines.children(line)
-        )
-
-    def _read_steps(self, line: int) -> list[tuple[int, int]]:
-        """The moves on the way to a line that are made at one of the read's nodes."""
-        steps = itertools.pairwise([0, *self.spot.lines.tree.path(line)])
-        return [(before, after) for before, after in steps if before in self._read_lines]
-
-    def _is_read(self, line: int, run_outs: RunOuts) -> ByHand:
-        return self.spot.rows(self._read, line, run_outs)[0] >= 0
+            for child in filter(self._decides_again, spot.lines.children(line)):
+                for run_outs in spot.every_run_out(spot.street(line)):
+                    if self._has_strays_from(child, run_outs):
+                        reach = self.play.range(1 - self.player, child, run_outs)
+                        self.values(child, run_outs, reach)
 
     def may_change(self, line: int, run_outs: RunOuts) -> ByHand:
-        in_solution = by_read = np.ones(run_outs.live[self.player].shape)
-        for before, after in self._read_steps(line):
+        is_read = self.spot.rows(self._read, line, run_outs)[0] >= 0
+        return self._is_stray(line, run_outs) & ~is_read
+
+    def _has_strays_from(self, line: int, run_outs: RunOuts) -> bool:
+        """Whether a hand is astray at a line, or may go astray below it."""
+        if any(line in self.spot.lines.tree.path(fork) for fork in self._forks):
+            return True
+        return bool(self._is_stray(line, run_outs).any())
+
+    def _is_stray(self, line: int, run_outs: RunOuts) -> ByHand:
+        in_solution = by_read = 1.0 * run_outs.live[self.player]
+        for before, after in self._steps_at_forks(line):
             in_solution = in_solution * self._solution.share(before, after, run_outs)
             by_read = by_read * self.play.share(before, after, run_outs)
-        is_stray = in_solution < _SELDOM * by_read
-        return is_stray & ~self._is_read(line, run_outs) & super().may_change(line, run_outs)
+        return in_solution < _SELDOM * by_read
+
+    def _steps_at_forks(self, line: int) -> list[tuple[int, int]]:
+        """The moves on the way to a line that are made where some hand leaves the path."""
+        steps = itertools.pairwise([0, *self.spot.lines.tree.path(line)])
+        return [(before, after) for before, after in steps if before in self._forks]
+
+    def _decides_again(self, line: int) -> bool:
+        """Whether the player has a decision at a line or below it."""
+        if self.spot.mover(line) == self.player:
+            return True
+        return any(map(self._decides_again, self.spot.lines.children(line)))

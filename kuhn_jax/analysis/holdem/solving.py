@@ -4,7 +4,6 @@ from typing import Any
 
 from kuhn_jax.core.game import Game
 from kuhn_jax.engine.solution import Solution
-from kuhn_jax.engine.solve import solve
 from kuhn_jax.solvers.default import default_solver
 
 USUAL_TOLERANCE = 1e-3  # Of the pot. Poker players count this exploitability as well solved.
@@ -28,5 +27,7 @@ def target_in_chips(game: Game, aim: float) -> Any:
 
 
 def usual_run(game: Game) -> Solution:
+    from kuhn_jax.engine.solve import solve  # A saved solution is shown without importing it.
+
     target = target_in_chips(game, usual_aim(game))
     return solve(game, default_solver(game), MOST_ITERATIONS, target_exploitability=target)

@@ -177,7 +177,8 @@ class Spot:
         self, table: Any, line: int, run_outs: "RunOuts", writeable: bool = False
     ) -> tuple[np.ndarray, np.ndarray]:
         """A view with the rows of a node that would start at each place, and the places that do."""
-        starts, length = self._first_rows(line, run_outs.dealt), self._rows_of_a_node(line)
+        starts = self.shape.nodes.first_rows(line, run_outs.dealt)
+        length = self._rows_of_a_node(line)
         stretch = table[starts.min() : starts.max() + length]
         return sliding_window_view(stretch, length, writeable=writeable), starts - starts.min()
 
@@ -187,25 +188,14 @@ class Spot:
     def lines_with(self, is_marked: np.ndarray, player: int) -> set[int]:
         """The player's lines that have a marked row in their table, on any cards."""
         marked, found = np.flatnonzero(is_marked), set()
-        dealt = [
-            np.concatenate([part.dealt for part in self.every_run_out(street)])
-            for street in range(len(self.street_names))
-        ]
+        nodes = self.shape.nodes
+        dealt = [nodes.run_outs(street) for street in range(len(self.street_names))]
         for line in np.flatnonzero(self.lines.tree.player == player).tolist():
-            starts = self._first_rows(line, dealt[self.street(line)])
+            starts = nodes.first_rows(line, dealt[self.street(line)])
             ends = starts + self._rows_of_a_node(line)
             if (np.searchsorted(marked, ends) > np.searchsorted(marked, starts)).any():
                 found.add(line)
         return found
-
-    def _first_rows(self, line: int, dealt: np.ndarray) -> np.ndarray:
-        tree, treeplex = self.shape.public.tree, self.shape.treeplexes[self.mover(line)]
-        points = [tree.infoset[self._nodes[line, tuple(own)]] for own in dealt.tolist()]
-        return (np.cumsum(treeplex.actions) - treeplex.actions)[points] * treeplex.hands
-
-    @functools.cached_property
-    def _nodes(self) -> dict[tuple, int]:
-        return {state: node for node, state in enumerate(self.shape.public.states)}
 
 
 class RunOuts:

@@ -4,13 +4,18 @@ A hand's *counterfactual value* is its payoff since the spot began, summed over 
 combos with the weights that reach the node. Divided by the sum of those weights, it is an EV.
 """
 
+import functools
+import itertools
 from typing import Any, NamedTuple
 
+import jax
 import numpy as np
 
 from kuhn_jax.analysis.holdem.play import ByAction, ByHand, Play
-from kuhn_jax.analysis.holdem.spot import DECK, RunOuts, Spot
+from kuhn_jax.analysis.holdem.spot import DECK, PLAYERS, RunOuts, Spot
 from kuhn_jax.core.tree import CHANCE, TERMINAL
+
+_MOST_ROWS_FOR_NUMPY = 10_000_000  # A larger policy repays compiling the walk.
 
 
 class Values(NamedTuple):
@@ -47,6 +52,29 @@ class EarlyValues:
             self._first_slot[line] = slots
             slots += DECK ** spot.street(line)
         self.arrays = arrays or [np.zeros((slots, 2, len(held))) for held in spot.held]
+
+    @classmethod
+    def of(cls, play: Play) -> "EarlyValues":
+        early = cls(play.spot)
+        if play.spot.shape.rows > _MOST_ROWS_FOR_NUMPY:
+            early._take_compiled_values(play)
+        else:
+            for player in PLAYERS:
+                Walk(play, player, early).from_the_start()
+        return early
+
+    def _take_compiled_values(self, play: Play) -> None:
+        """The solver's loops work in the policy's own precision, and weigh the values otherwise."""
+        from kuhn_jax.games.poker.holdem.node_values import node_values
+
+        spot, tables = play.spot, [np.asarray(table) for table in play.tables]
+        with jax.enable_x64(tables[0].dtype == np.float64):
+            played, best = (node_values(spot.game, tables, best=flag) for flag in (False, True))
+        for player, line in itertools.product(PLAYERS, self._first_slot):
+            street = spot.street(line)
+            scale = np.nan_to_num(ratio(spot.pairs * spot.deals(street), spot.weights[player]))
+            values = Values(scale * played[player][line], scale * best[player][line])
+            self.set(player, line, RunOuts(spot, spot.shape.nodes.run_outs(street)), values)
 
     def get(self, player: int, line: int, run_outs: RunOuts) -> Values:
         found = self.arrays[player][self._slots(line, run_outs)]
@@ -128,8 +156,7 @@ class Walk:
     def _other_move(self, line: int, run_outs: RunOuts, reach: ByHand) -> Values:
         moves = zip(self.spot.lines.children(line), self.play.strategy(line, run_outs))
         children = [self.values(child, run_outs, reach * share) for child, share in moves]
-        played, best = map(sum, zip(*children))
-        return Values(played, best)
+        return Values(*(functools.reduce(np.add, parts) for parts in zip(*children)))
 
 
 def ratio(part: Any, whole: Any) -> np.ndarray:

@@ -47,6 +47,7 @@ def node_facts(node: Node) -> dict[str, Any]:
     ]
     return _place_facts(node) | {
         "player": node.player,
+        "nash_conv": node.nash_conv,
         "locked": node.is_locked,
         "players": totals(node.ranges),
         "ranges": [node.range_text(player=player) for player in PLAYERS],

@@ -133,10 +133,12 @@ def cut(opened: Opened, node: str, output: Path) -> None:
     piece = report.cut(node)
     piece.save(output)
 
-    ev = report.ranges(node)[0].ev
+    here = report.node(node)
+    ev = numbers.amount(here.ranges[0].ev, here.pot, digits=6)
+    error = numbers.error_size(here.nash_conv, here.pot)
     pot, stack = (numbers.given(piece.arguments[name]) for name in ("pot", "stack"))
     say(f"Board {piece.arguments['board']}, pot {pot}, stacks {stack}")
-    say(f"In {opened.name}, OOP's EV at this node is {numbers.amount(ev, report.pot, 6)}.")
+    say(f"In {opened.name}, OOP's EV at this node is {ev}, to within {error}.")
     if piece.line:
         say(f'The new spot starts with the street, and locks lead it to --node "{piece.line}".')
     if piece.paid:

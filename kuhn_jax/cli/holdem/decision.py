@@ -16,7 +16,7 @@ from kuhn_jax.games.poker.holdem.cards import RANKS
 SEAT_NAMES = ("OOP", "IP")
 _FAINT = 5e-4  # Where less of a hand than this gets to a node, the hand is not shown.
 _ALWAYS = 0.995
-_SELDOM = 1e-4
+_ROUGH = 0.01  # Of the pot. A node that is more exploitable than this gets a warning.
 _CELL_WIDTH = 6
 
 
@@ -32,8 +32,9 @@ def show_decision(node: Node) -> None:
     seat = SEAT_NAMES[node.player]
     if node.line:
         say(f"{seat} after {node.line}, {how_often(node.reach)}", "bold")
-        show_stakes(node.board, node.pot, node.stacks, node.reach)
+        show_stakes(node.board, node.pot, node.stacks)
         show_totals(node.ranges, node.pot)
+        _warn_if_rough(node)
     else:
         say(f"{seat} opens", "bold")
     if node.is_locked:
@@ -44,11 +45,20 @@ def show_decision(node: Node) -> None:
         show_classes(node, player)
 
 
-def show_stakes(board: str, pot: float, stacks: Sequence[float], reach: float) -> None:
+def _warn_if_rough(node: Node) -> None:
+    exploitability = node.nash_conv / 2 / node.pot
+    if node.reach == 0:
+        say("Play never gets here, so the accuracy above says nothing about this node.")
+    elif exploitability > _ROUGH:
+        say(
+            f"From here on, exploitability is {percent(exploitability)} of the pot. For a closer "
+            "answer, solve this node alone: `kuhn-jax cut` writes its spot."
+        )
+
+
+def show_stakes(board: str, pot: float, stacks: Sequence[float]) -> None:
     behind = " and ".join(dict.fromkeys(map(numbers.given, stacks)))
     say(f"Board {board}, pot {numbers.given(pot)}, stacks {behind}")
-    if reach < _SELDOM:
-        say("Play hardly gets here, so the accuracy above says little about this node.")
     say()
 
 
@@ -95,7 +105,7 @@ def show_grid(node: Node) -> None:
     rows = np.reshape([cell(hand) for hand in node.by_hand()], (len(ranks), len(ranks)))
     say(line(" ", ranks), "bold")
     for rank, row in zip(ranks, rows):
-        say(line(rank, row))
+        say(line(rank, row.tolist()))
     say(
         "Each hand's commonest action, in % unless always. Suited hands are at the top right.",
         "dim",

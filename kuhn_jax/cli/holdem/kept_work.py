@@ -7,6 +7,7 @@ the user's own folders are never written to.
 import contextlib
 import dataclasses
 import hashlib
+import re
 import time
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,7 @@ from kuhn_jax.formats.saved.solutions import load_solution, write_solution
 
 MOST_FILES = 3
 MOST_DAYS = 14
+_OUR_NAME = re.compile(r"\.?[0-9a-f]{32}\.npz")
 _SECONDS_A_DAY = 24 * 60 * 60
 
 
@@ -65,7 +67,8 @@ def _clear_out(folder: Path) -> None:
     # Another command may be clearing the same folder.
     with contextlib.suppress(OSError):
         now = time.time()
-        days = {path: (now - path.stat().st_mtime) / _SECONDS_A_DAY for path in folder.iterdir()}
+        files = [path for path in folder.iterdir() if _OUR_NAME.fullmatch(path.name)]
+        days = {path: (now - path.stat().st_mtime) / _SECONDS_A_DAY for path in files}
         # A hidden file is still being written, or was left by a command that was killed meanwhile.
         whole = sorted(
             (path for path in days if not path.name.startswith(".")), key=days.__getitem__

@@ -71,7 +71,7 @@ def show_next_cards(table: NextCards) -> None:
         return [figures.card, *evs, *map(percent, (*figures.equities, *figures.frequencies))]
 
     say(f"Each {table.street} after {table.line}, {decision.how_often(table.reach)}", "bold")
-    decision.show_stakes(table.board, table.pot, table.stacks, table.reach)
+    decision.show_stakes(table.board, table.pot, table.stacks)
     header = [
         table.street,
         *(f"{seat} EV" for seat in SEAT_NAMES),

@@ -11,7 +11,7 @@ from kuhn_jax.cli import terminal
 from kuhn_jax.display import numbers
 from kuhn_jax.engine.progress import Progress
 
-_QUIET_SECONDS = 2  # A solve that is over sooner shows nothing.
+_QUIET_SECONDS = 2.0  # A solve that is over sooner shows nothing.
 _LONGEST_GAP_IN_A_LOG = 30  # seconds
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from kuhn_jax.analysis.central import central
-from kuhn_jax.analysis.holdem.report import spot_report
+from kuhn_jax.analysis.holdem.opening import spot_report
 from kuhn_jax.core.game import Game
 from kuhn_jax.core.tree import CHANCE
 from kuhn_jax.games.poker.holdem import cards
