@@ -126,8 +126,6 @@ def init(
 
 def schema() -> None:
     """Print the JSON Schema of configs, for editors."""
-    from kuhn_jax.sweep.config.model import Config
+    from kuhn_jax.sweep.config.schema import json_schema
 
-    terminal.print_json(
-        {"$schema": "https://json-schema.org/draft/2020-12/schema", **Config.model_json_schema()}
-    )
+    terminal.print_json(json_schema())

@@ -38,7 +38,8 @@ def find(file: YamlFile) -> str:
     if _RESULTS.is_dir():
         for folder in sorted(_RESULTS.iterdir()):
             is_candidate = folder.name == name or folder.name.startswith(f"{name}-")
-            if is_candidate and folder.is_dir() and (stored := manifest.parsed(Store(folder))):
+            stored = manifest.parsed(Store(folder)) if is_candidate and folder.is_dir() else None
+            if stored:
                 taken[folder] = stored
 
     for belongs in (_is_its_config, _has_moved_here):
@@ -53,18 +54,20 @@ def find(file: YamlFile) -> str:
 
 def reserve(file: YamlFile) -> str:
     """Like `find`, and a new folder is marked as the config's before another sweep can take it."""
-    while not os.path.lexists(folder := find(file)):
+    while True:
+        folder = find(file)
+        if os.path.lexists(folder):
+            return folder
         # Renaming is atomic, and fails if another sweep has just put a manifest there.
         store = Store(_RESULTS / f".{uuid.uuid4().hex}")
         manifest.write(store, origin(file, store))
         try:
             os.rename(store.root, folder)
-            break
+            return folder
         except OSError as error:
             shutil.rmtree(store.root)
             if not os.path.lexists(folder):
                 raise StoreError(f"cannot write {folder}: {error.strerror}") from error
-    return folder
 
 
 def _is_its_config(file: YamlFile, folder: Path, stored: dict[str, Any]) -> bool:

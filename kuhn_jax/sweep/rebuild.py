@@ -50,7 +50,8 @@ class Rebuilder:
         if not selection.axes:  # Then the games' and solvers' hashes are not stored.
             grid = grid or Grid(*self._config)
             selection = grid.selection
-        if not len(rows := np.flatnonzero(selection.ids == self._id(run_id))):
+        rows = np.flatnonzero(selection.ids == self._id(run_id))
+        if not len(rows):
             raise InputError(f"the config no longer gives the run {run_id}: a file has changed")
         game_row, solver_row, *_ = selection.rows(rows[:1])
         (stored,) = (game_row if kind == "game" else solver_row).to_pylist()
@@ -84,30 +85,36 @@ class Rebuilder:
         return solver
 
     def solution(self, run_id: str) -> Solution:
-        game, run = self.variant("game", run_id), self._id(run_id)
-        if not (rows := self.reader.runs({"run_id": run_id}).to_pylist()):
+        """From the run's state if that is stored, and else from its policy."""
+        game, wanted = self.variant("game", run_id), self._id(run_id)
+        rows = self.reader.runs({"run_id": run_id}).to_pylist()
+        if not rows:
             raise InputError(f"the run {run_id} is not solved yet")
-        for part, table in self.reader.rows("state", run):
-            stored = {k: x[0] for k, x in tables.unpacked(table, part.facts["forms"]).items()}
-            return _from_state(game, self._solver(game, rows[0], part.facts), rows[0], stored)
+        run = rows[0]
+        for part, table in self.reader.rows("state", wanted):
+            arrays = tables.unpacked(table, part.facts["forms"])
+            stored = {name: array[0] for name, array in arrays.items()}
+            return _from_state(game, self._solver(game, run, part.facts), run, stored)
 
-        if len(table := self.reader.table("policies", run)) < game.shape.rows:
-            status = rows[0]["status"]
-            cause = "add policies to `save`" if status == "ok" else f"its status is: {status}"
+        table = self.reader.table("policies", wanted)
+        if len(table) < game.shape.rows:
+            cause = "add policies or state to `save`"
+            if run["status"] != "ok":
+                cause = f"its status is: {run['status']}"
             raise InputError(f"the run {run_id} has no stored policy; {cause}")
         ends = np.cumsum([treeplex.size for treeplex in game.shape.treeplexes])[:-1]
         policy = Policy(np.split(table["probability"].to_numpy(), ends), game.shape)
-        history = _history(game, rows[0], self.reader.table("curves", run))
-        solution = from_history(history, policy, None, None)  # type: ignore[arg-type]
+        history = _history(game, run, self.reader.table("curves", wanted))
+        solution = from_history(history, policy, None, None)
         return dataclasses.replace(solution, note=convergence_note(game, None))
 
     def _id(self, run_id: str) -> np.ndarray:
-        found = np.array([int(x, 16) for x in re.findall("^[0-9a-f]{16}$", str(run_id))], np.uint64)
-        if not ids.contains(self.reader.selection.wanted, found).any():
-            raise InputError(
-                f"{self.reader.store.url} has no run {run_id!r}; see the column run_id"
-            )
-        return found
+        """The id of one of the folder's runs, as an array of one number."""
+        if re.fullmatch("[0-9a-f]{16}", str(run_id)):
+            found = np.array([int(run_id, 16)], np.uint64)
+            if ids.contains(self.reader.selection.wanted, found).any():
+                return found
+        raise InputError(f"{self.reader.store.url} has no run {run_id!r}; see the column run_id")
 
     @functools.cached_property
     def _config(self) -> Any:
@@ -143,7 +150,8 @@ def _find(families: list[Family], stored: dict[str, Any], by_parameters: bool) -
         if by_parameters and not matches.any():
             rebuilt = family.columns(every).to_pylist()
             matches = np.array([_agree(parameters, stored) for parameters in rebuilt])
-        if len(index := np.flatnonzero(matches)):
+        index = np.flatnonzero(matches)
+        if len(index):
             return jax.tree.map(lambda x: x[0], family.build(index[:1]))
     return None
 
@@ -163,21 +171,26 @@ def _changed(kind: str, name: str, run_id: str) -> InputError:
 
 
 def _history(game: Game, row: dict[str, Any], curves: pa.Table) -> History:
-    found = {x: curves[x].to_numpy() for x in curves.column_names[1:] if not curves[x].null_count}
-    if not len(curves):
-        found = {x: np.array([row[x]], row["dtype"]) for x in ("value", "exploitability")}
-        found["iteration"] = np.array([row["stopped_at"] or row["iterations"]])
-    figures = [found.pop(name) for name in History._fields[:3]]
-    return History(*figures, figures[-1] * game.players, metrics=found)
+    """From the run's curves. If none were saved, its last figures make a history of one point."""
+    if len(curves):
+        names = [x for x in curves.column_names if x != "run_id" and not curves[x].null_count]
+        columns = {name: curves[name].to_numpy() for name in names}
+    else:
+        columns = {x: np.array([row[x]], row["dtype"]) for x in ("value", "exploitability")}
+        columns["iteration"] = np.array([row["stopped_at"] or row["iterations"]])
+    iteration, value = columns.pop("iteration"), columns.pop("value")
+    exploitability = columns.pop("exploitability")
+    return History(iteration, value, exploitability, exploitability * game.players, metrics=columns)
 
 
 def _from_state(game: Game, solver: Any, row: dict[str, Any], stored: dict[str, Any]) -> Solution:
-    has_joint_play = "metric cce_gap" in stored
+    # This metric adds the sums of joint play to the solver's state.
+    shaping_metrics = ["cce_gap"] if "metric cce_gap" in stored else []
     with jax.enable_x64(row["dtype"] == "float64"):
-        setup = Setup(game, solver, metrics=Metrics(as_metrics(["cce_gap"] * has_joint_play)))
-        runs = flatten_runs(setup, key_words(0), row["iterations"])[0]
+        setup = Setup(game, solver, metrics=Metrics(as_metrics(shaping_metrics)))
+        runs, _ = flatten_runs(setup, key_words(0), row["iterations"])
     form = runs.traced_solver.state
-    steps, value, gap = (stored[name] for name in ("iterations", "value", "nash_conv"))
+    steps, value, gap = stored["iterations"], stored["value"], stored["nash_conv"]
     own = form.build(own_state(stored, setup, form))
     state = State(own, steps[-1], solver, Uncompared(row["iterations"]), game.shape)
     metrics = {k.removeprefix("metric "): x for k, x in stored.items() if k.startswith("metric ")}

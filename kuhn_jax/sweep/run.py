@@ -115,14 +115,18 @@ class Sweep:
 
     def local_device(self, wanted: str | None) -> str | None:
         """The kind of device for what is left to solve on this machine; None for JAX's default."""
-        if wanted is not None:
-            return wanted
+        if wanted is None and belongs_on_cpu(self._work_left):
+            return "cpu"
+        return wanted
+
+    @property
+    def _work_left(self) -> list[Work]:
         left = []
         for group in self.grid.groups:
             solves = self.backlog.solves_left(group)
             if solves and not group.error:
                 left.append(Work(group.shape, solves, group.iterations))
-        return "cpu" if belongs_on_cpu(left) else None
+        return left
 
     def run(
         self,
@@ -148,6 +152,9 @@ class Sweep:
         # The largest games go first, so that no worker is left alone with one at the end.
         groups = sorted(self.grid.groups, key=lambda x: 0 if x.error else -x.shape.work)
         with contextlib.closing(executor), self._stopping(stop), contextlib.suppress(StoppedError):
+            shapes = [work.shape for work in self._work_left]
+            if shapes:
+                executor.make_room_for(max(shapes, key=lambda shape: shape.rows))
             claimed = self._claim(executor.description)
             self.reader = Reader(self.parts, claimed, self.grid.selection)
             with self._timed("running"):

@@ -5,11 +5,12 @@ import jsonschema
 import pytest
 from ruamel.yaml import YAML
 
-from kuhn_jax.sweep.config.model import Config, load_config
+from kuhn_jax.sweep.config.model import load_config
+from kuhn_jax.sweep.config.schema import json_schema
 from kuhn_jax.sweep.plan.grid import Grid, Shard
 from tests.helpers import ROOT
 
-SCHEMA = Config.model_json_schema()
+SCHEMA = json_schema()
 CLEAN = """\
 iterations: 10000
 games:

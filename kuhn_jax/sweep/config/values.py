@@ -13,7 +13,7 @@ from kuhn_jax.core.errors import InputError
 from kuhn_jax.formats.yaml_file import Key, numeric
 
 MAX_STEPS = 10_000_000
-_DIGITS = 12  # a range is rounded, so that 0.1 * 3 is the same run as 0.3
+_DIGITS = 12  # A range is rounded to these, so that 0.1 * 3 is the same run as 0.3.
 
 Number = (
     float | Annotated[str, Field(pattern=r"^\s*[-+]?([\d_.]+([eE][-+]?\d+)?|\d+/\d+|\.?inf)\s*$")]
@@ -26,6 +26,13 @@ def read_by(read: Callable[[str, Any], Any], written: Any) -> Any:
     return pydantic.PlainValidator(
         lambda value, info: read(info.field_name, value), json_schema_input_type=written
     )
+
+
+def as_list(value: Any) -> list[Any]:
+    """A list as it is, one value as a list of one, and None as an empty list."""
+    if value is None:
+        return []
+    return value if isinstance(value, list) else [value]
 
 
 def one_or_list(kind: Any) -> Any:
@@ -42,12 +49,15 @@ def word(allowed: Iterable[str]) -> Any:
 def problem(error: pydantic.ValidationError, model: type[pydantic.BaseModel]) -> tuple[Key, str]:
     """The place and the cause of the first mistake. An unknown key may explain a missing one."""
     found = min(error.errors(), key=lambda x: x["type"] != "extra_forbidden")
-    key, known = found["loc"], [field.alias or name for name, field in model.model_fields.items()]
+    key = found["loc"]
     if found["type"] == "extra_forbidden":
+        known = [field.alias or name for name, field in model.model_fields.items()]
         return key, checks.unknown("key", key[-1], known)
     if found["type"] == "value_error":
         return key, str(found["ctx"]["error"])
-    return key, f"needs `{key[-1]}`" if found["type"] == "missing" else f"{key[0]}: {found['msg']}"
+    if found["type"] == "missing":
+        return key, f"needs `{key[-1]}`"
+    return key, f"{key[0]}: {found['msg']}"
 
 
 class Range(pydantic.BaseModel, extra="forbid"):
@@ -62,30 +72,40 @@ class Range(pydantic.BaseModel, extra="forbid"):
 
 
 def expand_range(name: str, written: dict[str, Any], whole: bool) -> np.ndarray:
-    """The values of a `Range`."""
-    try:
-        first, last, steps, log = dict(Range.model_validate(written)).values()
-    except pydantic.ValidationError as error:
-        cause = problem(error, Range)[1]
-        hint = "; `steps` counts the values" * cause.startswith("unknown")
-        raise InputError(f"the range of {name}{':' * bool(hint)} {cause}{hint}") from None
-    if steps is None and (log or not whole):
+    """The values of a `Range`, as `whole` numbers or as floats."""
+    given = _read_range(name, written)
+    if given.steps is None and (given.log or not whole):
         raise InputError(f"the range of {name} needs `steps`")
+    written_ends = [given.first, given.to]
     if whole:
-        first, last = (checks.count(name, end, -(2**53), 2**53) for end in (first, last))
-    ends = checks.real(f"the range of {name}", [first, last], above=0 if log else None)
+        written_ends = [checks.count(name, end, -(2**53), 2**53) for end in written_ends]
+    ends = checks.real(f"the range of {name}", written_ends, above=0 if given.log else None)
     if ends.shape != (2,):
         raise InputError(f"the range of {name} needs one number for `from` and one for `to`")
-    steps = steps or checks.count("steps", int(np.ptp(ends)) + 1, 1, MAX_STEPS)
-    values = (np.geomspace if log else np.linspace)(ends[0], ends[1], steps)
+
+    steps = given.steps or checks.count("steps", int(np.ptp(ends)) + 1, 1, MAX_STEPS)
+    spaced = np.geomspace if given.log else np.linspace
+    values = spaced(ends[0], ends[1], steps)
     if not whole:
-        size = abs(values) if log else np.maximum(abs(values), abs(ends).max() * 1e-3)
-        scale = 10.0 ** (_DIGITS - np.ceil(np.log10(np.maximum(size, 1e-290))))
+        # An even range may pass through 0, where a value's own size says nothing of its rounding.
+        sizes = abs(values) if given.log else np.maximum(abs(values), abs(ends).max() * 1e-3)
+        scale = 10.0 ** (_DIGITS - np.ceil(np.log10(np.maximum(sizes, 1e-290))))
         values[1:-1] = (np.round(values * scale) / scale)[1:-1]
         return values
-    if not log and len(broken := values[abs(values - values.round()) > 1e-6]):
-        raise InputError(f"{name} must be whole numbers, but its range gives {broken[0]:g}")
+    fractions = values[abs(values - values.round()) > 1e-6]
+    if len(fractions) and not given.log:
+        raise InputError(f"{name} must be whole numbers, but its range gives {fractions[0]:g}")
     return values.round().astype(np.int64)
+
+
+def _read_range(name: str, written: dict[str, Any]) -> Range:
+    try:
+        return Range.model_validate(written)
+    except pydantic.ValidationError as error:
+        _, cause = problem(error, Range)
+    if cause.startswith("unknown"):
+        raise InputError(f"the range of {name}: {cause}; `steps` counts the values")
+    raise InputError(f"the range of {name} {cause}")
 
 
 def counts(name: str, written: Any, low: int = 1, high: int = 2**31 - 1) -> tuple[int, ...]:

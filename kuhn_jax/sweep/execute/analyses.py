@@ -1,5 +1,7 @@
 """Figures that belong to a game rather than to a run, computed once for each game."""
 
+import math
+import operator
 from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any, NamedTuple
@@ -18,56 +20,66 @@ from kuhn_jax.sweep.plan.variants import Family, build
 
 Columns = dict[str, np.ndarray]
 _REMEMBERED = 20_000
+_HISTORIES_AT_ONCE = 2**22
+_GAMES_AT_ONCE = 256
 
 
 def _exact(family: Family, index: np.ndarray) -> Columns:
     from kuhn_jax.exact.faces import first_action_range
     from kuhn_jax.exact.linear_program import SequenceForm
 
-    def one(game: Game) -> list[float]:
+    def figures(game: Game) -> tuple[float, float, float]:
         form = SequenceForm.of(game)
-        check: Any = [np.nan] * 2
-        if isinstance(game.shape, RanksShape) and game.shape.opens_or_not:
-            lock = locks(game)[0]
-            check = first_action_range(form) if lock is None or lock[0] < 0 else [lock[0]] * 2
-        return [form.value, 1 - check[1], 1 - check[0]]
+        if not (isinstance(game.shape, RanksShape) and game.shape.opens_or_not):
+            return form.value, np.nan, np.nan
+        # The first action is the weakest hand's check, and that hand bluffs the rest of the time.
+        lock = locks(game)[0]
+        if lock is not None and lock[0] >= 0:
+            least_check = most_check = lock[0]
+        else:
+            least_check, most_check = first_action_range(form)
+        return form.value, 1 - most_check, 1 - least_check
 
     games = family.build(index)
-    rows = [one(jax.tree.map(lambda x, k=k: x[k], games)) for k in range(len(index))]
+    rows = [figures(jax.tree.map(operator.itemgetter(k), games)) for k in range(len(index))]
     return dict(zip(("exact_value", "bluff_low", "bluff_high"), np.transpose(rows)))
 
 
 def _gradient(family: Family, index: np.ndarray) -> Columns:
     from kuhn_jax.autodiff.value import game_value
 
-    # Any rake ends the zero sum, so the value has no slope in it.
-    rakes = ("rake", "rake_cap") if family.source.built_in else ()
-    at = {name: x for name, x in family.differentiable().items() if name not in rakes}
-    if family.source.built_in:
-        at = {
-            name: np.broadcast_to(x, (len(index), *x.shape)) for name, x in at.items()
-        } | family.traced(index)
-    fixed = family.fixed | {name: at.pop(name) for name in rakes if name in at}
-    if not at:
+    point, fixed = family.differentiable(), dict(family.fixed)
+    if family.source.built_in:  # It builds all variants at once. A user's family has only one.
+        point = {name: np.broadcast_to(x, (len(index), *x.shape)) for name, x in point.items()}
+        point |= family.traced(index)
+        for name in {"rake", "rake_cap"} & point.keys():
+            # Any rake ends the zero sum, so the value has no slope in it.
+            point.pop(name)
+        fixed |= {name: x for name, x in family.traced(index).items() if name not in point}
+    if not point:
         return {}
-    slopes = jax.grad(lambda at: game_value(build(family.source, **(fixed | at))).sum())(at)
-    return {
-        f"dvalue_d{name}": np.asarray(x if family.source.built_in else x[None])
-        for name, x in slopes.items()
-    }
+
+    def total_value(point: dict[str, Any]) -> Any:
+        return game_value(build(family.source, **(fixed | point))).sum()
+
+    slopes = jax.grad(total_value)(point)
+    if not family.source.built_in:
+        slopes = {name: slope[None] for name, slope in slopes.items()}
+    return {f"dvalue_d{name}": np.asarray(slope) for name, slope in slopes.items()}
 
 
 def _skill_luck(family: Family, index: np.ndarray) -> Columns:
-    from kuhn_jax.analysis.skill.leverage import skill_luck
+    from kuhn_jax.analysis.skill.leverage import SkillLuck, skill_luck
 
-    size = int(np.clip(2**22 // len(family.example.shape.tree.parent), 1, 256))
-    size = min(size, 1 << (len(index) - 1).bit_length())
-    # Batches of one size share a program.
-    padded = np.resize(index, -(-len(index) // size) * size).reshape(-1, size)
-    results = [skill_luck(family.build(batch)) for batch in padded]
+    # Batches of one size share a program. So the last is padded, and a few games are rounded up.
+    histories = len(family.example.shape.tree.parent)
+    size = int(np.clip(_HISTORIES_AT_ONCE // histories, 1, _GAMES_AT_ONCE))
+    size = min(size, 2 ** math.ceil(math.log2(len(index))))
+    batches = np.resize(index, (math.ceil(len(index) / size), size))
+    results = [skill_luck(family.build(batch)) for batch in batches]
     return {
-        name: np.concatenate(parts)[: len(index)]
-        for name, parts in zip(results[0]._fields, zip(*results))
+        name: np.concatenate([getattr(result, name) for result in results])[: len(index)]
+        for name in SkillLuck._fields
     }
 
 
@@ -113,22 +125,26 @@ def analyse(name: str, families: list[tuple[Family, np.ndarray]], slopes: str) -
     if len(_results) > _REMEMBERED:
         _results.clear()
     for family, index in families:
-        keys = [(name, is_x64(), slopes, game) for game in family.hashes(index).tolist()]
-        mine = [Future[_Row]() for _ in index]
-        futures = list(map(_results.setdefault, keys, mine))
-        new = [k for k, future in enumerate(futures) if future is mine[k]]
-        for k, row in zip(new, _rows(name, family, index[new])):
-            mine[k].set_result(row)
-            if row.is_broken:
-                _results.pop(keys[k], None)
-        for future in futures:
-            rows.append(row := future.result())
-            if row.cause:
-                notes.append(f"No {name} analysis of {family.source.name}: {row.cause}.")
+        own = _shared_rows(name, family, index, slopes)
+        rows += own
+        notes += [f"No {name} analysis of {family.source.name}: {x.cause}." for x in own if x.cause]
     columns = dict.fromkeys(column for row in rows for column in row.figures)
     arrays = {x: pa.array([row.figures.get(x) for row in rows], from_pandas=True) for x in columns}
     table = pa.table(arrays) if arrays else None
     return Analysed(name, table, list(dict.fromkeys(notes)), any(row.is_broken for row in rows))
+
+
+def _shared_rows(name: str, family: Family, index: np.ndarray, slopes: str) -> list[_Row]:
+    keys = [(name, is_x64(), slopes, game) for game in family.hashes(index).tolist()]
+    # Whoever puts a future in first must fill it. `setdefault` settles that without a lock.
+    offered = [Future[_Row]() for _ in keys]
+    futures = [_results.setdefault(key, future) for key, future in zip(keys, offered)]
+    mine = [k for k, future in enumerate(futures) if future is offered[k]]
+    for k, row in zip(mine, _rows(name, family, index[mine])):
+        futures[k].set_result(row)
+        if row.is_broken:
+            _results.pop(keys[k], None)
+    return [future.result() for future in futures]
 
 
 def is_note_on(name: str, note: str) -> bool:
@@ -141,7 +157,8 @@ def _rows(name: str, family: Family, index: np.ndarray) -> list[_Row]:
         columns = _ANALYSES[name](family, index) if len(index) else {}
         return [_Row({key: x[k].tolist() for key, x in columns.items()}) for k in range(len(index))]
     except Exception as error:
-        if len(index) > 1 and not (isinstance(error, TooLargeError) or family.example.players > 2):
+        is_common_to_all = isinstance(error, TooLargeError) or family.example.players > 2
+        if len(index) > 1 and not is_common_to_all:
             return [row for half in np.array_split(index, 2) for row in _rows(name, family, half)]
         # An `InputError` says that the analysis does not apply to the game, and that will stay so.
         is_broken = not isinstance(error, InputError)

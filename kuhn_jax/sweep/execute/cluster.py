@@ -4,17 +4,18 @@ import contextlib
 import functools
 import itertools
 import logging
+import platform
 import threading
 import time
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 
 from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.shape import Shape
 from kuhn_jax.engine.devices import devices_of
-from kuhn_jax.sweep.execute.local import check_cards, lanes_on
+from kuhn_jax.sweep.execute.local import check_cards, lanes_on, solves_at_once
 from kuhn_jax.sweep.execute.saving import Saver
 from kuhn_jax.sweep.execute.worker import Tally, Worker
 from kuhn_jax.sweep.plan import traces
@@ -34,7 +35,25 @@ class StoppedError(Exception):
     """The sweep was told to stop while it had no worker to tell."""
 
 
+class _Orders(NamedTuple):
+    """What a worker is told with every chunk.
+
+    Attributes:
+        url: the results folder.
+        kind: that of the device to use, or None for the worker's default.
+        halt: the name of the event that stops the sweep.
+        per_host: how many chunks may be in one machine's memory at once; None for any number.
+    """
+
+    url: str
+    kind: str | None
+    halt: str
+    per_host: int | None
+
+
 class Cluster:
+    """Runs chunks on the workers of the scheduler at `address`, until they end or `stop` is set."""
+
     def __init__(
         self,
         parts: Parts,
@@ -50,9 +69,11 @@ class Cluster:
             raise InputError('--scheduler needs Dask: pip install "dask[distributed]"') from None
         self.parts, self.settings, self.kind, self.stop = parts, settings, kind, stop
         self.address, self.wait, self._closing = address, wait, contextlib.ExitStack()
+        self._per_host: int | None = None
+        # These loggers would bury our one line about a lost cluster under tracebacks.
         for log in map(logging.getLogger, ("distributed.client", "distributed.batched", "asyncio")):
             self._closing.callback(log.setLevel, log.level)
-            log.setLevel(logging.CRITICAL)  # they would bury our one line under tracebacks
+            log.setLevel(logging.CRITICAL)
         try:
             self.client = distributed.Client(
                 address, timeout=_CONNECT_SECONDS, set_as_default=False
@@ -70,68 +91,84 @@ class Cluster:
     def lanes(self, shape: Shape, solves: int, left: int) -> int:
         return self._ask(_lanes, self.settings.dtype, shape, solves, left, self._threads())
 
-    def _ask(self, function: Callable[..., Any], *arguments: Any) -> Any:
-        """`function(kind, *arguments)` on any worker."""
-        self._threads()
-        task = functools.partial(_with_checked_cards, self.settings.engine, function, self.kind)
-        future = self.client.submit(task, *arguments, pure=False, retries=RETRIES, priority=1)
-        while (found := _fetched(future)) is None:
-            if self.stop.wait(_POLL_SECONDS / 10):
-                raise StoppedError
-            self._threads()
-        if isinstance(found, Exception):
-            self._threads()
-            raise found
-        return found
-
-    def _threads(self) -> int:
-        """How many the workers have, once there is a worker."""
-        for attempt in itertools.count():
-            try:
-                ask = self.client.scheduler.ncores
-                threads = sum(self.client.sync(ask, callback_timeout=_CONNECT_SECONDS).values())
-            except Exception:
-                raise OSError(f"lost the Dask scheduler at {self.address}. {_GO_ON}") from None
-            if threads:
-                break
-            if not attempt:
-                deadline = time.monotonic() + self.wait
-                message = "Waiting up to %g s for a Dask worker to join %s."
-                logging.getLogger("kuhn_jax").warning(message, self.wait, self.address)
-            if self.stop.wait(_POLL_SECONDS):
-                raise StoppedError
-            if time.monotonic() > deadline:
-                raise OSError(f"no Dask worker joined {self.address} in {self.wait:g} s. {_GO_ON}")
-        return threads
+    def make_room_for(self, shape: Shape) -> None:
+        """Have the workers of one machine take turns, if it cannot hold a game for each."""
+        at_once = self._ask(_solves_at_once, self.settings.dtype, shape)
+        if at_once and at_once < self._threads():
+            self._per_host = at_once
 
     def run(self, groups: list[Iterator[Chunk]], advance: Callable[[float], None]) -> Tally:
         """Keep a few chunks queued for each worker. Dask moves a dead worker's chunks to others."""
         chunks, tally, store = itertools.chain(*groups), Tally(), self.parts.store
-        running: dict[Any, Chunk] = {}
         url = store.root if store.is_local else store.url
-        task = functools.partial(_solve, url, self.kind, self._halt.name)
+        task = functools.partial(_solve, _Orders(url, self.kind, self._halt.name, self._per_host))
+        running: dict[Any, Chunk] = {}
         while True:
-            done = {x: found for x in running if (found := _fetched(x)) is not None}
-            threads = self._threads()  # so that a lost scheduler fails no run
-            for future, found in done.items():
-                chunk = running.pop(future)
-                if isinstance(found, StoreError):
-                    raise found
-                if isinstance(found, Exception):
-                    saver = Saver(self.parts, chunk, tally.timing)
-                    saver.fail(f"{type(found).__name__}: {found}")
-                else:
-                    tally += found
-                advance(len(chunk.ids))
+            results = {future: _fetched(future) for future in running}
+            threads = self._threads()  # This comes first, so that a lost scheduler fails no run.
+            for future, result in results.items():
+                if result is not None:
+                    chunk = running.pop(future)
+                    tally += self._settled(chunk, result)
+                    advance(len(chunk.ids))
             if self.stop.is_set():
-                self._halt.set()  # workers save what they have and return
-            room = 0 if self.stop.is_set() else max(2 * threads - len(running), 0)
-            with contextlib.suppress(StoppedError):
-                for chunk in itertools.islice(chunks, room):
-                    running[self.client.submit(task, chunk, pure=False, retries=RETRIES)] = chunk
+                self._halt.set()  # The workers then save what they have, and return.
+            else:
+                with contextlib.suppress(StoppedError):
+                    for chunk in itertools.islice(chunks, max(2 * threads - len(running), 0)):
+                        future = self.client.submit(task, chunk, pure=False, retries=RETRIES)
+                        running[future] = chunk
             if not running:
                 return tally
             time.sleep(_POLL_SECONDS)
+
+    def _settled(self, chunk: Chunk, result: Tally | Exception) -> Tally:
+        """A chunk that failed on every try is saved as failed runs."""
+        if isinstance(result, Tally):
+            return result
+        if isinstance(result, StoreError):
+            raise result
+        tally = Tally()
+        Saver(self.parts, chunk, tally.timing).fail(f"{type(result).__name__}: {result}")
+        return tally
+
+    def _ask(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        """`function(kind, *arguments)` on any worker. It must not return None."""
+        self._threads()
+        task = functools.partial(_with_checked_cards, self.settings.engine, function, self.kind)
+        future = self.client.submit(task, *arguments, pure=False, retries=RETRIES, priority=1)
+        while True:
+            result = _fetched(future)
+            self._threads()  # A lost cluster is reported in our words, and not in Dask's.
+            if isinstance(result, Exception):
+                raise result
+            if result is not None:
+                return result
+            if self.stop.wait(_POLL_SECONDS / 10):
+                raise StoppedError
+
+    def _threads(self) -> int:
+        """How many threads the workers have. If there is no worker, this waits for one."""
+        threads = self._threads_now()
+        if threads:
+            return threads
+        message = "Waiting up to %g s for a Dask worker to join %s."
+        logging.getLogger("kuhn_jax").warning(message, self.wait, self.address)
+        deadline = time.monotonic() + self.wait
+        while not threads:
+            if self.stop.wait(_POLL_SECONDS):
+                raise StoppedError
+            if time.monotonic() > deadline:
+                raise OSError(f"no Dask worker joined {self.address} in {self.wait:g} s. {_GO_ON}")
+            threads = self._threads_now()
+        return threads
+
+    def _threads_now(self) -> int:
+        try:
+            ask = self.client.scheduler.ncores
+            return sum(self.client.sync(ask, callback_timeout=_CONNECT_SECONDS).values())
+        except Exception:
+            raise OSError(f"lost the Dask scheduler at {self.address}. {_GO_ON}") from None
 
     def close(self) -> None:
         self._closing.close()
@@ -139,10 +176,16 @@ class Cluster:
 
 def _fetched(future: Any) -> Any:
     """A task's result or exception, or None for now. A finished one may be lost with its worker."""
+    if not future.done():
+        return None
     try:
-        return future.result(timeout=_FETCH_SECONDS) if future.done() else None
+        return future.result(timeout=_FETCH_SECONDS)
     except Exception as error:
-        return None if isinstance(error, TimeoutError) and future.status != "error" else error
+        is_being_redone = isinstance(error, TimeoutError) and future.status != "error"
+        return None if is_being_redone else error
+
+
+# What follows runs on the workers.
 
 
 class _Halt:
@@ -176,20 +219,37 @@ def _lanes(kind: str | None, dtype: str, shape: Shape, solves: int, left: int, t
         return lanes_on(devices_of(kind), shape, solves, left, threads)
 
 
-def _solve(url: str, kind: str | None, halt: str, chunk: Chunk) -> Tally:
-    if not (store := Store(url)).names():
-        raise StoreError(f"a worker cannot see {url}; use a shared disk or a bucket as the output")
-    check_cards(kind, chunk.settings.engine)
+def _solves_at_once(kind: str | None, dtype: str, shape: Shape) -> int:
+    """It is 0 where there is no limit."""
+    with jax.enable_x64(dtype == "float64"):
+        return solves_at_once(devices_of(kind), shape) or 0
+
+
+def _solve(orders: _Orders, chunk: Chunk) -> Tally:
+    store = Store(orders.url)
+    if not store.names():
+        advice = "use a shared disk or a bucket as the output"
+        raise StoreError(f"a worker cannot see {orders.url}; {advice}")
+    check_cards(orders.kind, chunk.settings.engine)
     _check_code(chunk)
-    worker = Worker(Parts(store), devices_of(kind)[0], _Halt(halt))
-    worker.run(chunk)
+    worker = Worker(Parts(store), devices_of(orders.kind)[0], _Halt(orders.halt))
+    with _turn_on_this_host(orders):
+        worker.run(chunk)
     return worker.tally
+
+
+def _turn_on_this_host(orders: _Orders) -> Any:
+    from distributed import Semaphore
+
+    if orders.per_host is None:
+        return contextlib.nullcontext()
+    return Semaphore(orders.per_host, name=f"{orders.halt}-{platform.node()}")
 
 
 def _check_code(chunk: Chunk) -> None:
     """Refuse to store results under the ids of other code than this worker would run."""
     settings = chunk.settings
-    if settings.token is None or isinstance(chunk.setup, str):
+    if settings.token is None or chunk.setup is None:
         return
     game, solver = jax.tree.map(lambda x: x[0], (chunk.setup.game, chunk.setup.hyperparameters))
 

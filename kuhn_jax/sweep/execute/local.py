@@ -9,6 +9,7 @@ from typing import Any
 import jax
 
 from kuhn_jax.core.shape import Shape
+from kuhn_jax.engine import memory
 from kuhn_jax.engine.devices import cores, devices_of, tile_lanes
 from kuhn_jax.engine.gpu.checkup import check_new_cards
 from kuhn_jax.sweep.execute.worker import Tally, Worker
@@ -35,6 +36,17 @@ def lanes_on(devices: list[Any], shape: Shape, solves: int, left: int, machines:
     return tile_lanes(shape, max(left, 1), devices[0], len(devices) * machines)
 
 
+def solves_at_once(devices: list[Any], shape: Shape) -> int | None:
+    """How many games of this shape the host's memory holds together; None on an accelerator.
+
+    A game that does not fit at all is refused. Each is counted twice, since writing or reading a
+    checkpoint copies its tables.
+    """
+    if devices[0].platform != "cpu":
+        return None
+    return max(memory.solves_that_fit(shape) // 2, 1)
+
+
 def _threads_for(devices: list[Any]) -> int:
     if devices[0].platform == "cpu":
         return max(cores(), len(devices))
@@ -58,6 +70,12 @@ class Local:
         self.parts, self.settings, self.stop = parts, settings, stop
         self.devices = devices_of(kind)
         self.description = describe(self.devices)
+        self._threads = _threads_for(self.devices)
+
+    def make_room_for(self, shape: Shape) -> None:
+        """Use no more threads than the memory allows, if each solved a game of this shape."""
+        with jax.enable_x64(self.settings.dtype == "float64"):
+            self._threads = min(self._threads, solves_at_once(self.devices, shape) or self._threads)
 
     def lanes(self, shape: Shape, solves: int, left: int) -> int:
         with jax.enable_x64(self.settings.dtype == "float64"):
@@ -74,9 +92,8 @@ class Local:
                 worker.run(chunk)
             return worker.tally
 
-        threads = _threads_for(self.devices)
-        with ThreadPoolExecutor(threads) as pool:
-            futures = [pool.submit(work, number) for number in range(threads)]
+        with ThreadPoolExecutor(self._threads) as pool:
+            futures = [pool.submit(work, number) for number in range(self._threads)]
             try:
                 _wait_for_all_or_an_error(futures)
             finally:

@@ -10,16 +10,18 @@ import pyarrow as pa
 
 import kuhn_jax
 from kuhn_jax.core.policy import Policy
-from kuhn_jax.engine.run_data import Setup
+from kuhn_jax.engine.run_data import Record, Setup
 from kuhn_jax.engine.solution import STATUSES, is_finite, status_codes
 from kuhn_jax.engine.tiles import Outcome
 from kuhn_jax.sweep.execute import states
 from kuhn_jax.sweep.execute.analyses import Analysed, analyse, is_note_on
 from kuhn_jax.sweep.plan import traces
-from kuhn_jax.sweep.plan.backlog import Chunk
+from kuhn_jax.sweep.plan.backlog import Chunk, StoredRows
 from kuhn_jax.sweep.storage import tables
 from kuhn_jax.sweep.storage.ids import to_text
-from kuhn_jax.sweep.storage.parts import SLOPES, Part, Parts
+from kuhn_jax.sweep.storage.parts import SLOPES, Parts
+
+_LONGEST_CAUSE = 500
 
 
 @dataclasses.dataclass
@@ -32,52 +34,84 @@ class Saver:
     saved: int = 0
 
     def save(self, outcome: Outcome) -> None:
-        chunk, settings, asked = self.chunk, self.chunk.settings, self.chunk.settings.asked
-        assert isinstance(chunk.setup, Setup)
-        shape, metrics = chunk.setup.game.shape, [x.name for x in chunk.setup.metrics.each]
-        rows = chunk.rows(slice(self.saved, self.saved + len(outcome.record.value)))
-        analysed = self._analysed(rows, settings.analyses)
-        with self.timing("writing"):
-            ids, solve = to_text(chunk.ids[rows]), chunk.solve_of_row[rows] - self.saved
-            solves = len(outcome.record.value)
-            outcome = jax.tree.map(lambda x: x[solve], outcome)
-            iteration, value, nash_conv, recorded = outcome.record
-            policy = Policy(outcome.policies[: shape.players], shape)
-            figures = {"value": value, "exploitability": nash_conv / shape.players}
-            figures |= dict(zip(metrics, recorded))
-            if "curves" in asked:
-                self.parts.write(
-                    "curves", tables.curves(ids, iteration, figures), {"has": asked["curves"]}
-                )
-            if "policies" in asked and shape.rows:
-                table = tables.policies(ids, shape, np.concatenate(policy, axis=1))
-                self.parts.write("policies", table, {"has": []})
-            if "state" in asked:
-                table, forms = tables.packed(ids, states.arrays(outcome, metrics, shape.players))
-                stops = settings.checkpoints(chunk.iterations).tolist()
-                facts = {"iterations": chunk.iterations, "checkpoints": stops, "forms": forms}
-                facts |= {"code": chunk.code, "traced_with": traces.libraries()}
-                self.parts.write("state", table, {"has": settings.recorded, **facts})
+        """Save the next solves. Each gives a row to every run that it serves."""
+        chunk, asked = self.chunk, self.chunk.settings.asked
+        solves = len(outcome.record.value)
+        rows = chunk.rows(slice(self.saved, self.saved + solves))
+        ids, solve_of_row = to_text(chunk.ids[rows]), chunk.solve_of_row[rows] - self.saved
+        shape = self._setup.game.shape
 
-            last = {name: x[:, -1] for name, x in {**figures, "nash_conv": nash_conv}.items()}
-            codes = status_codes(is_finite(last["value"], last["nash_conv"]), policy)
-            columns = {name: x.astype(float) for name, x in last.items()}
-            if settings.target is not None:
-                missed = ~(last["exploitability"] <= settings.target)
-                columns["stopped_at"] = pa.array(iteration[:, -1], mask=missed)
-            self._write_runs(rows, {"status": pa.array(STATUSES).take(codes), **columns}, analysed)
+        def by_row(arrays: Any) -> Any:
+            if len(solve_of_row) == solves:  # A flop's tables are too large to copy for nothing.
+                return arrays
+            return jax.tree.map(lambda x: x[solve_of_row], arrays)
+
+        analysed = self._analysed(rows, chunk.settings.analyses)
+        with self.timing("writing"):
+            record, policy = by_row(outcome.record), outcome.policies[: shape.players]
+            if "curves" in asked:
+                curves = tables.curves(ids, record.iterations, self._figures(record))
+                self.parts.write("curves", curves, {"has": asked["curves"]})
+            if "policies" in asked and shape.rows:
+                policies = tables.policies(ids, shape, by_row(np.concatenate(policy, axis=1)))
+                self.parts.write("policies", policies, {"has": []})
+            if "state" in asked:
+                self._write_states(ids, by_row(outcome))
+            is_ok = is_finite(outcome.record.value[:, -1], outcome.record.nash_conv[:, -1])
+            statuses = pa.array(STATUSES).take(by_row(status_codes(is_ok, Policy(policy, shape))))
+            self._write_runs(rows, {"status": statuses, **self._last_figures(record)}, analysed)
         self.saved += solves
+
+    @property
+    def _setup(self) -> Setup:
+        assert self.chunk.setup is not None, "Only runs that could be built have outcomes."
+        return self.chunk.setup
+
+    @property
+    def _metrics(self) -> list[str]:
+        return [metric.name for metric in self._setup.metrics.each]
+
+    def _figures(self, record: Record) -> dict[str, np.ndarray]:
+        """The columns of the curves, each as `[run, checkpoint]`."""
+        exploitability = record.nash_conv / self._setup.game.players
+        metrics = dict(zip(self._metrics, record.metrics))
+        return {"value": record.value, "exploitability": exploitability, **metrics}
+
+    def _last_figures(self, record: Record) -> dict[str, Any]:
+        figures = {**self._figures(record), "nash_conv": record.nash_conv}
+        columns: dict[str, Any] = {name: x[:, -1].astype(float) for name, x in figures.items()}
+        target = self.chunk.settings.target
+        if target is not None:
+            has_met = figures["exploitability"][:, -1] <= target
+            columns["stopped_at"] = pa.array(record.iterations[:, -1], mask=~has_met)
+        return columns
+
+    def _write_states(self, ids: pa.Array, outcome: Outcome) -> None:
+        chunk = self.chunk
+        arrays = states.arrays(outcome, self._metrics, self._setup.game.players)
+        table, forms = tables.packed(ids, arrays)
+        facts = {
+            "has": chunk.settings.recorded,
+            "iterations": chunk.iterations,
+            "checkpoints": chunk.settings.checkpoints(chunk.iterations).tolist(),
+            "forms": forms,
+            "code": chunk.code,
+            "traced_with": traces.libraries(),
+        }
+        self.parts.write("state", table, facts)
 
     def fail(self, cause: str) -> int:
         """Save the runs that are left as failed, and count them."""
         rows = self.chunk.rows(slice(self.saved, len(self.chunk.seeds)))
-        status = pa.repeat(" ".join(cause.split())[:500], rows.stop - rows.start)
+        one_line = " ".join(cause.split())[:_LONGEST_CAUSE]
+        status = pa.repeat(one_line, rows.stop - rows.start)
         self._write_runs(rows, {"status": status}, [])
         return len(status)
 
-    def amend(self, part: Part, stored: pa.Table) -> None:
+    def amend(self, runs: StoredRows) -> None:
         """Add the analyses that some saved runs lack, or that they hold for other code."""
-        settings, marks, notes = self.chunk.settings, part.facts["has"], part.facts["notes"]
+        settings, part, stored = self.chunk.settings, runs.part, runs.table
+        marks, notes = part.facts["has"], part.facts["notes"]
         lacking = [name for name in settings.analyses if not part.has(settings.marks_of(name))]
         notes = [note for note in notes if not any(is_note_on(name, note) for name in lacking)]
         if "gradient" in lacking:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from kuhn_jax.engine.pytree_layout import PytreeLayout
-from kuhn_jax.engine.run_data import Record, Setup
+from kuhn_jax.engine.run_data import Carry, Record, Setup
 from kuhn_jax.engine.runs import are_batches_of
 from kuhn_jax.engine.tiles import Outcome, Tile
 from kuhn_jax.engine.traced_solver import Start
@@ -43,21 +43,24 @@ def current_snapshot(snapshot: list[np.ndarray], tile: Tile) -> list[np.ndarray]
 
 def go_on(tile: Tile, stored: dict[str, np.ndarray], facts: dict[str, Any]) -> bool:
     """Put a tile where its runs would stand after the stored iterations, if the method allows."""
-    runs, done = tile.runs, facts["iterations"]
-    state = own_state(stored, runs.setup, runs.traced_solver.state)
-    setup, forms = runs.setup, [(x.dtype, x.shape) for x in runs.traced_solver.state.arrays]
-    if [(x.dtype, x.shape[1:]) for x in state] != forms or _plans_ahead(tile, done):
+    runs, done, setup = tile.runs, facts["iterations"], tile.runs.setup
+    state = own_state(stored, setup, runs.traced_solver.state)
+    found = [(array.dtype, array.shape[1:]) for array in state]
+    wanted = [(like.dtype, like.shape) for like in runs.traced_solver.state.arrays]
+    if found != wanted or _plans_ahead(tile, done):
         return False
-    shared = np.isin(facts["checkpoints"], tile.checkpoints)
-    record = [stored[name] for name in _records([metric.name for metric in setup.metrics.each])]
+
+    metrics = [metric.name for metric in setup.metrics.each]
+    record = Record.of(stored[name] for name in _records(metrics))
+    last = Record.of(array[:, -1] for array in record.arrays)
     frozen = np.zeros(len(runs), bool)
     if setup.target is not None:
         # A run that met its target at its very end goes on, unless a longer one is measured there.
-        last = Record.of(x[:, -1] for x in record)
         has_met = last.nash_conv / setup.game.players <= setup.target
         frozen = has_met & ((last.iterations < done) | (done in tile.measured))
-    carry = [*state, record[0][:, -1], frozen]
-    tile.restore([np.array([done]), *carry, *(x[:, shared] for x in record)])
+    carry = Carry(state, last.iterations, frozen)
+    kept = record.columns(np.flatnonzero(np.isin(facts["checkpoints"], tile.checkpoints)))
+    tile.restore([np.array([done]), *carry.arrays, *kept.arrays])
     return True
 
 

@@ -3,6 +3,7 @@
 import collections
 import contextlib
 import dataclasses
+import functools
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -17,16 +18,19 @@ from kuhn_jax.engine.memo import compile_seconds
 from kuhn_jax.engine.run_data import Setup
 from kuhn_jax.engine.runs import flatten_runs
 from kuhn_jax.engine.seeds import from_seeds
-from kuhn_jax.engine.tiles import Outcome, Tile
+from kuhn_jax.engine.tiles import Outcome, Tile, concatenate
 from kuhn_jax.formats.calls import user_error
 from kuhn_jax.sweep.execute import states
 from kuhn_jax.sweep.execute.saving import Saver
-from kuhn_jax.sweep.plan.backlog import Chunk
+from kuhn_jax.sweep.plan.backlog import Chunk, StoredRows
 from kuhn_jax.sweep.storage import checkpoints, tables
 from kuhn_jax.sweep.storage.parts import Parts
 from kuhn_jax.sweep.storage.store import StoreError
 
-SAVE_SECONDS = 20.0  # a kill loses at most two of these: finished tiles, and the current one
+SAVE_SECONDS = 20.0
+"""A long run is saved this often, and finished runs twice as often."""
+
+_WORK_PER_CHECKPOINT = 20  # A run works so many times as long as its last checkpoint took to write.
 
 
 @dataclasses.dataclass
@@ -38,13 +42,17 @@ class Tally:
     runs: Any = dataclasses.field(default_factory=collections.Counter)
 
     def __add__(self, other: "Tally") -> "Tally":
-        return Tally(*(a + b for a, b in zip(vars(self).values(), vars(other).values())))
+        return Tally(
+            self.seconds + other.seconds, self.engines + other.engines, self.runs + other.runs
+        )
 
     @contextlib.contextmanager
     def timing(self, phase: str) -> Iterator[None]:
-        started, compiled = time.perf_counter(), compile_seconds()
+        """Count this time under `phase`, apart from what goes into compiling."""
+        started, compiled_before = time.perf_counter(), compile_seconds()
         yield
-        self.seconds["compiling"] += (compiling := compile_seconds() - compiled)
+        compiling = compile_seconds() - compiled_before
+        self.seconds["compiling"] += compiling
         self.seconds[phase] += time.perf_counter() - started - compiling
 
 
@@ -62,45 +70,49 @@ class Worker:
     def run(self, chunk: Chunk) -> None:
         """Solve and save the chunk. Trouble with the runs becomes their status."""
         saver = Saver(self.parts, chunk, self.tally.timing)
-        if isinstance(chunk.setup, str):
-            return self.advance(saver.fail(chunk.setup))
+        if chunk.setup is None:
+            return self.advance(saver.fail(chunk.error))
         with chunk.settings.applied(), jax.default_device(self.device):
-            if chunk.earlier and chunk.earlier[0].data_set == "runs":
-                saver.amend(*chunk.earlier)
+            if chunk.to_analyse is not None:
+                saver.amend(chunk.to_analyse)
                 self.tally.runs["analysed"] += len(chunk.ids)
-                return self.advance(len(chunk.ids))
-            finished: list[Outcome] = []
-            saved_at, cause = time.monotonic(), ""
-            progress = _Progress(self, chunk)
-            try:
-                for outcome in self._outcomes(chunk, chunk.setup, progress):
-                    finished.append(outcome)
-                    if time.monotonic() - saved_at > SAVE_SECONDS / 2:
-                        self._save(saver, finished, progress.spent)
-                        saved_at, finished = time.monotonic(), []
-            except StoreError:
-                raise
-            except Exception as error:
-                cause = user_error(error)
-            if finished:
-                self._save(saver, finished, progress.spent)
-            if cause:
-                self.advance(saver.fail(cause))
+                self.advance(len(chunk.ids))
+            else:
+                self._solve(chunk, chunk.setup, saver)
 
-    def _save(self, saver: Saver, finished: list[Outcome], spent: list[str]) -> None:
-        saver.save(jax.tree.map(lambda *parts: np.concatenate(parts), *finished))
-        while spent:
-            self.parts.store.remove(spent.pop())
+    def _solve(self, chunk: Chunk, setup: Setup, saver: Saver) -> None:
+        progress = _Progress(self, chunk)
+        unsaved: list[Outcome] = []
+        saved_at, cause = time.monotonic(), ""
+
+        def save() -> None:
+            saver.save(jax.tree.map(functools.partial(concatenate, np, 0), *unsaved))
+            unsaved.clear()
+            while progress.spent:
+                self.parts.store.remove(progress.spent.pop())
+
+        try:
+            for outcome in self._outcomes(chunk, setup, progress):
+                unsaved.append(outcome)
+                if time.monotonic() - saved_at > SAVE_SECONDS / 2:
+                    save()
+                    saved_at = time.monotonic()
+        except StoreError:
+            raise
+        except Exception as error:
+            cause = user_error(error)
+        if unsaved:
+            save()
+        if cause:
+            self.advance(saver.fail(cause))
 
     def _outcomes(self, chunk: Chunk, setup: Setup, watcher: "_Progress") -> Iterator[Outcome]:
         """Each tile's results. Lanes that memory has halved stay so for later chunks."""
         settings, shape = chunk.settings, setup.game.shape
-        stops, measured = (
-            settings.checkpoints(chunk.iterations),
-            settings.measured(chunk.iterations),
-        )
+        stops = settings.checkpoints(chunk.iterations)
+        measured = settings.measured(chunk.iterations)
         with self.tally.timing("solving"):
-            runs = flatten_runs(setup, from_seeds(chunk.seeds), chunk.iterations)[0]
+            runs, _ = flatten_runs(setup, from_seeds(chunk.seeds), chunk.iterations)
             engine = choose_engine(
                 settings.engine, runs.traced_solver, self.device, chunk.group_solves, measured
             )
@@ -136,17 +148,12 @@ class _Progress(Watcher):
         chunk = self.chunk
         self._ids = chunk.ids[chunk.rows(runs)]
         self._path = chunk.settings.snapshot_path(self._ids, chunk.iterations)
-        self._reported, self._saved_at = 0, time.monotonic()
-        if chunk.earlier:
-            part, table = chunk.earlier
-            table = table.take(
-                np.searchsorted(chunk.solve_of_row, np.arange(runs.start, runs.stop))
-            )
-            if states.go_on(tile, tables.unpacked(table, part.facts["forms"]), part.facts):
-                self.worker.tally.runs["continued"] += len(self._ids)
-        if self._path in self._in_folder and (snapshot := self.store.read_arrays(self._path)):
-            with contextlib.suppress(ValueError):  # A state that does not fit starts afresh.
-                tile.restore(states.current_snapshot(snapshot[1:], tile))
+        self._reported = 0
+        self._save_at = time.monotonic() + SAVE_SECONDS
+        if chunk.to_continue is not None:
+            self._go_on_from_states(tile, runs, chunk.to_continue)
+        if self._path in self._in_folder:
+            self._go_on_from_checkpoint(tile)
 
     def launched(self, tile: Tile, is_stopping: bool) -> None:
         self.worker.advance(len(self._ids) * (tile.done - self._reported) / self.chunk.iterations)
@@ -155,7 +162,29 @@ class _Progress(Watcher):
             self.worker.tally.engines[tile.engine.name] += len(self._ids)
             if self._path in self._in_folder:
                 self.spent.append(self._path)
-        elif is_stopping or time.monotonic() - self._saved_at > SAVE_SECONDS:
-            self.store.write_arrays(self._path, self._ids, *tile.snapshot())
-            self._in_folder.add(self._path)
-            self._saved_at = time.monotonic()
+        elif is_stopping or time.monotonic() >= self._save_at:
+            self._write_checkpoint(tile)
+
+    def _go_on_from_states(self, tile: Tile, runs: slice, shorter: StoredRows) -> None:
+        first_rows = np.searchsorted(self.chunk.solve_of_row, np.arange(runs.start, runs.stop))
+        facts = shorter.part.facts
+        stored = tables.unpacked(shorter.table.take(first_rows), facts["forms"])
+        if states.go_on(tile, stored, facts):
+            self.worker.tally.runs["continued"] += len(self._ids)
+
+    def _go_on_from_checkpoint(self, tile: Tile) -> None:
+        arrays = self.store.read_arrays(self._path)
+        if arrays is not None:
+            _ids, *snapshot = arrays
+            with contextlib.suppress(ValueError):  # A state that does not fit starts afresh.
+                tile.restore(states.current_snapshot(snapshot, tile))
+
+    def _write_checkpoint(self, tile: Tile) -> None:
+        """A flop's checkpoint may be a gigabyte, so it is written less often than a small one."""
+        snapshot, started = tile.snapshot(), time.monotonic()
+        self.store.write_arrays(self._path, self._ids, *snapshot)
+        self._in_folder.add(self._path)
+        pause = SAVE_SECONDS
+        if tile.runs.shape.is_large:
+            pause = max(pause, _WORK_PER_CHECKPOINT * (time.monotonic() - started))
+        self._save_at = time.monotonic() + pause

@@ -19,8 +19,9 @@ from kuhn_jax.formats.calls import user_error
 from kuhn_jax.formats.yaml_file import YamlFile
 from kuhn_jax.sweep.config.model import MAX_RUNS, Config
 from kuhn_jax.sweep.plan import identity, lookup, traces
+from kuhn_jax.sweep.plan.entry import Entry
 from kuhn_jax.sweep.plan.settings import Settings, built_in_name, metric_mark
-from kuhn_jax.sweep.plan.variants import Stack, stacks
+from kuhn_jax.sweep.plan.stacks import Stack, stacks
 from kuhn_jax.sweep.storage.selection import Selection
 
 
@@ -32,12 +33,12 @@ class Shard(NamedTuple):
 
     @classmethod
     def parse(cls, text: str | None) -> "Shard":
-        match = re.fullmatch(
-            r"\s*(\d{1,9})\s*/\s*(\d{1,9})\s*", "0/1" if text is None else str(text)
-        )
+        if text is None:
+            return cls()
+        match = re.fullmatch(r"\s*(\d{1,9})\s*/\s*(\d{1,9})\s*", str(text))
         if not match or int(match[1]) >= int(match[2]):
             raise InputError(f"shard must be I/N with I from 0 to N - 1, such as 0/4, not {text!r}")
-        return cls(int(match[1]), int(match[2]))
+        return cls(number=int(match[1]), total=int(match[2]))
 
 
 class Code(NamedTuple):
@@ -56,7 +57,7 @@ class Group:
     seeds: np.ndarray
     iterations: int
     settings: Settings
-    _codes: dict[int, Code] = dataclasses.field(default_factory=dict)  # by iterations
+    _codes: dict[int, Code] = dataclasses.field(default_factory=dict)  # The key is the iterations.
 
     @property
     def error(self) -> str:
@@ -67,6 +68,13 @@ class Group:
     def shape(self) -> Shape:
         """That of all its games. A group with an `error` may have none."""
         return self.games.example.shape
+
+    @property
+    def keeps_policies(self) -> bool:
+        """Whether a finished run has stored rows of a policy. A game with no decision has none."""
+        if self.error:
+            return True
+        return "policies" in self.settings.saved and self.shape.rows > 0
 
     def code(self, iterations: int) -> Code:
         """What a user's solver traces to on these games, in a run of so many iterations."""
@@ -103,17 +111,21 @@ class Group:
         return self.runs // self.rows_per_solve
 
     def positions(self, rows: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Each row's game, solver and seed, as places in the two stacks and in `seeds`."""
         return np.unravel_index(rows, (len(self.games), len(self.solvers), len(self.seeds)))
 
     def ids(self, iterations: int | None = None, seeds: Any = None) -> np.ndarray:
         """By row; or those that the runs would have with other iterations or seeds."""
-        games, solvers = (x.hashes(np.arange(len(x))) for x in (self.games, self.solvers))
+        games = self.games.hashes(np.arange(len(self.games)))
+        solvers = self.solvers.hashes(np.arange(len(self.solvers)))
         shared = self.shared_hash(iterations or self.iterations)
         return identity.of_runs(shared, games, solvers, self.seeds if seeds is None else seeds)
 
     def rows(self, shard: Shard) -> np.ndarray:
-        """Rows that share a solve fall in the same shard."""
-        owners = self.ids(seeds=None if self.uses_seed else 0 * self.seeds)
+        """The shard's rows. Those that share a solve fall in the same shard."""
+        if shard.total == 1:
+            return np.arange(self.runs)
+        owners = self.ids(seeds=self.seeds if self.uses_seed else np.zeros_like(self.seeds))
         return np.flatnonzero(owners % shard.total == shard.number)
 
 
@@ -121,9 +133,11 @@ class Grid:
     """Building one checks the whole config."""
 
     def __init__(self, config: Config, file: YamlFile) -> None:
-        games, solvers = (lookup.entries(file, x, getattr(config, x)) for x in ("games", "solvers"))
-        runs = sum(e.size for e in games) * sum(e.size for e in solvers)
-        if (runs := runs * len(config.seeds) * len(config.iterations)) > MAX_RUNS:
+        games = lookup.entries(file, "games", config.games)
+        solvers = lookup.entries(file, "solvers", config.solvers)
+        pairs = sum(entry.size for entry in games) * sum(entry.size for entry in solvers)
+        runs = pairs * len(config.seeds) * len(config.iterations)
+        if runs > MAX_RUNS:
             raise file.error(("games",), f"the grid has {runs:,} runs; the limit is {MAX_RUNS:,}")
         settings = _settings(config, lookup.metrics(file, config.metrics), [*games, *solvers])
         with tracing_afresh(settings.token):
@@ -139,8 +153,8 @@ class Grid:
         self._seeds = config.seeds
         self.groups = []
         for game, solver, count in itertools.product(self.games, self.solvers, config.iterations):
-            own_settings = dataclasses.replace(settings, recorded=marks[game])
-            self.groups.append(Group(game, solver, config.seeds, count, own_settings))
+            own = dataclasses.replace(_suited_to(game, settings, file), recorded=marks[game])
+            self.groups.append(Group(game, solver, config.seeds, count, own))
         self.runs = sum(group.runs for group in self.groups)
         self.solves = sum(group.solves for group in self.groups)
         self._repeats = runs - self.runs
@@ -183,10 +197,16 @@ class Grid:
         notes = []
         for group in (group for group in self.groups if not group.error):
             games = group.games.build(np.arange(min(len(group.games), 16)))
-            if note := convergence_note(games, group.solvers.example.solver):
+            note = convergence_note(games, group.solvers.example.solver)
+            if note:
                 notes.append(note.replace("This game", group.games.families[0].source.name))
         broken = [stack.error for stack in (*self.games, *self.solvers) if stack.error]
         notes += [f"Cannot be built, so its runs fail: {error}" for error in broken[:3]]
+        if any(group.settings.saved != self.settings.saved for group in self.groups):
+            notes.append(
+                "The policies of flops and other large games are not kept, since they would fill "
+                "the disk. To study one, solve it with `kuhn-jax solve --output`."
+            )
         if self._repeats:
             notes.append(f"{self._repeats:,} runs have the content of others, and are solved once.")
         if self.solves < self.runs:
@@ -197,7 +217,7 @@ class Grid:
         return list(dict.fromkeys(notes))
 
 
-def _settings(config: Config, metrics: tuple[Metric, ...], entries: list[lookup.Entry]) -> Settings:
+def _settings(config: Config, metrics: tuple[Metric, ...], entries: list[Entry]) -> Settings:
     is_all_built_in = all(x.source.built_in for x in entries) and all(map(built_in_name, metrics))
     return Settings(
         dtype=config.dtype,
@@ -212,6 +232,27 @@ def _settings(config: Config, metrics: tuple[Metric, ...], entries: list[lookup.
     )
 
 
+def _suited_to(games: Stack, settings: Settings, file: YamlFile) -> Settings:
+    """A large game is measured less often, and keeps its policy only if the config insists."""
+    if games.error:
+        return settings
+    game = games.example
+    settings = dataclasses.replace(settings, is_large=game.shape.is_large)
+    is_flop = np.shape(game.numbers.get("board")) == (3,)
+    if "policies" not in settings.saved or not (is_flop or game.shape.is_large):
+        return settings
+    written = file.data.get("save", {})
+    if isinstance(written, dict) and "policies" not in written:
+        without = tuple(name for name in settings.saved if name != "policies")
+        return dataclasses.replace(settings, saved=without)
+    if game.shape.is_large:
+        cause = f"a policy of {game.shape.rows:,} rows is too large to save as a table"
+        raise file.error(
+            ("save",), f"{cause}; save `state`, from which `results.solution` gives it"
+        )
+    return settings
+
+
 def _metric_marks(settings: Settings, games: Stack, file: YamlFile) -> tuple[str, ...]:
     """A metric that cannot be traced on the games is a mistake in the config."""
     marks = []
@@ -219,7 +260,9 @@ def _metric_marks(settings: Settings, games: Stack, file: YamlFile) -> tuple[str
         try:
             marks.append(metric_mark(metric, games.example))
         except Exception as error:
-            cause = error if isinstance(error, InputError) else user_error(error).partition("\n")[0]
+            cause = str(error)
+            if not isinstance(error, InputError):
+                cause = user_error(error).partition("\n")[0]
             name = games.families[0].source.name
             raise file.error(("metrics",), f"{metric.name} fails on {name}: {cause}") from error
     return tuple(marks)

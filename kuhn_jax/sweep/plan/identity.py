@@ -36,6 +36,7 @@ def mix(x: Any) -> np.ndarray:
 
 
 def of_value(*parts: Any) -> np.ndarray:
+    """The hash of some plain values, as an array of one number."""
     digest = hashlib.sha256(json.dumps(canonical(parts)).encode()).digest()
     return np.frombuffer(digest[:8], "<u8").astype(np.uint64)
 
@@ -70,17 +71,20 @@ def of_variants(
     defaults: Mapping[str, Any],
 ) -> np.ndarray:
     """One hash for each variant of a game or solver, along the first axis of `traced`."""
+    # The hash is a sum with a term for each parameter, so their order does not matter.
     hashes = of_value(name)
     for key, value in fixed.items():
         if key not in defaults or canonical(value) != canonical(defaults[key]):
             hashes = hashes + of_value(key, value)
     for key, values in traced.items():
-        term, flat = of_value(key, values.shape[1:]), values.reshape(len(values), -1)
+        term = of_value(key, values.shape[1:])
+        flat = values.reshape(len(values), -1)
         for column in flat.T:
             term = mix(term ^ np.ascontiguousarray(column).view(np.uint64))
         default = defaults.get(key)
         if default is not None and np.shape(default) == values.shape[1:]:
-            term = np.where((flat == np.ravel(default)).all(1), np.uint64(0), term)
+            is_default = (flat == np.ravel(default)).all(axis=1)
+            term = np.where(is_default, np.uint64(0), term)
         hashes = hashes + term
     return hashes
 

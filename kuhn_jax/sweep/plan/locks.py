@@ -12,6 +12,7 @@ from kuhn_jax.formats.locks import Written, read_lock
 from kuhn_jax.sweep.plan.axes import values_of
 
 MAX_SHOWN = 200
+_PROBABILITY = Parameter("lock", None, continuous=True, own_axes=0)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -32,27 +33,33 @@ def lock_values(written: Any, folder: Path) -> list[Lock | None]:
         return [None]
     if not isinstance(written, dict):
         return [Lock(read_lock(folder / Path(str(written)).expanduser()), {"lock": str(written)})]
-    axes = {
-        (player, infoset, action): list(values_of(Parameter("lock", None, True, 0), value))
-        for player, infosets in written.items()
-        for infoset, mix in _items(infosets)
-        for action, value in _items(mix)
-        if isinstance(value, list | dict)
-    }
-    return [_at(written, dict(zip(axes, values))) for values in itertools.product(*axes.values())]
+    axes = {}
+    for player, infosets in written.items():
+        for infoset, mix in _items(infosets):
+            for action, value in _items(mix):
+                if isinstance(value, list | dict):
+                    axes[player, infoset, action] = list(values_of(_PROBABILITY, value))
+    return [_lock(written, dict(zip(axes, values))) for values in itertools.product(*axes.values())]
 
 
 def _items(value: Any) -> Any:
+    """Anything but a mapping has no axes. `kj.lock` says later whether it is allowed."""
     return value.items() if isinstance(value, dict) else ()
 
 
-def _at(written: dict[str, Any], chosen: dict[tuple, Any]) -> Lock:
-    def filled(value: Any, key: tuple, choice: dict[tuple, Any]) -> Any:
-        if key in choice or not isinstance(value, dict):
-            return choice.get(key, value)
-        return {name: filled(item, (*key, name), choice) for name, item in value.items()}
+def _lock(written: dict[str, Any], chosen: dict[tuple, Any]) -> Lock:
+    """The lock at one point of its axes. `chosen` has a probability for each axis's keys."""
+    outline = _replaced(written, dict.fromkeys(chosen, "..."))
+    columns = {"lock": re.sub("['\"]", "", str(outline))[:MAX_SHOWN]}
+    for keys, probability in chosen.items():
+        columns[re.sub(r"\W+", "_", " ".join(("lock", *keys)))] = probability
+    return Lock(Written("lock", _replaced(written, chosen)), columns)
 
-    shown = re.sub("['\"]", "", str(filled(written, (), dict.fromkeys(chosen, "..."))))
-    columns = {re.sub(r"\W+", "_", " ".join(("lock", *key))): x for key, x in chosen.items()}
-    content = filled(written, (), chosen)
-    return Lock(Written("lock", content), {"lock": shown[:MAX_SHOWN], **columns})
+
+def _replaced(value: Any, replacements: dict[tuple, Any], keys: tuple = ()) -> Any:
+    """Nested mappings, with other values at the ends of some paths of keys."""
+    if keys in replacements:
+        return replacements[keys]
+    if not isinstance(value, dict):
+        return value
+    return {key: _replaced(item, replacements, (*keys, key)) for key, item in value.items()}

@@ -34,11 +34,12 @@ class Settings:
     Attributes:
         chosen: the checkpoints, if the config gives any.
         lengths: each number of iterations in the config.
-        saved: the data sets that are kept beside the runs.
+        saved: the data sets that are kept beside the runs. A group may keep fewer than the grid.
         token: for `tracing_afresh`; None if the sweep runs none of the user's code.
         recorded: the metrics' marks. A user's metric has one for each shape of game. A group's
             settings hold those of its own shape, and the whole grid's hold all.
         slopes: a hash of the derivatives of the user's games, if `gradient` needs them.
+        is_large: whether a group's games are so large that they are measured less often.
     """
 
     dtype: str
@@ -52,6 +53,7 @@ class Settings:
     token: str | None
     recorded: tuple[str, ...] = ()
     slopes: str = ""
+    is_large: bool = False
 
     @contextlib.contextmanager
     def applied(self) -> Iterator[None]:
@@ -60,17 +62,24 @@ class Settings:
             yield
 
     def checkpoints(self, iterations: int) -> np.ndarray:
-        return checkpoint_iterations(
-            iterations, self.chosen and [x for x in self.chosen if x < iterations]
-        )
+        if self.has_default_checkpoints(iterations):
+            return checkpoint_iterations(iterations, is_large=self.is_large)
+        return self._chosen_checkpoints(iterations)
 
     def has_default_checkpoints(self, iterations: int) -> bool:
-        return np.array_equal(self.checkpoints(iterations), checkpoint_iterations(iterations))
+        if self.chosen is None:
+            return True
+        return np.array_equal(
+            self._chosen_checkpoints(iterations), checkpoint_iterations(iterations)
+        )
+
+    def _chosen_checkpoints(self, iterations: int) -> np.ndarray:
+        return checkpoint_iterations(iterations, [x for x in self.chosen or () if x < iterations])
 
     def measured(self, iterations: int) -> np.ndarray:
         """When a run is measured, which a target makes more often than the default checkpoints."""
         if self.target is not None and self.has_default_checkpoints(iterations):
-            return target_checks(iterations)
+            return target_checks(iterations, self.is_large)
         return self.checkpoints(iterations)
 
     def hash(self, iterations: int) -> np.ndarray:
@@ -84,7 +93,7 @@ class Settings:
     def snapshot_path(self, ids: np.ndarray, iterations: int) -> str:
         """Where these runs are saved while they are under way."""
         recorded: list[object] = list(self.recorded)
-        if not self.has_default_checkpoints(iterations):
+        if self.is_large or not self.has_default_checkpoints(iterations):
             recorded += self.checkpoints(iterations).tolist()
         return checkpoints.path(ids, recorded)
 
@@ -117,7 +126,8 @@ def built_in_name(metric: Metric) -> str | None:
 
 def metric_mark(metric: Metric, game: Game | None) -> str:
     """How stored parts name the metric on this shape of game, or on one that cannot be built."""
-    if (name := built_in_name(metric)) is not None:
+    name = built_in_name(metric)
+    if name is not None:
         code = _STORED_AS.get(name, name)
     elif game is None:
         code = "unknown"

@@ -1,9 +1,8 @@
-"""The variants of games and solvers in a grid, addressed by index and built only on demand."""
+"""The variants of one game or solver, addressed by index and built only on demand."""
 
 import dataclasses
 import functools
 import math
-from collections.abc import Callable, Iterator
 from typing import Any
 
 import jax
@@ -18,13 +17,13 @@ from kuhn_jax.formats.calls import Source
 from kuhn_jax.sweep.plan import identity
 from kuhn_jax.sweep.plan.axes import Axis, canonical
 from kuhn_jax.sweep.plan.locks import Lock
-from kuhn_jax.sweep.storage.tables import concatenate, nested
+from kuhn_jax.sweep.storage.tables import nested
 
 
 def build(source: Source, **arguments: Any) -> Any:
     """A game, or a solver's `Hyperparameters`."""
-    if isinstance(lock := arguments.get("lock"), Lock):
-        arguments["lock"] = lock.written
+    if isinstance(arguments.get("lock"), Lock):
+        arguments["lock"] = arguments["lock"].written
     built = source.build(**arguments)
     return built if source.kind == "game" else Hyperparameters.of(built)
 
@@ -49,7 +48,10 @@ class Family:
         return math.prod(map(len, self.axes))
 
     def traced(self, index: np.ndarray) -> dict[str, np.ndarray]:
-        positions = np.unravel_index(index, [1, *map(len, self.axes)])[1:]
+        """The traced parameters of these variants, each as an array with the variants first."""
+        if not self.axes:
+            return {}
+        positions = np.unravel_index(index, [len(axis) for axis in self.axes])
         return {
             name: values[at]
             for axis, at in zip(self.axes, positions)
@@ -58,9 +60,9 @@ class Family:
 
     def build(self, index: np.ndarray) -> Any:
         """The variants as one pytree with a leading axis, in float64 on the host."""
-        built = (
-            build(self.source, **self.fixed, **self.traced(index)) if self.axes else self.example
-        )
+        built = self.example
+        if self.axes:
+            built = build(self.source, **self.fixed, **self.traced(index))
         shapes = jax.tree.map(lambda x: (len(index), *np.shape(x)), self.example)
         return jax.tree.map(np.broadcast_to, built, shapes)
 
@@ -92,7 +94,8 @@ class Family:
             return sum((random.uniform(1, 2, np.shape(x)) * x).sum() for x in numbers)
 
         try:
-            if not (point := self.differentiable()):
+            point = self.differentiable()
+            if not point:
                 return ""
             return identity.of_arrays(jax.tree.leaves(jax.grad(weighted_sum)(point)))
         except Exception:  # The analysis meets the same error, and reports it.
@@ -129,13 +132,13 @@ class Family:
     def columns(self, index: np.ndarray) -> pa.Table:
         """The name and every parameter, defaults included."""
         kind, parameters = self.source.kind, registry.parameters(self.source.factory)
-        first = np.zeros(len(index), np.int32)
-        columns = {kind: pa.array([self.source.name]).take(first)}
+        repeated = np.zeros(len(index), np.int32)  # Taking these repeats a column's one value.
+        columns = {kind: pa.array([self.source.name]).take(repeated)}
         lock = self.fixed.get("lock")
         described = self.described | (lock.columns if isinstance(lock, Lock) else {})
         for name, value in {**self.defaults, **self.fixed, **described}.items():
             continuous = parameters[name].continuous if name in parameters else name in described
-            columns[f"{kind}.{name}"] = _constant(value, continuous).take(first)
+            columns[f"{kind}.{name}"] = _constant(value, continuous).take(repeated)
         for name, values in self.traced(index).items():
             columns[f"{kind}.{name}"] = nested(values)
         return pa.table(columns)
@@ -149,83 +152,14 @@ def _is_numbers(value: Any) -> bool:
 
 
 def _constant(value: Any, continuous: bool) -> pa.Array:
+    """A column of one value. What Arrow has no plain type for, such as a mapping, becomes text."""
     if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
         value = int(value)
+    if continuous and value is None:
+        return pa.array([None], pa.float64())
+    if isinstance(value, dict):
+        return pa.array([str(value)])
     try:
-        array = pa.array(
-            [canonical(value, exact=True) if continuous else value],
-            pa.float64() if continuous and value is None else None,
-        )
+        return pa.array([canonical(value, exact=True) if continuous else value])
     except (pa.ArrowException, OverflowError):
         return pa.array([str(value)])
-    return pa.array([str(value)]) if pa.types.is_struct(array.type) else array
-
-
-class Stack:
-    """Families that share one compiled program, numbered end to end without repeats."""
-
-    def __init__(self, families: list[Family]) -> None:
-        self.families, self.example, self.error = families, families[0].example, families[0].error
-        self._starts = np.cumsum([0, *map(len, families)])
-        self._kept: np.ndarray | None = None
-        if len(families) > 1:
-            hashes = np.concatenate([family.hashes(np.arange(len(family))) for family in families])
-            self._kept = np.sort(np.unique(hashes, return_index=True)[1])
-
-    @property
-    def is_built_in(self) -> bool:
-        return all(family.source.built_in for family in self.families)
-
-    def __len__(self) -> int:
-        return int(self._starts[-1]) if self._kept is None else len(self._kept)
-
-    def split(self, index: np.ndarray) -> Iterator[tuple[Family, np.ndarray]]:
-        """Sorted indices, family by family."""
-        index = index if self._kept is None else self._kept[index]
-        edges = np.searchsorted(index, self._starts)
-        for k in np.flatnonzero(np.diff(edges)):
-            yield self.families[k], index[edges[k] : edges[k + 1]] - self._starts[k]
-
-    def _collect(
-        self, index: np.ndarray, method: Callable[[Family, np.ndarray], Any]
-    ) -> tuple[list[Any], np.ndarray]:
-        distinct, inverse = np.unique(index, return_inverse=True)
-        return [method(family, local) for family, local in self.split(distinct)], inverse
-
-    def hashes(self, index: np.ndarray) -> np.ndarray:
-        parts, inverse = self._collect(index, Family.hashes)
-        return np.concatenate(parts)[inverse]
-
-    def build(self, index: np.ndarray) -> Any:
-        parts, inverse = self._collect(index, Family.build)
-        return jax.tree.map(lambda *leaves: np.concatenate(leaves)[inverse], *parts)
-
-    def columns(self, index: np.ndarray) -> pa.Table:
-        parts, inverse = self._collect(index, Family.columns)
-        return concatenate(parts).take(inverse)
-
-    @functools.cached_property
-    def listing(self) -> pa.Table:
-        """Every variant's columns and `hash`. Equal content is listed under each name."""
-        every = [(family, np.arange(len(family))) for family in self.families]
-        hashes = np.concatenate([family.hashes(index) for family, index in every])
-        table = concatenate([family.columns(index) for family, index in every])
-        names = np.concatenate(
-            [
-                identity.of_value(f.source.name, *f.described.items()).repeat(len(f))
-                for f, _ in every
-            ]
-        )
-        first = np.sort(np.unique(hashes + names, return_index=True)[1])
-        return table.append_column("hash", pa.array(hashes)).take(first)
-
-
-def stacks(families: list[Family]) -> list[Stack]:
-    by_program: dict[Any, list[Family]] = {}
-    for family in families:
-        leaves, structure = jax.tree.flatten(family.example)
-        # The ids of a user's solver hold its trace, and those of a built-in one must not.
-        is_traced = family.source.kind == "solver" and not family.source.built_in
-        program = (family.error, is_traced, structure, tuple(map(np.shape, leaves)))
-        by_program.setdefault(program, []).append(family)
-    return list(map(Stack, by_program.values()))
