@@ -2,13 +2,19 @@
 
 import collections
 import itertools
-import math
 
 import kuhn_jax as kj
 from kuhn_jax.games import Chance, Decision, Terminal
 
 Node = Chance | Decision | Terminal
 TWO_DICE = {total: (6 - abs(total - 7)) / 36 for total in range(2, 13)}
+
+
+def _compared(mine: int, theirs: int) -> Terminal:
+    """The higher number wins a chip, and a tie wins nothing."""
+    if mine == theirs:
+        return Terminal([0])
+    return Terminal([1 if mine > theirs else -1])
 
 
 def coin_toss(heads: float = 0.5) -> kj.Game:
@@ -69,9 +75,12 @@ def war(ranks: int = 13) -> kj.Game:
     """
 
     def rules(history: tuple) -> Node:
-        if len(history) % 2 or not history or (len(history) == 2 and history[0] == history[1]):
+        is_at_war = len(history) >= 2 and history[0] == history[1]
+        if len(history) < (4 if is_at_war else 2):
             return Chance(range(ranks))
-        return Terminal([1 if history[-2] >= history[-1] else -len(history) // 2])
+        mine, dealers = history[-2:]
+        stake = 2 if is_at_war else 1
+        return Terminal([1 if mine >= dealers else -stake])
 
     return kj.games.from_rules(rules, players=1, name="war")
 
@@ -80,26 +89,34 @@ def baccarat(choose: bool = False) -> kj.Game:
     """A chip on the player's hand, from an endless shoe. With `choose`, a 5 may stand or draw."""
     card = {value: (4 if value == 0 else 1) / 13 for value in range(10)}
     two_cards = collections.Counter[int]()
-    for cards in itertools.product(card, repeat=2):
-        two_cards[sum(cards) % 10] += math.prod(map(card.__getitem__, cards))
+    for first, second in itertools.product(card, repeat=2):
+        two_cards[(first + second) % 10] += card[first] * card[second]
     # The third cards of the player against which the banker draws, by the banker's total.
     against = {3: {*card} - {8}, 4: range(2, 8), 5: range(4, 8), 6: (6, 7), 7: ()}
 
     def rules(history: tuple) -> Node:
         if len(history) < 2:
             return Chance(two_cards)
-        (player, banker), later = history[:2], list(history[2:])
-        if max(player, banker) < 8:
-            if choose and player == 5 and not later:
+        player, banker, *later = history
+        if max(player, banker) >= 8:  # A natural ends the hand.
+            return _compared(player, banker)
+
+        player_draws = player <= 5
+        if choose and player == 5:
+            if not later:
                 return Decision(0, ["stand", "draw"], sees="5")
-            draws = later.pop(0) == "draw" if choose and player == 5 else player <= 5
-            if draws and not later:
+            player_draws = later.pop(0) == "draw"
+
+        banker_draws = banker <= 5
+        if player_draws:
+            if not later:
                 return Chance(card)
-            third = later.pop(0) if draws else 0
-            if (third in against.get(banker, card) if draws else banker <= 5) and not later:
-                return Chance(card)
-            player, banker = (player + third) % 10, (banker + sum(later)) % 10
-        return Terminal([(player > banker) - (player < banker)])
+            third = later.pop(0)
+            player = (player + third) % 10
+            banker_draws = third in against.get(banker, card)
+        if banker_draws and not later:
+            return Chance(card)
+        return _compared(player, (banker + sum(later)) % 10)
 
     return kj.games.from_rules(rules, players=1, name="baccarat")
 
@@ -113,9 +130,10 @@ def dice_blackjack(limit: int = 10) -> kj.Game:
     """Roll a die as often as you dare, then beat the house's two dice without passing the limit."""
 
     def rules(history: tuple) -> Node:
+        # The player's rolls and choices alternate, and the house's total comes last.
         if "stand" in history[:-1]:
             mine, house = sum(history[:-2:2]), history[-1]
-            return Terminal([1 if house > limit or mine > house else -(mine < house)])
+            return Terminal([1]) if house > limit else _compared(mine, house)
         if history[-1:] == ("stand",):
             return Chance(TWO_DICE)
         if len(history) % 2 == 0:

@@ -17,8 +17,11 @@ def small_snakes_and_ladders(squares: int = 8) -> kj.Game:
         for turn, roll in enumerate(history):
             landed = places[turn % 2] + roll
             places[turn % 2] = jumps.get(landed, landed)
-        won = (places[0] >= squares) - (places[1] >= squares)
-        return Terminal([won, -won]) if won or len(history) == 8 else Chance(range(1, 4))
+        if places[0] >= squares:
+            return Terminal([1, -1])
+        if places[1] >= squares:
+            return Terminal([-1, 1])
+        return Terminal([0, 0]) if len(history) == 8 else Chance(range(1, 4))
 
     return kj.games.from_rules(rules, name="small snakes and ladders")
 
@@ -31,8 +34,10 @@ def small_yacht(sides: int = 3) -> kj.Game:
             return Chance(range(1, sides + 1))
         if len(history) == 3:
             return Decision(0, list(itertools.product(("keep", "roll"), repeat=3)))
-        dice = [die for die, choice in zip(history, history[3]) if choice == "keep"]
-        if len(dice := [*dice, *history[4:]]) < 3:
+        first_roll, choices, second_roll = history[:3], history[3], history[4:]
+        kept = [die for die, choice in zip(first_roll, choices) if choice == "keep"]
+        dice = [*kept, *second_roll]
+        if len(dice) < 3:
             return Chance(range(1, sides + 1))
         return Terminal([max(die * dice.count(die) for die in dice)])
 
@@ -43,7 +48,8 @@ def small_shut_the_box(tiles: int = 4) -> kj.Game:
     """Roll a die, and shut tiles that add up to it. Those still open when you cannot are lost."""
 
     def rules(history: tuple) -> Node:
-        left = sorted(set(range(1, tiles + 1)).difference(*history[1::2]))
+        shut_by_turn = history[1::2]  # Rolls and choices alternate.
+        left = sorted(set(range(1, tiles + 1)).difference(*shut_by_turn))
         if len(history) % 2 == 0:
             return Chance(range(1, 7)) if left else Terminal([0])
         sets = (x for count in (1, 2, 3) for x in itertools.combinations(left, count))
@@ -61,7 +67,9 @@ def higher_or_lower(cards: int = 7) -> kj.Game:
             return Decision(0, ["higher", "lower"])
         if len(history) < 3:
             return Chance([card for card in range(cards) if card not in history])
-        return Terminal([1 if (history[2] > history[0]) == (history[1] == "higher") else -1])
+        first, guess, second = history
+        truth = "higher" if second > first else "lower"
+        return Terminal([1 if guess == truth else -1])
 
     return kj.games.from_rules(rules, players=1, name="higher or lower")
 

@@ -7,34 +7,47 @@ import jax.numpy as jnp
 import kuhn_jax as kj
 
 
+class State(NamedTuple):
+    """Each list has one array for each player, with a number for each action of each infoset."""
+
+    iteration: Any
+    regrets: list[Any]
+    policy: list[Any]
+    plan_sums: list[Any]
+
+
 class PDCFR(NamedTuple):
     """Regrets are discounted and floored at 0, and play expects the last regret to repeat."""
 
     alpha: float
     gamma: float
 
-    def init(self, game: kj.Game, key: Any, horizon: int) -> Any:
+    def init(self, game: kj.Game, key: Any, horizon: int) -> State:
         policy = list(kj.solvers.first_policy(game, key, "random"))
-        zeros = [0 * own for own in policy]
-        return jnp.zeros(()), zeros, policy, zeros
+        zeros = [jnp.zeros_like(own) for own in policy]
+        return State(jnp.zeros(()), zeros, policy, zeros)
 
-    def step(self, game: kj.Game, state: Any) -> Any:
-        t, regrets, policy = state[0] + 1, list(state[1]), list(state[2])
-        pairs = zip(state[3], kj.realization_plan(game, policy))
-        plans = [past * ((t - 1) / t) ** self.gamma + plan for past, plan in pairs]
-        for p in range(game.players):
-            instant = kj.regrets(game, policy)[p]
-            regrets[p] = jnp.maximum(regrets[p] + instant, 0) / (1 + t**-self.alpha)
-            policy[p] = kj.regret_matching(
-                game, [*regrets[:p], regrets[p] + instant, *regrets[p + 1 :]]
-            )[p]
-        return t, regrets, policy, plans
+    def step(self, game: kj.Game, state: State) -> State:
+        t = state.iteration + 1
+        plans = kj.realization_plan(game, state.policy)
+        kept = ((t - 1) / t) ** self.gamma
+        plan_sums = [past * kept + plan for past, plan in zip(state.plan_sums, plans)]
 
-    def policy(self, game: kj.Game, state: Any) -> Any:
-        return kj.policy_from_plan(game, state[3])
+        # The players take turns, so the second one meets the first one's new policy.
+        regrets, policy = list(state.regrets), list(state.policy)
+        for player in range(game.players):
+            latest = kj.regrets(game, policy)[player]
+            regrets[player] = jnp.maximum(regrets[player] + latest, 0) / (1 + t**-self.alpha)
+            forecast = list(regrets)
+            forecast[player] = regrets[player] + latest
+            policy[player] = kj.regret_matching(game, forecast)[player]
+        return State(t, regrets, policy, plan_sums)
 
-    def last_policy(self, game: kj.Game, state: Any) -> Any:
-        return state[2]
+    def policy(self, game: kj.Game, state: State) -> Any:
+        return kj.policy_from_plan(game, state.plan_sums)
+
+    def last_policy(self, game: kj.Game, state: State) -> Any:
+        return state.policy
 
 
 def pdcfr(alpha: float = 2.3, gamma: float = 5.0) -> PDCFR:

@@ -159,7 +159,7 @@ def test_a_long_run_goes_on_from_its_checkpoint(number, start, monkeypatch):
 
 @pytest.mark.parametrize(("status", "requeued"), [(143, "requeue 70_15\n"), (0, ""), (1, "")])
 def test_the_manuals_slurm_script_requeues_only_its_own_task(status, requeued):
-    script = re.search(r"#!/bin/bash\n.*?(?=```)", (ROOT / "docs/sweeps.md").read_text(), re.DOTALL)
+    script = re.search(r"#!/bin/bash\n.*?(?=```)", (ROOT / "docs/cluster.md").read_text(), re.DOTALL)
     stand_ins = f'srun() {{ return {status}; }}; scontrol() {{ echo "$@"; }}\n'
     # The last task of an array has the id of the whole array as its own.
     task = {"SLURM_JOB_ID": "70", "SLURM_ARRAY_JOB_ID": "70", "SLURM_ARRAY_TASK_ID": "15"}
