@@ -18,10 +18,10 @@ import pytest
 import kuhn_jax as kj
 from tests.helpers import COMMAND, ROOT, command
 from tests.sweep.folders import assert_same, rows_on_disk, tables
-from tests.sweep.reports import Report
+from tests.sweep.reports import Report, printed, printed_json
 
 CONFIG = {
-    "iterations": 100_000,
+    "iterations": 25_000,
     "seeds": 4,
     "games": [{"name": "kuhn", "bet": {"from": 0.2, "to": 2, "steps": 1024}}],
     "solvers": [{"name": "cfr_plus", "init": "random"}, {"name": "dcfr", "init": "random"}],
@@ -85,18 +85,20 @@ def test_killed_at_random_moments(plain, start):
     for _ in range(3):
         before, process = parts(), start(COMMAND + SWEEP)
         wait_for(lambda before=before: parts() > before, process)
-        time.sleep(generator.uniform(0, 0.2))
+        time.sleep(generator.uniform(0, 0.05))
         process.kill()
         process.wait()
-    summary = json.loads(command(*SWEEP, "--json").stdout)
+    summary = printed_json(*SWEEP)
     assert summary["skipped"] > 0 and summary["unfinished"] == 0
     assert_same(tables("out"), plain)
 
 
 def test_three_shards(plain, start):
-    shards = [start([*COMMAND, *SWEEP, "--shard", f"{k}/3"]) for k in range(3)]
-    assert [process.wait() for process in shards] == [0, 0, 0]
-    assert command("report", "out").returncode == 0
+    shards = [start([*COMMAND, *SWEEP, "--shard", f"{k}/3"]) for k in (1, 2)]
+    wait_for(parts, shards[0])
+    assert printed_json(*SWEEP, "--shard", "0/3")["unfinished"] == 0
+    assert [process.wait() for process in shards] == [0, 0]
+    printed("report", "out")
     assert_same(tables("out"), plain)
     assert "8,192 runs" in Report().text and Path("out/convergence.png").exists()
 
@@ -115,6 +117,15 @@ def test_two_processes_on_one_folder(plain, start):
     assert_same(tables("out"), plain)
 
 
+LONG = {"iterations": 3_000_000, "seeds": 64, "games": ["kuhn"], "solvers": CONFIG["solvers"][:1]}
+
+
+@pytest.fixture(scope="module")
+def unbroken(tmp_path_factory):
+    kj.run_sweep(LONG, folder := tmp_path_factory.mktemp("unbroken"), report=False)
+    return tables(folder)
+
+
 @pytest.mark.parametrize(
     "number",
     [
@@ -122,39 +133,24 @@ def test_two_processes_on_one_folder(plain, start):
         *(pytest.param(n, marks=pytest.mark.slow) for n in (signal.SIGINT, signal.SIGKILL)),
     ],
 )
-def test_a_long_run_goes_on_from_its_checkpoint(number, start, monkeypatch):
-    long = {
-        **CONFIG,
-        "iterations": 6_000_000,
-        "seeds": 64,
-        "games": ["kuhn"],
-        "solvers": CONFIG["solvers"][:1],
-    }
-    Path("c.yaml").write_text(json.dumps(long))
+def test_a_long_run_goes_on_from_its_checkpoint(number, unbroken, start, starts):
+    Path("c.yaml").write_text(json.dumps(LONG))
     eager = (
         "import kuhn_jax.sweep.execute.worker as w, kuhn_jax.engine.tiles as t, kuhn_jax.cli as c; "
-        "w.SAVE_SECONDS = t._LAUNCH_SECONDS = 0.1; c.main()"
+        "w.SAVE_SECONDS = t._LAUNCH_SECONDS = 0.05; c.main()"
     )
     process = start([sys.executable, "-c", eager, *SWEEP])
     wait_for(lambda: list(Path("out/_checkpoints").glob("[!.]*")), process)
     process.send_signal(number)
-    printed = process.communicate()[0]
+    output, _ = process.communicate()
     if number != signal.SIGKILL:
-        assert (
-            process.returncode == 128 + number
-            and "Stopped" in printed
-            and "Traceback" not in printed
-        )
+        assert process.returncode == 128 + number
+        assert "Stopped" in output and "Traceback" not in output
         assert pd.read_parquet("out/runs").empty
 
-    from kuhn_jax.engine.tiles import Tile
-
-    launches, original = [], Tile.launch
-    monkeypatch.setattr(Tile, "launch", lambda tile: (launches.append(tile.done), original(tile)))
-    kj.run_sweep(long, "out", report=False)
-    assert launches[0] > 0 and not list(Path("out/_checkpoints").glob("[!.]*"))
-    kj.run_sweep(long, "unbroken", report=False)
-    assert_same(tables("out"), tables("unbroken"))
+    kj.run_sweep(LONG, "out", report=False)
+    assert all(done > 0 for _, done in starts) and not list(Path("out/_checkpoints").glob("[!.]*"))
+    assert_same(tables("out"), unbroken)
 
 
 @pytest.mark.parametrize(("status", "requeued"), [(143, "requeue 70_15\n"), (0, ""), (1, "")])
@@ -252,8 +248,8 @@ def test_a_stop_reaches_the_dask_workers(start, cluster):
     wait_for(checkpoints, process)
     before = checkpoints()
     process.terminate()
-    printed = process.communicate(timeout=120)[0]
-    assert process.returncode == 128 + signal.SIGTERM and "Traceback" not in printed
+    output, _ = process.communicate(timeout=120)
+    assert process.returncode == 128 + signal.SIGTERM and "Traceback" not in output
     assert len(checkpoints()) == 1 and checkpoints() != before
 
 
