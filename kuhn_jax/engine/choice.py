@@ -1,11 +1,13 @@
 """Which engine runs a solver: the one that was asked for, or the one that should finish first."""
 
+import json
 import math
 import sys
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from kuhn_jax.compiler.cache import cached
 from kuhn_jax.compiler.programs import Function, Loop, Pullback
 from kuhn_jax.compiler.scalars.movement import MOVES
 from kuhn_jax.compiler.tracing import ROUTINE, Trace
@@ -150,4 +152,13 @@ def _size(trace: Trace) -> _Size:
     return _Size(count, has_routines)
 
 
-_known_size = built_once(lambda function: _size(function.trace))
+@built_once
+def _known_size(function: Function) -> _Size:
+    """It is kept on disk, so that an outlined function need not be traced for this."""
+
+    def measure() -> bytes:
+        return json.dumps(_size(function.trace)).encode()
+
+    if function.fingerprint.objects:  # They may decide a routine's size, and are not in the digest.
+        return _size(function.trace)
+    return _Size(*json.loads(cached("sizes", function.fingerprint.digest, measure)))

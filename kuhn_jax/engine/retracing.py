@@ -20,6 +20,9 @@ from kuhn_jax.solvers.minimizer import RegretMinimizer
 
 Traced = TypeVar("Traced")
 
+BUILT_IN = ()
+"""What `users_code` gives where there is none."""
+
 
 def users_code(setup: PytreeLayout, is_concrete: bool) -> Hashable | None:
     """A key that changes whenever the user's code does; or None, if only whole traces can tell.
@@ -28,7 +31,7 @@ def users_code(setup: PytreeLayout, is_concrete: bool) -> Hashable | None:
     custom derivatives, so it only serves runs that are concrete.
     """
     if is_built_in(setup):
-        return ()
+        return BUILT_IN
     solver, metrics = setup.shapes.hyperparameters.solver, setup.shapes.metrics
     is_local_rule = type(solver) is RegretMinimizer and solver.warm is None
     if not (is_concrete and is_local_rule and metrics.are_built_in):

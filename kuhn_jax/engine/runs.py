@@ -19,8 +19,9 @@ from kuhn_jax.core.shape import Shape
 from kuhn_jax.core.underflow import underflows, with_nan_stakes
 from kuhn_jax.engine import xla
 from kuhn_jax.engine.joint_play import JointPlay, JointState
+from kuhn_jax.engine.outlines import outlined
 from kuhn_jax.engine.pytree_layout import PytreeLayout, plain_arrays
-from kuhn_jax.engine.retracing import made_for, users_code
+from kuhn_jax.engine.retracing import BUILT_IN, made_for, users_code
 from kuhn_jax.engine.run_data import ITERATIONS, Carry, Setup
 from kuhn_jax.engine.state import State, has_stored_records, with_classes_of
 from kuhn_jax.engine.traced_solver import Start, TracedSolver
@@ -99,21 +100,30 @@ class Runs:
 
 
 def flatten_runs(
-    setup: Setup, keys: Any, horizon: int, state: Any = None, xp: Any = np
+    setup: Setup, keys: Any, horizon: int, state: Any = None, xp: Any = np, outline: bool = False
 ) -> tuple[Runs, tuple[int, ...]]:
-    """The runs that the arguments broadcast to, in JAX's precision, and their batch shape."""
+    """The runs that the arguments broadcast to, in JAX's precision, and their batch shape.
+
+    With `outline`, fresh runs of a built-in solver are traced only if needed: see `outlines`.
+    """
     setup = _with_joint_play(_with_centred_game(setup), state)
     own_axes = Setup(*map(batch.own_axes, setup))
     own_axes = own_axes._replace(hyperparameters=setup.hyperparameters.axes)
     layout = PytreeLayout.of(jax.tree.map(_one_run, setup, own_axes))
     code = users_code(layout, is_concrete=xp is np)
     uses_horizon = getattr(setup.hyperparameters.solver, "uses_horizon", True)
-    start = made_for(Start, code, layout, horizon if uses_horizon else 0)
+    horizon = horizon if uses_horizon else 0
 
-    state_layout, resumed, resumed_like = start.state, list[Any](), list[Any]()
-    if state is not None:
-        state_layout, resumed = _resumed(state, setup, start.state)
-        resumed_like = [*state_layout.arrays, ITERATIONS]
+    resumed, resumed_like = list[Any](), list[Any]()
+    if outline and code == BUILT_IN and state is None:
+        start, traced = outlined(layout, horizon)
+    else:
+        start = made_for(Start, code, layout, horizon)
+        state_layout = start.state
+        if state is not None:
+            state_layout, resumed = _resumed(state, setup, start.state)
+            resumed_like = [*state_layout.arrays, ITERATIONS]
+        traced = made_for(TracedSolver, code, layout, state_layout)
 
     given = (setup, keys, resumed)
     axes = (own_axes, _AXES_OF_A_KEY, [len(like.shape) for like in resumed_like])
@@ -123,7 +133,6 @@ def flatten_runs(
     with np.errstate(over="ignore"):  # A number too large for float32 fails only its own run.
         setup, keys, resumed = batch.flatten(given, axes, batch_shape, xp)
     resumed = [array.astype(like.dtype, copy=False) for array, like in zip(resumed, resumed_like)]
-    traced = made_for(TracedSolver, code, layout, state_layout)
     return Runs(start, traced, plain_arrays(setup), keys, resumed), batch_shape
 
 

@@ -6,6 +6,7 @@ import jax
 
 from kuhn_jax.core.errors import InputError
 from kuhn_jax.engine.devices import devices_of, lane_bytes
+from kuhn_jax.engine.memory import bytes_to_solve
 from kuhn_jax.sweep.execute.local import describe, lanes_on
 from kuhn_jax.sweep.run import Sweep
 
@@ -49,7 +50,10 @@ def forecast(job: Sweep, kind: str | None) -> Forecast:
     with jax.enable_x64(grid.settings.dtype == "float64"):
         for group in groups:
             lanes = lanes_on(devices, group.shape, group.solves, backlog.solves_left(group))
-            device_bytes = max(device_bytes, lanes * lane_bytes(group.shape))
+            if group.shape.is_large and devices[0].platform == "cpu":
+                device_bytes = max(device_bytes, bytes_to_solve(group.shape))
+            else:
+                device_bytes = max(device_bytes, lanes * lane_bytes(group.shape))
     program_bytes = _PROGRAM_BYTES * min(programs, _MOST_PROGRAMS_HELD)
     return Forecast(
         runs=grid.runs,

@@ -12,6 +12,19 @@ import pytest
 from kuhn_jax.sweep.storage.store import Store
 
 KEYS = {"runs": [], "curves": ["iteration"], "policies": ["player", "infoset", "action"]}
+FLOPS = {
+    "games": {
+        "name": "holdem",
+        "board": ["Ks7d2c", "9h8h6h", "JsJd4d"],
+        "oop_range": "KK",
+        "ip_range": "AA",
+        "pot": 100,
+        "stack": 50,
+        "bet_sizes": ["a"],
+    },
+    "solvers": "dcfr",
+    "iterations": 12,
+}
 
 
 def tables(folder, **options):

@@ -12,7 +12,9 @@ import pyarrow as pa
 import pytest
 
 import kuhn_jax as kj
+from kuhn_jax.compiler.tracing import Trace
 from kuhn_jax.engine import tiles
+from kuhn_jax.engine.memo import forget_programs
 from kuhn_jax.engine.xla import Xla
 from kuhn_jax.sweep.execute import analyses, worker
 from kuhn_jax.sweep.storage import parts
@@ -366,3 +368,15 @@ def test_the_latest_failure_is_shown_though_the_clock_is_behind(monkeypatch):
         monkeypatch.setattr(parts, "time", types.SimpleNamespace(time_ns=lambda now=now: now))
         monkeypatch.setattr(tiles.Tile, "launch", lambda tile, cause=cause: {}[cause])
         assert sweep().runs.status.str.contains(cause).tolist() == [True] * 4
+
+
+def test_a_built_in_solver_is_not_traced_again_once_its_kernel_is_on_disk(monkeypatch):
+    solvers = [{"name": name, "init": "random"} for name in ("cfr_plus", "dcfr")]
+    first = sweep(output="first", solvers=solvers).runs
+    forget_programs()  # A new process knows no more than this.
+    with monkeypatch.context() as patch:
+        patch.setattr(Trace, "of", lambda *arguments: pytest.fail("It was traced."))
+        pd.testing.assert_frame_equal(sweep(solvers=solvers).runs, first, check_exact=True)
+    # XLA needs the traces themselves, and so they are made after all.
+    found = sweep(output="xla", solvers=solvers, engine="xla").runs
+    pd.testing.assert_frame_equal(found, first, atol=1e-5)

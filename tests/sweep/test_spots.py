@@ -1,10 +1,18 @@
 """Sweeps over hold'em spots: boards and their kinds, ranges, sizes, and simpler trees."""
 
+import collections
+import threading
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import kuhn_jax as kj
+from kuhn_jax import machine
+from kuhn_jax.engine.tiles import Tile
+from kuhn_jax.sweep.execute import local
+from tests.sweep.folders import FLOPS
 from tests.sweep.reports import Report, printed_json
 
 DECK = [rank + suit for rank in "23456789TJQKA" for suit in "cdhs"]
@@ -98,3 +106,76 @@ def test_what_a_simpler_tree_costs():
     free, dear = Report().answers.split("OOP ")[1:3]
     assert "“bets 100%”" in free and "within the solver's accuracy" in free
     assert "of the pot) by playing “bets 25%”" in dear and "accuracy" not in dear
+
+
+@pytest.fixture(scope="module")
+def flops(tmp_path_factory):
+    return kj.run_sweep(FLOPS, tmp_path_factory.mktemp("flops"))
+
+
+def test_flops_count_by_their_suits_and_by_the_cards_that_the_ranges_hold(flops):
+    table = pd.read_csv(f"{flops.folder}/boards.csv").set_index("board")
+    # The flops stand for 24, 4 and 12. They leave 3 of the kings' 6 combos, all 6, and all 6.
+    deals = np.array([24 * 3, 4 * 6, 12 * 6])
+    np.testing.assert_allclose(table.weight, deals / deals.sum())
+    assert list(table.kind) == [
+        "king-high, rainbow, unpaired, no straight possible",
+        "ten-high or lower, monotone, unpaired, straight possible",
+        "jack-high, two-tone, paired, no straight possible",
+    ]
+    kinds = pd.DataFrame(printed_json("report", flops.folder)["board_kinds"]).set_index("kind")
+    assert kinds.oop_ev["all"] == pytest.approx(np.average(table.oop_ev, weights=deals))
+    assert kinds.oop_ev["paired"] == pytest.approx(table.oop_ev["JsJd4d"])
+    assert "best flop for OOP is Ks7d2c" in Report(flops.folder).answers
+    np.testing.assert_allclose(table.oop_ev + table.ip_ev, 100, rtol=1e-5)
+
+
+def test_flops_leave_no_policy_or_checkpoint_on_the_disk(flops):
+    data = [x for x in Path(flops.folder).rglob("*") if x.suffix in (".parquet", ".npz")]
+    assert flops.policies.empty and sum(x.stat().st_size for x in data) < 100_000
+    assert "not kept" in flops.manifest["notes"][0]
+    with pytest.raises(kj.InputError, match="add policies or state to `save`"):
+        flops.solution(flops.runs.run_id[0])
+
+
+def test_flops_go_on_from_shards_and_checkpoints_and_no_more_run_at_once_than_fit(
+    flops, monkeypatch
+):
+    launch, first_iterations, threads = Tile.launch, {}, collections.defaultdict(set)
+
+    def short_launch(tile):
+        threads[shard].add(threading.current_thread())
+        first_iterations.setdefault(tile, tile.done)
+        if tile.done == 5 and len(first_iterations) == 1:
+            raise RuntimeError("a power cut")
+        tile._stride = 5
+        launch(tile)
+
+    monkeypatch.setattr(Tile, "launch", short_launch)
+    monkeypatch.setattr("kuhn_jax.sweep.execute.worker.SAVE_SECONDS", 0)
+    monkeypatch.setattr(local, "cores", lambda: 4)
+    monkeypatch.setattr(local.memory, "solves_that_fit", lambda shape: 1)
+    for shard in ("0/2", "1/2"):
+        kj.run_sweep(FLOPS, "out", shard=shard)
+    assert all(len(used) == 1 for used in threads.values())
+    runs = kj.run_sweep(FLOPS, "out", report=False).runs
+    pd.testing.assert_frame_equal(runs, flops.runs)
+    assert sorted(first_iterations.values()) == [0, 0, 0, 5]
+    assert not list(Path("out/_checkpoints").iterdir())
+
+
+def test_a_flop_that_cannot_fit_is_refused_before_any_work(monkeypatch):
+    monkeypatch.setattr(machine, "room_in_bytes", lambda: 10**7)
+    wide = FLOPS["games"] | {"oop_range": "22+,A2+,K2+", "ip_range": "22+,A2+", "stack": 900}
+    with pytest.raises(kj.InputError, match="GB of memory"):
+        kj.run_sweep(FLOPS | {"games": wide}, "out")
+    assert not Path("out").exists()
+
+
+@pytest.mark.slow
+def test_a_flops_solution_comes_back_from_its_state():
+    config = FLOPS | {"games": FLOPS["games"] | {"board": "Ks7d2c"}, "save": ["state"]}
+    results = kj.run_sweep(config, "out", report=False)
+    (run,) = results.runs.itertuples()
+    game, policy = results.game(run.run_id), results.solution(run.run_id).policy
+    assert kj.exploitability(game, policy) == pytest.approx(run.exploitability, abs=1e-3)

@@ -16,8 +16,9 @@ import pandas as pd
 import pytest
 
 import kuhn_jax as kj
+from kuhn_jax.sweep.execute.cluster import Cluster
 from tests.helpers import COMMAND, ROOT, command
-from tests.sweep.folders import assert_same, rows_on_disk, tables
+from tests.sweep.folders import FLOPS, assert_same, rows_on_disk, tables
 from tests.sweep.reports import Report, printed, printed_json
 
 CONFIG = {
@@ -155,7 +156,9 @@ def test_a_long_run_goes_on_from_its_checkpoint(number, unbroken, start, starts)
 
 @pytest.mark.parametrize(("status", "requeued"), [(143, "requeue 70_15\n"), (0, ""), (1, "")])
 def test_the_manuals_slurm_script_requeues_only_its_own_task(status, requeued):
-    script = re.search(r"#!/bin/bash\n.*?(?=```)", (ROOT / "docs/cluster.md").read_text(), re.DOTALL)
+    script = re.search(
+        r"#!/bin/bash\n.*?(?=```)", (ROOT / "docs/cluster.md").read_text(), re.DOTALL
+    )
     stand_ins = f'srun() {{ return {status}; }}; scontrol() {{ echo "$@"; }}\n'
     # The last task of an array has the id of the whole array as its own.
     task = {"SLURM_JOB_ID": "70", "SLURM_ARRAY_JOB_ID": "70", "SLURM_ARRAY_TASK_ID": "15"}
@@ -214,7 +217,7 @@ def test_losing_the_cluster_midway_gets_one_line(lost, start, scheduler, cluster
 
 
 @pytest.mark.slow
-def test_a_users_solver_metric_and_state_reach_the_workers(cluster):
+def test_a_users_solver_metric_and_state_reach_the_workers_and_so_do_flops(cluster, monkeypatch):
     shutil.copy(ROOT / "configs/pdcfr.py", ".")
     config = {"games": "kuhn", "solvers": "pdcfr.py:pdcfr", "save": {"state": True}}
     config["metrics"] = {"first": lambda game, policy: policy[0][0]}
@@ -222,6 +225,11 @@ def test_a_users_solver_metric_and_state_reach_the_workers(cluster):
         kj.run_sweep(config | {"iterations": iterations}, "out", scheduler=cluster[0], report=False)
     kj.run_sweep(config | {"iterations": 100}, "here", report=False)
     assert_same(tables("out"), tables("here"))
+
+    # The two workers take turns, as they would on a machine with room for one flop.
+    monkeypatch.setattr(Cluster, "make_room_for", lambda self, _: setattr(self, "_per_host", 1))
+    there = kj.run_sweep(FLOPS, "flops", scheduler=cluster[0], report=False)
+    pd.testing.assert_frame_equal(there.runs, kj.run_sweep(FLOPS, "flops here", report=False).runs)
 
 
 @pytest.mark.slow

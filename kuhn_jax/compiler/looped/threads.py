@@ -20,6 +20,7 @@ _ALLOWED = "kuhn_jax_allowed_threads"
 
 _allowed = ctypes.c_int64(1)
 _launches: set[int] = set()  # The threads of the host that are in a launch.
+_processes = 1
 
 
 def cores() -> int:
@@ -39,8 +40,15 @@ def launching() -> Iterator[None]:
         _share_cores()
 
 
+def share_machine(processes: int) -> None:
+    """Say how many processes solve on these cores, this one included. Each takes its share."""
+    global _processes
+    _processes = max(processes, 1)
+
+
 def _share_cores() -> None:
-    _allowed.value = max(min(cores(), _MOST_THREADS) // max(len(_launches), 1), 1)
+    own_cores = min(cores() // _processes, _MOST_THREADS)
+    _allowed.value = max(own_cores // max(len(_launches), 1), 1)
 
 
 def symbols() -> dict[str, int]:

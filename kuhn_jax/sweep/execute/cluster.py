@@ -4,17 +4,18 @@ import contextlib
 import functools
 import itertools
 import logging
-import platform
+import os
 import threading
 import time
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
+from urllib.parse import urlsplit
 
 import jax
 
 from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.shape import Shape
-from kuhn_jax.engine.devices import devices_of
+from kuhn_jax.engine.devices import cores, devices_of
 from kuhn_jax.sweep.execute.local import check_cards, lanes_on, solves_at_once
 from kuhn_jax.sweep.execute.saving import Saver
 from kuhn_jax.sweep.execute.worker import Tally, Worker
@@ -43,12 +44,14 @@ class _Orders(NamedTuple):
         kind: that of the device to use, or None for the worker's default.
         halt: the name of the event that stops the sweep.
         per_host: how many chunks may be in one machine's memory at once; None for any number.
+        workers: the addresses of all workers, from which each learns how many share its cores.
     """
 
     url: str
     kind: str | None
     halt: str
     per_host: int | None
+    workers: tuple[str, ...]
 
 
 class Cluster:
@@ -70,6 +73,7 @@ class Cluster:
         self.parts, self.settings, self.kind, self.stop = parts, settings, kind, stop
         self.address, self.wait, self._closing = address, wait, contextlib.ExitStack()
         self._per_host: int | None = None
+        self._workers: tuple[str, ...] = ()
         # These loggers would bury our one line about a lost cluster under tracebacks.
         for log in map(logging.getLogger, ("distributed.client", "distributed.batched", "asyncio")):
             self._closing.callback(log.setLevel, log.level)
@@ -101,7 +105,6 @@ class Cluster:
         """Keep a few chunks queued for each worker. Dask moves a dead worker's chunks to others."""
         chunks, tally, store = itertools.chain(*groups), Tally(), self.parts.store
         url = store.root if store.is_local else store.url
-        task = functools.partial(_solve, _Orders(url, self.kind, self._halt.name, self._per_host))
         running: dict[Any, Chunk] = {}
         while True:
             results = {future: _fetched(future) for future in running}
@@ -114,6 +117,8 @@ class Cluster:
             if self.stop.is_set():
                 self._halt.set()  # The workers then save what they have, and return.
             else:
+                orders = _Orders(url, self.kind, self._halt.name, self._per_host, self._workers)
+                task = functools.partial(_solve, orders)
                 with contextlib.suppress(StoppedError):
                     for chunk in itertools.islice(chunks, max(2 * threads - len(running), 0)):
                         future = self.client.submit(task, chunk, pure=False, retries=RETRIES)
@@ -166,9 +171,11 @@ class Cluster:
     def _threads_now(self) -> int:
         try:
             ask = self.client.scheduler.ncores
-            return sum(self.client.sync(ask, callback_timeout=_CONNECT_SECONDS).values())
+            threads = self.client.sync(ask, callback_timeout=_CONNECT_SECONDS)
         except Exception:
             raise OSError(f"lost the Dask scheduler at {self.address}. {_GO_ON}") from None
+        self._workers = tuple(threads)
+        return sum(threads.values())
 
     def close(self) -> None:
         self._closing.close()
@@ -239,11 +246,18 @@ def _solve(orders: _Orders, chunk: Chunk) -> Tally:
 
 
 def _turn_on_this_host(orders: _Orders) -> Any:
-    from distributed import Semaphore
+    """Take this worker's share of its machine's cores, and give a context that waits for memory."""
+    from distributed import Semaphore, get_worker
 
+    from kuhn_jax.compiler.looped.threads import share_machine
+
+    host = urlsplit(get_worker().address).hostname
+    neighbours = [address for address in orders.workers if urlsplit(address).hostname == host]
+    is_pinned = cores() < (os.cpu_count() or 1)  # A queue has then given it cores of its own.
+    share_machine(1 if is_pinned else len(neighbours))
     if orders.per_host is None:
         return contextlib.nullcontext()
-    return Semaphore(orders.per_host, name=f"{orders.halt}-{platform.node()}")
+    return Semaphore(orders.per_host, name=f"{orders.halt}-{host}")
 
 
 def _check_code(chunk: Chunk) -> None:

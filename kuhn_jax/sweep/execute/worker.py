@@ -112,7 +112,7 @@ class Worker:
         stops = settings.checkpoints(chunk.iterations)
         measured = settings.measured(chunk.iterations)
         with self.tally.timing("solving"):
-            runs, _ = flatten_runs(setup, from_seeds(chunk.seeds), chunk.iterations)
+            runs, _ = flatten_runs(setup, from_seeds(chunk.seeds), chunk.iterations, outline=True)
             engine = choose_engine(
                 settings.engine, runs.traced_solver, self.device, chunk.group_solves, measured
             )

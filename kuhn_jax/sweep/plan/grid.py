@@ -24,6 +24,8 @@ from kuhn_jax.sweep.plan.settings import Settings, built_in_name, metric_mark
 from kuhn_jax.sweep.plan.stacks import Stack, stacks
 from kuhn_jax.sweep.storage.selection import Selection
 
+MAX_POLICY_ROWS = 20_000_000
+
 
 class Shard(NamedTuple):
     """Share `number` of `total`, counting from 0."""
@@ -236,21 +238,20 @@ def _suited_to(games: Stack, settings: Settings, file: YamlFile) -> Settings:
     """A large game is measured less often, and keeps its policy only if the config insists."""
     if games.error:
         return settings
-    game = games.example
-    settings = dataclasses.replace(settings, is_large=game.shape.is_large)
-    is_flop = np.shape(game.numbers.get("board")) == (3,)
-    if "policies" not in settings.saved or not (is_flop or game.shape.is_large):
+    shape = games.example.shape
+    if not shape.is_large:
         return settings
-    written = file.data.get("save", {})
+    saved, written = settings.saved, file.data.get("save", {})
     if isinstance(written, dict) and "policies" not in written:
-        without = tuple(name for name in settings.saved if name != "policies")
-        return dataclasses.replace(settings, saved=without)
-    if game.shape.is_large:
-        cause = f"a policy of {game.shape.rows:,} rows is too large to save as a table"
+        saved = tuple(name for name in saved if name != "policies")
+    if "policies" in saved and shape.rows > MAX_POLICY_ROWS:
+        cause = (
+            f"a policy of {shape.rows:,} rows is past the limit of {MAX_POLICY_ROWS:,} for a table"
+        )
         raise file.error(
             ("save",), f"{cause}; save `state`, from which `results.solution` gives it"
         )
-    return settings
+    return dataclasses.replace(settings, is_large=True, saved=saved)
 
 
 def _metric_marks(settings: Settings, games: Stack, file: YamlFile) -> tuple[str, ...]:
