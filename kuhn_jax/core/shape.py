@@ -205,6 +205,11 @@ class Shape(Pickled, abc.ABC):
         return sum(treeplex.size for treeplex in self.treeplexes)
 
     @property
+    def suits_prediction(self) -> bool:
+        """Whether CFR is likely to converge sooner if it expects the last regrets to repeat."""
+        return True
+
+    @property
     def is_large(self) -> bool:
         """Whether each copy of a table and each measurement counts, as they do on most flops."""
         return self.rows >= _LARGE_TABLE

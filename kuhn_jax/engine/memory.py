@@ -13,7 +13,7 @@ _ALWAYS_FITS = 50e6  # bytes, below which the system is not asked
 
 # These count tables, each of which has a number for every row of the policy.
 _LEAST_STATE = 2  # the regrets and the average
-_WORKING_IN_PLACE = 0.5  # the start's zeros for one player, and later the payoff operator
+_WORKING_IN_PLACE = 0.3  # the payoff operator, and the lists that the passes follow
 _WORKING_WITH_COPIES = 6  # the solver's temporaries, and the copies that a launch makes
 
 

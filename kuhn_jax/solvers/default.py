@@ -6,7 +6,10 @@ from kuhn_jax.solvers.minimizer import RegretMinimizer
 
 
 def default_solver(game: Game) -> RegretMinimizer:
-    """It depends only on the game's shape. Its `name` is that of its factory."""
-    if game.shape.passes.is_compact:
-        return regret.dcfr(gamma=3)
-    return regret.dcfr()
+    """It depends only on the game's shape, and is what the factory of its `name` gives.
+
+    docs/solvers.md has the measurements behind this choice.
+    """
+    if game.shape.suits_prediction:
+        return regret.pdcfr_plus()
+    return regret.dcfr_plus()

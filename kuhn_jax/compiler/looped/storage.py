@@ -68,6 +68,11 @@ class Storage:
         for target, home in zip(targets, homes):
             home.busy_until = last_use.get(target.buffer, -1)
         wanted = {result.buffer: home for result, home in zip(results, homes) if result.is_whole}
+        # An array that is only updated on its way to a target is best made there at once.
+        for task in reversed(tasks):
+            for k, updated in task.call.in_place.items():
+                if task.results[k].buffer in wanted and task.operands[updated].is_whole:
+                    wanted.setdefault(task.operands[updated].buffer, wanted[task.results[k].buffer])
 
         placed: list[Placed] = []
         for at, task in enumerate(tasks):

@@ -102,6 +102,11 @@ class PokerShape(HandsShape):
         padded = [board + (-1,) * (count - len(board)) for _, board in self.public.states]
         return np.array(padded, int).reshape(len(padded), count)
 
+    @property
+    def suits_prediction(self) -> bool:
+        """Prediction helps where there is only one bet, and hinders in deeper poker."""
+        return tuple(self.lines.betting.max_raises) == (1,)
+
     def is_shaped_by(self, parameter: str) -> bool:
         return parameter == "rake" or self.lines.betting.has_stack
 

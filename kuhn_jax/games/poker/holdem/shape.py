@@ -143,6 +143,10 @@ class SpotShape(PokerShape):
     def metrics(self) -> Mapping[str, Any]:
         return spot_figures.metrics(self)
 
+    @property
+    def suits_prediction(self) -> bool:
+        return False
+
     def weights_named(self, text: str) -> np.ndarray:
         return range_weights(text)
 
