@@ -1,86 +1,91 @@
-"""Names, arguments, flags and config keys. What a release had may be added to, but not changed."""
+"""The public surface is what the manual's reference shows, with the flags and the config keys.
+
+`python -m tests.test_public_surface` prints it, in the form of `tests/data/public_surface.txt`.
+"""
 
 import dataclasses
 import inspect
+import itertools
+import pydoc
 import re
 import subprocess
 import sys
 
+import pytest
 import typer
 
-import kuhn_jax as kj
-from kuhn_jax.analysis import sampling
-from kuhn_jax.analysis.explain import cutoffs, explanation
-from kuhn_jax.analysis.skill import estimate, matches
-from kuhn_jax.analysis.skill import leverage as skill
-from kuhn_jax.autodiff import quantal, regularized, slopes, value
 from kuhn_jax.cli.app import app
-from kuhn_jax.engine.solution import History
 from kuhn_jax.sweep.config.model import Config
-from tests.helpers import DATA
+from tests.helpers import DATA, ROOT
 
-RESULTS = (
-    kj.Solution,
-    History,
-    value.ValueInfo,
-    slopes.Slopes,
-    regularized.RegularizedInfo,
-    quantal.QuantalInfo,
-    skill.SkillLuck,
-    estimate.SkillLuckEstimate,
-    estimate.Estimate,
-    explanation.Explanation,
-    cutoffs.Thresholds,
-    matches.Match,
-    sampling.Plays,
-)
+
+def documented_names():
+    """Each `kj.name` in the reference, and the full path of each class of results."""
+    pages = "".join(page.read_text() for page in (ROOT / "docs" / "reference").glob("*.md"))
+    return sorted(re.findall(r"^::: ((?:kj|kuhn_jax)\.\S+)", pages, re.MULTILINE))
+
+
+def signature(function):
+    parameters = inspect.signature(function).parameters.values()
+    return inspect.Signature([each.replace(annotation=each.empty) for each in parameters])
+
+
+def attributes(cls):
+    """A result's public fields in their order, and then the others that its docstring lists."""
+    fields = list(getattr(cls, "_fields", ()))
+    if dataclasses.is_dataclass(cls):
+        fields = [field.name for field in dataclasses.fields(cls)]
+    _, _, section = inspect.getdoc(cls).partition("Attributes:")
+    listed = re.findall(r"^    (\w+):", section, re.MULTILINE)
+    return [name for name in dict.fromkeys(fields + listed) if not name.startswith("_")]
 
 
 def surface():
-    for prefix, module in (
-        ("kj", kj),
-        ("kj.games", kj.games),
-        ("kj.solvers", kj.solvers),
-        ("kj.plot", kj.plot),
-    ):
-        for name in module.__all__:
-            member = getattr(module, name)
-            if inspect.isfunction(member) or (prefix == "kj.games" and inspect.isclass(member)):
-                parameters = [
-                    p.replace(annotation=p.empty)
-                    for p in inspect.signature(member).parameters.values()
-                ]
-                yield f"{prefix}.{name}{inspect.Signature(parameters)}"
-            else:
-                yield f"{prefix}.{name}"
-    for result in RESULTS:
-        fields = getattr(result, "_fields", None) or [f.name for f in dataclasses.fields(result)]
-        yield f"{result.__name__}: {', '.join(fields)}"
+    for name in documented_names():
+        member = pydoc.locate(re.sub(r"^kj\b", "kuhn_jax", name))
+        is_result = name == "kj.Solution" or not name.startswith("kj.")
+        if inspect.ismodule(member):
+            yield name.replace("kuhn_jax", "kj")
+        elif is_result:
+            yield f"{member.__name__}: {', '.join(attributes(member))}"
+        elif inspect.isfunction(member) or name.startswith("kj.games."):
+            yield f"{name}{signature(member)}"
+        else:
+            yield name
     for name, command in typer.main.get_command(app).commands.items():
-        yield f"kuhn-jax {name} " + " ".join(
-            flag for p in command.params for flag in (*p.opts, *p.secondary_opts)
-        )
+        flags = [flag for each in command.params for flag in (*each.opts, *each.secondary_opts)]
+        yield " ".join(["kuhn-jax", name, *flags])
     yield "config: " + ", ".join(Config.model_json_schema()["properties"])
 
 
 def test_the_public_surface_is_pinned():
-    """To pin a new name, paste in the line that this test shows to be missing, at its place."""
-    pinned = (DATA / "public_surface.txt").read_text().splitlines()
-    assert [line.strip() for line in surface()] == pinned
+    assert list(surface()) == (DATA / "public_surface.txt").read_text().splitlines()
 
 
-def test_all_that_was_released_is_still_there():
-    def words(lines):
-        split = ([word for word in re.split(r"[ ,()]+", line) if word] for line in lines)
-        return {tuple(line[: 1 + (line[0] == "kuhn-jax")]): line for line in split}
+def words_by_subject(lines):
+    """Each line as its words, under those that name what it describes."""
+    found = {}
+    for line in lines:
+        words = [word for word in re.split(r"[ ,()]+", line) if word]
+        subject = " ".join(words[:2]) if words[0] == "kuhn-jax" else words[0]
+        found[subject] = words
+    return found
 
-    today = words(surface())
-    released = words((DATA / "release_0.1.0" / "public_surface.txt").read_text().splitlines())
-    for name, line in released.items():
-        if name[0] in ("kuhn-jax", "config:"):
-            assert set(line) <= set(today[name])
-        else:
-            assert today[name][: len(line)] == line
+
+@pytest.mark.parametrize("release", ["0.1.0", "0.2.0"])
+def test_all_that_a_releases_manual_showed_is_still_there(release):
+    today = words_by_subject(surface())
+    lines = (DATA / f"release_{release}" / "public_surface.txt").read_text().splitlines()
+    for subject, words in words_by_subject(lines).items():
+        words = [word for word in words if not word.startswith("_")]
+        if words == [subject] and subject.startswith("kj."):
+            assert pydoc.locate(subject.replace("kj", "kuhn_jax", 1)) is not None
+            continue
+        assert set(words) <= set(today[subject])
+        if not subject.startswith(("kuhn-jax", "config:", "Solution:")):
+            # Arguments before any * and the fields of named tuples may be used by position.
+            by_position = list(itertools.takewhile(lambda word: word != "*", words))
+            assert today[subject][: len(by_position)] == by_position
 
 
 def test_importing_is_light_and_changes_nothing():
@@ -97,3 +102,7 @@ assert "scipy.optimize" not in sys.modules
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+
+
+if __name__ == "__main__":
+    print("\n".join(surface()))

@@ -27,7 +27,6 @@ from kuhn_jax.core.validity import is_invalid
 from kuhn_jax.display import notebook
 from kuhn_jax.engine.last_policy import NotYetComputed
 from kuhn_jax.engine.state import Uncompared
-from kuhn_jax.games.trees import TreeShape
 
 STATUSES = ("ok", "not finite", "not a policy")
 
@@ -62,8 +61,9 @@ class History(Pickled, _Figures):
         return History(**{"metrics": self.metrics, **self._asdict(), **changes})
 
     def tree_flatten_with_keys(self) -> tuple[list[tuple[Any, Any]], tuple[str, ...]]:
-        keys = [*map(GetAttrKey, self._fields), *map(DictKey, self.metrics)]
-        return list(zip(keys, [*self, *self.metrics.values()])), tuple(self.metrics)
+        figures = [(GetAttrKey(name), figure) for name, figure in self._asdict().items()]
+        metrics = [(DictKey(name), metric) for name, metric in self.metrics.items()]
+        return figures + metrics, tuple(self.metrics)
 
     @classmethod
     def tree_unflatten(cls, names: tuple[str, ...], leaves: Sequence[Any]) -> "History":
@@ -87,7 +87,8 @@ class Solution(Pickled):
         ok: false where a run ended in NaN or infinity, or in numbers that are not probabilities.
             `status` says which.
         history: the figures at each checkpoint.
-        state: the solver's state, which knows its solver; pass it to `solve` to go on.
+        state: the solver's state, which knows its solver; pass it to `solve` to go on. Its `own`
+            is what the solver's `step` returned.
         note: why the method may not converge on this game, or empty.
     """
 
@@ -135,7 +136,7 @@ class Solution(Pickled):
     def _facts(self) -> list[tuple[str, str]]:
         names = ("value", "exploitability", "iterations")
         facts = [(name, notebook.number(getattr(self, name))) for name in names]
-        if isinstance(self.ok, Array) and not isinstance(self.ok, jax.core.Tracer):
+        if isinstance(self.ok, Array | np.ndarray) and not is_traced(self.ok):
             causes = collections.Counter(np.asarray(self.status)[~np.asarray(self.ok)].tolist())
             listed = ", ".join(f"{count} {cause}" for cause, count in causes.items())
             facts.append(("status", listed or "ok"))
@@ -173,7 +174,7 @@ def from_history(
 ) -> Solution:
     """The solution whose figures are the `last` ones, by default those that end the history."""
     if last is None:
-        last = History(*(x[..., -1] for x in history))
+        last = History(*(figure[..., -1] for figure in history))
     return Solution(
         policy=policy,
         _last_policy=last_policy,
@@ -206,11 +207,16 @@ def convergence_note(game: Game, solver: Any) -> str:
 
 
 def _loses_payoffs(game: Game) -> bool:
-    """Whether float32 merges many of the payoffs that a game lists; of a batch, the first's."""
-    if not isinstance(game.shape, TreeShape) or is_x64() or is_traced(game):
+    """Whether float32 merges many of the payoffs that a game lists. In a batch, the first's."""
+    if is_x64() or is_traced(game):
         return False
-    if game not in _known_losses:  # For a large matrix it costs as much as a hundred iterations.
-        payoffs = game.shape.payoff_table(centred(game)[0].numbers)
+    # The answer is remembered, since for a large matrix it costs as much as a hundred iterations.
+    if game not in _known_losses:
+        centred_game, _ = centred(game)
+        listed = game.shape.listed(centred_game.numbers)
+        if listed is None:
+            return False
+        _, payoffs = listed
         first_game = (0,) * (payoffs.ndim - 2)
         _known_losses[game] = lost_in_float32(payoffs[first_game])
     return _known_losses[game]

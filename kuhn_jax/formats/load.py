@@ -78,7 +78,7 @@ def find_game(text: str, folder: Path = Path()) -> Source:
 def _names_a_file(text: str) -> bool:
     """Whether it is a path, and not a call such as `kuhn(bet=0.5)` or `games.py:mine`."""
     suffix = Path(text).suffix.lower()
-    if suffix in _TEXT_SUFFIXES:
+    if suffix in (*_TEXT_SUFFIXES, ".npz"):
         return True
     call = CALL.fullmatch(text)
     if call and (call["home"] or call["arguments"]):

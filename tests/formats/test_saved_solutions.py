@@ -45,6 +45,7 @@ GAMES = {
     "rules": lambda: random_game(3, players=3, zero_sum=False),
     "batched rules": lambda: coin_game(prize=np.array([1.0, 2.0])),
     "efg": lambda: efg('p "" 1 1 "é" { "l" "r" } 0\nt "" 1 "" { 1, -1 }\nt "" 2 "" { 0, 0 }'),
+    "openspiel": lambda: kj.load_game("openspiel:kuhn_poker"),
     "river": lambda: kj.games.holdem("Qd8s6h3c2d", "QQ,JTs", "99", 80, 800, rake="5%"),
     "turn": lambda: kj.games.holdem("Qd8s6h3c", "QsQh,JsTs", "9s9h", 80, 60, raises=0),
 }

@@ -6,6 +6,7 @@ Cells that are spelled as we write them are matched a whole column at a time. Th
 
 import functools
 import math
+from pathlib import Path
 from typing import Any
 
 import jax.numpy as jnp
@@ -15,7 +16,7 @@ import pyarrow.compute as pc
 
 from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.game import Game
-from kuhn_jax.core.policy import Policy
+from kuhn_jax.core.policy import Policy, as_policy
 from kuhn_jax.formats.tables import cells
 from kuhn_jax.formats.tables.finder import Finder
 from kuhn_jax.formats.tables.labels import batch_columns
@@ -33,7 +34,8 @@ def policy_from_table(game: Game, table_or_path: Any) -> Policy:
 
     Rows may come in any order. An infoset is named by `infoset`, or else by `hand`, `history` and
     `board`. An action without a row has probability 0. Each infoset's probabilities must sum to 1
-    up to the rounding of their digits, and are then rescaled to do so exactly.
+    up to the rounding of their digits, and are then rescaled to do so exactly. The .npz file of a
+    saved solution gives its policy.
 
     Returns:
         Probabilities `[*batch, row]` for each player. The columns `batch_0`, `batch_1`, ... give
@@ -45,6 +47,8 @@ def policy_from_table(game: Game, table_or_path: Any) -> Policy:
     >>> kj.policy_from_table(game, table)[0][:2].tolist()
     [0.75, 0.25]
     """
+    if isinstance(table_or_path, str | Path) and Path(table_or_path).suffix.lower() == ".npz":
+        return _saved_policy(game, table_or_path)
     check_table_fits(game.shape)
     table = open_table(table_or_path)
     players = table.read("player", lambda cell: cells.player_of(cell, game.players))
@@ -60,6 +64,13 @@ def policy_from_table(game: Game, table_or_path: Any) -> Policy:
         array = _policies_of(finder, table.where(is_own), members[is_own], math.prod(batch))
         arrays.append(jnp.asarray(array.reshape(*batch, finder.starts[-1]), float))
     return Policy(arrays, game.shape)
+
+
+def _saved_policy(game: Game, path: str | Path) -> Policy:
+    from kuhn_jax.formats.saved.solutions import open_solution  # It imports the solvers.
+
+    policy = as_policy(game, open_solution(path).solution.policy, str(path))
+    return Policy((jnp.asarray(table, float) for table in policy), game.shape)
 
 
 def _batch_of(table: Table) -> tuple[tuple[int, ...], np.ndarray]:
