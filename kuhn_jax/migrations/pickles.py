@@ -43,7 +43,9 @@ def _from_tuple(kind: str, names: str, old: tuple) -> Any:
 
 
 def _game(old: Attributes) -> Any:
-    return _made("game", shape=old["shape"], numbers=old["numbers"])
+    # A hold'em spot listed its hands' strengths, which today follow from the board.
+    numbers = {name: x for name, x in old["numbers"].items() if not name.endswith("_strengths")}
+    return _made("game", shape=old["shape"], numbers=numbers)
 
 
 def _tree(old: Any) -> Any:

@@ -38,7 +38,7 @@ class Rebuilder:
 
     def __init__(self, reader: Reader, grid: Grid | None) -> None:
         self.reader, self._grid = reader, grid
-        self._built: dict[tuple[str, str, bool], list[Family]] = {}
+        self._built: dict[tuple[str, str], list[Family]] = {}
 
     def variant(self, kind: str, run_id: str, by_parameters: bool = False) -> Any:
         """The run's game, or its solver's `Hyperparameters`.
@@ -64,7 +64,10 @@ class Rebuilder:
         found = _find(families, stored, by_parameters)
         if found is None and kind == "game" and grid is None:
             # The run may have been solved by rules that have since been corrected.
-            found = _find(self._families(kind, stored[kind], as_in_0_2=True), stored, by_parameters)
+            from kuhn_jax.migrations.poker_rules import game_as_in_0_2
+
+            config, file = self._config
+            found = game_as_in_0_2(file, config.games, stored)
         if found is None:
             raise _changed(kind, stored[kind], run_id)
         return found
@@ -124,18 +127,14 @@ class Rebuilder:
         file.folder = Path(folder) if manifest["config_folder"] else Path()
         return config, file
 
-    def _families(self, kind: str, name: str, as_in_0_2: bool = False) -> list[Family]:
+    def _families(self, kind: str, name: str) -> list[Family]:
         """Those of the config that have this name. A report asks for many, so they are kept."""
-        key = (kind, name, as_in_0_2)
+        key = (kind, name)
         if key not in self._built:
             config, file = self._config
             self._built[key] = []
             for k, written in enumerate(getattr(config, f"{kind}s")):
                 with contextlib.suppress(InputError):
-                    if as_in_0_2:
-                        from kuhn_jax.migrations.poker_rules import entry_as_in_0_2
-
-                        written = entry_as_in_0_2(written, file.folder)
                     entry = lookup.entry(file, (f"{kind}s", k), written)
                     if entry.source.name == name:
                         self._built[key] += entry.families()

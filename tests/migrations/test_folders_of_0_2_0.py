@@ -113,3 +113,13 @@ def test_a_read_only_folder_has_every_parameter_and_keeps_them_once_converted(fo
     pd.testing.assert_frame_equal(kj.load_results("old").runs, runs)
     assert_holds(pd.read_parquet("old/runs"), runs)
     assert type(open_folder("old")) is Reader
+
+
+def test_a_spot_from_a_users_function_is_built_as_the_release_built_it():
+    """One is a turn, and the other has a geometric re-raise."""
+    shutil.copytree(DATA / "own_spots", "spots")
+    results = kj.load_results("spots/results")
+    assert len(results.runs) == 2
+    for run in results.runs.itertuples():
+        game, policy = results.game(run.run_id), results.solution(run.run_id).policy
+        assert float(kj.expected_value(game, policy)[0]) == pytest.approx(run.value, abs=1e-4)

@@ -1,0 +1,3 @@
+games: ["spots.py:turn", "spots.py:river"]
+iterations: 3
+output: results
