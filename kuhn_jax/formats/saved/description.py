@@ -114,7 +114,7 @@ def _as_data(tree: Any) -> Any:
         return tree
     children, structure = jax.tree.flatten_with_path(tree, is_leaf=lambda node: node is not tree)
     if type(tree) in kinds.BY_CLASS or type(tree) in (tuple, list, dict):
-        return structure.unflatten(_as_data(child) for _, child in children)
+        return jax.tree.unflatten(structure, [_as_data(child) for _, child in children])
     fields = {}
     for index, ((key,), child) in enumerate(children):
         fields[getattr(key, "name", str(index))] = _as_data(child)

@@ -119,7 +119,7 @@ def concatenate(tables: Sequence[pa.Table]) -> pa.Table:
 
 
 def _joined_column(tables: Sequence[pa.Table], name: str) -> pa.ChunkedArray:
-    pieces = []
+    pieces: list[pa.Array] = []
     for table in tables:
         pieces += table[name].chunks if name in table.column_names else [pa.nulls(len(table))]
     try:
