@@ -72,9 +72,9 @@ docs: $(VENV)/.installed-docs
 benchmark: $(VENV)/.installed
 	$(BIN)/python scripts/benchmark.py $(OPTIONS)
 
-# Checked at every run, since the browser may live outside the environment.
+# Checked at every run, since the browsers may live outside the environment.
 browser: $(VENV)/.installed-dev
-	.ci/chromium $(BIN)/python
+	.ci/browsers $(BIN)/python
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
