@@ -40,7 +40,7 @@ def table(page):
 
 
 def test_it_fits_a_phone_and_opens_with_its_answers(page):
-    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
     assert page.locator("#answers li").first.evaluate("x => x.offsetTop") < 300
     assert f"In {NASTY}, the value" in page.inner_text("#answers")
     assert page.locator("main b").count() == 0
