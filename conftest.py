@@ -1,7 +1,9 @@
 """Settings shared by the tests and the docstring examples."""
 
+import gc
 import os
 import tempfile
+from pathlib import Path
 
 import jax
 import jax.numpy as jnp
@@ -20,6 +22,14 @@ if "JAX_COMPILATION_CACHE_DIR" not in os.environ:
 jax.config.update("jax_compilation_cache_dir", os.environ["JAX_COMPILATION_CACHE_DIR"])
 jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
 
+# Neither changes a result. Under pytest the call stack is deep, and JAX would copy it into every
+# operation of every program. Python would search JAX's many small objects for cycles all the time.
+jax.config.update("jax_traceback_in_locations_limit", 0)
+gc.set_threshold(200_000, 20, 20)
+
+_MAPS = Path("/proc/self/maps")
+_MANY_MAPS = 25_000  # Linux allows a process 65,530 by default.
+
 
 @pytest.fixture(autouse=True)
 def _sandbox(doctest_namespace, tmp_path, monkeypatch):
@@ -29,8 +39,10 @@ def _sandbox(doctest_namespace, tmp_path, monkeypatch):
 
 @pytest.fixture(autouse=True, scope="module")
 def _free_programs():
-    """Each compiled kernel maps memory, and a process may hold only so many maps."""
+    """Test files share their compiled programs, until those hold too many maps of memory."""
     yield
+    if not _MAPS.exists() or _MAPS.read_text().count("\n") < _MANY_MAPS:
+        return
     from kuhn_jax.engine.memo import forget_programs
 
     forget_programs()
