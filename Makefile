@@ -7,6 +7,9 @@ GPU_PYTHON_VERSION ?= 3.12
 BIN = $(VENV)/bin
 USUAL = -n auto --dist loadfile -m "not slow and not h100"
 
+# The tests start many processes, and without bytecode each would compile every module again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: sweep test test-quick test-slow test-h100 test-gpu gpu-wheels test-oldest test-newest lint docs benchmark browser
 
 sweep: $(VENV)/.installed
