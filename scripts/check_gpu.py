@@ -107,7 +107,8 @@ def main() -> int:
             run(["nvidia-smi"], 10, write)
         for step in steps_for(options.device, tmp):
             write(f"\n=== {step.title}")
-            started, deadline = time.monotonic(), deadline + step.share * options.seconds
+            started = time.monotonic()
+            deadline = deadline + step.share * options.seconds
             summary[step.title] = run(step.command, deadline - started, write)
             write(f"=== {summary[step.title]} after {time.monotonic() - started:.0f} s")
         write("\n=== Summary")

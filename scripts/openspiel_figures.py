@@ -58,8 +58,10 @@ class SequenceForm:
             for action, odds in state.chance_outcomes():
                 self._walk(state.child(action), last, reach * odds)
         else:
-            player, actions = state.current_player(), state.legal_actions()
-            known, name = self.infosets[player], state.information_state_string()
+            player = state.current_player()
+            actions = state.legal_actions()
+            known = self.infosets[player]
+            name = state.information_state_string()
             if name not in known:
                 first = self.sequences[player]
                 self.sequences[player] += len(actions)
@@ -157,7 +159,8 @@ def main() -> int:
     parser.add_argument("--only", nargs="+", choices=games, help="the games to compute")
     options, differs = parser.parse_args(), False
     for key in options.only or list(games):
-        stored, games[key] = games[key], figures(games[key])
+        stored = games[key]
+        games[key] = figures(games[key])
         changes = list(differences(stored, games[key]))
         print(f"{key}: " + ("; ".join(changes) or "the same"), flush=True)
         differs |= bool(changes)

@@ -131,7 +131,9 @@ def follow(problem: Problem) -> End:
 
 def _step(problem: Problem, walk: _Walk) -> _Walk:
     """Try one step. If it may have left the curve, stay in place and halve the length."""
-    here, tangent, pace = walk.end.point, walk.heading.tangent, problem.pace
+    here = walk.end.point
+    tangent = walk.heading.tangent
+    pace = problem.pace
 
     # The first step only finds the heading. Doing that before the loop would compile it twice.
     is_first = walk.end.steps == 0
@@ -237,7 +239,8 @@ def _is_clear_of_crossings(before: _Heading, after: _Heading, point: Array, leng
     a symmetry, is passed straight through. No step may end right beside one, since rounding decides
     the tangent there.
     """
-    old_size, new_size = _size(before.sensitivity, point), _size(after.sensitivity, point)
+    old_size = _size(before.sensitivity, point)
+    new_size = _size(after.sensitivity, point)
     change = _size(after.sensitivity - before.sensitivity, point)
     passes_pole = change > jnp.maximum(old_size, new_size)
     passes_crossing = passes_pole | (before.orientation != after.orientation)

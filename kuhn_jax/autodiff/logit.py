@@ -108,7 +108,8 @@ def warn_unless_converged(found: Equilibrium, function: str, advice: str) -> Non
 def _equilibria(
     model: Model, game: Game, rationality: Array, tolerance: Array, iterations: Array
 ) -> Equilibrium:
-    arguments, axes = (game, rationality), (own_axes(game), 0)
+    arguments = (game, rationality)
+    axes = (own_axes(game), 0)
     batch = batch_shape(arguments, axes)
     roots = lax.map(
         lambda run: _find_root(model, *run),

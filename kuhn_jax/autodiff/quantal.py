@@ -175,7 +175,8 @@ def _beliefs(tree: HistoryTree, reach: _Reach, player: int) -> Array:
     probability 0 gets the same small probability. Only the nodes with the fewest such moves count.
     """
     nodes = np.flatnonzero(tree.player == player)
-    infoset, infosets = tree.infoset[nodes], len(tree.actions[player])
+    infoset = tree.infoset[nodes]
+    infosets = len(tree.actions[player])
 
     def across_infoset(reduce: Any, values: Array) -> Array:
         return take(reduce(values, infoset, infosets), infoset)
@@ -200,7 +201,8 @@ def _path_sums(tree: HistoryTree, terms: Array) -> Array:
     """The sum along each node's path, by pointer doubling. The root's term must be 0."""
     above = tree.parent
     while above.any():
-        terms, above = terms + take(terms, above), above[above]
+        terms = terms + take(terms, above)
+        above = above[above]
     return terms
 
 
@@ -213,7 +215,9 @@ def _node_values(tree: HistoryTree, probabilities: Array, payoffs: Array) -> Arr
     latest_terminal = np.maximum(np.cumsum(is_terminal) - 1, 0)
     values = jnp.where(is_terminal[:, None], take(payoffs, latest_terminal), 0)
     # `above` is each node's ancestor `distance` moves up, and `odds` those of the moves between.
-    distance, above, odds = 1, tree.parent, probabilities
+    distance = 1
+    above = tree.parent
+    odds = probabilities
     while distance < len(tree.levels):
         deep = slice(tree.levels[distance].start, None)
         values = values.at[above[deep]].add(odds[deep, None] * values[deep])

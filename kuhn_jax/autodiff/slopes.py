@@ -79,5 +79,6 @@ def value_slopes(make_game: Callable[[Any], Game], at: float) -> Slopes:
     with jax.enable_x64(True):
         game = make_game(float(point))
         require_single(game, "value_slopes")
-        form, here = SequenceForm.of(game), np.asarray(weighted_payoffs(jnp.asarray(point)))
+        form = SequenceForm.of(game)
+        here = np.asarray(weighted_payoffs(jnp.asarray(point)))
         return Slopes(one_sided(-1), one_sided(1))

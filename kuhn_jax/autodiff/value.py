@@ -134,7 +134,8 @@ def _find(options: _Options, game: Game, solver: Hyperparameters, tolerance: Any
     value, info, policy = find(game, solver, options.iterations, tolerance)
 
     # The linear program works in float64, so it also solves games whose value float32 cannot hold.
-    if (lost := underflows(game)).any():
+    lost = underflows(game)
+    if lost.any():
         value = jnp.where(lost, jnp.nan, value)
     info = info._replace(converged=info.converged & jnp.isfinite(value))
 

@@ -59,7 +59,10 @@ class Register:
     __slots__ = ("builder", "kind", "name", "width")
 
     def __init__(self, builder: "Builder", name: str, kind: str, width: int = 1) -> None:
-        self.builder, self.name, self.kind, self.width = builder, name, kind, width
+        self.builder = builder
+        self.name = name
+        self.kind = kind
+        self.width = width
 
     @staticmethod
     def of(kind: str, width: int = 1) -> Parameter:
@@ -70,11 +73,17 @@ class Register:
 
     __add__ = __radd__ = _operator("add")
     __mul__ = __rmul__ = _operator("mul")
-    __sub__, __rsub__ = _operator("sub"), _operator("sub", swapped=True)
-    __truediv__, __rtruediv__ = _operator("div"), _operator("div", swapped=True)
-    __lt__, __gt__ = _operator("lt"), _operator("lt", swapped=True)
-    __le__, __ge__ = _operator("le"), _operator("le", swapped=True)
-    __mod__, __and__, __or__ = _operator("rem"), _operator("and"), _operator("or")
+    __sub__ = _operator("sub")
+    __rsub__ = _operator("sub", swapped=True)
+    __truediv__ = _operator("div")
+    __rtruediv__ = _operator("div", swapped=True)
+    __lt__ = _operator("lt")
+    __gt__ = _operator("lt", swapped=True)
+    __le__ = _operator("le")
+    __ge__ = _operator("le", swapped=True)
+    __mod__ = _operator("rem")
+    __and__ = _operator("and")
+    __or__ = _operator("or")
     equals, differs = _operator("eq"), _operator("ne")
 
     def __neg__(self) -> "Register":
@@ -162,7 +171,10 @@ class Pointer:
     __slots__ = ("builder", "kind", "name", "width")
 
     def __init__(self, builder: "Builder", name: str, kind: str, width: int = 1) -> None:
-        self.builder, self.name, self.kind, self.width = builder, name, kind, width
+        self.builder = builder
+        self.name = name
+        self.kind = kind
+        self.width = width
 
     @staticmethod
     def to(kind: str, width: int = 1, is_exclusive: bool = False) -> Parameter:
@@ -363,7 +375,8 @@ class Builder:
         """`for index in range(start, stop, step)`, with an index of kind "i8"."""
         before, test, body, again, end = self._labels(5)
         index = Register(self, f"%{test}.index", "i8")
-        start, stop = self.like(index, start), self.like(index, stop)
+        start = self.like(index, start)
+        stop = self.like(index, stop)
         self._jump(before)
         self._jump(test)
         sources = f"[{start.name}, %{before}], [{index.name}.next, %{again}]"

@@ -30,7 +30,8 @@ def cached(kind: str, source: str, build: Callable[[], bytes]) -> bytes:
     path = cache_folder() / kind / name
     with contextlib.suppress(OSError):
         entry = path.read_bytes()
-        checksum, content = entry[:_DIGEST_BYTES], entry[_DIGEST_BYTES:]
+        checksum = entry[:_DIGEST_BYTES]
+        content = entry[_DIGEST_BYTES:]
         if checksum == _checksum(name, content):
             return content
     content = build()

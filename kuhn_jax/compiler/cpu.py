@@ -38,7 +38,8 @@ def flushing_subnormals(builder: Builder, processor: Processor) -> Iterator[None
     Each would cost a hundred cycles, and shrinking regrets pass through them.
     """
     if processor.architecture == "x86_64":
-        usual, flushing = builder.allocate("u4"), builder.allocate("u4")
+        usual = builder.allocate("u4")
+        flushing = builder.allocate("u4")
         builder.call("llvm.x86.sse.stmxcsr", usual)
         flushing[0] = usual[0] | _FLUSH_ON_X86
         builder.call("llvm.x86.sse.ldmxcsr", flushing)
@@ -54,7 +55,8 @@ def flushing_subnormals(builder: Builder, processor: Processor) -> Iterator[None
 def module(kernel: Kernel, width: int, compiled: Collection[str], processor: Processor) -> Module:
     """The kernel with the entry `launch`, which takes a list of pointers and does all the runs."""
     result = kernel.module(compiled, width, "noinline", is_split=True)
-    builder, count = result.builder, len(result.parameters(kernel.arrays)) - 1
+    builder = result.builder
+    count = len(result.parameters(kernel.arrays)) - 1
     with builder.function("launch", [Pointer.to("u8")]) as (pointers,):
         arguments = [pointers.follow(k, "i4") for k in range(count)]
         control = arguments[len(Workspace._fields)]
@@ -179,9 +181,11 @@ class Executable(Launcher):
         source = (llvm.llvm_version_info, host(), program.fingerprint.digest, width, compiled)
         entry = cached("kernels", repr(source), lambda: _built(program, width, compiled))
         with np.load(io.BytesIO(entry)) as parts:
-            self._numbers, self._words = parts["numbers"], parts["words"]
+            self._numbers = parts["numbers"]
+            self._words = parts["words"]
             self._memory_bytes, self.tape_entry_bytes = parts["sizes"].tolist()
-            code, starts = parts["code"].tobytes(), parts["code_starts"]
+            code = parts["code"].tobytes()
+            starts = parts["code_starts"]
         self._loaded = load(*(code[first:end] for first, end in itertools.pairwise(starts)))
         self._entry = _ENTRY(self._loaded.get_function_address("launch"))
 

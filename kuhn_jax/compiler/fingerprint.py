@@ -45,7 +45,8 @@ _outlines: MutableMapping[Any, _Outline] = weakref.WeakKeyDictionary()
 
 def fingerprint_of(jaxpr: Any) -> Fingerprint:
     outline = _outline(jaxpr)
-    digest, hashes = hashlib.sha256(outline.digest.encode()), {}
+    digest = hashlib.sha256(outline.digest.encode())
+    hashes = {}
     for array in outline.arrays:
         if id(array) not in hashes:
             hashes[id(array)] = hashlib.sha256(_bytes(array)).digest()
@@ -71,7 +72,8 @@ def _outline(closed: Any) -> _Outline:
     if closed in _outlines:
         return _outlines[closed]
     jaxpr = getattr(closed, "jaxpr", closed)
-    arrays, objects = list(getattr(closed, "consts", ())), list[Hashable]()
+    arrays = list(getattr(closed, "consts", ()))
+    objects = list[Hashable]()
     numbers: dict[Any, int] = {}
 
     def variable(atom: Any) -> Any:

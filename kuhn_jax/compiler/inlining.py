@@ -20,7 +20,9 @@ def inline(
     Each argument and result is a NumPy array of registers, in the trace's shapes. The results have
     `width` lanes. An argument's register may have one lane, which then stands for all of them.
     """
-    graph, registers, unknowns = Graph(), dict[int, Register](), []
+    graph = Graph()
+    registers = dict[int, Register]()
+    unknowns = []
     for argument, like in zip(arguments, trace.inputs, strict=True):
         unknowns.append(graph.inputs(like.shape, like.dtype))
         given = np.asarray(argument, object).reshape(like.shape)
@@ -50,7 +52,8 @@ def _emit(
         return register if register.width == lanes else register.splat(lanes)
 
     for node in sorted(needed - registers.keys()):
-        operation, operands = graph.operations[node], [registers[x] for x in graph.operands[node]]
+        operation = graph.operations[node]
+        operands = [registers[x] for x in graph.operands[node]]
         if operation.op == "const":
             registers[node] = builder.constant(graph.constants[node], operation.kind)
         else:

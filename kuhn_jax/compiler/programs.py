@@ -33,7 +33,8 @@ class Program:
 
     @functools.cached_property
     def fingerprint(self) -> Fingerprint:
-        digests, objects = [type(self).__name__], list[Any]()
+        digests = [type(self).__name__]
+        objects = list[Any]()
         for name, part in self.parts.items():
             digests.append(f"{name}={part.fingerprint.digest}")
             objects += part.fingerprint.objects

@@ -36,7 +36,9 @@ class Value:
     __slots__ = ("constant", "dtype", "shape")
 
     def __init__(self, like: Any, constant: Any = None) -> None:
-        self.shape, self.dtype, self.constant = like.shape, like.dtype, constant
+        self.shape = like.shape
+        self.dtype = like.dtype
+        self.constant = constant
         if not (constant is None or is_key(like) or isinstance(constant, jax.core.Tracer)):
             self.constant = np.asarray(constant, like.dtype)
 
@@ -67,8 +69,10 @@ class Trace:
     """A function from a flat list of arrays to another."""
 
     def __init__(self, jaxpr: Any, keeps_routines: bool = False) -> None:
-        self.jaxpr, self._keeps_routines = jaxpr, keeps_routines
-        self.inputs, self.outputs = shapes_of(jaxpr.in_avals), shapes_of(jaxpr.out_avals)
+        self.jaxpr = jaxpr
+        self._keeps_routines = keeps_routines
+        self.inputs = shapes_of(jaxpr.in_avals)
+        self.outputs = shapes_of(jaxpr.out_avals)
 
     @classmethod
     def of(cls, function: Callable[..., Sequence[Any]], like: Sequence[Any]) -> "Trace":
@@ -122,7 +126,8 @@ class Trace:
 
     @functools.cached_property
     def _flat(self) -> _Flat:
-        inputs, inliner = [Value(like) for like in self.inputs], _Inliner(self._keeps_routines)
+        inputs = [Value(like) for like in self.inputs]
+        inliner = _Inliner(self._keeps_routines)
         outputs = inliner.inline(self.jaxpr, inputs, is_sparse=False)
         needed, kept = set(outputs), []
         for equation in reversed(inliner.equations):
@@ -145,7 +150,8 @@ class _Inliner:
         self._results_of_calls: dict[tuple, list[Value]] = {}
 
     def inline(self, closed: Any, arguments: list[Value], is_sparse: bool) -> list[Value]:
-        jaxpr, constants = getattr(closed, "jaxpr", closed), getattr(closed, "consts", ())
+        jaxpr = getattr(closed, "jaxpr", closed)
+        constants = getattr(closed, "consts", ())
         known = {var: Value(var.aval, x) for var, x in zip(jaxpr.constvars, constants, strict=True)}
         known.update(zip(jaxpr.invars, arguments, strict=True))
 
@@ -160,7 +166,8 @@ class _Inliner:
                 outputs = self._plain_form(eqn.params["routine"], inputs)
             else:
                 outputs = [Value(var.aval) for var in eqn.outvars]
-                params, has_effects = dict(eqn.params), bool(eqn.effects)
+                params = dict(eqn.params)
+                has_effects = bool(eqn.effects)
                 self.equations.append(
                     Equation(eqn.primitive, params, inputs, outputs, has_effects, is_sparse)
                 )
@@ -185,7 +192,8 @@ def is_row_gather(equation: Equation) -> bool:
     """Whether it is `array[index]` for constant indices that are known to be in bounds."""
     if equation.primitive.name != "gather" or equation.inputs[1].constant is None:
         return False
-    (array, index), axes = equation.inputs, equation.params["dimension_numbers"]
+    (array, index) = equation.inputs
+    axes = equation.params["dimension_numbers"]
     offsets = tuple(range(len(index.shape) - 1, len(equation.outputs[0].shape)))
     return (
         tuple(axes) == (offsets, (0,), (0,), (), ())

@@ -199,7 +199,8 @@ def choosing(
     game: Game, player: int, earned: Utilities, rule: Callable[[Array], Array] = largest
 ) -> Backup:
     """The upward pass of a player who chooses by `rule` wherever a lock leaves the choice."""
-    treeplex, lock = treeplexes(game)[player], locks(game)[player]
+    treeplex = treeplexes(game)[player]
+    lock = locks(game)[player]
     if lock is None:
         return treeplex.backup(earned, rule)
 

@@ -10,7 +10,8 @@ _BYTES_PER_HISTORY_AND_PLAYER = 150
 
 def check_memory(histories: int, players: int) -> None:
     if histories > _FEW_HISTORIES:
-        needed, room = histories * players * _BYTES_PER_HISTORY_AND_PLAYER, machine.room_in_bytes()
+        needed = histories * players * _BYTES_PER_HISTORY_AND_PLAYER
+        room = machine.room_in_bytes()
         if needed > room:
             raise TooLargeError(
                 f"the game is too large for this machine: its {histories:,} histories need about "

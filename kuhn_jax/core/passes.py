@@ -139,7 +139,8 @@ class Passes:
         plans = self._traced_once("plans", obeying(game, before.policy))
         plan_sums = jax.tree.map(lambda past, plan: past * kept + plan, before.plan_sums, plans)
 
-        states, policy = list(before.states), list(before.policy)
+        states = list(before.states)
+        policy = list(before.policy)
         for player, treeplex in enumerate(self.shape.treeplexes):
             seen = policy if alternating else before.policy
             regrets = self._traced_once("regrets", game, seen)[player]

@@ -30,7 +30,8 @@ def normalize(weights: Array) -> Array:
 def _normalize_jvp(primals: tuple[Array], tangents: tuple[Array]) -> tuple[Array, Array]:
     # The quotient rule squares the mass, which underflows at barely reached infosets.
     (weights,), (tangent,) = primals, tangents
-    policy, mass = normalize(weights), total(weights)[None]
+    policy = normalize(weights)
+    mass = total(weights)[None]
     reached = mass > jnp.finfo(mass.dtype).tiny ** 0.5
     scale = jnp.where(reached, 1 / jnp.where(reached, mass, 1), 0)
     return policy, (tangent - policy * total(tangent)[None]) * scale
@@ -72,7 +73,8 @@ def project(point: Array) -> Array:
         counts = lax.broadcasted_iota(point.dtype, point.shape, 0) + 1
     else:  # Comparing all pairs fuses into one kernel, and our compiler has no sort.
         higher = (point[:, None] >= point[None]).astype(point.dtype)
-        sums, counts = total(higher * point[:, None]), total(higher)
+        sums = total(higher * point[:, None])
+        counts = total(higher)
     shift = largest((sums - 1) / counts)
     return normalize(jnp.maximum(point - shift[None], 0))
 

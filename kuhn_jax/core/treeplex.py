@@ -57,7 +57,9 @@ class Treeplex:
     """
 
     def __init__(self, parent: np.ndarray, actions: np.ndarray, hands: int = 1) -> None:
-        self.parent, self.actions, self.hands = parent, actions, hands
+        self.parent = parent
+        self.actions = actions
+        self.hands = hands
         self.size = int(actions.sum()) * hands
 
     @functools.cached_property

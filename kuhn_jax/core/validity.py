@@ -33,7 +33,8 @@ def checked_policy(game: Game, policy: Sequence[Any], skipped: int | None = None
 
 def checked_part(game: Game, player: int, given: Any) -> Any:
     """One player's part of a policy, checked in the same way."""
-    array, size = real(f"player {player}'s policy", given), treeplexes(game)[player].size
+    array = real(f"player {player}'s policy", given)
+    size = treeplexes(game)[player].size
     if array.shape[-1:] != (size,):
         raise InputError(f"player {player}'s policy must have {size} rows, not shape {array.shape}")
     return _checked(game, player, array, _rounding(given))
@@ -49,9 +50,12 @@ def _checked(game: Game, player: int, given: Any, eps: float) -> Any:
         return given
     if game.shape.passes.is_surely_valid(player, given):
         return given
-    array, treeplex = np.asarray(given, np.float64), treeplexes(game)[player]
-    counts, sums = _counts(treeplex), _per_infoset(np.add, treeplex, array)
-    lowest, off = _per_infoset(np.minimum, treeplex, array), abs(sums - 1)
+    array = np.asarray(given, np.float64)
+    treeplex = treeplexes(game)[player]
+    counts = _counts(treeplex)
+    sums = _per_infoset(np.add, treeplex, array)
+    lowest = _per_infoset(np.minimum, treeplex, array)
+    off = abs(sums - 1)
     if not ((off > TOLERANCE) | (lowest < -TOLERANCE)).any():
         return given
     allowed = np.maximum(eps, TOLERANCE)
@@ -60,7 +64,8 @@ def _checked(game: Game, player: int, given: Any, eps: float) -> Any:
             remainders = abs(array * scale - np.rint(array * scale))
         is_rounded = _per_infoset(np.maximum, treeplex, remainders) <= 1e-7 * scale
         allowed = np.where(is_rounded, np.maximum(allowed, counts / 2 / scale + 1e-6), allowed)
-    if len(wrong := np.argwhere((off > np.minimum(allowed, 0.1)) | (lowest < -TOLERANCE))):
+    wrong = np.argwhere((off > np.minimum(allowed, 0.1)) | (lowest < -TOLERANCE))
+    if len(wrong):
         *batch, infoset = place = tuple(wrong[0].tolist())
         fault = f"holds {lowest[place]:g}" if lowest[place] < 0 else f"sums to {sums[place]:g}"
         raise InputError(

@@ -55,7 +55,8 @@ def solve_batch(
         else:
             plans = _plans(endings)
         score = endings.score(plans)
-        solved.value[group], solved.nash_conv[group] = score.value, score.nash_conv
+        solved.value[group] = score.value
+        solved.nash_conv[group] = score.nash_conv
         is_found = ~np.isnan(score.value)
         for table, space, plan in zip(solved.policy, endings.spaces, plans):
             table[group[is_found]] = space.filled(space.policy(plan[is_found]))

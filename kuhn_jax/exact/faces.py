@@ -146,7 +146,8 @@ def slope(form: SequenceForm, change: np.ndarray) -> float:
 
 def _slope(form: SequenceForm, change: np.ndarray, cap: float) -> float:
     """`slope` as one program, in the variables (those of player 0's face, r, z)."""
-    first, second = Face(form, 0, cap), Face(form, 1, cap)
+    first = Face(form, 0, cap)
+    second = Face(form, 1, cap)
     E, F = (space.constraints for space in form.spaces)
     r_size, z_size = F.shape[0], form.spaces[0].size
 

@@ -108,7 +108,8 @@ class SequenceForm:
     @property
     def value(self) -> float:
         """Player 0's payoff in any equilibrium."""
-        low, high = self.equilibrium.guarantees[0], -self.equilibrium.guarantees[1]
+        low = self.equilibrium.guarantees[0]
+        high = -self.equilibrium.guarantees[1]
         return float(self.endings.offset + (low + high) / 2)
 
     @property
@@ -141,7 +142,8 @@ class SequenceForm:
         for player in (0, 1):
             plan, guarantee = self.secured(player, rough[player])
             if best is not None and best.guarantees[player] >= guarantee:
-                plan, guarantee = best.plans[player], best.guarantees[player]
+                plan = best.plans[player]
+                guarantee = best.guarantees[player]
             plans.append(plan)
             guarantees.append(guarantee)
         return Equilibrium(tuple(plans), tuple(guarantees), float(self.endings.scale(plans)))
@@ -173,7 +175,8 @@ class SequenceForm:
             cuts_nothing_off = units[0] <= cap * unit
             if cuts_nothing_off and cap != CAPS[0]:
                 continue  # The first cap gave this very program.
-            own, other = self.spaces[player], self.spaces[1 - player]
+            own = self.spaces[player]
+            other = self.spaces[1 - player]
             constraints = program(own, other, capped(self.earned(player), unit, cap))
             guarantee = one_hot(len(constraints.bounds), own.size)
             right = one_hot(constraints.is_plan.shape[0], 0)
@@ -187,7 +190,8 @@ class SequenceForm:
             if result is None:
                 continue
             # The player's plan is the program's solution, and the other's is that of its dual.
-            own_plan, other_plan = result.x[: own.size], -result.ineqlin.marginals
+            own_plan = result.x[: own.size]
+            other_plan = -result.ineqlin.marginals
             yield (own_plan, other_plan) if player == 0 else (other_plan, own_plan)
 
     def _units(self) -> list[float]:

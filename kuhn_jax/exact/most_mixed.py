@@ -30,7 +30,8 @@ class Climb(NamedTuple):
 
 def most_mixed(form: SequenceForm, player: int) -> Climb:
     """The climb's end as a policy table, with NaN where the plan does not arrive."""
-    own, other = form.spaces[player], form.spaces[1 - player]
+    own = form.spaces[player]
+    other = form.spaces[1 - player]
     equalities = with_slacks(own, other, capped(form.earned(player), form.unit, CAPS[0]))
     size = equalities.rows.shape[1]
     # One more row says that the guarantee q₀ is the value times the plan's scale x₀.
@@ -88,7 +89,8 @@ def _climb(
     parent_by_row = np.repeat(space.parents, space.actions)
     parents = np.searchsorted(used, parent_by_row[used[moves] - 1])
     identity = sparse.eye_array(len(used), format="csr")
-    pick_moves, pick_parents = identity[moves], identity[parents]
+    pick_moves = identity[moves]
+    pick_parents = identity[parents]
     is_bounded = is_sequence | is_slack
 
     decrement = 0.0

@@ -56,11 +56,14 @@ def _plans(spaces: Sequence[PlanSpace], payoffs: np.ndarray, zero: Any) -> list[
     P u ≤ p and −Bᵀu − Qᵀw ≤ b. The prices of those last constraints are v.
     """
     first, second = (space.coordinates.astype(payoffs.dtype) for space in spaces)
-    own_limits, other_limits = first[spaces[0].first_actions], second[spaces[1].first_actions]
+    own_limits = first[spaces[0].first_actions]
+    other_limits = second[spaces[1].first_actions]
     P, p = -own_limits[:, 1:], own_limits[:, 0]
     Q, q = -other_limits[:, 1:], other_limits[:, 0]
     earned = first.T @ payoffs @ second
-    a, b, B = earned[:, 1:, 0], earned[:, 0, 1:], earned[:, 1:, 1:]
+    a = earned[:, 1:, 0]
+    b = earned[:, 0, 1:]
+    B = earned[:, 1:, 1:]
 
     def for_each_game(array: np.ndarray) -> np.ndarray:
         return np.broadcast_to(array, (len(payoffs), *array.shape))
@@ -69,9 +72,11 @@ def _plans(spaces: Sequence[PlanSpace], payoffs: np.ndarray, zero: Any) -> list[
     constraints = np.block(
         [[for_each_game(P), for_each_game(unused)], [-B.mT, for_each_game(-Q.T)]]
     )
-    gains, limits = np.hstack([a, for_each_game(-q)]), np.hstack([for_each_game(p), b])
+    gains = np.hstack([a, for_each_game(-q)])
+    limits = np.hstack([for_each_game(p), b])
     optimum = _maximize(gains, constraints, limits, zero)
-    u, v = optimum.variables[:, : a.shape[1]], optimum.prices[:, len(p) :]
+    u = optimum.variables[:, : a.shape[1]]
+    v = optimum.prices[:, len(p) :]
     return [first[:, 0] + u @ first[:, 1:].T, second[:, 0] + v @ second[:, 1:].T]
 
 
@@ -100,7 +105,9 @@ def _maximize(gains: np.ndarray, constraints: np.ndarray, limits: np.ndarray, ze
     unfinished = np.arange(games)
     for _ in range(_PIVOTS_PER_VARIABLE * (rows + columns)):
         is_optimal, row, column = _next_pivots(table[unfinished], zero)
-        unfinished, row, column = unfinished[~is_optimal], row[~is_optimal], column[~is_optimal]
+        unfinished = unfinished[~is_optimal]
+        row = row[~is_optimal]
+        column = column[~is_optimal]
         if not len(unfinished):
             break
         table[unfinished] = _pivoted(table[unfinished], row, column)
@@ -116,7 +123,8 @@ def _maximize(gains: np.ndarray, constraints: np.ndarray, limits: np.ndarray, ze
 
 def _next_pivots(table: np.ndarray, zero: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For each game: whether it is finished, and else the row and the column to pivot on."""
-    game, rows = np.arange(len(table)), table.shape[1] - 2
+    game = np.arange(len(table))
+    rows = table.shape[1] - 2
     body = table[:, :-2, :-2]
     levels = np.hstack([table[:, :-2, -2], table[:, -2, :-2]])
     shifts = np.hstack([table[:, :-2, -1], table[:, -1, :-2]])
@@ -143,7 +151,8 @@ def _pivoted(table: np.ndarray, row: np.ndarray, column: np.ndarray) -> np.ndarr
     """Each game's table after its row's variable and its column's have changed places."""
     game = np.arange(len(table))
     pivot = table[game, row, column, None]
-    pivot_row, pivot_column = table[game, row, :] / pivot, table[game, :, column]
+    pivot_row = table[game, row, :] / pivot
+    pivot_column = table[game, :, column]
     table = table - pivot_column[:, :, None] * pivot_row[:, None, :]
     table[game, row, :] = pivot_row
     table[game, :, column] = -pivot_column / pivot

@@ -86,7 +86,8 @@ class PlanSpace:
 
     def best_response(self, utilities: np.ndarray) -> Response:
         """Backward induction, where each sequence earns its own entry of `utilities`."""
-        values, losses = utilities.copy(), np.zeros_like(utilities)
+        values = utilities.copy()
+        losses = np.zeros_like(utilities)
         for level in reversed(self._levels):
             infosets, starts = np.unique(self._infoset[level - 1], return_index=True)
             best = np.maximum.reduceat(values[..., level], starts, axis=-1)

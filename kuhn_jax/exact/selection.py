@@ -27,7 +27,8 @@ def quasi_perfect(form: SequenceForm, player: int) -> np.ndarray:
     probability εᵏ or more. No ε is chosen. The plan is a power series in ε, and its terms are found
     one after another. An infoset's play is that of the first term to reach it.
     """
-    own, other = form.spaces[player], form.spaces[1 - player]
+    own = form.spaces[player]
+    other = form.spaces[1 - player]
     equalities = with_slacks(own, other, capped(form.earned(player), form.unit, CAPS[0]))
     size = equalities.rows.shape[1]
 

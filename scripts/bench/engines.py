@@ -35,7 +35,8 @@ def variants(name: str, scale: Any) -> kj.Game:
 
 def measure(games: kj.Game, iterations: int, engine: str, every: int) -> dict[str, Any]:
     """The times of the first call and of the best, and the figures of one run in `every`."""
-    solver, seconds = kj.solvers.cfr_plus(init="random"), list[float]()
+    solver = kj.solvers.cfr_plus(init="random")
+    seconds = list[float]()
     while len(seconds) < 3 or sum(seconds[1:]) < _SECONDS:
         started = time.perf_counter()
         solution = jax.block_until_ready(kj.solve(games, solver, iterations, engine=engine))
@@ -60,7 +61,8 @@ def main(
     jax.config.update("jax_platforms", "cpu" if kind == "cpu" else None)
     jax.config.update("jax_default_device", find_devices(kind)[0])
     jax.config.update("jax_enable_x64", x64)
-    scale, every = np.linspace(1, 2, runs), runs // sample
+    scale = np.linspace(1, 2, runs)
+    every = runs // sample
     if kind == "cpu":
         scale, every = scale[::every], 1
     games = variants(name, scale if runs > 1 else 1.0)

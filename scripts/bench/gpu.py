@@ -59,9 +59,11 @@ def short(bench: Bench) -> None:
 
 def _rows(bench: Bench, work: Work, on_cpu: Iterator[dict[str, Any]]) -> Iterator[list[str]]:
     found = _measure(bench, work, bench.device, work.engines)
-    cpu, title = next(on_cpu), f"{work.title}, {work.iterations:,}"
+    cpu = next(on_cpu)
+    title = f"{work.title}, {work.iterations:,}"
     for engine in work.engines:
-        result, largest = found[engine], max(1, *map(abs, cpu["early"]))
+        result = found[engine]
+        largest = max(1, *map(abs, cpu["early"]))
         gaps = [abs(a - b) / largest for a, b in zip(result["early"], cpu["early"], strict=True)]
         reached = result["exploitability"] <= 3 * cpu["exploitability"]
         if not (reached and all(gap <= _TOLERANCE for gap in gaps)):

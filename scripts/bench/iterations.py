@@ -49,7 +49,8 @@ def _results(bench: Bench, job: Job, peer: Any) -> dict[str, Any]:
     if job.runs > 1:
         results["plain `vmap`"] = ours(plain_vmap=True)
     results |= {name: found for name in job.peers if (found := peer(name, *arguments))}
-    if (rival := job.peers[0]) in results:  # noise outlasts a measurement, so take turns
+    rival = job.peers[0]
+    if rival in results:  # noise outlasts a measurement, so take turns
         again = {"kuhn_jax": ours(), rival: bench.peer(rival, *arguments)}
         for name, result in (again | {"kuhn_jax, float64": ours(x64=True)}).items():
             if result and result["iteration"] < results[name]["iteration"]:
@@ -63,11 +64,13 @@ def iterations(bench: Bench) -> None:
     for job in JOBS:
         results = _results(bench, job, peer)
         for k, (name, result) in enumerate(results.items()):
-            if not (reached := result["exploitability"]) <= 3 * job.expected:
+            reached = result["exploitability"]
+            if not reached <= 3 * job.expected:
                 bench.failures.append(f"FAILED: {name} on {job.title} reached only {reached:.1e}")
             row = [f"{job.title}; {job.target:g}" * (k == 0), name]
             for figure in ("iteration", "to_target"):
-                own, ours = result[figure], results["kuhn_jax"][figure]
+                own = result[figure]
+                ours = results["kuhn_jax"][figure]
                 row += [duration(own), times(own / ours) * (k > 0)] if own and ours else ["", ""]
             rows.append([*row, f"{result['setup']:.1f} s", f"{result['megabytes']:,.0f} MB"])
     header = ["Work; target", "Solver", "Run-iteration", "Ratio", "Run to the target", "Ratio"]

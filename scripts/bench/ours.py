@@ -71,7 +71,8 @@ def solve(
     engine: str = "auto",
 ) -> dict[str, Any]:
     jax.config.update("jax_enable_x64", x64)
-    games, solver = variants(name, runs), kj.solvers.cfr_plus()
+    games = variants(name, runs)
+    solver = kj.solvers.cfr_plus()
 
     def plain(game: kj.Game) -> jax.Array:
         state = solver.init(game, jax.random.key(0), iterations)
@@ -110,7 +111,8 @@ def first(name: str) -> dict[str, Any]:
 
 def ratio(kind: str) -> dict[str, Any]:
     """The second of two similar jobs over the first."""
-    kuhn, bets = variants("kuhn", 4096), np.linspace(0.1, 3, 1024, dtype=np.float32)
+    kuhn = variants("kuhn", 4096)
+    bets = np.linspace(0.1, 3, 1024, dtype=np.float32)
 
     def total_value(bet: Any) -> jax.Array:
         return kj.game_value(kj.games.kuhn(bet=bet)).sum()
@@ -154,7 +156,8 @@ def ratio(kind: str) -> dict[str, Any]:
 
 def sampled(name: str, sampler: str, seeds: int, iterations: int) -> dict[str, Any]:
     """Whole calls of `solve` with Monte Carlo CFR, and the median of what they reach."""
-    game, solver = kj.load_game(name), kj.solvers.mccfr(sampler)
+    game = kj.load_game(name)
+    solver = kj.solvers.mccfr(sampler)
 
     def reached() -> jax.Array:
         return kj.solve(game, solver, iterations, np.arange(seeds)).exploitability
@@ -172,7 +175,9 @@ def rivers(kind: str) -> dict[str, Any]:
         spot |= {"board": "AhTd7c4d2s", "oop_range": "any", "ip_range": "any"}
     if kind == "sizes":
         spot["bet_sizes"] = np.linspace(0.95, 1.05, 32)[:, None] * [0.33, 0.75, 1.5]
-    started, solver, iterations = time.perf_counter(), kj.solvers.dcfr(), 500
+    started = time.perf_counter()
+    solver = kj.solvers.dcfr()
+    iterations = 500
     games = kj.games.holdem(**spot)
     reached = kj.solve(games, solver, 1000, target_exploitability=0.1).exploitability.max()
     first = time.perf_counter() - started
@@ -181,7 +186,8 @@ def rivers(kind: str) -> dict[str, Any]:
     boards = np.reshape(spot["board"], -1)
     live = [kj.games.holdem(**spot | {"board": str(board)}).shape.held for board in boards]
     hands = np.mean([len(own) for both in live for own in both])
-    spots, nodes = int(np.prod(games.batch_shape)), len(games.shape.public.states)
+    spots = int(np.prod(games.batch_shape))
+    nodes = len(games.shape.public.states)
     iteration = best / (spots * iterations)
     found = {"first": first, "reached": float(reached), "hands": hands}
     return found | {"iteration": iteration, "per_hand_and_node": iteration / (hands * nodes)}

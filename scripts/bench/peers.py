@@ -20,9 +20,11 @@ def lite_efg(game: Any) -> Prepared:
     import LiteEFG
     from LiteEFG.baselines import CFRplus
 
-    environment, graph = LiteEFG.OpenSpielEnv(game, regenerate=True), CFRplus.graph()
+    environment = LiteEFG.OpenSpielEnv(game, regenerate=True)
+    graph = CFRplus.graph()
     environment.set_graph(graph)
-    strategy, players = graph.current_strategy(), game.num_players()
+    strategy = graph.current_strategy()
+    players = game.num_players()
 
     def run(iterations: int) -> None:
         for _ in range(iterations):

@@ -14,7 +14,9 @@ class CFRPlus(NamedTuple):
         return jnp.zeros(()), zeros, zeros
 
     def step(self, game: kj.Game, state: Any) -> Any:
-        t, regrets, plans = state[0] + 1, list(state[1]), list(state[2])
+        t = state[0] + 1
+        regrets = list(state[1])
+        plans = list(state[2])
         for p in range(len(regrets)):
             policy = kj.regret_matching(game, regrets)
             plans[p] = plans[p] + t * kj.realization_plan(game, policy)[p]

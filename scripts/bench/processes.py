@@ -24,7 +24,10 @@ REQUIREMENTS = {
 
 class Bench:
     def __init__(self, device: str, peers: Path | None, python: str, install: bool) -> None:
-        self.device, self._peers, self._python, self._install = device, peers, python, install
+        self.device = device
+        self._peers = peers
+        self._python = python
+        self._install = install
         self._scratch = tempfile.TemporaryDirectory()
         self.folder = Path(self._scratch.name)
         self.notes: list[str] = []
@@ -105,7 +108,8 @@ class Bench:
 
     def _environment(self, package: str, peers: Path) -> Path:
         folder = peers.resolve() / package
-        python, ready = folder / "bin" / "python", folder / "ready"
+        python = folder / "bin" / "python"
+        ready = folder / "ready"
         if not ready.exists():
             self._missing.add(package)
             if not self._install:

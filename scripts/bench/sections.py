@@ -159,7 +159,8 @@ def scale(bench: Bench) -> None:
         (125_000, []),
     ):
         result = _sweep(bench, _kuhn_grid(bets, save=save))
-        seconds, workers = result["seconds"], result["seconds"]["workers"]
+        seconds = result["seconds"]
+        workers = result["seconds"]["workers"]
         # While it runs, whatever is not compiling or solving is making or writing chunks.
         busy = (workers["compiling"] + workers["solving"]) / 2
         overhead = seconds["planning"] + seconds["running"] - busy + seconds["gathering"]

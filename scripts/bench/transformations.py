@@ -42,7 +42,8 @@ def ways_to_call(name: str) -> dict[str, Callable[[Any], Any]]:
 
 def measure(name: str) -> dict[str, Any]:
     """CPU seconds. The ways take turns, so that a busy moment does not fall on one of them."""
-    bets, ways = np.linspace(0.5, 3, VARIANTS[name], dtype=np.float32), ways_to_call(name)
+    bets = np.linspace(0.5, 3, VARIANTS[name], dtype=np.float32)
+    ways = ways_to_call(name)
     seconds: dict[str, list[float]] = {way: [] for way in ways}
     for _ in range(REPEATS):
         for way, function in ways.items():

@@ -55,7 +55,8 @@ def on_files(files: Files, config: MkDocsConfig) -> Files:
 
 def on_page_markdown(markdown: str, page: Page, **_: Any) -> str:
     def relinked(link: re.Match) -> str:
-        if (path := _target(page.file, link)).is_dir():
+        path = _target(page.file, link)
+        if path.is_dir():
             return link[1]
         address = posixpath.relpath(_uri(path), posixpath.dirname(page.file.src_uri) or ".")
         return f"[{link[1]}]({address}{link[3] or ''})"
@@ -84,7 +85,8 @@ def _uri(path: Path) -> str:
 
 
 def _listing(path: Path) -> str:
-    name, text = path.relative_to(ROOT).as_posix(), path.read_text(encoding="utf-8")
+    name = path.relative_to(ROOT).as_posix()
+    text = path.read_text(encoding="utf-8")
     if path.suffix == ".ipynb":
         first, *rest = _cells(json.loads(text))
         return "\n\n".join([first, f"To run this page, open `{name}` in Jupyter.", *rest])
@@ -99,7 +101,8 @@ def _cells(notebook: dict[str, Any]) -> Iterator[str]:
         yield _code(source, "python") if cell["cell_type"] == "code" else source
         for output in cell.get("outputs", ()):
             shown = output.get("data") or {"text/plain": output.get("text", "")}
-            if picture := "".join(shown.get("image/png", "")).replace("\n", ""):
+            picture = "".join(shown.get("image/png", "")).replace("\n", "")
+            if picture:
                 yield f'<img alt="The figure of this cell" src="data:image/png;base64,{picture}">'
             else:
                 yield _code("".join(shown.get("text/plain", "")), "text")
@@ -124,7 +127,8 @@ def _entry(entry: re.Match) -> str:
 
 def _mention(mention: re.Match) -> str:
     """Headings and links match too, and stay as they are."""
-    if (name := mention[1]) is None or name in ("kj.games", "kj.solvers", "kj.plot"):
+    name = mention[1]
+    if name is None or name in ("kj.games", "kj.solvers", "kj.plot"):
         return mention[0]
     try:
         return f"[{mention[0]}][{_definition(name)}]"

@@ -37,7 +37,8 @@ def threads_for(loop: Loop) -> Threads:
     parameters = [Register.of("i8"), Pointer.to("i4"), *[Pointer.to("u1")] * (arrays + 5)]
     with builder.function(THREAD, parameters, suffix="alwaysinline") as (run, control, *rest):
         count = len(plan.arguments)
-        arguments, (words, addresses, constants) = rest[:count], rest[count : count + 3]
+        arguments = rest[:count]
+        (words, addresses, constants) = rest[count : count + 3]
         *results, memories, _ = rest[count + 3 :]
         memory = memories + run * plan.storage.size
         groups = {
@@ -56,7 +57,8 @@ def threads_for(loop: Loop) -> Threads:
 
         def transfer(group: str, row: Any) -> None:
             for array, stored in groups[group]:
-                own, inside = (array + row * stored.nbytes), place(stored)
+                own = array + row * stored.nbytes
+                inside = place(stored)
                 target, source = (inside, own) if group == "arguments" else (own, inside)
                 kind = f"u{stored.dtype.itemsize}"
                 with builder.loop(stored.size) as k:

@@ -35,7 +35,8 @@ def linked(entry: Builder, threads: Threads, attributes: str = "") -> Any:
 
 
 def _entry(pointers: int) -> Builder:
-    builder, parameters = Builder(), [Pointer.to("i4")] * pointers
+    builder = Builder()
+    parameters = [Pointer.to("i4")] * pointers
     builder.declare(THREAD, [Register.of("i8"), *parameters])
     with builder.function("launch", parameters, "ptx_kernel", _FLUSHING) as (control, *arrays):
         block = builder.intrinsic("nvvm.read.ptx.sreg.ctaid.x", [], "u4").astype("i8")
@@ -55,7 +56,8 @@ def assembly(program: Program, threads: Threads) -> str:
         llvm.initialize_all_asmprinters()
         machine = llvm.Target.from_triple(_TRIPLE).create_target_machine(_OLDEST_CARD, opt=3)
         module = linked(entry, threads, _FLUSHING)
-        module.triple, module.data_layout = _TRIPLE, str(machine.target_data)
+        module.triple = _TRIPLE
+        module.data_layout = str(machine.target_data)
         passes = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(3))
         manager = llvm.create_new_module_pass_manager()
         manager.add_always_inliner_pass()
@@ -78,7 +80,8 @@ def call(
 ) -> list[Any]:
     """The program's results, by the custom call with which XLA launches PTX."""
     runs = len(arrays[0])
-    operands, results = [control, *arrays, *threads.tables], program.results(runs, rows)
+    operands = [control, *arrays, *threads.tables]
+    results = program.results(runs, rows)
     scratch = [
         jax.ShapeDtypeStruct((n,), np.uint8) for n in threads.scratch_bytes(runs, tape_entries)
     ]

@@ -45,7 +45,8 @@ def _in_registers(kernel: Kernel) -> Threads:
 
 
 def _in_memory(kernel: Kernel, arguments: int, kind: str) -> Threads:
-    builder, table = Builder(), sections.Table(list(kernel.sections.values()))
+    builder = Builder()
+    table = sections.Table(list(kernel.sections.values()))
     rows = {name: table.add(section) for name, section in kernel.sections.items()}
     parameters = [Pointer.to("u1", WARP), Register.of("i8"), Pointer.to("i4")]
     parameters += [Register.of("i8")] * 2
@@ -53,7 +54,8 @@ def _in_memory(kernel: Kernel, arguments: int, kind: str) -> Threads:
         memory, lane, words, first, end = given
         table.emit_interpreter(words, first, end, _Slots(memory, lane).at)
 
-    size, entry_size = _aligned(kernel.memory.size), _aligned(kernel.tape_entry_bytes)
+    size = _aligned(kernel.memory.size)
+    entry_size = _aligned(kernel.tape_entry_bytes)
     parameters = [Register.of("i8"), Pointer.to("i4"), *[Pointer.to("u1")] * (kernel.arrays + 3)]
     with builder.function(THREAD, parameters, suffix="alwaysinline") as given:
         run, control, *arrays, memory, tape = given
@@ -93,11 +95,15 @@ class _WarpFrame(Frame):
         section_rows: dict[str, range],
     ) -> None:
         super().__init__(control, run, arrays)
-        self._slots, self._words, self._section_rows = slots, words, section_rows
-        self._tape, self._tape_entry_bytes = tape.view("u1", WARP), tape_entry_bytes
+        self._slots = slots
+        self._words = words
+        self._section_rows = section_rows
+        self._tape = tape.view("u1", WARP)
+        self._tape_entry_bytes = tape_entry_bytes
 
     def run(self, section: str) -> None:
-        if rows := self._section_rows.get(section):
+        rows = self._section_rows.get(section)
+        if rows:
             ends = (self.builder.constant(end, "i8") for end in (rows.start, rows.stop))
             slots = self._slots
             self.builder.call(sections.INTERPRETER, slots.memory, slots.lane, self._words, *ends)

@@ -95,7 +95,9 @@ def fused_parts(formula: Formula) -> tuple[list[Formula], list[Array]]:
 
     It reads a formula that is in memory already, or that is a scalar beside larger arrays.
     """
-    steps, leaves, seen = list[Formula](), list[Array](), set[int]()
+    steps = list[Formula]()
+    leaves = list[Array]()
+    seen = set[int]()
 
     def visit(array: Array) -> None:
         if id(array) in seen:

@@ -33,7 +33,9 @@ def gather(index: np.ndarray) -> Call:
     """`operand[index]`."""
 
     def write(builder: Any, operands: Any, results: Any, data: Any, _: Any) -> None:
-        (source,), (target,), (sizes, index) = operands, results, data
+        (source,) = operands
+        (target,) = results
+        (sizes, index) = data
         with builder.loop(sizes[0]) as k:
             target[k] = source[index[k]]
 
@@ -66,7 +68,10 @@ def fold(combine: Combine, rows: int, length: int, keeps_all: bool) -> Call:
     """
 
     def write(builder: Any, operands: Any, results: Any, data: Any, _: Any) -> None:
-        (source,), (target,), rows, length = operands, results, data[0][0], data[0][1]
+        (source,) = operands
+        (target,) = results
+        rows = data[0][0]
+        length = data[0][1]
         wide = "f8" if source.kind[0] == "f" else source.kind
         total = builder.allocate(wide)
         with builder.loop(rows) as row:
@@ -85,7 +90,9 @@ def scatter(combine: Combine, targets: np.ndarray) -> Call:
     """Each update combined into the first operand. One with a negative target is dropped."""
 
     def write(builder: Any, operands: Any, results: Any, data: Any, _: Any) -> None:
-        (_, updates), (array,), (sizes, targets) = operands, results, data
+        (_, updates) = operands
+        (array,) = results
+        (sizes, targets) = data
         with builder.loop(sizes[0]) as k, builder.when(targets[k] >= 0):
             array[targets[k]] = inline_terms(combine, [array[targets[k]], updates[k]], 1)
 

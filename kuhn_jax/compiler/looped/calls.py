@@ -28,7 +28,8 @@ class Calls:
 
     def __init__(self, plan: Plan) -> None:
         numbers: dict[str, int] = {}
-        arrays, rows = [plan.frozen, plan.due], list[tuple[int, int, int]]()
+        arrays = [plan.frozen, plan.due]
+        rows = list[tuple[int, int, int]]()
         self.sections: dict[str, tuple[int, int]] = {}
         for name in SECTIONS:
             first_row = len(rows)
@@ -39,7 +40,8 @@ class Calls:
                 rows.append((function, len(arrays), len(own)))
                 arrays += own
             self.sections[name] = first_row, len(rows)
-        self.texts, self.words = list(numbers), np.array(rows, np.int64).reshape(-1, 3)
+        self.texts = list(numbers)
+        self.words = np.array(rows, np.int64).reshape(-1, 3)
 
         self._storage, self._arrays = plan.storage, arrays
         self._starts: dict[int, int] = {}  # By the id of a constant, which `_arrays` keeps alive.
@@ -53,7 +55,8 @@ class Calls:
         return self._starts[id(array.buffer.content)] + array.offset
 
     def _packed(self, contents: Sequence[np.ndarray | None]) -> np.ndarray:
-        distinct, size = {id(x): x for x in contents if x is not None}, 0
+        distinct = {id(x): x for x in contents if x is not None}
+        size = 0
         for key, content in distinct.items():
             self._starts[key] = size
             size += padded(content.nbytes)
@@ -66,7 +69,8 @@ class Calls:
 
 def _text(placed: Placed, data: list[Stored]) -> str:
     """LLVM is told which pointers have their memory to themselves."""
-    task, in_place = placed.task, placed.task.call.in_place
+    task = placed.task
+    in_place = placed.task.call.in_place
 
     def pointers(arrays: Sequence[Stored], shared: Collection[int] = ()) -> list[Parameter]:
         return [
@@ -74,6 +78,7 @@ def _text(placed: Placed, data: list[Stored]) -> str:
             for k, x in enumerate(arrays)
         ]
 
-    operands, results = pointers(task.operands, in_place.values()), pointers(task.results, in_place)
+    operands = pointers(task.operands, in_place.values())
+    results = pointers(task.results, in_place)
     groups = [operands, results, pointers(data), pointers(placed.scratch)]
     return functions.text_of(task.call.write, groups)

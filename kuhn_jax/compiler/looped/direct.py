@@ -27,7 +27,8 @@ class Loops:
     """A call in machine code, for operands and results with these dtypes."""
 
     def __init__(self, call: Call, operands: Sequence[Any], results: Sequence[Any]) -> None:
-        self._call, self._data = call, [np.ascontiguousarray(array) for array in call.data]
+        self._call = call
+        self._data = [np.ascontiguousarray(array) for array in call.data]
         groups = [
             _parameters(operands, shared=call.in_place.values()),
             _parameters(results, shared=call.in_place),

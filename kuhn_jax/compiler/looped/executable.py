@@ -69,7 +69,8 @@ def transfer_list(
 def _write_driver(builder: Builder, arguments: list[Pointer]) -> None:
     lists = _Lists(*arguments)
     control = Control(lists.control.view("i4"))
-    frozen, due = lists.pointers.follow(0, "b1"), lists.pointers.follow(1, "b1")
+    frozen = lists.pointers.follow(0, "b1")
+    due = lists.pointers.follow(1, "b1")
 
     def call(section: str) -> None:
         calls = getattr(lists, section)
@@ -79,7 +80,8 @@ def _write_driver(builder: Builder, arguments: list[Pointer]) -> None:
     def transfer(group: str, row: Any) -> None:
         transfers = getattr(lists, group)
         with builder.loop(transfers[0], 1, step=3) as k:
-            size, place = transfers[k + 2], transfers.follow(k + 1, "u1")
+            size = transfers[k + 2]
+            place = transfers.follow(k + 1, "u1")
             array = transfers.follow(k, "u1") + row * size
             target, source = (place, array) if group == "arguments" else (array, place)
             builder.copy(target, source, size)

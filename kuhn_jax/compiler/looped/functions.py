@@ -23,7 +23,8 @@ for _name, _address in threads.symbols().items():
 
 def text_of(write: Any, groups: Sequence[Sequence[Parameter]]) -> str:
     """The module whose entry takes a list of pointers, and hands them to `write` in groups."""
-    builder, parameters = Builder(), [parameter for group in groups for parameter in group]
+    builder = Builder()
+    parameters = [parameter for group in groups for parameter in group]
     with builder.function("body", parameters, "internal") as pointers:
         rest = iter(pointers)
         write(builder, *([next(rest) for _ in group] for group in groups))
@@ -48,8 +49,10 @@ def address_of(text: str) -> int:
 
 def _optimized(text: str) -> bytes:
     """The loops' authors write their own vectors, so LLVM neither vectorizes nor unrolls them."""
-    module, machine = llvm.parse_assembly(text), host().machine()
-    module.triple, module.data_layout = host().triple, str(machine.target_data)
+    module = llvm.parse_assembly(text)
+    machine = host().machine()
+    module.triple = host().triple
+    module.data_layout = str(machine.target_data)
     tuning = llvm.create_pipeline_tuning_options(speed_level=2)
     tuning.loop_unrolling = tuning.loop_vectorization = tuning.slp_vectorization = False
     passes = llvm.create_pass_builder(machine, tuning)

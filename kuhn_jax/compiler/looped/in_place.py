@@ -31,7 +31,8 @@ class InPlaceRun:
         taken_over: Collection[int] = (),
     ) -> None:
         """The arguments are copied, but for those `taken_over`, which are another run's results."""
-        self._executable, plan = executable, executable.plan
+        self._executable = executable
+        plan = executable.plan
         self._starts = np.array(plan.storage.starts)
         # Such a result is a view of the whole allocation for its place, spare bytes included.
         given: dict[int, Any] = {

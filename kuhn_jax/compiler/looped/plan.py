@@ -82,8 +82,10 @@ def plan_of(program: Function | Loop) -> Plan:
 
 
 def _of_function(trace: Trace) -> Plan:
-    inputs, outputs = _new(trace.inputs), _new(trace.outputs)
-    section, storage = _section(trace, inputs, outputs, fuses=False), Storage()
+    inputs = _new(trace.inputs)
+    outputs = _new(trace.outputs)
+    section = _section(trace, inputs, outputs, fuses=False)
+    storage = Storage()
     for array in inputs + outputs:
         storage.keep(array.buffer)
     sections = {"prepare": storage.section(*section)}
@@ -91,8 +93,10 @@ def _of_function(trace: Trace) -> Plan:
 
 
 def _of_loop(loop: Loop) -> Plan:
-    inputs, carry = _new(loop.inputs), _new(loop.carry, varies=True)
-    records, finals = _new(loop.records), _new(loop.finish.outputs)
+    inputs = _new(loop.inputs)
+    carry = _new(loop.carry, varies=True)
+    records = _new(loop.records)
+    finals = _new(loop.finish.outputs)
     *state, frozen = carry
     due = Stored.new(frozen) if loop.due else _NEVER
 

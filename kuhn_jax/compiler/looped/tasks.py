@@ -89,7 +89,8 @@ class Planner:
         return task.results
 
     def _apply(self, equation: Equation, operands: list[Any]) -> Sequence[Array]:
-        name, operands = equation.primitive.name, [_held(operand) for operand in operands]
+        name = equation.primitive.name
+        operands = [_held(operand) for operand in operands]
         if name == ROUTINE:
             call = equation.params["routine"].routine.loop(*equation.inputs)
             return self._add(call, operands, *equation.outputs)
@@ -121,7 +122,9 @@ class Planner:
     # Moves
 
     def _move(self, equation: Equation, operands: list[Array]) -> Sequence[Array]:
-        name, params, first = equation.primitive.name, equation.params, operands[0]
+        name = equation.primitive.name
+        params = equation.params
+        first = operands[0]
         shape = equation.outputs[0].shape
 
         def move(*arrays: np.ndarray) -> list[np.ndarray]:
@@ -182,7 +185,8 @@ class Planner:
     # Arithmetic
 
     def _arithmetic(self, equation: Equation, operands: list[Array]) -> Array:
-        name, (result,) = equation.primitive.name, equation.outputs
+        name = equation.primitive.name
+        (result,) = equation.outputs
         if name == "select_n":  # This is how a run is frozen, or tidied only when it is due.
             which, *cases = operands
             if all(case is cases[0] for case in cases):
@@ -242,15 +246,19 @@ class Planner:
         return Arranged(arranged.source, np.moveaxis(arranged.positions, axes, last))
 
     def _fold(self, equation: Equation, array: Array) -> Array:
-        name, params, (result,) = equation.primitive.name, equation.params, equation.outputs
+        name = equation.primitive.name
+        params = equation.params
+        (result,) = equation.outputs
         if name in REDUCTIONS:
-            combine, rows = REDUCTIONS[name], math.prod(result.shape)
+            combine = REDUCTIONS[name]
+            rows = math.prod(result.shape)
             if 0 in array.shape:
                 return of_no_numbers(equation)
             call = basic.fold(combine, rows, math.prod(array.shape) // rows, keeps_all=False)
             return self._add(call, [self._last(array, params["axes"])], result)[0]
 
-        order, length = -1 if params["reverse"] else 1, array.shape[params["axis"]]
+        order = -1 if params["reverse"] else 1
+        length = array.shape[params["axis"]]
         rows = self._arranged(self._last(array, [params["axis"]]))
         rows = Arranged(rows.source, rows.positions[..., ::order])
         call = basic.fold(
@@ -263,8 +271,10 @@ class Planner:
 
     def _dot(self, equation: Equation, *factors: Array) -> Array:
         check_dot(equation)
-        (summed, batch), (result,) = equation.params["dimension_numbers"], equation.outputs
-        size, batches = math.prod(result.shape), math.prod(result.shape[: len(batch[0])])
+        (summed, batch) = equation.params["dimension_numbers"]
+        (result,) = equation.outputs
+        size = math.prod(result.shape)
+        batches = math.prod(result.shape[: len(batch[0])])
         depth = math.prod(factors[0].shape[axis] for axis in summed[0])
         if not 0 < size * depth <= _LARGEST_PRODUCT or result.dtype == bool:
             raise UnsupportedError("it is too large to unroll, and has a product of matrices")

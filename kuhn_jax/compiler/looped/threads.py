@@ -53,7 +53,8 @@ def _share_cores() -> None:
 
 def symbols() -> dict[str, int]:
     """The addresses of what the code of `share` refers to."""
-    library, addresses = ctypes.CDLL(None), {_ALLOWED: ctypes.addressof(_allowed)}
+    library = ctypes.CDLL(None)
+    addresses = {_ALLOWED: ctypes.addressof(_allowed)}
     for name in ("pthread_create", "pthread_join"):
         addresses[name] = ctypes.cast(library[name], ctypes.c_void_p).value or 0
     return addresses
@@ -94,11 +95,14 @@ def share(write: Callable[..., None], arrays: Any, tasks: Register, most: Regist
             task[0] = (common + tasks_begun).count_up()
 
     common = builder.allocate("i8", count=first_pointer + len(pointers))
-    common[threads_begun], common[tasks_begun], common[all_tasks] = 0, 0, tasks
+    common[threads_begun] = 0
+    common[tasks_begun] = 0
+    common[all_tasks] = tasks
     for k, pointer in enumerate(pointers):
         common.point(first_pointer + k, pointer)
 
-    allowed, nothing = builder.outside_variable(_ALLOWED, "i8")[0], Pointer(builder, "null", "u1")
+    allowed = builder.outside_variable(_ALLOWED, "i8")[0]
+    nothing = Pointer(builder, "null", "u1")
     handles = builder.allocate("i8", count=_MOST_THREADS)
     started = builder.variable(builder.constant(0, "i8"))
     with builder.loop((allowed < most).pick(allowed, most), start=1):

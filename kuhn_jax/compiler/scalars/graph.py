@@ -249,7 +249,9 @@ class Terms:
     __array_ufunc__ = None  # NumPy then leaves `array + terms` to this class.
 
     def __init__(self, graph: Graph, ids: Any, kind: str) -> None:
-        self.graph, self.ids, self.kind = graph, np.asarray(ids), kind
+        self.graph = graph
+        self.ids = np.asarray(ids)
+        self.kind = kind
 
     __add__ = __radd__ = _method("add")
     __mul__ = __rmul__ = _method("mul")

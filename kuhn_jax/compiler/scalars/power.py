@@ -16,13 +16,15 @@ from kuhn_jax.compiler.scalars.graph import Terms
 
 def power(x: Terms, y: Terms) -> Terms:
     y = y.astype(x.kind)
-    if (known := y.constant) is not None and known.size == 1 and known.item() in range(-2, 5):
+    known = y.constant
+    if known is not None and known.size == 1 and known.item() in range(-2, 5):
         return elementary.integer_power(x, int(known.item()))
     if x.kind == "f4":
         size = elementary.exp(y.astype("f8") * elementary.log(abs(x).astype("f8"))).astype("f4")
     else:
         size = _power_in_float64(abs(x), y)
-    is_whole, is_even = y.floor().equals(y), (y * 0.5).floor().equals(y * 0.5)
+    is_whole = y.floor().equals(y)
+    is_even = (y * 0.5).floor().equals(y * 0.5)
     has_sign = x.view(f"i{x.kind[1]}") < 0  # Unlike `x < 0`, this is true of −0.
     result = (has_sign & is_whole & ~is_even).pick(-size, size)
     result = ((x < 0) & (x > -np.inf) & ~is_whole).pick(np.nan, result)
@@ -44,7 +46,9 @@ def _exact_sum(a: Terms, b: Terms) -> _Pair:
 
 def _exact_product(a: Terms, b: Terms) -> _Pair:
     """Each factor is split into halves, whose products need no rounding."""
-    (a_high, a_low), (b_high, b_low), product = _halves(a), _halves(b), a * b
+    (a_high, a_low) = _halves(a)
+    (b_high, b_low) = _halves(b)
+    product = a * b
     error = a_high * b_high - product + a_high * b_low + a_low * b_high + a_low * b_low
     return _Pair(product, error)
 

@@ -30,7 +30,8 @@ def sine(x: Terms, half_turns: float = 0.0) -> Terms:
     turns = (r * (1 / math.pi) + half_turns).rint()
     for part in _PI:
         r = r - (turns - half_turns) * part
-    r, is_even = r.astype(x.kind), (turns * 0.5).floor().equals(turns * 0.5)
+    r = r.astype(x.kind)
+    is_even = (turns * 0.5).floor().equals(turns * 0.5)
     orders = range(1, 7 if x.kind == "f4" else 11)
     series = polynomial(r * r, [(-1) ** k / math.factorial(2 * k + 1) for k in orders])
     result = r + r * r * r * series
@@ -63,7 +64,8 @@ def _three_words_from(index: Terms, largest: int) -> list[Terms]:
     """Words of 1/(2π). A kernel cannot index a table, so each bit of the index moves the list."""
     words = [index.full(word) for word in _inverse_of_two_pi()[: largest + 3]]
     for bit in reversed(range(largest.bit_length())):
-        is_set, moved = (index & 2**bit).differs(0), words[2**bit :]
+        is_set = (index & 2**bit).differs(0)
+        moved = words[2**bit :]
         words = [is_set.pick(a, b) for a, b in zip(moved, words)] + words[len(moved) :]
     return words[:3]
 

@@ -91,7 +91,8 @@ def _cond(graph: Graph, equation: Equation, operands: list[Terms]) -> list[Terms
 
 
 def _scan(graph: Graph, equation: Equation, operands: list[Terms]) -> list[Terms]:
-    body, length = Trace(equation.params["jaxpr"]), equation.params["length"]
+    body = Trace(equation.params["jaxpr"])
+    length = equation.params["length"]
     if not 0 < length * max(len(body.equations), 1) <= MAX_NODES // 20:
         raise UnsupportedError(f"it has a loop of {length:,} steps")
     # The operands are constants, the carry and sequences. Only a sequence has an axis more than
@@ -105,5 +106,6 @@ def _scan(graph: Graph, equation: Equation, operands: list[Terms]) -> list[Terms
     order = reversed(range(length)) if equation.params["reverse"] else range(length)
     for k in order:
         results = unroll(graph, body, [*constants, *carry, *(x[k] for x in sequences)])
-        carry, rows[k] = results[:carried], results[carried:]
+        carry = results[:carried]
+        rows[k] = results[carried:]
     return [*carry, *(stack(column) for column in zip(*rows))]

@@ -62,7 +62,8 @@ def _position(beats: Callable[..., Terms], equation: Equation, x: Terms) -> Term
     for k, row in enumerate(rest, 1):
         is_first_nan = row.differs(row) & best.equals(best)
         better = beats(row, best) | is_first_nan
-        best, found = better.pick(row, best), better.pick(k, found)
+        best = better.pick(row, best)
+        found = better.pick(k, found)
     return found
 
 

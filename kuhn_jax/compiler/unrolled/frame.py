@@ -106,7 +106,8 @@ class Module:
 
     def parameters(self, arrays: int) -> list[Parameter]:
         """Those of the body: the first run, the workspace, the control, and so many arrays."""
-        lanes, whole = Pointer.to("u1", self.width), Pointer.to("i4")
+        lanes = Pointer.to("u1", self.width)
+        whole = Pointer.to("i4")
         workspace = Workspace(memory=lanes, tape=lanes, numbers=whole, words=whole)
         return [Register.of("i8"), *workspace, whole, *[Pointer.to("u1")] * arrays]
 
@@ -126,13 +127,15 @@ class Module:
 
     def _define_transfer(self, kind: str, is_inward: bool) -> None:
         """Copy between `array[run, row, :]` and slots. The last run fills any spare lanes."""
-        builder, name = self.builder, _transfer_name(kind, is_inward)
+        builder = self.builder
+        name = _transfer_name(kind, is_inward)
         parameters = [Pointer.to(kind)] * 2 + [Register.of("i8")] * 5
         with builder.function(name, parameters, "internal", self.attributes) as arguments:
             array, slots, first, runs, size, rows, row = arguments
             with builder.loop(self.width) as lane:
                 run = (first + lane < runs).pick(first + lane, runs - 1)
-                line, column = array + (run * rows + row) * size, slots + lane
+                line = array + (run * rows + row) * size
+                column = slots + lane
                 with builder.loop(size) as entry:
                     if is_inward:
                         column[entry * self.width] = line[entry]
@@ -151,7 +154,9 @@ class Frame(Control):
 
     def __init__(self, control: Pointer, first: Register, arrays: list[Pointer]) -> None:
         super().__init__(control)
-        self.builder, self.first, self.arrays = control.builder, first, arrays
+        self.builder = control.builder
+        self.first = first
+        self.arrays = arrays
 
     def run(self, section: str) -> None:
         raise NotImplementedError
@@ -196,7 +201,8 @@ class VectorFrame(Frame):
         rows = self.module.rows.get(section)
         if rows:
             ends = self.number(rows.start), self.number(rows.stop)
-            memory, words = self.workspace.memory, self.workspace.words
+            memory = self.workspace.memory
+            words = self.workspace.words
             self.builder.call(sections.INTERPRETER, memory, words, *ends)
 
     def number(self, value: int) -> Register:
@@ -227,11 +233,15 @@ class VectorFrame(Frame):
         return slots, self.workspace.tape + entry * size, size * self.module.width
 
     def _transfer(self, array: Pointer, area: Area, row: Any, is_inward: bool) -> None:
-        rows, size, memory = self.rows, math.prod(area.shape), self.workspace.memory
+        rows = self.rows
+        size = math.prod(area.shape)
+        memory = self.workspace.memory
         if row is None:
-            rows, row = self.builder.constant(1, "i8"), self.builder.constant(0, "i8")
+            rows = self.builder.constant(1, "i8")
+            row = self.builder.constant(0, "i8")
         if self.module.width > 1:
-            slots, name = memory + self.number(area.first), _transfer_name(area.kind, is_inward)
+            slots = memory + self.number(area.first)
+            name = _transfer_name(area.kind, is_inward)
             numbers = self.first, self.runs, self.number(size), rows, row
             self.builder.call(name, array, slots, *numbers)
             return

@@ -108,7 +108,8 @@ class LoopKernel(SteppingKernel):
         super().__init__(loop, loop)
         frozen, *records = unroll(self.graph, loop.assess, self.arguments)
         finals = unroll(self.graph, loop.finish, self.arguments)
-        self.records, self.finals = self.areas_for(records), self.areas_for(finals)
+        self.records = self.areas_for(records)
+        self.finals = self.areas_for(finals)
         measured = [frozen, *records]
         self.sections["prepare"] = self.memory.hoist(measured, self.carry_terms)
         self.sections["assess"] = self.memory.section([self.frozen, *self.records], measured)

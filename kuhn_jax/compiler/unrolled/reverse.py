@@ -22,7 +22,9 @@ def tape_entries(schedule: Schedule) -> int:
 class PullbackKernel(SteppingKernel):
     def __init__(self, pullback: Pullback) -> None:
         super().__init__(pullback, pullback.loop)
-        graph, memory, forward = self.graph, self.memory, self.arguments
+        graph = self.graph
+        memory = self.memory
+        forward = self.arguments
         self.taped = [*self.carry, self.due] if self.due else self.carry
         self.tape_entry_bytes = span(self.taped)
         at_the_end, self.at_the_end = self.unknowns(pullback.cotangents_at_the_end)
@@ -49,7 +51,8 @@ class PullbackKernel(SteppingKernel):
         self.sections["undo prepare"] = memory.section(self.outputs, results)
 
     def emit(self, frame: Frame) -> None:
-        builder, given = frame.builder, self.inputs + self.carry + self.at_the_end
+        builder = frame.builder
+        given = self.inputs + self.carry + self.at_the_end
         arguments, records, outputs = arrays_for(frame, given, self.of_a_record, self.outputs)
         frame.read(arguments, given)
         frame.run("prepare steps")

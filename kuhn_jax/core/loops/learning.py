@@ -54,7 +54,8 @@ class _Learn(Routine):
 
     def plain(self, *arrays: Array) -> list[Array]:
         regrets, *rest = arrays
-        captured, state = rest[: self.rule.captured], rest[self.rule.captured :]
+        captured = rest[: self.rule.captured]
+        state = rest[self.rule.captured :]
         learned, weights = self.rule.everywhere(self.points.treeplex, captured, state, regrets)
         return [weights, *learned]
 
@@ -69,12 +70,14 @@ class _Learn(Routine):
     ) -> None:
         from kuhn_jax.compiler.inlining import inline  # LLVM is loaded only when it is used.
 
-        (regrets, *rest), (weights, *learned) = operands, results
+        (regrets, *rest) = operands
+        (weights, *learned) = results
         states = self.rule.by_block(self.points.treeplex, rest[self.rule.captured :])
         new_states = self.rule.by_block(self.points.treeplex, learned)
         for k, block in enumerate(self.points.treeplex.layout.blocks):
             trace = self.rule.traces[block.actions]
-            infosets, first_rows = data[k][0].astype("i8"), data[k] + 1
+            infosets = data[k][0].astype("i8")
+            first_rows = data[k] + 1
             sizes = [math.prod(x.shape) for x in trace.inputs]
             pairs = zip(rest[: self.rule.captured], sizes)
             captured = [[array[index] for index in range(size)] for array, size in pairs]

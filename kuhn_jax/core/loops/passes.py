@@ -85,7 +85,9 @@ class PassesInLoops(Passes):
 
     def _against_others(self, routine: Any, game: Game, policy: Sequence[Array]) -> list[Any]:
         """The routine's results for each player."""
-        policy, payoff_operator, results = obeying(game, policy), operator(game), []
+        policy = obeying(game, policy)
+        payoff_operator = operator(game)
+        results = []
         for own, lock in zip(self._players, locks(game)):
             players = [own, *(other for other in self._players if other is not own)]
             operands = Operands(

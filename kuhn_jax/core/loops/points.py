@@ -47,7 +47,8 @@ class Points:
 
     def __init__(self, shape: Shape, player: int) -> None:
         self.treeplex = treeplex = shape.treeplexes[player]
-        self.player, self.key = player, f"{shape.fingerprint} {player}"
+        self.player = player
+        self.key = f"{shape.fingerprint} {player}"
         self.hands = treeplex.hands
         self.width = 1 << (self.hands - 1).bit_length()
 
@@ -68,7 +69,8 @@ class Points:
         before = (np.cumsum(treeplex.actions) - treeplex.actions)[order]
         points = [before * self.hands, self.slots[before + 1], self.slots[treeplex.parent[order]]]
 
-        actions, heights = treeplex.actions[order], treeplex.layout.heights[order]
+        actions = treeplex.actions[order]
+        heights = treeplex.layout.heights[order]
         starts = np.flatnonzero(np.diff(actions, prepend=-1) | np.diff(heights, prepend=-1))
         stops = np.append(starts, len(order))[1:]
         groups = [actions[starts], starts, stops]
@@ -132,7 +134,9 @@ class Point(NamedTuple):
 
     def in_table(self, table: Pointer) -> ByAction:
         """The point's numbers in a table."""
-        hands, width, numbers = self.owner.hands, self.owner.width, table + self.first_row
+        hands = self.owner.hands
+        width = self.owner.width
+        numbers = table + self.first_row
 
         def shuffled(action: Any) -> Register:
             whole = numbers.view(table.kind, hands * cast(int, self.actions))[0]
@@ -149,7 +153,9 @@ class Point(NamedTuple):
 
     def write(self, table: Pointer, vectors: ByAction) -> None:
         """Set the point's numbers in a table. It asks for each action's vector once."""
-        hands, width, numbers = self.owner.hands, self.owner.width, table + self.first_row
+        hands = self.owner.hands
+        width = self.owner.width
+        numbers = table + self.first_row
         if self._shuffles:
             both = [vectors(action) for action in self.each_action()]
             lanes = np.arange(hands)[:, None] + width * np.arange(len(both))

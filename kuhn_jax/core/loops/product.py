@@ -72,8 +72,12 @@ class _ByRow(_MatrixTimesVector):
     def _write(
         builder: Builder, given: Pointers, results: Pointers, data: Pointers, _: Any
     ) -> None:
-        (matrix, vector), (result,), (sizes,) = given, results, data
-        rows, columns, width = sizes[0], sizes[1], vector_width(matrix)
+        (matrix, vector) = given
+        (result,) = results
+        (sizes,) = data
+        rows = sizes[0]
+        columns = sizes[1]
+        width = vector_width(matrix)
         in_vectors = columns - columns % width
         sums = builder.allocate(matrix.kind, width, _ROWS_AT_ONCE)
         totals = builder.allocate("f8", 1, _ROWS_AT_ONCE)
@@ -120,8 +124,13 @@ class _ByColumn(_MatrixTimesVector):
     def _write(
         builder: Builder, given: Pointers, results: Pointers, data: Pointers, scratch: Pointers
     ) -> None:
-        (matrix, vector), (result,), (sizes,), (totals,) = given, results, data, scratch
-        rows, columns, width = sizes[0], sizes[1], vector_width(matrix)
+        (matrix, vector) = given
+        (result,) = results
+        (sizes,) = data
+        (totals,) = scratch
+        rows = sizes[0]
+        columns = sizes[1]
+        width = vector_width(matrix)
 
         # A row's last vector reaches into the next row. Those lanes end up in the spare bytes.
         with builder.loop(columns, step=width) as column:

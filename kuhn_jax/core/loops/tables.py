@@ -73,7 +73,9 @@ class Plan(_OfTable):
             tree: Pointers,
             scratch: Pointers,
         ) -> None:
-            (policy,), (plan,), (reach,) = operands, results, scratch
+            (policy,) = operands
+            (plan,) = results
+            (reach,) = scratch
             write_downward(builder, self.points, tree, policy, reach, plan)
 
         return Call(write, self.points.tree, [self.points.memory])
@@ -91,7 +93,8 @@ def write_downward(
     reach = points.by_slot(memory)
     reach[EMPTY_SEQUENCE] = 1
     for point in points.each(builder, tree, upward=False):
-        above, probabilities = reach[point.parent_slot], point.in_table(policy)
+        above = reach[point.parent_slot]
+        probabilities = point.in_table(policy)
         for action in point.each_action():
             reach[point.first_slot + action] = probabilities(action) * above
         if plan is not None:

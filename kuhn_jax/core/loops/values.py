@@ -98,7 +98,8 @@ class _AgainstOthers(Routine):
         def write(
             builder: Builder, given: Pointers, results: Pointers, known: Pointers, scratch: Pointers
         ) -> None:
-            operands, data = self.structure.unflatten(given), data_structure.unflatten(known)
+            operands = self.structure.unflatten(given)
+            data = data_structure.unflatten(known)
             self._write_earnings(builder, operands, data, scratch[: len(self.players)])
             self._write_upward(builder, _Arrays(operands, data, scratch, results))
 
@@ -110,7 +111,8 @@ class _AgainstOthers(Routine):
     ) -> None:
         """Leave in the first memory what each of the player's sequences earns at the terminals."""
         for k in range(1, len(self.players)):
-            points, policy = self.players[k], operands.policies[k]
+            points = self.players[k]
+            policy = operands.policies[k]
             write_downward(builder, points, data.trees[k], policy, memories[k])
         with builder.loop(data.slot_count[0]) as slot:
             self.own.by_slot(memories[0])[slot] = 0
@@ -128,7 +130,8 @@ class Regrets(_AgainstOthers):
         return [jax.ShapeDtypeStruct((self.own.treeplex.size,), float_dtype())]
 
     def plain(self, *arrays: Array) -> list[Array]:
-        (game, blocks), player = self._in_blocks(arrays), self.own.player
+        (game, blocks) = self._in_blocks(arrays)
+        player = self.own.player
         values = evaluation.own_values(game, player, blocks[player], plans(game, blocks))
         return [self.own.treeplex.join(values.regrets)]
 
@@ -137,7 +140,8 @@ class Regrets(_AgainstOthers):
 
     def _write_upward(self, builder: Builder, arrays: _Arrays) -> None:
         operands, data, memories, results = arrays
-        worth, (regrets,) = self.own.by_slot(memories[0]), results
+        worth = self.own.by_slot(memories[0])
+        (regrets,) = results
         for point in self.own.each(builder, data.trees[0], upward=True):
             actions = point.in_memory(worth)
             value = point.mean(actions, point.in_table(operands.policies[0]))
@@ -156,7 +160,8 @@ class Values(_AgainstOthers):
         return [jax.ShapeDtypeStruct((), float_dtype())] * 2
 
     def plain(self, *arrays: Array) -> list[Array]:
-        (game, blocks), player = self._in_blocks(arrays), self.own.player
+        (game, blocks) = self._in_blocks(arrays)
+        player = self.own.player
         earned = utilities(game, player, plans(game, blocks))
         played = self.own.treeplex.backup(earned, simplex.expectation, blocks[player])
         return [played.value, evaluation.choosing(game, player, earned).value]
@@ -166,12 +171,14 @@ class Values(_AgainstOthers):
 
     def _write_upward(self, builder: Builder, arrays: _Arrays) -> None:
         operands, data, memories, results = arrays
-        played, best = self.own.by_slot(memories[0]), self.own.by_slot(memories[-1])
+        played = self.own.by_slot(memories[0])
+        best = self.own.by_slot(memories[-1])
         with builder.loop(data.slot_count[0]) as slot:
             best[slot] = played[slot]
 
         for point in self.own.each(builder, data.trees[0], upward=True):
-            policy, options = point.in_table(operands.policies[0]), point.in_memory(best)
+            policy = point.in_table(operands.policies[0])
+            options = point.in_memory(best)
             played[point.parent_slot] += point.mean(point.in_memory(played), policy)
             value = point.fold(higher, options)
             if operands.lock is not None:

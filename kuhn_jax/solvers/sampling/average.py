@@ -90,7 +90,8 @@ def write_add(
     given: Given,
 ) -> None:
     """The loops that add `reach` times the policy at one infoset."""
-    infoset, era = plans + first_row * _COLUMNS, given.era[0]
+    infoset = plans + first_row * _COLUMNS
+    era = given.era[0]
     eras = era - infoset[_ERA]
     with builder.when(eras.differs(0)), builder.loop(actions) as action:
         row = infoset + action * _COLUMNS

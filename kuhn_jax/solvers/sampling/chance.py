@@ -45,7 +45,9 @@ class ChanceTotals(Routine):
 
 
 def _write_totals(builder: Builder, operands: Any, results: Any, data: Any, _: Any) -> None:
-    (chance,), (totals,), (edges, is_first) = operands, results, data
+    (chance,) = operands
+    (totals,) = results
+    (edges, is_first) = data
     total = builder.variable(builder.like(chance, 0))
     with builder.loop(edges[0]) as edge:
         total[0] = is_first[edge].pick(0, total[0]) + chance[edge]
@@ -55,7 +57,8 @@ def _write_totals(builder: Builder, operands: Any, results: Any, data: Any, _: A
 def write_draw(builder: Builder, totals: Pointer, outcomes: Register, draw: Register) -> Register:
     """The first outcome whose running total is above the `draw`'s share of the whole."""
     target = draw * totals[outcomes - 1]
-    first, candidates = builder.variable(builder.like(outcomes, 0)), builder.variable(outcomes)
+    first = builder.variable(builder.like(outcomes, 0))
+    candidates = builder.variable(outcomes)
     with builder.loop_while(lambda: candidates[0] > 1):
         half = candidates[0] / 2
         is_later = totals[first[0] + half - 1] <= target

@@ -65,7 +65,8 @@ class Iteration(Routine):
 
     def plain(self, *arrays: Any) -> list[Any]:
         before, given = self.structure.unflatten(arrays)
-        game, walk = Game(self.shape, given.numbers), self.walk
+        game = Game(self.shape, given.numbers)
+        walk = self.walk
         counters = np.arange(game.players * walk.depth * walk.width)
         draws = uniform(given.key, given.stream, counters)
         draws = draws.reshape(game.players, walk.depth, walk.width)
@@ -86,7 +87,8 @@ class Iteration(Routine):
 
     def loop(self, *like: Any) -> Call:
         tables, _ = self.structure.unflatten([jax.ShapeDtypeStruct(x.shape, x.dtype) for x in like])
-        walk, sizes = self.walk, np.array(Sizes.of(self.walk), np.int64)
+        walk = self.walk
+        sizes = np.array(Sizes.of(self.walk), np.int64)
         has_groups = isinstance(tables.regrets, ByActions)
         group_of_row = walk.groups.of_row if has_groups else np.zeros(1, np.int32)
         in_place = {k: k for k in range(len(jax.tree.leaves(tables)))}
@@ -94,7 +96,8 @@ class Iteration(Routine):
         return Call(self._write, [sizes, walk.nodes, group_of_row], scratch, in_place)
 
     def _scratch(self) -> _Scratch:
-        walk, players = self.walk, range(self.shape.players)
+        walk = self.walk
+        players = range(self.shape.players)
         most_visits = sum(len(walk.slots(player, player)[0]) for player in players)
         by_visit = jax.ShapeDtypeStruct((most_visits,), np.int64)
         regrets = jax.ShapeDtypeStruct((most_visits, walk.actions), float_dtype())

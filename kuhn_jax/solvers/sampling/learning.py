@@ -114,7 +114,8 @@ def _learn_by_actions(
     learner: Learner, groups: Groups, state: ByActions, visits: Visits, given: Given
 ) -> tuple[ByActions, Array]:
     group, place = jnp.asarray(groups.of_row).at[visits.rows[0]].get(mode="fill", fill_value=-1).T
-    states, weights = [], jnp.zeros_like(visits.amounts)
+    states = []
+    weights = jnp.zeros_like(visits.amounts)
     for k, (update, stored, rows) in enumerate(zip(learner.updates, state.groups, groups.rows)):
         # Visits to other groups point past the end of this one, so their results are dropped.
         infosets, actions = rows.shape
@@ -158,8 +159,10 @@ def write_learning(
 ) -> None:
     """The loops for one update at each infoset of the list. One with no actions is passed over."""
     with builder.loop(visits.count[0]) as visit, builder.when(visits.actions[visit] > 0):
-        first_row, actions = visits.first_row[visit], visits.actions[visit]
-        regrets, weights = visits.regrets_of(visit), tables.weights + first_row
+        first_row = visits.first_row[visit]
+        actions = visits.actions[visit]
+        regrets = visits.regrets_of(visit)
+        weights = tables.weights + first_row
         teaches = builder.variable(builder.constant(False, "b1"))
 
         def apply(update: Trace, stored: Any, place: Register, first_action: Any) -> None:

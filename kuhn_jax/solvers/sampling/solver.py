@@ -73,10 +73,13 @@ class SampledMinimizer(HasStart):
     def init(self, game: Game, key: Array, horizon: int) -> SampledState:
         policy = self.first_policy(game, key)
         weights = jnp.concatenate(policy)
-        earlier_plans, warm_regrets, head_start = jnp.zeros_like(weights), None, jnp.zeros(())
+        earlier_plans = jnp.zeros_like(weights)
+        warm_regrets = None
+        head_start = jnp.zeros(())
         if self.warm is not None:
             start = warm.sampled_start(game, policy, self.gamma)
-            earlier_plans, head_start = jnp.concatenate(start.plans), start.iterations
+            earlier_plans = jnp.concatenate(start.plans)
+            head_start = start.iterations
             warm_regrets = jnp.concatenate(start.regrets)
 
         baselines = None

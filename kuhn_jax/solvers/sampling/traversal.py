@@ -128,7 +128,8 @@ def _descend(
     mover = jnp.where(frontier.node < 0, TERMINAL, take(walk.by_node.mover, node))
     count = jnp.where(mover == TERMINAL, 0, take(walk.by_node.children, node))
     action = jnp.arange(walk.branching, dtype=jnp.int32)[:, None]
-    legal, rows = action < count[None], take(walk.by_node.first_row, node)[None] + action
+    legal = action < count[None]
+    rows = take(walk.by_node.first_row, node)[None] + action
     policy = _policy(game, walk, weights, given.lock, mover, legal, rows)
 
     # Follow every action of some movers, and draw one for the others.
@@ -151,8 +152,10 @@ def _descend(
     children = jnp.where(slots < ends[-1], first_child[source] + taken, -1)
 
     # A child's weights are its parent's, times what the move adds to each.
-    actor, averaged = mover[source], _averaged(game, player)
-    chosen, boost = policy[taken, slots[source]], weight[taken, slots[source]]
+    actor = mover[source]
+    averaged = _averaged(game, player)
+    chosen = policy[taken, slots[source]]
+    boost = weight[taken, slots[source]]
     counted = (actor == player) | (actor == averaged)
     for_average = jnp.where(counted, boost * jnp.where(actor == averaged, chosen, 1), 1)
     following = _Frontier(

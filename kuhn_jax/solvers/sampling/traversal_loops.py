@@ -84,14 +84,20 @@ class TraversalWriter:
         stack: Stack,
         visits: VisitList,
     ) -> None:
-        self.builder, self.sampling, self.player = builder, sampling, player
-        self.nodes, self.sizes, self.tables, self.given = nodes, sizes, tables, given
+        self.builder = builder
+        self.sampling = sampling
+        self.player = player
+        self.nodes = nodes
+        self.sizes = sizes
+        self.tables = tables
+        self.given = given
         self.stack, self.visits = stack, visits
         self.stream = self._stream()
         self.averaged = (player + 1).equals(sizes.players).pick(0, player + 1)
         self.baselines = tables.baselines and tables.baselines + player * sizes.nodes
 
-        zero, one = builder.like(player, 0), builder.like(tables.weights, 1)
+        zero = builder.like(player, 0)
+        one = builder.like(tables.weights, 1)
         self.node, self.level, self.frames, self.touched = map(builder.variable, [zero] * 4)
         self.regret_weight, self.average_weight, self.value = map(builder.variable, [one] * 3)
         self.is_descending = builder.variable(builder.constant(True, "b1"))
@@ -136,7 +142,8 @@ class TraversalWriter:
         return counter
 
     def _stream(self) -> list[np.ndarray]:
-        key, number = jax.ShapeDtypeStruct((2,), np.uint32), jax.ShapeDtypeStruct((), np.int32)
+        key = jax.ShapeDtypeStruct((2,), np.uint32)
+        number = jax.ShapeDtypeStruct((), np.int32)
         arguments = [[self.given.key[0], self.given.key[1]], self.given.stream[0]]
         return inline(self.builder, Trace.of(Stream.of, [key, number]), arguments, width=1)
 
@@ -151,7 +158,9 @@ class TraversalWriter:
 
     def _descend(self) -> None:
         """Move to the node's first child, or to one that is drawn."""
-        builder, node, counter = self.builder, self._read(self.node[0]), self._enter()
+        builder = self.builder
+        node = self._read(self.node[0])
+        counter = self._enter()
         for is_chance in builder.branches(node.mover.equals(CHANCE)):
             if is_chance:
                 self._sample_chance(node, counter)
@@ -176,7 +185,8 @@ class TraversalWriter:
         self._move(node, outcome)
 
     def _sample_decision(self, node: Node, counter: Register, is_traverser: bool) -> None:
-        builder, policy = self.builder, self._policy_in(self.frames[0])
+        builder = self.builder
+        policy = self._policy_in(self.frames[0])
         action = self._write_policy(node, self._draw(counter), explores=is_traverser)
         self._add_plan(node)
         if is_traverser or self.baselines:
@@ -186,7 +196,8 @@ class TraversalWriter:
                     mean[0] += policy[other] * self.baselines[node.first_child + other]
             frame = self._push(action, mean[0])
         if is_traverser:
-            exploration, actions = self.given.exploration[0], node.children.astype(policy.kind)
+            exploration = self.given.exploration[0]
+            actions = node.children.astype(policy.kind)
             boost = 1 / ((1 - exploration) * policy[action] + exploration / actions)
             self.stack.boost[frame] = boost
             self.stack.visit[frame] = self._new_visit(node)
@@ -207,8 +218,10 @@ class TraversalWriter:
 
     def _follow(self, node: Node, frame: Register, action: Register) -> None:
         """Move from a node whose actions are all followed to one of its children."""
-        stack, chosen = self.stack, self._policy_in(frame)[action]
-        own, averaged = node.mover.equals(self.player), node.mover.equals(self.averaged)
+        stack = self.stack
+        chosen = self._policy_in(frame)[action]
+        own = node.mover.equals(self.player)
+        averaged = node.mover.equals(self.averaged)
         self.regret_weight[0] = stack.regret_weight[frame] * own.pick(1, chosen)
         self.average_weight[0] = stack.average_weight[frame] * averaged.pick(chosen, 1)
         self.level[0] = stack.level[frame]
@@ -220,8 +233,10 @@ class TraversalWriter:
 
     def _push(self, action: Register, value: Any) -> Register:
         stack, frame = self.stack, self.frames[0]
-        stack.node[frame], stack.level[frame] = self.node[0], self.level[0]
-        stack.action[frame], stack.value[frame] = action, value
+        stack.node[frame] = self.node[0]
+        stack.level[frame] = self.level[0]
+        stack.action[frame] = action
+        stack.value[frame] = value
         stack.regret_weight[frame] = self.regret_weight[0]
         stack.average_weight[frame] = self.average_weight[0]
         self.frames[0] = frame + 1
@@ -229,7 +244,8 @@ class TraversalWriter:
 
     def _new_visit(self, node: Node) -> Register:
         visits, visit = self.visits, self.visits.count[0]
-        visits.first_row[visit], visits.actions[visit] = node.first_row, node.children
+        visits.first_row[visit] = node.first_row
+        visits.actions[visit] = node.children
         visits.count[0] = visit + 1
         return visit
 
@@ -240,8 +256,11 @@ class TraversalWriter:
         self, node: Node, draw: Register | None = None, explores: bool = False
     ) -> Any:
         """Put the mover's policy in the next free frame, and give the action that `draw` picks."""
-        builder, lock, policy = self.builder, self.given.lock, self._policy_in(self.frames[0])
-        weights, actions = self.tables.weights + node.first_row, node.children.astype(policy.kind)
+        builder = self.builder
+        lock = self.given.lock
+        policy = self._policy_in(self.frames[0])
+        weights = self.tables.weights + node.first_row
+        actions = node.children.astype(policy.kind)
 
         def total_of(weight: Any) -> Register:
             total = builder.variable(builder.like(policy, 0))
@@ -276,7 +295,8 @@ class TraversalWriter:
 
     def _add_plan(self, node: Node) -> None:
         with self.builder.when(node.mover.equals(self.averaged)):
-            plans, policy = self.tables.plans, self._policy_in(self.frames[0])
+            plans = self.tables.plans
+            policy = self._policy_in(self.frames[0])
             reach = self.average_weight[0]
             average.write_add(
                 self.builder, plans, node.first_row, node.children, policy, reach, self.given
@@ -301,7 +321,9 @@ class TraversalWriter:
                 self._pop(frame, self.stack.value[frame] + self._surprise(node, frame))
 
     def _return_to_expanded(self, node: Node, frame: Register) -> None:
-        builder, stack, action = self.builder, self.stack, self.stack.action[frame]
+        builder = self.builder
+        stack = self.stack
+        action = self.stack.action[frame]
         is_traverser = node.mover.equals(self.player)
         stack.value[frame] += self._policy_in(frame)[action] * self.value[0]
         with builder.when(is_traverser):
@@ -321,10 +343,8 @@ class TraversalWriter:
     def _return_to_drawn(self, node: Node, frame: Register) -> None:
         """The traverser's own move in outcome sampling."""
         stack, drawn = self.stack, self.stack.action[frame]
-        regrets, regret_weight = (
-            self.visits.regrets_of(stack.visit[frame]),
-            stack.regret_weight[frame],
-        )
+        regrets = self.visits.regrets_of(stack.visit[frame])
+        regret_weight = stack.regret_weight[frame]
         drawn_baseline = self.baselines[node.first_child + drawn] if self.baselines else 0
         correction = (self.value[0] - drawn_baseline) * stack.boost[frame]
         value = stack.value[frame] + self._policy_in(frame)[drawn] * correction

@@ -116,7 +116,8 @@ def groups_for(shape: Shape) -> Groups:
     rows = tuple(first_rows[actions == n, None] + np.arange(n) for n in np.unique(actions))
     of_row = np.empty((actions.sum(), 2), np.int32)
     for group, own in enumerate(rows):
-        of_row[own, 0], of_row[own, 1] = group, np.arange(len(own))[:, None]
+        of_row[own, 0] = group
+        of_row[own, 1] = np.arange(len(own))[:, None]
     return Groups(rows, of_row)
 
 
@@ -126,7 +127,8 @@ def _widths(tree: HistoryTree, expanded: np.ndarray) -> np.ndarray:
     for level, following in zip(tree.levels[-2::-1], tree.levels[:0:-1]):
         inner = np.flatnonzero(tree.children[level])
         starts = tree.first_child[level][inner] - following.start
-        sums, peaks = np.add.reduceat(below, starts), np.maximum.reduceat(below, starts)
+        sums = np.add.reduceat(below, starts)
+        peaks = np.maximum.reduceat(below, starts)
         widths = np.zeros((level.stop - level.start, 1 + below.shape[1]), np.int32)
         widths[:, 0] = 1
         widths[inner, 1:] = np.where(expanded[level][inner, None], sums, peaks)
