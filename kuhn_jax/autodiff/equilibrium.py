@@ -15,11 +15,10 @@ from jaxtyping import Bool, Float, Int
 
 from kuhn_jax.autodiff.odds import has_rare_odds, with_odds_raised
 from kuhn_jax.core import batch
-from kuhn_jax.core.evaluation import nash_conv, payoff_scale, scale_in_play
+from kuhn_jax.core.evaluation import nash_conv, payoff_scale
 from kuhn_jax.core.game import Game
 from kuhn_jax.core.policy import Policy
 from kuhn_jax.core.shape import Shape
-from kuhn_jax.core.treeplex import Blocks
 from kuhn_jax.engine.hyperparameters import Hyperparameters
 from kuhn_jax.engine.run_data import Setup
 from kuhn_jax.engine.schedule import Measurements
@@ -28,6 +27,7 @@ from kuhn_jax.engine.solve import drive
 from kuhn_jax.games.public import HandsShape
 
 RELATIVE_TOLERANCE = 2e-6
+LARGE_GAMES_TOLERANCE = 2e-5  # On a flop the usual one would take ten times as long.
 _RARE = 1e-3  # of a common outcome's odds: what an iterative solver can still make out
 _PIVOTING_BUDGET = 500  # iterations' worth of `Shape.work`; pivoting is slower for each number
 _MAX_DEALT_HISTORIES = 300_000  # A traced call builds the tree before it knows that it is needed.
@@ -74,9 +74,11 @@ def iterated(
     solver: Hyperparameters,
     iterations: int,
     tolerance: Any = None,
-    share: Any = RELATIVE_TOLERANCE,
+    share: Any = None,
 ) -> Found:
     """Iterate to `tolerance`, or else to a share of the payoffs in play."""
+    if share is None:
+        share = _usual_share(game.shape)
     # Fewer checkpoints early on keep a lucky dip in exploitability from ending the run.
     checkpoints = np.unique(np.geomspace(min(iterations, 200), iterations, 24).round().astype(int))
     goal = jax.tree_util.Partial(target, share) if tolerance is None else tolerance
@@ -88,8 +90,12 @@ def iterated(
     return Found(found.value, info, found.policy)
 
 
-def target(share: Array, game: Game, policies: list[Blocks]) -> Array:
-    return share * scale_in_play(game, policies)
+def _usual_share(shape: Shape) -> float:
+    return LARGE_GAMES_TOLERANCE if shape.is_large else RELATIVE_TOLERANCE
+
+
+def target(share: Array, game: Game, policy: Policy) -> Array:
+    return share * game.shape.passes.scale_in_play(game, policy)
 
 
 def careful_policy(
@@ -105,7 +111,7 @@ def careful_policy(
     if _fits_linear_program(game.shape):
         return _where(is_rare, _exact(game, is_rare, None, odds).policy, policy)
 
-    share = jnp.where(is_rare, RELATIVE_TOLERANCE / 16, jnp.inf)
+    share = jnp.where(is_rare, _usual_share(game.shape) / 16, jnp.inf)
     careful = iterated(with_odds_raised(game, odds, _RARE), solver, iterations, share=share).policy
     is_near = nash_conv(game, careful) <= 10 * _RARE * payoff_scale(game, careful)
     unknown = jax.tree.map(lambda table: jnp.full_like(table, jnp.nan), careful)
@@ -117,7 +123,7 @@ def _fits_linear_program(shape: Shape) -> bool:
 
     if isinstance(shape, HandsShape):
         deals = math.prod(len(hands) for hands in shape.held)
-        return deals * len(shape.public.states) <= _MAX_DEALT_HISTORIES
+        return deals * shape.public_nodes <= _MAX_DEALT_HISTORIES
     return len(shape.tree.terminals) <= MAX_TERMINALS
 
 

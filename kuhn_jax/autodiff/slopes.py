@@ -10,6 +10,7 @@ import numpy as np
 from jax import Array
 
 from kuhn_jax.autodiff import ConvergenceWarning
+from kuhn_jax.autodiff.value import game_value
 from kuhn_jax.core import checks
 from kuhn_jax.core.exact_numbers import listed_numbers, with_reach
 from kuhn_jax.core.game import Game, require_single
@@ -17,6 +18,7 @@ from kuhn_jax.exact.faces import slope
 from kuhn_jax.exact.linear_program import SequenceForm
 
 _ASIDE = 2.0**-42  # of x: far enough to be past a kink in spite of rounding
+_ASIDE_IF_ITERATED = 1e-3  # The same, in spite of an iterative solver's error.
 
 
 class Slopes(NamedTuple):
@@ -44,6 +46,9 @@ def value_slopes(make_game: Callable[[Any], Game], at: float) -> Slopes:
     They differ at a kink, where the game has several equilibria that fare differently as x moves,
     or where `make_game` has one. They come from linear programs in float64, not from finite
     differences. On a side where the game's numbers jump, the slope is NaN, with a warning.
+
+    A hold'em flop is too large for a linear program. Its slopes are the gradients of `game_value`
+    just below and just above `at`, and are as accurate as that is.
 
     Returns:
         The floats `left` and `right`, in payoff units per unit of x.
@@ -79,6 +84,15 @@ def value_slopes(make_game: Callable[[Any], Game], at: float) -> Slopes:
     with jax.enable_x64(True):
         game = make_game(float(point))
         require_single(game, "value_slopes")
+    if game.shape.is_large:
+        return _iterated_slopes(make_game, float(point))
+    with jax.enable_x64(True):
         form = SequenceForm.of(game)
         here = np.asarray(weighted_payoffs(jnp.asarray(point)))
         return Slopes(one_sided(-1), one_sided(1))
+
+
+def _iterated_slopes(make_game: Callable[[Any], Game], at: float) -> Slopes:
+    gradient = jax.grad(lambda x: game_value(make_game(x)))
+    step = _ASIDE_IF_ITERATED * max(abs(at), 1 / 64)
+    return Slopes(float(gradient(at - step)), float(gradient(at + step)))

@@ -60,7 +60,8 @@ def game_value(
         solver: the one to iterate with, by default discounted CFR. If you name one, or lower
             `iterations`, no game is solved exactly.
         tolerance: the exploitability to stop at, in payoff units. By default it is 2e-6 of the
-            payoffs in play: their range, without stakes that the equilibrium avoids.
+            payoffs in play: their range, without stakes that the equilibrium avoids. On a hold'em
+            flop it is 2e-5 of them.
         iterations: the most to run, 200,000 by default.
         return_info: whether to return `(value, info)`, with the accuracy reached. Without it, a
             value that misses the tolerance is NaN, and so are its derivatives.

@@ -213,12 +213,16 @@ class Pointer:
 
     def load_where(self, mask: Register) -> Register:
         """The first vector, with 0 in the lanes that are masked out. Those are not read."""
+        if self.kind == "b1":
+            return self.view("u1", self.width).load_where(mask).astype("b1")
         alignment = self.builder.constant(self.kind[1], "i4")
         operands = [self, alignment, mask, self.builder.constant(0, self.kind, self.width)]
         return self.builder.intrinsic("masked.load", operands, self.kind, self.width)
 
     def store_where(self, mask: Register, vector: Register) -> None:
         """Store some lanes of the first vector."""
+        if self.kind == "b1":
+            vector = vector.astype("u1")
         alignment = self.builder.constant(self.kind[1], "i4")
         self.builder.call("llvm.masked.store", vector, self, alignment, mask)
 

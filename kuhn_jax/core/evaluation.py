@@ -81,7 +81,7 @@ def best_response(game: Game, policy: Sequence[Any], player: int) -> Policy:
 
 def payoff_scale(game: Game, policy: Sequence[Any]) -> Float[Array, "*batch"]:
     """`scale_in_play`, across a batch."""
-    return evaluate(scale_in_play, game, as_policy(game, policy))
+    return evaluate_tables(_scale_in_play, game, as_policy(game, policy))
 
 
 def counterfactual_values(game: Game, policy: Sequence[Any]) -> Policy:
@@ -130,6 +130,10 @@ def _expected_value(game: Game, policy: Policy) -> Array:
 
 def _nash_conv(game: Game, policy: Policy) -> Array:
     return game.shape.passes.measure(game, policy).nash_conv
+
+
+def _scale_in_play(game: Game, policy: Policy) -> Array:
+    return game.shape.passes.scale_in_play(game, policy)
 
 
 def _best_response(game: Game, policy: Policy, player: int) -> Policy:

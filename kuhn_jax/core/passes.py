@@ -89,6 +89,10 @@ class Passes:
         pairs = zip(self.shape.treeplexes, self._split(policy))
         return self._joined([treeplex.plan(blocks) for treeplex, blocks in pairs])
 
+    def at_each_infoset(self, rule: Callable[[Array], Array], tables: Sequence[Array]) -> Policy:
+        """The tables after a function of each infoset's numbers, as those of `simplex` are."""
+        return self._joined(jax.tree.map(rule, self._split(tables)))
+
     def flaw(self, policy: Sequence[Array]) -> Array:
         """The farthest that an infoset's sum is from 1, or that a probability is below 0."""
         return validity.flaw(self._split(policy))
@@ -116,6 +120,10 @@ class Passes:
     ) -> Figures:
         """Player 0's expected payoff, and NashConv, of the `mirrored` policy. Locks hold."""
         return evaluation.measure(game, to_blocks(game, policy))
+
+    def scale_in_play(self, game: Game, policy: Sequence[Array]) -> Array:
+        """What accuracy is judged against. The game's locks hold."""
+        return evaluation.scale_in_play(game, to_blocks(game, policy))
 
     def symmetries(self, game: Game, tables: Sequence[Array] | None = None) -> Array | None:
         """The renamings that change neither the game nor the tables, as the bits of a number.

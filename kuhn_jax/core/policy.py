@@ -17,7 +17,7 @@ from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.game import Game, locks, treeplexes
 from kuhn_jax.core.pickling import Pickled
 from kuhn_jax.core.shape import Shape
-from kuhn_jax.core.tiling import call_in_tiles
+from kuhn_jax.core.tiling import call_in_tiles, on_own_device
 from kuhn_jax.core.treeplex import Blocks
 from kuhn_jax.display import notebook
 
@@ -47,7 +47,9 @@ class Policy(Pickled, tuple):
     def tree_unflatten(cls, shape: Shape, arrays: Iterable[Any]) -> "Policy":
         return cls(arrays, shape)
 
-    def _repr_html_(self) -> str:
+    def _repr_html_(self) -> str | None:
+        if self._shape.is_large:  # Its labels would take minutes, so a notebook shows the arrays.
+            return None
         batch = np.shape(self[0])[:-1]
         rows = list(itertools.islice(self._rows((0,) * len(batch)), _SHOWN_INFOSETS + 1))
         rows[_SHOWN_INFOSETS:] = [("…", "", "see kj.policy_table")] * (len(rows) > _SHOWN_INFOSETS)
@@ -151,8 +153,9 @@ def uniform_policy(game: Game) -> Policy:
     """
     if game.shape.is_large:
         # Even play is computed, since a constant of this size would stay in a program.
-        tables = game.shape.passes.normalized([jnp.zeros(x.size) for x in treeplexes(game)])
-        return obeying(game, [jnp.broadcast_to(x, game.batch_shape + x.shape) for x in tables])
+        with on_own_device(game.shape):
+            even = game.shape.passes.normalized([jnp.zeros(x.size) for x in treeplexes(game)])
+            return obeying(game, [jnp.broadcast_to(x, game.batch_shape + x.shape) for x in even])
     arrays = []
     for treeplex in treeplexes(game):
         row = np.repeat(1 / treeplex.actions, treeplex.actions * treeplex.hands)
@@ -176,9 +179,5 @@ def at_each_infoset(rule: Callable[[Array], Array], tables: Policy) -> Policy:
 
 @functools.partial(jax.jit, static_argnums=0)
 def _at_each_infoset(rule: Callable[[Array], Array], tables: Policy) -> Policy:
-    game = Game(tables._shape, {})
-
-    def one(tables: Policy) -> Policy:
-        return from_blocks(game, jax.tree.map(rule, to_blocks(game, tables)))
-
+    one = functools.partial(tables._shape.passes.at_each_infoset, rule)
     return map_runs(one, (tables,), (own_axes(tables, 1),))

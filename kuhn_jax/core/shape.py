@@ -215,6 +215,11 @@ class Shape(Pickled, abc.ABC):
         return self.rows >= _LARGE_TABLE
 
     @property
+    def needs_cpu(self) -> bool:
+        """Whether it is quick only in routines' loops, which a GPU does not run."""
+        return False
+
+    @property
     def work(self) -> int:
         """Roughly how many numbers one iteration of one run touches."""
         return self.rows + len(self.tree.terminals) * self.players

@@ -1,5 +1,6 @@
 """Running a compiled function on a batch of any size, without compiling it for each size."""
 
+import contextlib
 import math
 from collections.abc import Callable
 from typing import Any
@@ -14,6 +15,14 @@ _WORK_IN_A_TILE = 2**18  # of `Shape.work`: about a millisecond, which hides the
 _MOST_RUNS_IN_A_TILE = 1024
 
 
+def on_own_device(shape: Shape) -> contextlib.AbstractContextManager:
+    """Where to work on a game's tables. One that `needs_cpu` is kept off a GPU."""
+    if shape.needs_cpu and jax.default_backend() != "cpu":
+        with contextlib.suppress(RuntimeError):  # The user may have switched the CPU off.
+            return jax.default_device(jax.local_devices(backend="cpu")[0])
+    return contextlib.nullcontext()
+
+
 def call_in_tiles(program: Callable[..., Any], shape: Shape, *arguments: Any) -> Any:
     """`program(*arguments)`, where the arguments are games and policies that it broadcasts.
 
@@ -25,7 +34,8 @@ def call_in_tiles(program: Callable[..., Any], shape: Shape, *arguments: Any) ->
     batch = batch_shape(arguments, axes)
     runs = math.prod(batch)
     if not batch or not runs or not is_eager(arguments) or jax.default_backend() != "cpu":
-        return program(*arguments)
+        with on_own_device(shape):
+            return program(*arguments)
 
     def broadcast(leaf: Any, own: int) -> np.ndarray:
         array = np.asarray(leaf, traced_dtype(leaf))

@@ -68,11 +68,10 @@ def _checked(game: Game, player: int, given: Any, eps: float) -> Any:
     if len(wrong):
         *batch, infoset = place = tuple(wrong[0].tolist())
         fault = f"holds {lowest[place]:g}" if lowest[place] < 0 else f"sums to {sums[place]:g}"
+        name = infoset if game.shape.is_large else game.shape.labels[player].infosets[infoset]
         raise InputError(
             "policy must hold probabilities that sum to 1 in each infoset, but player "
-            f"{player}'s infoset {game.shape.labels[player].infosets[infoset]!r} {fault}"
-            + f" at batch index {tuple(batch)}"
-            * bool(batch)
+            f"{player}'s infoset {name!r} {fault}" + f" at batch index {tuple(batch)}" * bool(batch)
         )
     return array / np.repeat(sums, counts, axis=-1)
 

@@ -1,11 +1,11 @@
 """Finding devices, and how many runs XLA is to take at a time on each. Those are its *lanes*."""
 
 import math
-import os
 from typing import Any
 
 import jax
 
+from kuhn_jax.compiler.looped.threads import cores as cores
 from kuhn_jax.core import checks
 from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.shape import Shape
@@ -23,13 +23,6 @@ _NO_GPU = (
     'pip install "jax[cuda13]", or "jax[cuda12]" if the driver is older than 580 or the card is '
     "older than a T4."
 )
-
-
-def cores() -> int:
-    """The cores that this process may use."""
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
 
 
 def default_device() -> Any:

@@ -32,6 +32,8 @@ class Work(NamedTuple):
         return self.iterations * runs_on_a_core * self.shape.work * _CPU_WORK
 
     def gpu_seconds(self) -> float:
+        if self.shape.needs_cpu:
+            return math.inf
         iteration = max(self.runs * self.shape.work * _GPU_WORK, _GPU_ITERATION)
         return _GPU_START + self.iterations * iteration
 
@@ -41,7 +43,7 @@ def device_for(work: Work, arguments: Any) -> Any:
     for leaf in jax.tree.leaves(arguments):
         if isinstance(leaf, jax.Array) and leaf.committed:
             return leaf.addressable_shards[0].device
-    if belongs_on_cpu([work]):
+    if work.shape.needs_cpu or belongs_on_cpu([work]):
         return devices.find_devices("cpu")[0]
     return devices.default_device()
 

@@ -20,7 +20,7 @@ class Setup(NamedTuple):
     """What a run is given.
 
     Attributes:
-        target: the exploitability to freeze at; or a pytree that gives it for a game and blocks.
+        target: the exploitability to freeze at; or a pytree that gives it for a game and a policy.
         offset: what was taken off player 0's payoffs, and is added to the value.
     """
 

@@ -20,7 +20,7 @@ from kuhn_jax.core import validity
 from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.evaluation import Figures
 from kuhn_jax.core.game import Game, prepared
-from kuhn_jax.core.policy import Policy, as_policy, obeying, to_blocks
+from kuhn_jax.core.policy import Policy, as_policy, obeying
 from kuhn_jax.engine.memo import compiling
 from kuhn_jax.engine.metrics import Effort
 from kuhn_jax.engine.pytree_layout import PytreeLayout, plain_arrays
@@ -164,7 +164,7 @@ class TracedSolver:
             value += run.setup.offset
         frozen = run.frozen
         if callable(target):
-            target = target(game, to_blocks(game, policy))
+            target = target(game, policy)
         if target is not None:
             frozen |= nash_conv / game.players <= target
         last_policy = functools.cache(lambda: run.policy("last_policy"))

@@ -109,6 +109,10 @@ class HandsShape(Shape):
     def hands(self) -> int:
         return len(self.hand_names)
 
+    @property
+    def public_nodes(self) -> int:
+        return len(self.public.states)
+
     @functools.cached_property
     def held(self) -> Sequence[np.ndarray]:
         """For each player, the hands that they may hold, in ascending order."""

@@ -38,16 +38,19 @@ class Hedge(NamedTuple):
 
 
 class Softplus(NamedTuple):
-    """A smooth rule that is elementwise."""
+    """A smooth rule that is elementwise, and whose state has numbers of three kinds."""
 
     def init(self, actions):
-        return jnp.zeros(actions)
+        return jnp.zeros(actions), jnp.zeros(actions, jnp.int32), jnp.zeros(actions, bool)
 
     def update(self, state, regrets, t):
-        return state * t / (t + 1) + regrets
+        total, count, is_odd = state
+        total = total * t / (t + 1) + regrets * jnp.where(is_odd, 1 + count, 1)
+        return total, count + 1, ~is_odd
 
     def weights(self, state):
-        return state + jnp.sqrt(state**2 + 1e-4)
+        total, _, _ = state
+        return total + jnp.sqrt(total**2 + 1e-4)
 
 
 class Parts(NamedTuple):

@@ -71,7 +71,7 @@ class Nodes:
 
     def run_outs(self, street: int) -> np.ndarray:
         """All ways to deal so many cards: `[run_out, card]`."""
-        dealt = list(itertools.permutations(self.deck.tolist(), street))
+        dealt = list(itertools.permutations(self.deck.tolist(), int(street)))
         return np.array(dealt, int).reshape(len(dealt), street)
 
     def places(self, dealt: Any) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Both players' counterfactual values at every node of a spot's streets before the river."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,11 +11,12 @@ from kuhn_jax.compiler.looped import direct
 from kuhn_jax.core.checks import float_dtype
 from kuhn_jax.core.game import Game, locks, operator, require_single
 from kuhn_jax.core.policy import as_policy, in_locked
+from kuhn_jax.core.tiling import on_own_device
 from kuhn_jax.core.tree import CHANCE, TERMINAL
 from kuhn_jax.games.poker.holdem.loops import evaluating
 from kuhn_jax.games.poker.holdem.loops.walk import Facts, Strategy
-from kuhn_jax.games.poker.holdem.pass_routines import LeafPass
-from kuhn_jax.games.poker.holdem.run_outs import Sizes, working_rows
+from kuhn_jax.games.poker.holdem.pass_routines import SpotPass
+from kuhn_jax.games.poker.holdem.run_outs import Route, Sizes, route, working_rows
 from kuhn_jax.games.poker.holdem.shape import SpotShape
 from kuhn_jax.games.poker.holdem.slopes import facts_for
 
@@ -39,7 +41,8 @@ def node_values(game: Game, policy: Sequence[Any], best: bool = False) -> list[B
         Strategy(np.asarray(own, dtype), None if lock is None else np.asarray(lock, dtype))
         for own, lock in zip(as_policy(game, policy), locks(game))
     ]
-    payoffs = jax.device_get(_operator_of(game))
+    with on_own_device(shape):
+        payoffs = jax.device_get(_operator_of(game))
     found = []
     for player in (0, 1):
         leaves = _leaf_values(shape, player, facts_for(payoffs, playing, player), best)
@@ -52,10 +55,19 @@ def _operator_of(game: Game) -> Any:
     return operator(game)
 
 
+class _LeafPass(SpotPass):
+    """It has only loops, which the host calls."""
+
+    @functools.cached_property
+    def route(self) -> Route:
+        return route(self.shape, self.player, by_leaf=self.shape.nodes.last_street)
+
+
 def _leaf_values(shape: SpotShape, player: int, facts: Facts, best: bool) -> ByLine:
     """The values at the folds, and at the lines that deal the river."""
     nodes, (operands, structure) = shape.nodes, jax.tree.flatten(facts)
-    routine, rows = LeafPass(shape, player, structure), working_rows(nodes, player, by_leaf=True)
+    routine = _LeafPass(shape, player, structure)
+    rows = working_rows(nodes, player, by_leaf=nodes.last_street)
     walk = evaluating.BestLeafValuesWalk if best else evaluating.LeafValuesWalk
     length = Sizes(*routine.route.sizes).row_length
     results = [

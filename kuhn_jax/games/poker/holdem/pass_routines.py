@@ -160,18 +160,14 @@ class PolicySlopes(SpotPass):
         return [jax.grad(lambda own: self.value(facts._replace(own=Strategy(own))))(policy)]
 
 
-class LeafPass(SpotPass):
-    """A pass that keeps the values of the lines that end a street apart."""
-
-    @functools.cached_property
-    def route(self) -> run_outs.Route:
-        return run_outs.route(self.shape, self.player, by_leaf=True)
-
-
-class EndingShares(LeafPass):
+class EndingShares(SpotPass):
     """Each ending's share of the expected payoff, as rows `[part, ending]` that add up to it."""
 
     walk = evaluating.EndingSharesWalk
+
+    @functools.cached_property
+    def route(self) -> run_outs.Route:
+        return run_outs.route(self.shape, self.player, by_leaf=self.shape.nodes.last_street + 1)
 
     def result_shapes(self) -> list[tuple[int, ...]]:
         return [(1 + len(self.shape.nodes.deck), len(self.shape.nodes.endings))]

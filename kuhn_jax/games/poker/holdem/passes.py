@@ -3,7 +3,7 @@
 Each is one routine for each player, from `table_routines` or `pass_routines`.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import jax
@@ -11,11 +11,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from kuhn_jax.core.evaluation import TREMBLE, Figures
+from kuhn_jax.core.evaluation import TREMBLE, Figures, careful_choice
 from kuhn_jax.core.game import Game, locks, operator
 from kuhn_jax.core.loops.traced_rule import trace_rule
 from kuhn_jax.core.passes import CompactIteration, CompactLearning, Passes
 from kuhn_jax.core.policy import Policy, obeying
+from kuhn_jax.core.tiling import on_own_device
 from kuhn_jax.core.validity import TOLERANCE
 from kuhn_jax.games.poker.holdem import suits
 from kuhn_jax.games.poker.holdem.loops.learning import Learner, Settings
@@ -30,7 +31,7 @@ from kuhn_jax.games.poker.holdem.pass_routines import (
 )
 from kuhn_jax.games.poker.holdem.slopes import expected_payoff, facts_for
 from kuhn_jax.games.poker.holdem.table_routines import (
-    Choose,
+    EachInfoset,
     Flaw,
     KeepSymmetries,
     Mirror,
@@ -52,14 +53,19 @@ class SpotPasses(Passes):
     def plans(self, policy: Sequence[Array]) -> Policy:
         return Policy((Plan(self.shape, p)(policy[p])[0] for p in (0, 1)), self.shape)
 
+    def at_each_infoset(self, rule: Callable[[Array], Array], tables: Sequence[Array]) -> Policy:
+        if not self.shape.is_large:  # Then the rule may use what our compiler lacks.
+            return super().at_each_infoset(rule, tables)
+        return Policy((EachInfoset.on(self.shape, p, rule, tables[p]) for p in (0, 1)), self.shape)
+
     def flaw(self, policy: Sequence[Array]) -> Array:
         return jnp.maximum(*(Flaw(self.shape, p)(policy[p])[0] for p in (0, 1)))
 
     def is_surely_valid(self, player: int, table: Any) -> bool:
         routine = Flaw(self.shape, player)
-        if not routine.prefers_loops or jax.default_backend() != "cpu":
+        if not routine.prefers_loops:
             return False
-        with jax.core.eval_context():
+        with jax.core.eval_context(), on_own_device(self.shape):
             tables = np.asarray(table).reshape(-1, table.shape[-1])
             return not any(float(routine(own)[0]) > TOLERANCE for own in tables)
 
@@ -92,8 +98,12 @@ class SpotPasses(Passes):
         with_slips = exact._replace(other=Strategy(slipping[1 - player]))
         values = (BestValues.on(self.shape, player, facts)[0] for facts in (exact, with_slips))
         tables = list(policy)
-        (tables[player],) = Choose(self.shape, player)(*values)
+        tables[player] = EachInfoset.on(self.shape, player, careful_choice, *values)
         return obeying(game, tables)
+
+    def scale_in_play(self, game: Game, policy: Sequence[Array]) -> Array:
+        """In poker it does not depend on the policy."""
+        return self.shape.scale_in_play(game.numbers, plans=())
 
     def symmetries(self, game: Game, tables: Sequence[Array] | None = None) -> Array | None:
         """Only a flop has enough run-outs to repay looking for them."""

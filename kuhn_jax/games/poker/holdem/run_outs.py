@@ -143,11 +143,14 @@ class WorkingRows(NamedTuple):
     starts: np.ndarray
 
 
-def working_rows(nodes: Nodes, player: int, by_leaf: bool = False) -> WorkingRows:
-    """A *leaf* is a line that ends a street. If `by_leaf`, each has a row for its values alone."""
+def working_rows(nodes: Nodes, player: int, by_leaf: int = 0) -> WorkingRows:
+    """A *leaf* is a line that ends a street. On the first `by_leaf` streets, each has a row.
+
+    The values that reach a leaf then stay in that row, and go no further up.
+    """
     tree, lines = nodes.tree, np.arange(len(nodes.streets))
     is_sequence = (tree.mover == player) | (lines == 0)
-    is_leaf = np.isin(tree.player, (CHANCE, TERMINAL)) & by_leaf
+    is_leaf = np.isin(tree.player, (CHANCE, TERMINAL)) & (nodes.streets < by_leaf)
     sequence_rows, leaf_rows, starts = np.zeros_like(lines), np.zeros_like(lines), [0]
     for street in range(nodes.last_street + 1):
         row = starts[-1]
@@ -177,8 +180,8 @@ def board_numbers(nodes: Nodes) -> np.ndarray:
     return numbers.ravel()
 
 
-def route(shape: "SpotShape", player: int, by_leaf: bool = False) -> Route:
-    """The player's pass. If `by_leaf`, values stay in the `working_rows` of their leaves."""
+def route(shape: "SpotShape", player: int, by_leaf: int = 0) -> Route:
+    """The player's pass. `working_rows` explains `by_leaf`."""
     nodes, other = shape.nodes, 1 - player
     own_rows, other_rows = working_rows(nodes, player, by_leaf), working_rows(nodes, other)
     stages, lines = np.array(list(_stages(nodes))), nodes.endings

@@ -12,6 +12,7 @@ import numpy as np
 from jax import Array
 
 from kuhn_jax.core.indexing import take
+from kuhn_jax.core.labels import Labels
 from kuhn_jax.core.operators import Terminals
 from kuhn_jax.core.shape import Numbers, Shape
 from kuhn_jax.core.tree import MAX_HISTORIES, TERMINAL, TooLargeError
@@ -24,7 +25,7 @@ from kuhn_jax.games.poker.holdem.card_removal import Facing, Ranking
 from kuhn_jax.games.poker.holdem.cards import CARD_NAMES, COMBO_NAMES, COMBOS
 from kuhn_jax.games.poker.holdem.figures import SEATS
 from kuhn_jax.games.poker.holdem.loops.walk import Strategy
-from kuhn_jax.games.poker.holdem.node_rows import MOST_CARDS, Nodes, SpotTreeplex
+from kuhn_jax.games.poker.holdem.node_rows import MAX_PLAIN_ROWS, MOST_CARDS, Nodes, SpotTreeplex
 from kuhn_jax.games.poker.holdem.operator import CardRemoval, Rank
 from kuhn_jax.games.poker.holdem.passes import SpotPasses
 from kuhn_jax.games.poker.holdem.range_text import range_weights
@@ -37,6 +38,7 @@ from kuhn_jax.games.public import MAX_PUBLIC_NODES, Dealt, PublicTree
 UNSEEN = 44
 """How many cards the river can be, given a turn and two hands. The turn can be one more."""
 
+_INSTEAD_OF_A_LIST = "Save its solution with kj.save_solution, and read it with kj.spot_report"
 _QUICK_HISTORIES = 200_000
 _WORK_OF_A_TILE = 2000
 _FEW_PAIRS = 1000  # This is in units of rounding. With no more pairs that fit, the sums cancel.
@@ -107,6 +109,14 @@ class SpotShape(PokerShape):
     @property
     def is_large(self) -> bool:
         return self.is_flop or super().is_large
+
+    @property
+    def needs_cpu(self) -> bool:
+        return self.is_flop
+
+    @property
+    def public_nodes(self) -> int:
+        return len(self.nodes)
 
     @property
     def work(self) -> int:
@@ -249,10 +259,18 @@ class SpotShape(PokerShape):
         if len(self.nodes) > MAX_PUBLIC_NODES:
             raise TooLargeError(
                 f"this spot is too large to list node by node: it has {len(self.nodes):,} nodes, "
-                f"and the limit is {MAX_PUBLIC_NODES:,}. Save its solution with kj.save_solution, "
-                "and read its nodes with kj.spot_report"
+                f"and the limit is {MAX_PUBLIC_NODES:,}. {_INSTEAD_OF_A_LIST}"
             )
         return super().public
+
+    @functools.cached_property
+    def labels(self) -> tuple[Labels, ...]:
+        if self.rows > MAX_PLAIN_ROWS:
+            raise TooLargeError(
+                f"this spot is too large to list row by row: its policy has {self.rows:,} rows, "
+                f"and the limit is {MAX_PLAIN_ROWS:,}. {_INSTEAD_OF_A_LIST}"
+            )
+        return super().labels
 
     @functools.cached_property
     def dealt(self) -> Dealt:

@@ -1,18 +1,23 @@
 """The routines that need only one player's tables. Their loops are in `loops.tables`."""
 
+import dataclasses
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
+from jax import Array
 
 from kuhn_jax.compiler.routine import Call
-from kuhn_jax.compiler.tracing import shapes_of
+from kuhn_jax.compiler.tracing import Trace, shapes_of
 from kuhn_jax.core import simplex, validity
-from kuhn_jax.core.evaluation import careful_choice
 from kuhn_jax.games.poker.holdem.loops.tables import TableLoops, TableMemory
 from kuhn_jax.games.poker.holdem.routines import SpotRoutine, call_with_trees
 from kuhn_jax.games.poker.holdem.suits import NO_SYMMETRY
+
+if TYPE_CHECKING:
+    from kuhn_jax.games.poker.holdem.shape import SpotShape
 
 
 class _OfTable(SpotRoutine):
@@ -49,14 +54,34 @@ class Plan(_OfTable):
         return self.call(TableLoops.plan, like[0].dtype)
 
 
-class Choose(_OfTable):
-    """From two tables of values to the policy of `careful_choice`."""
+@dataclasses.dataclass(frozen=True, eq=False)
+class EachInfoset(_OfTable):
+    """From some tables to another, by a function of each infoset's numbers in them."""
+
+    rule: Callable[..., Array]
+    traces: dict[int, Trace]  # of the rule, by the number of actions
+
+    @classmethod
+    def on(cls, shape: "SpotShape", player: int, rule: Callable[..., Array], *tables: Any) -> Array:
+        tree, traces = shape.nodes.tree, {}
+        for actions in np.unique(tree.children[tree.player == player]).tolist():
+            like = [jax.ShapeDtypeStruct((actions,), table.dtype) for table in tables]
+            traces[actions] = Trace.of(lambda *numbers: [rule(*numbers)], like)
+        (result,) = cls(shape, player, rule, traces)(*tables)
+        return result
+
+    def key(self) -> str:
+        return f"{super().key()} {[trace.fingerprint.digest for trace in self.traces.values()]}"
 
     def plain(self, *arrays: Any) -> list[Any]:
-        return [self.treeplex.join(tuple(map(careful_choice, *map(self.treeplex.split, arrays))))]
+        return [self.treeplex.join(tuple(map(self.rule, *map(self.treeplex.split, arrays))))]
 
     def loop(self, *like: Any) -> Call:
-        return self.call(TableLoops.choose, like[0].dtype)._replace(in_place={0: 0})
+        def write(loops: TableLoops, *pointers: Any) -> None:
+            *tables, result = pointers
+            loops.apply(self.traces, tables, result)
+
+        return self.call(write, like[0].dtype)._replace(in_place={0: 0})
 
 
 class Flaw(_OfTable):

@@ -87,7 +87,7 @@ class PolicySlopesWalk(Walk):
 class EndingSharesWalk(Walk):
     """Finds each ending's share of the expected payoff, `[1 + branch, ending]`.
 
-    Its route must be `by_leaf`.
+    Its route must be `by_leaf` on all streets.
     """
 
     keeps_own_plan = True
@@ -110,8 +110,8 @@ class EndingSharesWalk(Walk):
 class LeafValuesWalk(Walk):
     """Copies out the rows of values of each run-out before the river, `[run_out, row, hand]`.
 
-    There is one result for each of those streets. Its route must be `by_leaf`, and only the rows of
-    leaves mean anything. The value of a leaf that deals the turn is left out.
+    There is one result for each of those streets. Its route must be `by_leaf` on them, and only the
+    rows of leaves mean anything. The value of a leaf that deals the turn is left out.
     """
 
     def leave_run_out(self, stage: Stage, street: Street, images: Images) -> None:

@@ -68,8 +68,8 @@ class Infosets:
         """Whether this code runs at points with so many actions."""
         raise NotImplementedError
 
-    def new(self) -> ByAction:
-        """Room for a vector for each action."""
+    def new(self, kind: str) -> ByAction:
+        """Room for a vector for each action. Whole numbers get as many lanes as floats."""
         raise NotImplementedError
 
     def load(self, table: Pointer) -> ByAction:
@@ -78,9 +78,9 @@ class Infosets:
     def store(self, table: Pointer, vectors: ByAction) -> None:
         raise NotImplementedError
 
-    def map(self, function: Callable[[Any], Register]) -> ByAction:
-        """The vector that a function gives for each action."""
-        vectors = self.new()
+    def map(self, function: Callable[[Any], Register], kind: str | None = None) -> ByAction:
+        """The vector that a function gives for each action. They are floats by default."""
+        vectors = self.new(kind or self.kind)
         for action in self.each_action():
             vectors[action] = function(action)
         return vectors
@@ -134,15 +134,16 @@ class _InRegisters(Infosets):
     def may_have(self, actions: int) -> bool:
         return actions == self.actions
 
-    def new(self) -> ByAction:
-        return self.builder.allocate(self.kind, self.width, self.actions)
+    def new(self, kind: str) -> ByAction:
+        return self.builder.allocate(kind, self.width, self.actions)
 
     def load(self, table: Pointer) -> ByAction:
         part = self._part_of(table)
-        for offset in range(0, part.width * int(self.kind[1]), _CACHE_LINE):
+        for offset in range(0, part.width * int(table.kind[1]), _CACHE_LINE):
             part.prefetch(_BYTES_AHEAD + offset)
         mixed = hand_rows.load_some(part, self.hands_left * self.actions)
-        return self.map(lambda first: mixed.shuffled(mixed, range(first, part.width, self.actions)))
+        lanes = range(part.width)
+        return self.map(lambda k: mixed.shuffled(mixed, lanes[k :: self.actions]), table.kind)
 
     def store(self, table: Pointer, vectors: ByAction) -> None:
         mixed = hand_rows.interleaved([vectors[action] for action in self.each_action()])
@@ -150,7 +151,7 @@ class _InRegisters(Infosets):
 
     def _part_of(self, table: Pointer) -> Pointer:
         first = table + (self.point.table_row + self.hand * self.actions)
-        return first.view(self.kind, self.width * self.actions)
+        return first.view(table.kind, self.width * self.actions)
 
 
 class _InMemory(Infosets):
@@ -165,12 +166,12 @@ class _InMemory(Infosets):
     def may_have(self, actions: int) -> bool:
         return actions > MOST_IN_REGISTERS
 
-    def new(self) -> ByAction:
+    def new(self, kind: str) -> ByAction:
         vectors, self._spare = self._spare, self._spare + self.point.actions
-        return vectors
+        return vectors.view(kind, self.width)
 
     def load(self, table: Pointer) -> ByAction:
-        vectors = self.map(lambda _: self.builder.constant(0, self.kind, self.width))
+        vectors = self.map(lambda _: self.builder.constant(0, table.kind, self.width), table.kind)
         for in_table, in_vectors in self._each_number(table, vectors):
             in_vectors[0] = in_table[0]
         return vectors
@@ -183,4 +184,4 @@ class _InMemory(Infosets):
         lanes = least(self.hands_left, self.builder.constant(self.width, "i8"))
         with self.builder.loop(lanes) as lane, self.builder.loop(self.point.actions) as action:
             row = self.point.table_row + (self.hand + lane) * self.point.actions + action
-            yield table + row, (vectors + action).view(self.kind) + lane
+            yield table + row, (vectors + action).view(table.kind) + lane

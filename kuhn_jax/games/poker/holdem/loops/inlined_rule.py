@@ -1,5 +1,6 @@
 """A local rule inside the pass over a spot, inlined for a vector of hands."""
 
+import itertools
 import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -52,6 +53,7 @@ class InlinedRule:
 
     def __init__(
         self,
+        name: str,
         rule: TracedRule,
         captured: list[Pointer],
         treeplex: Treeplex,
@@ -59,6 +61,8 @@ class InlinedRule:
         places: Pointer | None,
     ) -> None:
         self.rule, self.treeplex, self.state, self.places = rule, treeplex, learner.state, places
+        self.name = name
+        self._function: str | None = None
         # They are read before the loops, so that LLVM computes the rule's discounts only once.
         any_trace = next(iter(rule.traces.values()))
         self._known = [
@@ -68,11 +72,11 @@ class InlinedRule:
 
     def weights(self, infosets: Infosets) -> ByAction:
         unused = infosets.builder.constant(0, infosets.kind, infosets.width)
-        weights = infosets.new()
+        weights = infosets.new(infosets.kind)
         if self.places is None:
             state = [infosets.load(table) for table in self.state]
             for action in infosets.each_action():
-                weights[action] = self._at_action(infosets, state, action, unused)[-1]
+                weights[action] = self._at_action(infosets, state, action, unused)
             return weights
         for block in self._each_block(infosets, self.places):
             *_, results = self._in_block(infosets, block, [unused] * block.actions)
@@ -84,9 +88,7 @@ class InlinedRule:
         if self.places is None:
             state = [infosets.load(table) for table in self.state]
             for action in infosets.each_action():
-                *new_state, _ = self._at_action(infosets, state, action, regrets[action])
-                for vectors, result in zip(state, new_state):
-                    vectors[action] = result
+                self._at_action(infosets, state, action, regrets[action])
             for table, vectors in zip(self.state, state):
                 infosets.store(table, vectors)
             return
@@ -98,10 +100,29 @@ class InlinedRule:
 
     def _at_action(
         self, infosets: Infosets, state: list[ByAction], action: Any, regret: Register
-    ) -> list[Register]:
-        arguments = [*self._known, *([vectors[action]] for vectors in state), [regret]]
-        results = inline(infosets.builder, self.rule.traces[1], arguments, infosets.width)
-        return [result.item() for result in results]
+    ) -> Register:
+        """Apply an elementwise rule to one action's vectors of the state, and give its weight."""
+        if self._function is None:
+            self._function = self._define_function(infosets)
+        weight = infosets.builder.variable(regret)
+        known = itertools.chain(*self._known)
+        infosets.builder.call(self._function, *known, *(own + action for own in state), weight)
+        return weight[0]
+
+    def _define_function(self, infosets: Infosets) -> str:
+        """An elementwise rule is written once, since LLVM copies it faster than we can write it."""
+        builder, trace, name = infosets.builder, self.rule.traces[1], f"rule of {self.name}"
+        known = [Register.of(x.kind) for x in itertools.chain(*self._known)]
+        kinds = [*(table.kind for table in self.state), infosets.kind]
+        vectors = [Pointer.to(kind, infosets.width) for kind in kinds]
+        with builder.function(name, known + vectors, "internal", "alwaysinline") as parameters:
+            rest = iter(parameters)
+            captured = [[next(rest) for _ in own] for own in self._known]
+            cells = list(rest)
+            arguments = [*captured, *([cell[0]] for cell in cells)]
+            for cell, result in zip(cells, inline(builder, trace, arguments, infosets.width)):
+                cell[0] = result.item()
+        return name
 
     def _in_block(
         self, infosets: Infosets, block: _InBlock, regrets: list[Register]

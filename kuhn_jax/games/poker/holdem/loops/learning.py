@@ -59,10 +59,14 @@ class LearningWalk(Walk):
         self.inherited.append(self.past_plan)
         own_treeplex, other_treeplex = treeplexes
         own_places, other_places = arrays.data
-        self.updater = InlinedRule(updating, settings.for_updating, own_treeplex, own, own_places)
-        self.own_reader = InlinedRule(reading, settings.for_reading, own_treeplex, own, own_places)
+        self.updater = InlinedRule(
+            "updater", updating, settings.for_updating, own_treeplex, own, own_places
+        )
+        self.own_reader = InlinedRule(
+            "own reader", reading, settings.for_reading, own_treeplex, own, own_places
+        )
         self.other_reader = InlinedRule(
-            reading, settings.for_reading, other_treeplex, other, other_places
+            "other reader", reading, settings.for_reading, other_treeplex, other, other_places
         )
 
     def begin(self) -> None:
@@ -73,7 +77,7 @@ class LearningWalk(Walk):
 
     def policy_of(self, strategy: Learner, infosets: Infosets) -> ByAction:
         reader = self.own_reader if strategy is self.facts.own else self.other_reader
-        policy = infosets.new()
+        policy = infosets.new(self.kind)
         for has_learned in self.builder.branches(strategy.has_learned[0]):
             if has_learned:
                 found = infosets.normalized(reader.weights(infosets))

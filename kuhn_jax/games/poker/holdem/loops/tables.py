@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from kuhn_jax.compiler.builder import Pointer, Register
+from kuhn_jax.compiler.inlining import inline
+from kuhn_jax.compiler.tracing import Trace
 from kuhn_jax.games.poker.holdem.loops.hand_rows import (
     Rows,
     lane_numbers,
@@ -50,17 +52,17 @@ class TableLoops:
         for infosets in self._all_infosets():
             infosets.store(plan, infosets.extend(rows, infosets.load(policy)))
 
-    def choose(self, values: Pointer, otherwise: Pointer, policy: Pointer) -> None:
-        """Even play over the best actions. Where all `values` are 0, the others decide."""
+    def apply(self, traces: dict[int, Trace], tables: list[Pointer], result: Pointer) -> None:
+        """A function of each infoset, which has a trace for each number of actions."""
         for infosets in self._all_infosets():
-            infosets.store(policy, self._chosen(infosets, values, otherwise))
-
-    def _chosen(self, infosets: Infosets, values: Pointer, otherwise: Pointer) -> Pointer:
-        first, second = infosets.load(values), infosets.load(otherwise)
-        size = infosets.total(lambda action: self.builder.apply("abs", first[action]))
-        deciding = infosets.map(lambda action: size.equals(0).pick(second[action], first[action]))
-        best, one = infosets.largest(deciding), self.builder.constant(1, self.kind, self.width)
-        return infosets.normalized(infosets.map(lambda k: (deciding[k] < best).pick(0, one)))
+            for actions in filter(infosets.may_have, traces):
+                with self.builder.when(infosets.point.actions.equals(actions)):
+                    given = [infosets.load(table) for table in tables]
+                    arguments = [[vectors[k] for k in range(actions)] for vectors in given]
+                    (found,) = inline(self.builder, traces[actions], arguments, self.width)
+                    for action, vector in enumerate(found):
+                        given[0][action] = vector
+                    infosets.store(result, given[0])
 
     def flaw(self, policy: Pointer, flaw: Pointer) -> None:
         builder = self.builder
