@@ -221,5 +221,7 @@ def _node_values(tree: HistoryTree, probabilities: Array, payoffs: Array) -> Arr
     while distance < len(tree.levels):
         deep = slice(tree.levels[distance].start, None)
         values = values.at[above[deep]].add(odds[deep, None] * values[deep])
-        distance, above, odds = 2 * distance, above[above], odds * take(odds, above)
+        odds = odds * take(odds, above)
+        above = above[above]
+        distance *= 2
     return values

@@ -52,7 +52,8 @@ class Policy(Pickled, tuple):
             return None
         batch = np.shape(self[0])[:-1]
         rows = list(itertools.islice(self._rows((0,) * len(batch)), _SHOWN_INFOSETS + 1))
-        rows[_SHOWN_INFOSETS:] = [("…", "", "see kj.policy_table")] * (len(rows) > _SHOWN_INFOSETS)
+        if len(rows) > _SHOWN_INFOSETS:
+            rows[-1] = ("…", "", "see kj.policy_table")
         title = self._shape.name + (f", first of a batch of shape {batch}" if batch else "")
         return notebook.html(title, rows, ("player", "infoset", "actions"))
 

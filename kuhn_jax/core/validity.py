@@ -17,6 +17,8 @@ from kuhn_jax.core.treeplex import Blocks, Treeplex
 TOLERANCE = 1e-4
 """How far arithmetic may move a sum from 1, or a probability below 0."""
 
+_MOST_ROUNDING = 0.1  # No rounding excuses a sum that is further from 1.
+
 
 def checked_policy(game: Game, policy: Sequence[Any], skipped: int | None = None) -> Policy:
     """The policy, refused if a concrete part of it is not probabilities.
@@ -58,22 +60,32 @@ def _checked(game: Game, player: int, given: Any, eps: float) -> Any:
     off = abs(sums - 1)
     if not ((off > TOLERANCE) | (lowest < -TOLERANCE)).any():
         return given
-    allowed = np.maximum(eps, TOLERANCE)
+    allowed = np.maximum(max(eps, TOLERANCE), _rounding_of_digits(treeplex, array))
+    is_wrong = (off > np.minimum(allowed, _MOST_ROUNDING)) | (lowest < -TOLERANCE)
+    if is_wrong.any():
+        place = tuple(np.argwhere(is_wrong)[0].tolist())
+        *batch, infoset = place
+        fault = f"holds {lowest[place]:g}" if lowest[place] < 0 else f"sums to {sums[place]:g}"
+        if batch:
+            fault += f" at batch index {tuple(batch)}"
+        name = infoset if game.shape.is_large else game.shape.labels[player].infosets[infoset]
+        raise InputError(
+            "policy must hold probabilities that sum to 1 in each infoset, but player "
+            f"{player}'s infoset {name!r} {fault}"
+        )
+    return array / np.repeat(sums, counts, axis=-1)
+
+
+def _rounding_of_digits(treeplex: Treeplex, array: np.ndarray) -> np.ndarray:
+    """For each infoset, how far its sum may be off if it was typed with 2 to 4 decimals."""
+    allowed = np.zeros(())
     for scale in (1e4, 1e3, 1e2):
         with np.errstate(invalid="ignore"):
             remainders = abs(array * scale - np.rint(array * scale))
         is_rounded = _per_infoset(np.maximum, treeplex, remainders) <= 1e-7 * scale
-        allowed = np.where(is_rounded, np.maximum(allowed, counts / 2 / scale + 1e-6), allowed)
-    wrong = np.argwhere((off > np.minimum(allowed, 0.1)) | (lowest < -TOLERANCE))
-    if len(wrong):
-        *batch, infoset = place = tuple(wrong[0].tolist())
-        fault = f"holds {lowest[place]:g}" if lowest[place] < 0 else f"sums to {sums[place]:g}"
-        name = infoset if game.shape.is_large else game.shape.labels[player].infosets[infoset]
-        raise InputError(
-            "policy must hold probabilities that sum to 1 in each infoset, but player "
-            f"{player}'s infoset {name!r} {fault}" + f" at batch index {tuple(batch)}" * bool(batch)
-        )
-    return array / np.repeat(sums, counts, axis=-1)
+        half_a_digit_each = _counts(treeplex) / 2 / scale + 1e-6
+        allowed = np.where(is_rounded, half_a_digit_each, allowed)
+    return allowed
 
 
 def is_invalid(game: Game, policy: Sequence[Any]) -> np.ndarray:

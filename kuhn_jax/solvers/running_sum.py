@@ -49,7 +49,8 @@ class RunningSum(NamedTuple):
         """
         # Applying the scale to the settled terms rounds them, so it is done seldom.
         is_small = self.scale < 0.5
-        applied, scale = jnp.where(is_small, self.scale, 1), jnp.where(is_small, 1, self.scale)
+        applied = jnp.where(is_small, self.scale, 1)
+        scale = jnp.where(is_small, 1, self.scale)
         before = jax.tree.map(lambda x: x * applied, self.settled)
         after = jax.tree.map(lambda x, more: x + more * (1 / scale), before, self.recent)
         lost = jax.tree.map(lambda x, y, more: (x - y) * scale + more, before, after, self.recent)

@@ -48,30 +48,51 @@ def _results(bench: Bench, job: Job, peer: Any) -> dict[str, Any]:
         results["kuhn_jax, XLA engine"] = ours(engine="xla")
     if job.runs > 1:
         results["plain `vmap`"] = ours(plain_vmap=True)
-    results |= {name: found for name in job.peers if (found := peer(name, *arguments))}
+    for name in job.peers:
+        found = peer(name, *arguments)
+        if found is not None:
+            results[name] = found
+
+    # A shared machine can be slow for longer than a measurement lasts, so the two sides take turns.
     rival = job.peers[0]
-    if rival in results:  # noise outlasts a measurement, so take turns
-        again = {"kuhn_jax": ours(), rival: bench.peer(rival, *arguments)}
-        for name, result in (again | {"kuhn_jax, float64": ours(x64=True)}).items():
-            if result and result["iteration"] < results[name]["iteration"]:
+    if rival in results:
+        again = {
+            "kuhn_jax": ours(),
+            rival: bench.peer(rival, *arguments),
+            "kuhn_jax, float64": ours(x64=True),
+        }
+        for name, result in again.items():
+            if result is not None and result["iteration"] < results[name]["iteration"]:
                 results[name] = result
     return results
 
 
+def _row(job: Job, name: str, results: dict[str, Any]) -> list[str]:
+    """One solver's figures. Ours open the job's rows, and the others are compared with them."""
+    result = results[name]
+    is_first = name == "kuhn_jax"
+    row = [f"{job.title}; {job.target:g}" if is_first else "", name]
+    for figure in ("iteration", "to_target"):
+        own, ours = result[figure], results["kuhn_jax"][figure]
+        if not (own and ours):
+            row += ["", ""]
+        elif is_first:
+            row += [duration(own), ""]
+        else:
+            row += [duration(own), times(own / ours)]
+    return [*row, f"{result['setup']:.1f} s", f"{result['megabytes']:,.0f} MB"]
+
+
 def iterations(bench: Bench) -> None:
     """The time of one iteration of one run, and of one run to the job's target."""
-    rows, peer = [], functools.cache(bench.peer)
+    peer = functools.cache(bench.peer)
+    rows = []
     for job in JOBS:
         results = _results(bench, job, peer)
-        for k, (name, result) in enumerate(results.items()):
+        for name, result in results.items():
             reached = result["exploitability"]
             if not reached <= 3 * job.expected:
                 bench.failures.append(f"FAILED: {name} on {job.title} reached only {reached:.1e}")
-            row = [f"{job.title}; {job.target:g}" * (k == 0), name]
-            for figure in ("iteration", "to_target"):
-                own = result[figure]
-                ours = results["kuhn_jax"][figure]
-                row += [duration(own), times(own / ours) * (k > 0)] if own and ours else ["", ""]
-            rows.append([*row, f"{result['setup']:.1f} s", f"{result['megabytes']:,.0f} MB"])
+            rows.append(_row(job, name, results))
     header = ["Work; target", "Solver", "Run-iteration", "Ratio", "Run to the target", "Ratio"]
     table([*header, "Compile or load", "Peak memory"], rows)

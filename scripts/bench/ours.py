@@ -47,17 +47,15 @@ def variants(name: str, runs: int) -> kj.Game:
     return kj.games.kuhn(bet=scale) if name == "kuhn" else kj.games.leduc(bet1=2 * scale)
 
 
-def machine() -> dict[str, Any]:
+def _processor_name() -> str:
     info = Path("/proc/cpuinfo")
     model = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
+    return model[1] if model else platform.processor()
+
+
+def machine() -> dict[str, Any]:
     device = jax.config.jax_default_device
-    name = (
-        device.device_kind
-        if device.platform != "cpu"
-        else model[1]
-        if model
-        else platform.processor()
-    )
+    name = _processor_name() if device.platform == "cpu" else device.device_kind
     return {"description": f"{name}; Python {platform.python_version()}; jax {jax.__version__}"}
 
 
@@ -99,7 +97,9 @@ def solve(
         kj.solve, games, solver, 3 * iterations, target_exploitability=target, engine=engine
     )
     solution = to_target(**stops)
-    seconds = race(lambda: to_target(**stops))[1][0] * bool(solution.exploitability.max() <= target)
+    _, (seconds,) = race(lambda: to_target(**stops))
+    if not solution.exploitability.max() <= target:
+        seconds = 0  # The table leaves such a figure out.
     return result | {"engine": solution.engine, "to_target": seconds / runs}
 
 

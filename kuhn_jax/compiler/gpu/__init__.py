@@ -7,6 +7,7 @@
 A thread's code uses nothing that only a GPU has, so the tests run it on a CPU.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -35,6 +36,6 @@ class Threads(NamedTuple):
 
     def scratch_bytes(self, runs: int, tape_entries: int) -> list[int]:
         """The sizes of the two scratch arrays, which have room for whole warps."""
-        padded = -(-runs // WARP) * WARP
+        padded = math.ceil(runs / WARP) * WARP
         sizes = (self.memory_bytes, self.tape_entry_bytes * tape_entries)
         return [max(padded * size, 1) for size in sizes]

@@ -1,5 +1,6 @@
 """A thread's code as PTX, and the operation with which XLA launches it."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -86,7 +87,7 @@ def call(
         jax.ShapeDtypeStruct((n,), np.uint8) for n in threads.scratch_bytes(runs, tape_entries)
     ]
     outputs = range(len(operands), len(operands) + len(results) + len(scratch))
-    sizes = {"grid_x": -(-runs // _BLOCK), "grid_y": 1, "grid_z": 1}
+    sizes = {"grid_x": math.ceil(runs / _BLOCK), "grid_y": 1, "grid_z": 1}
     sizes |= {"block_x": _BLOCK, "block_y": 1, "block_z": 1, "shared_mem_bytes": 0}
     fields = [
         'name = "launch"',

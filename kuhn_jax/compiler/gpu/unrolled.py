@@ -66,7 +66,7 @@ def _in_memory(kernel: Kernel, arguments: int, kind: str) -> Threads:
 
 
 def _aligned(size: int) -> int:
-    return -(-size // _ALIGNMENT) * _ALIGNMENT
+    return math.ceil(size / _ALIGNMENT) * _ALIGNMENT
 
 
 class _Slots:

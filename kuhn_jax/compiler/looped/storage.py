@@ -5,6 +5,7 @@ lies, and a step's result is written straight to the carry wherever it can be.
 """
 
 import dataclasses
+import math
 import sys
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -19,7 +20,7 @@ _FOREVER = sys.maxsize
 
 def padded(size: int) -> int:
     """The bytes that an array takes, with its spare ones, so that the next array is aligned."""
-    return -(-size // SPARE_BYTES) * SPARE_BYTES + SPARE_BYTES
+    return math.ceil(size / SPARE_BYTES) * SPARE_BYTES + SPARE_BYTES
 
 
 @dataclasses.dataclass(eq=False)
@@ -106,7 +107,8 @@ class Storage:
     ) -> _Place | None:
         """That of the operand which the result updates, or else its home, where one is free."""
         places = [self._places.get(operand.buffer) for operand in task.operands]
-        if updated is not None and (own := places[updated]) is not None:
+        own = None if updated is None else places[updated]
+        if own is not None:
             is_last_use = own.busy_until == at and places.count(own) == 1
             if is_last_use and task.operands[updated].is_whole:
                 return own

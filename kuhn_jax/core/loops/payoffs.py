@@ -39,7 +39,7 @@ def payoffs_of(operator: Any, player: int, width: int) -> Payoffs:
     if isinstance(operator, Sparse):
         return Payoffs(operator.weighted_payoffs[player].ravel())
 
-    amounts = [-operator.stakes if player else operator.stakes]
+    amounts = [operator.stakes if player == 0 else -operator.stakes]
     if operator.deals is not None:
         amounts.append(operator.levels[player])
     matrices = jnp.concatenate([kernels.by_kind for kernels in _kernels(operator)])
@@ -81,7 +81,8 @@ def write_earnings(
 ) -> None:
     """Add the payoffs to the first player's memory. The others' memories hold their reach."""
     earned = players[0].by_slot(memories[0])
-    columns = len(players) + (payoffs.matrices is not None)
+    # A terminal's row holds each player's last slot, and then its kind if there are matrices.
+    columns = len(players) if payoffs.matrices is None else len(players) + 1
     with builder.loop(terminals) as terminal:
         own_slot, *rest = (endings[terminal * columns + k].astype("i8") for k in range(columns))
         value = payoffs.amounts[terminal]
@@ -89,7 +90,8 @@ def write_earnings(
             for reach, slot in zip(memories[1:], rest):
                 value *= reach[slot]
         else:
-            other, (slot, kind) = players[1], rest
+            other = players[1]
+            slot, kind = rest
             reach = memories[1] + slot * other.width
             matrix = payoffs.matrices.view(earned.kind, earned.width) + kind * other.hands
             terms = [matrix[k] * reach[k].splat(earned.width) for k in range(other.hands)]

@@ -130,7 +130,7 @@ class Regrets(_AgainstOthers):
         return [jax.ShapeDtypeStruct((self.own.treeplex.size,), float_dtype())]
 
     def plain(self, *arrays: Array) -> list[Array]:
-        (game, blocks) = self._in_blocks(arrays)
+        game, blocks = self._in_blocks(arrays)
         player = self.own.player
         values = evaluation.own_values(game, player, blocks[player], plans(game, blocks))
         return [self.own.treeplex.join(values.regrets)]
@@ -160,7 +160,7 @@ class Values(_AgainstOthers):
         return [jax.ShapeDtypeStruct((), float_dtype())] * 2
 
     def plain(self, *arrays: Array) -> list[Array]:
-        (game, blocks) = self._in_blocks(arrays)
+        game, blocks = self._in_blocks(arrays)
         player = self.own.player
         earned = utilities(game, player, plans(game, blocks))
         played = self.own.treeplex.backup(earned, simplex.expectation, blocks[player])

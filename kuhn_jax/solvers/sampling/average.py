@@ -96,7 +96,9 @@ def write_add(
     with builder.when(eras.differs(0)), builder.loop(actions) as action:
         row = infoset + action * _COLUMNS
         unit = eras.equals(1).pick(builder.like(era, _ERA_GROWTH**-1), _ERA_GROWTH**-2)
-        row[_SUM], row[_LOST], row[_ERA] = row[_SUM] * unit, row[_LOST] * unit, era
+        row[_SUM] *= unit
+        row[_LOST] *= unit
+        row[_ERA] = era
 
     weight = given.plan_weight[0] * reach
     with builder.loop(actions) as action:

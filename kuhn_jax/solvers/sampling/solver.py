@@ -23,7 +23,7 @@ from kuhn_jax.solvers.sampling.walk import Walk, groups_for, walk_for
 from kuhn_jax.solvers.schedules import Schedule, value_at
 from kuhn_jax.solvers.start import HasStart
 
-_UNTOUCHED = 2.0**-60  # the first policy's weight in the average, which shows only until a visit
+_UNTOUCHED = 2.0**-60  # The first policy has this weight, so it shows only until a visit.
 _LOW_BITS = 24
 
 
@@ -161,5 +161,8 @@ def _lock(game: Game) -> Array | None:
     """All players' locks, end to end."""
     if all(lock is None for lock in locks(game)):
         return None
-    pairs = zip(locks(game), treeplexes(game))
-    return jnp.concatenate([-jnp.ones(t.size) if lock is None else lock for lock, t in pairs])
+    parts = []
+    for lock, treeplex in zip(locks(game), treeplexes(game)):
+        all_free = -jnp.ones(treeplex.size)
+        parts.append(all_free if lock is None else lock)
+    return jnp.concatenate(parts)

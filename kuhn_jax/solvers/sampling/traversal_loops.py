@@ -91,15 +91,24 @@ class TraversalWriter:
         self.sizes = sizes
         self.tables = tables
         self.given = given
-        self.stack, self.visits = stack, visits
+        self.stack = stack
+        self.visits = visits
         self.stream = self._stream()
+        # The next player's policy is the one that this traversal adds to the average.
         self.averaged = (player + 1).equals(sizes.players).pick(0, player + 1)
-        self.baselines = tables.baselines and tables.baselines + player * sizes.nodes
+        self.baselines: Any = None
+        if tables.baselines is not None:
+            self.baselines = tables.baselines + player * sizes.nodes
 
         zero = builder.like(player, 0)
         one = builder.like(tables.weights, 1)
-        self.node, self.level, self.frames, self.touched = map(builder.variable, [zero] * 4)
-        self.regret_weight, self.average_weight, self.value = map(builder.variable, [one] * 3)
+        self.node = builder.variable(zero)
+        self.level = builder.variable(zero)
+        self.frames = builder.variable(zero)
+        self.touched = builder.variable(zero)
+        self.regret_weight = builder.variable(one)
+        self.average_weight = builder.variable(one)
+        self.value = builder.variable(one)
         self.is_descending = builder.variable(builder.constant(True, "b1"))
 
     def write(self) -> Register:
@@ -364,4 +373,5 @@ class TraversalWriter:
         return surprise
 
     def _pop(self, frame: Register, value: Register) -> None:
-        self.frames[0], self.value[0] = frame, value
+        self.frames[0] = frame
+        self.value[0] = value
