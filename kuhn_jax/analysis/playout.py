@@ -13,33 +13,40 @@ from kuhn_jax.core.magnitudes import scale_in_play
 from kuhn_jax.core.policy import obeying
 from kuhn_jax.core.tree import TERMINAL
 from kuhn_jax.core.validity import checked_policy
-from kuhn_jax.games.public import HandsShape
 
 
 def host_policy(game: Game, policy: Sequence[Any], purpose: str) -> list[np.ndarray]:
     """One valid policy in float64, with each infoset summing to 1 exactly."""
     require_single(game, purpose)
-    arrays = []
-    for array, treeplex in zip(obeying(game, checked_policy(game, policy)), game.shape.treeplexes):
-        array = np.maximum(np.asarray(array, np.float64), 0)
-        if array.ndim != 1:
-            raise InputError(f"{purpose} takes one policy, not a batch of shape {array.shape[:-1]}")
-        counts = np.repeat(treeplex.actions, treeplex.hands)
-        sums = np.repeat(np.bincount(np.repeat(np.arange(len(counts)), counts), array), counts)
+    tables = []
+    for table, treeplex in zip(obeying(game, checked_policy(game, policy)), game.shape.treeplexes):
+        table = np.maximum(np.asarray(table, np.float64), 0)
+        if table.ndim != 1:
+            raise InputError(f"{purpose} takes one policy, not a batch of shape {table.shape[:-1]}")
+        actions = np.repeat(treeplex.actions, treeplex.hands)
+        infoset_of_row = np.repeat(np.arange(len(actions)), actions)
+        sums = np.bincount(infoset_of_row, table)
         if np.isnan(sums).any():
             raise InputError(f"{purpose} needs a policy of probabilities, and this one holds NaN")
-        arrays.append(array / sums)
-    return arrays
+        tables.append(table / sums[infoset_of_row])
+    return tables
 
 
 class Playout:
-    """Arrays are by node, in float64."""
+    """A game played by a policy. Arrays are by node of the history tree, in float64.
+
+    Attributes:
+        probabilities: of the move into each node.
+    """
 
     def __init__(self, game: Game, policy: Sequence[np.ndarray]) -> None:
-        self.game, self.policy, self.tree = game, policy, game.shape.tree
+        self.game = game
+        self.policy = policy
+        self.tree = game.shape.tree
         self.numbers = exact_numbers(game)
-        pieces = [np.ones(1), self.numbers.chance, *policy]
-        self.probabilities = np.concatenate(pieces)[self.tree.edge_index]
+        at_the_root = np.ones(1)
+        moves = np.concatenate([at_the_root, self.numbers.chance, *policy])
+        self.probabilities = moves[self.tree.edge_index]
 
     def reach(self, movers: np.ndarray | bool = True) -> np.ndarray:
         """Each node's probability, counting only the moves into the nodes marked in `movers`."""
@@ -51,11 +58,26 @@ class Playout:
     @functools.cached_property
     def values(self) -> np.ndarray:
         """Each player's expected payoff from each node on: `[node, player]`."""
-        tree, values = self.tree, np.zeros((len(self.probabilities), self.game.players))
-        values[tree.terminals] = self.numbers.payoffs
-        for level in tree.levels[:0:-1]:
+        return self.expected(self.numbers.payoffs)
+
+    def expected(self, at_endings: np.ndarray) -> np.ndarray:
+        """The expectation from each node on, of numbers that are given as `[terminal, player]`."""
+        tree = self.tree
+        values = np.zeros((len(tree.parent), self.game.players))
+        values[tree.terminals] = at_endings
+        for level in reversed(tree.levels[1:]):
             np.add.at(values, tree.parent[level], self.probabilities[level, None] * values[level])
         return values
+
+    def by_row(self, player: int, weights: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """For each of the player's actions, the sum of the `values` at the nodes that it leads to.
+
+        Each counts with the weight of the node at which the action is taken.
+        """
+        tree = self.tree
+        moves = np.flatnonzero(tree.mover == player)
+        weighted = weights[tree.parent[moves]] * values[moves]
+        return np.bincount(tree.move[moves], weighted, len(self.policy[player]))
 
     @functools.cached_property
     def scale(self) -> float:
@@ -71,6 +93,7 @@ class Playout:
     def step(self, nodes: Any, generator: np.random.Generator) -> Any:
         """A random child of each node."""
         first = self.tree.first_child[nodes]
+        # Siblings are neighbours, so they fill one unit of the running sum of all probabilities.
         point = self._cumulative[first - 1] + generator.random(np.shape(nodes))
         drawn = np.searchsorted(self._cumulative, point, side="right")
         return np.minimum(drawn, first + self.tree.children[nodes] - 1)
@@ -81,14 +104,3 @@ class Playout:
         while (going := self.tree.player[nodes] != TERMINAL).any():
             nodes[going] = self.step(nodes[going], generator)
         return nodes
-
-    def history_name(self, node: int) -> str:
-        return " ".join(map(self.game.shape.move_name, self.tree.path(node)))
-
-    def hidden_states(self, nodes: np.ndarray, player: int) -> list[str]:
-        """What the player cannot see at each node: the others' hands, or else the whole history."""
-        shape = self.game.shape
-        if not isinstance(shape, HandsShape):
-            return [self.history_name(node) or "start" for node in nodes]
-        others = np.delete(shape.dealt.cards[nodes, : shape.players], player, axis=1)
-        return list(map(" ".join, np.array(shape.hand_names, object)[others].tolist()))

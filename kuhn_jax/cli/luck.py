@@ -18,6 +18,7 @@ from kuhn_jax.cli.options import (
     start_jax,
 )
 from kuhn_jax.core.errors import InputError
+from kuhn_jax.display.numbers import percent
 
 _POLICY = "equilibrium, random, best_response, or a policy table's path."
 
@@ -223,8 +224,8 @@ def match(
             (f"deviation, {unit} a hand", f"{result.deviation:.5g}", ""),
             (
                 f"{first} is ahead at the end",
-                "about " * (not result.exact) + terminal.percent(result.chance_ahead),
-                "" if ahead is None else terminal.percent(ahead),
+                "about " * (not result.exact) + percent(result.chance_ahead),
+                "" if ahead is None else percent(ahead),
             ),
             (
                 "hands until the better side leads 95%",

@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 import kuhn_jax as kj
 from kuhn_jax.analysis.accuracy import usual_tolerance
 from kuhn_jax.analysis.any_method import Answer, is_strictly_competitive
@@ -10,7 +12,7 @@ from kuhn_jax.analysis.explain import words
 from kuhn_jax.cli import outcome, terminal, views
 from kuhn_jax.cli.opening import Opened, is_saved_solution
 from kuhn_jax.cli.request import Request
-from kuhn_jax.cli.solving import find_answer
+from kuhn_jax.cli.solving import as_cutoffs, find_answer
 from kuhn_jax.cli.terminal import say
 from kuhn_jax.core.game import Game
 from kuhn_jax.display import numbers
@@ -30,8 +32,13 @@ def solve_game(opened: Opened, request: Request, output: Path | None, as_json: b
         return
 
     is_solved = answer.accuracy.error <= usual_tolerance(game)
-    outcome.show_title(opened.name, answer.method, answer.iterations, is_solved)
-    views.show_policy(game, answer.policy, hint="; --output saves them all")
+    outcome.show_title(views.titled(opened.name, game), answer.method, answer.iterations, is_solved)
+    shown = as_cutoffs(game, answer) if is_solved else answer
+    views.show_policy(game, shown.policy, hint="; --output saves them all")
+    if not np.allclose(np.concatenate(shown.policy), np.concatenate(answer.policy), atol=1e-3):
+        say(
+            "Indifferent hands are sorted into cut-offs here, but not in --output or --json.", "dim"
+        )
     _show_figures(game, answer)
     if is_solved:
         views.show_others(game, answer.policy)
@@ -61,7 +68,7 @@ def _facts(opened: Opened, answer: Answer, solution: Solution) -> dict[str, Any]
 
 
 def _show_figures(game: Game, answer: Answer) -> None:
-    accuracy, each = answer.accuracy, f"{words.unit(game)} a hand"
+    accuracy, each = answer.accuracy, words.unit_per_play(game)
     shown_players = 1 if is_strictly_competitive(game) else game.players
     for player in range(shown_players):
         label = "value" if player == 0 else ""
@@ -69,7 +76,7 @@ def _show_figures(game: Game, answer: Answer) -> None:
         value = numbers.amount(
             accuracy.values[player], numbers.ROUNDING * accuracy.stakes[player], 6
         )
-        say(f"{label:<16}{value} {each} to player {player}")
+        say(f"{label:<16}{value} {each} to {words.narrator_of(game).players[player]}")
     exploitability, nash_conv = (
         numbers.error_size(error, accuracy.stakes.min())
         for error in (accuracy.exploitability, accuracy.nash_conv)

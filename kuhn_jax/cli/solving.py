@@ -13,6 +13,7 @@ from kuhn_jax.analysis.any_method import (
     answer_from_run,
 )
 from kuhn_jax.analysis.central import central, is_quickly_exact
+from kuhn_jax.analysis.explain.cutoffs import accurate_cutoffs
 from kuhn_jax.cli.opening import Opened
 from kuhn_jax.cli.request import USUAL_ITERATIONS, USUAL_SOLVER, FailedRunError, Request
 from kuhn_jax.core.errors import InputError
@@ -40,8 +41,16 @@ def find_answer(opened: Opened, request: Request) -> Answer:
     if run.ok:
         answer = answer_from_run(game, run, USUAL_SOLVER)
         if _is_good_enough(game, answer):
-            return answer
-    return exact_or_accurate(game, request)
+            return as_cutoffs(game, answer)
+    return as_cutoffs(game, exact_or_accurate(game, request))
+
+
+def as_cutoffs(game: Game, answer: Answer) -> Answer:
+    """With many ranked hands, the same equilibrium as cut-offs if it has them; else the answer."""
+    cutoffs = accurate_cutoffs(game, answer.policy)
+    if cutoffs is None:
+        return answer
+    return answer_from_policy(game, cutoffs.policy, answer.method)._replace(run=answer.run)
 
 
 def exact_or_accurate(game: Game, request: Request) -> Answer:

@@ -12,6 +12,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from kuhn_jax.display.text import printable
+
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
@@ -21,8 +23,6 @@ MAX_ROWS = 60
 
 
 def _text(value: object, style: str = "") -> Text:
-    from kuhn_jax.display.text import printable
-
     encoding = sys.stdout.encoding or "utf-8"
     return Text(printable(value).encode(encoding, "replace").decode(encoding), style)
 
@@ -47,9 +47,10 @@ def table(
     hint: str = "",
 ) -> None:
     """Print rows, the first `left` columns aligned left and the others right."""
-    grid, rows = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False), list(rows)
-    for k, name in enumerate(header):
-        grid.add_column(_text(name), justify="left" if k < left else "right", overflow="fold")
+    rows = list(rows)
+    grid = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    for column, name in enumerate(header):
+        grid.add_column(_text(name), justify="left" if column < left else "right", overflow="fold")
     for row in rows[:limit]:
         grid.add_row(*map(_text, row))
     _console().print(grid)
@@ -58,27 +59,12 @@ def table(
     say()
 
 
-def percent(probability: float) -> str:
-    return f"{100 * probability:.1f}%"
-
-
-def signed(value: float, scale: float) -> str:
-    """An amount to three decimals; or to three digits, if the payoffs' `scale` is under 1."""
-    if scale >= 1:
-        return f"{round(value, 3) + 0.0:+.3f}"
-    is_rounding = abs(value) < 1e-6 * scale
-    return f"{0.0 if is_rounding else value:+.3g}"
-
-
-def unsigned(value: float, scale: float) -> str:
-    return signed(value, scale).removeprefix("+")
-
-
 def print_json(result: Any) -> None:
     """Strict JSON, with null for what is not a finite number."""
 
     def plain(value: Any) -> Any:
-        value = value.tolist() if hasattr(value, "tolist") else value
+        if hasattr(value, "tolist"):
+            value = value.tolist()
         if isinstance(value, dict):
             return {key: plain(item) for key, item in value.items()}
         if isinstance(value, list | tuple):

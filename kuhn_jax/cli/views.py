@@ -1,101 +1,160 @@
-"""Policies and betting trees as a poker player would read them."""
+"""Policies and betting trees, as a poker player would read them."""
 
 import collections
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from kuhn_jax.analysis.explain import words
-from kuhn_jax.analysis.explain.lines import steps
-from kuhn_jax.analysis.explain.regions import regions
+from kuhn_jax.analysis.explain.deck import is_told_on_a_scale
+from kuhn_jax.analysis.explain.other_equilibria import other_equilibria
+from kuhn_jax.analysis.explain.outline import steps
+from kuhn_jax.analysis.explain.stretches import DecisionPlay, Stretch, play_by_stretches
 from kuhn_jax.cli import terminal
-from kuhn_jax.core.game import Game, locks
-from kuhn_jax.core.points import RARE, own_reach, points
+from kuhn_jax.cli.terminal import say
+from kuhn_jax.core.game import Game
+from kuhn_jax.core.narrator import Narrator
+from kuhn_jax.display.numbers import aligned, given, percent
+from kuhn_jax.display.text import listing
 
 _SMALL_TREE = 60
-_MANY_HANDS = 13
-_ALIKE = (0.005, 0.05, 0.1, 0.2)
-_COLUMNS = 7
+_MOST_ACTION_COLUMNS = 7
+_SHOWN = 5e-4  # A smaller probability would print as 0.0%.
 
 
 class _Row(NamedTuple):
-    player: int
-    place: list[str]
-    play: dict[str, float]
-    is_rare: bool
+    decision: DecisionPlay
+    stretch: Stretch
 
 
 def show_policy(game: Game, policy: Sequence[Any], hint: str = "") -> None:
-    """A row for each infoset, or for each run of like hands where they are too many."""
-    within, rows = -1.0, list(_rows(game, policy, -1.0))
-    has_runs = any(len(x.hands) > _MANY_HANDS for x in points(game.shape, 0))
-    for looser in _ALIKE if has_runs and len(rows) > terminal.MAX_ROWS else ():
-        within, rows = looser, list(_rows(game, policy, looser))
-        if len(rows) <= terminal.MAX_ROWS // 2:
-            break
+    """A row for each infoset, or for each stretch of like hands where they are many."""
+    rows = [
+        _Row(decision, stretch)
+        for decision in play_by_stretches(game, policy)
+        for stretch in decision.stretches
+    ]
     if not rows:
-        return terminal.say("Nobody has a decision to make.")
-    rows, rest = rows[: terminal.MAX_ROWS], rows[terminal.MAX_ROWS :]
+        say("Nobody has a decision to make.")
+        return
+    shown, left_out = rows[: terminal.MAX_ROWS], rows[terminal.MAX_ROWS :]
+    places, plays = _place_columns(game, shown), _play_columns(game, shown)
+    columns = places | plays
+    left = len(columns) if "plays" in plays else len(places)
+    terminal.table(list(columns), zip(*columns.values()), left)
 
-    header = ["player", *(("after", "hand") if len(rows[0].place) == 2 else ("infoset",))]
-    names = list(dict.fromkeys(action for row in rows for action in row.play))
-    if len(names) <= _COLUMNS:
-        plays = ([terminal.percent(x.play[a]) if a in x.play else "" for a in names] for x in rows)
-    else:
-        plays, names = ([mix_text(x.play)] for x in rows), ["plays"]
-    cells = ([row.player, *row.place, *play] for row, play in zip(rows, plays))
-    terminal.table(header + names, cells, len(header) + (names == ["plays"]))
-    if rest:
-        counts = collections.Counter(row.player for row in rest).items()
-        left_out = words.listing([f"{count:,} of player {p}" for p, count in counts])
-        terminal.say(f"{len(rest):,} more rows are left out, {left_out}{hint}.")
-    if within > 0:
-        terminal.say(
-            f"Neighbouring hands that play alike, to within {100 * within:g} points, share a row "
-            "with their mean.",
-            "dim",
+    if left_out:
+        counts = collections.Counter(row.decision.player for row in left_out)
+        whose = listing([f"{count:,} of player {player}" for player, count in counts.items()])
+        say(f"{len(left_out):,} more rows are left out, {whose}{hint}.")
+    for note in _notes(game, shown):
+        say(note, "dim")
+
+
+def _place_columns(game: Game, rows: list[_Row]) -> dict[str, list[str]]:
+    """Who decides, where, and with which hands."""
+    narrator = words.narrator_of(game)
+    infosets = [(row.decision.player, int(row.decision.point.infosets[0])) for row in rows]
+    columns = {"player": [player_cell(narrator, player) for player, _ in infosets]}
+    if not has_hands(game):
+        lines = [narrator.line(*infoset) for infoset in infosets]
+        columns["infoset"] = [line + _marks(row.stretch) for line, row in zip(lines, rows)]
+        if any(narrator.is_unnamed(*infoset) for infoset in infosets):
+            columns["has seen"] = [narrator.moves_seen(*infoset) for infoset in infosets]
+        return columns
+
+    columns["after"] = [narrator.line(*infoset) or "(opening)" for infoset in infosets]
+    if is_told_on_a_scale(game):
+        columns["from"] = [aligned(row.stretch.low) for row in rows]
+        columns["to"] = [aligned(row.stretch.high) for row in rows]
+    columns["hand"] = [_hand_names(game, row.stretch) + _marks(row.stretch) for row in rows]
+    return columns
+
+
+def _play_columns(game: Game, rows: list[_Row]) -> dict[str, list[str]]:
+    """A column for each action; or one for all, if they are many or the rows are cut-offs."""
+    labels, plays = words.spoken_labels(game), []
+    for decision, stretch in rows:
+        actions = labels[decision.player].actions[decision.point.infosets[0]]
+        plays.append(dict(zip(actions, stretch.mix)))
+    names = list(dict.fromkeys(action for play in plays for action in play))
+    # The names are a user's, and one that is also another column's would replace it.
+    is_clashing = {"player", "infoset", "has seen", "after", "hand", "plays"} & set(names)
+    if len(names) > _MOST_ACTION_COLUMNS or is_clashing or is_told_on_a_scale(game):
+        return {"plays": [mix_text(play).removesuffix(" 100.0%") for play in plays]}
+    return {name: [percent(play[name]) if name in play else "" for play in plays] for name in names}
+
+
+def _notes(game: Game, rows: list[_Row]) -> Iterator[str]:
+    if is_told_on_a_scale(game):
+        yield "Hands run from 0, the weakest, to 1, the strongest. A cut-off may split a hand."
+    averaged = [
+        decision.tolerance
+        for decision, stretch in rows
+        if stretch.first != stretch.last and stretch.only_action is None and not stretch.is_rare
+    ]
+    if averaged:
+        yield (
+            f"Neighbouring hands that play alike, to within {given(100 * max(averaged))} points, "
+            "share a row with their mean."
         )
-    if any(row.is_rare for row in rows):
-        terminal.say(
-            "* The player's own play almost never leads here, so this row hardly matters.", "dim"
-        )
+    if any(row.stretch.is_rare for row in rows):
+        yield "* The player's own play almost never leads here, so this row hardly matters."
+
+
+def has_hands(game: Game) -> bool:
+    return all(labels.history or not labels.infosets for labels in game.shape.labels)
+
+
+def player_cell(narrator: Narrator, player: int) -> str:
+    """A player's number, which options and files use, with their name if they have one."""
+    name = narrator.players[player]
+    return str(player) if name == f"player {player}" else f"{player} ({name})"
+
+
+def _hand_names(game: Game, stretch: Stretch) -> str:
+    first, last = game.shape.hand_name(stretch.first), game.shape.hand_name(stretch.last)
+    return first if stretch.first == stretch.last else f"{first} to {last}"
+
+
+def _marks(stretch: Stretch) -> str:
+    rare = " *" if stretch.is_rare else ""
+    return f"{rare} (locked)" if stretch.is_locked else rare
 
 
 def mix_text(play: dict[str, float]) -> str:
-    return ", ".join(f"{action} {terminal.percent(p)}" for action, p in play.items() if p >= 5e-4)
+    """ "fold 66.7%, call 33.3%"."""
+    return ", ".join(
+        f"{action} {percent(share)}" for action, share in play.items() if share >= _SHOWN
+    )
 
 
-def _rows(game: Game, policy: Sequence[Any], within: float) -> Iterator[_Row]:
-    by_hand = all(x.history or not x.infosets for x in game.shape.labels)
-    for player, (labels, lock) in enumerate(zip(words.spoken_labels(game), locks(game))):
-        table = np.asarray(policy[player], np.float64)
-        reach = own_reach(game.shape, player, table)
-        for point in points(game.shape, player):
-            rare = reach[point.infosets] < RARE
-            fixed = 0 * rare if lock is None else np.asarray(lock)[point.rows[:, 0]] >= 0
-            actions = labels.actions[point.infosets[0]]
-            for run, mix in regions(table[point.rows], rare + 2 * fixed, within):
-                place = [labels.infosets[point.infosets[run.start]]]
-                if by_hand:
-                    line = words.line_of(game, labels, point) or "(opening)"
-                    place = [line, words.hands_name(game, point.hands[run])]
-                place[-1] += " *" * int(rare[run.start]) + " (locked)" * int(fixed[run.start])
-                yield _Row(player, place, dict(zip(actions, mix)), rare[run.start])
+def titled(name: str, game: Game) -> str:
+    """What the user called the game, with the title that its file gives it."""
+    title = words.narrator_of(game).title
+    return f"{name} ({title})" if title and game.shape.player_names else name
 
 
 def show_tree(game: Game) -> None:
     """The betting tree with its payoffs, or a general game's whole tree, if it is small."""
-    if found := steps(game, _SMALL_TREE):
-        terminal.say(f"{found[0].then} (amounts are in {words.unit(game)})")
-        for moves, last, then, _ in found[1:]:
-            indent = "".join("   " if x else "│  " for x in last[:-1])
-            terminal.say(f"{indent}{'└─' if last[-1] else '├─'} {moves[-1]}: {then}")
-        terminal.say()
+    nodes = steps(game, _SMALL_TREE)
+    if not nodes:
+        return
+    root, *others = nodes
+    say(f"{root.then} (amounts are in {words.unit(game)})")
+    for step in others:
+        *earlier, move = step.moves
+        indent = "".join("   " if above.is_last_choice else "│  " for above in earlier)
+        branch = "└─" if move.is_last_choice else "├─"
+        say(f"{indent}{branch} {move.name}: {step.then}")
+    say()
 
 
 def show_others(game: Game, policy: Sequence[Any]) -> None:
     """Say whether there are other equilibria than this one."""
-    terminal.say()
-    for line in words.about_others(game, policy):
-        terminal.say(line)
+    others = other_equilibria(game, policy)
+    say()
+    say(others.summary)
+    for freedom in others.freedoms:
+        say(f"{freedom.opening} {freedom.remark}".strip())
+        for choice in freedom.choices:
+            say(f"  {choice}")

@@ -13,6 +13,7 @@ from jaxtyping import Float
 from kuhn_jax.core import magnitudes
 from kuhn_jax.core.indexing import take
 from kuhn_jax.core.labels import Labels
+from kuhn_jax.core.narrator import Narrator
 from kuhn_jax.core.operators import PayoffOperator, Sparse, Terminals
 from kuhn_jax.core.pickling import Pickled
 from kuhn_jax.core.tree import CHANCE, HistoryTree, path_products
@@ -84,6 +85,24 @@ class Shape(Pickled, abc.ABC):
             return tree.outcome_names[tree.outcome[node]]
         actions = self.labels[tree.player[parent]].actions[tree.infoset[parent]]
         return actions[node - tree.first_child[parent]]
+
+    def narrator(self, numbers: Numbers) -> Narrator:
+        """What tells one game of this shape in words. Its numbers must be on the host."""
+        return Narrator(self, numbers)
+
+    @property
+    def ranks_its_hands(self) -> bool:
+        """Whether every decision has hands in one order, from weak to strong, that play keeps."""
+        return all(labels.history for labels in self.labels)
+
+    @property
+    def has_cutoffs(self) -> bool:
+        """Whether a strategy may be told as cut-offs among those hands."""
+        return self.players == 2 and self.ranks_its_hands
+
+    def heads_up_sums(self, numbers: Numbers) -> Any:
+        """A `HeadsUp`, if the game is poker for two with one card each and no board; else None."""
+        return None
 
     def row_difference(self, other: "Shape") -> str | None:
         """Why a policy's rows would mean other decisions in the other shape; None if they do not.

@@ -49,7 +49,8 @@ def _family(form: SequenceForm, player: int, cap: float) -> Family:
     face = Face(form, player, cap)
     space = face.space
     low, high = face.all_action_ranges().T
-    varies = high - low > _SAME
+    is_real = _real_choices(form, player)
+    varies = (high - low > _SAME) & is_real[1:]
     for parent, first_action, count in zip(space.parents, space.first_actions, space.actions):
         rows = varies[first_action - 1 : first_action - 1 + count]  # This is a view.
         if not face.reaches(parent):
@@ -59,9 +60,9 @@ def _family(form: SequenceForm, player: int, cap: float) -> Family:
         return Family(low, high, varies)
 
     # The equilibria furthest apart in a random direction are the ends of a line.
-    along, across = np.random.default_rng(0).normal(size=(2, space.size))
+    along, across = np.random.default_rng(0).normal(size=(2, space.size)) * is_real
     start = face.best(along)
-    line = face.best(-along) - start
+    line = (face.best(-along) - start) * is_real
     # All equilibria lie on that line if they have no width in a random direction across it.
     across -= line * (across @ line) / (line @ line or 1)
     width = across @ (face.best(across) - face.best(-across))
@@ -76,3 +77,17 @@ def _family(form: SequenceForm, player: int, cap: float) -> Family:
     is_straight = abs(slopes * middle[pivot] + offsets - middle) <= _SAME
     lines = np.where(is_straight, [slopes, offsets], np.nan).T
     return Family(low, high, varies, pivot, lines)
+
+
+def _real_choices(form: SequenceForm, player: int) -> np.ndarray:
+    """By sequence: whether it is a choice that can come up.
+
+    A locked infoset is no choice. Nor is one that a lock or a card of weight 0 keeps from arising.
+    """
+    space, endings = form.spaces[player], form.endings
+    is_real = np.bincount(endings.last[player], endings.odds, space.size) > 0
+    for infoset in reversed(range(len(space.actions))):
+        first = space.first_actions[infoset]
+        if is_real[first : first + space.actions[infoset]].any():
+            is_real[space.parents[infoset]] = True
+    return is_real

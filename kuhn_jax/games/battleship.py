@@ -15,6 +15,7 @@ from kuhn_jax.core.game import Game, make_game
 from kuhn_jax.core.registry import Vector
 from kuhn_jax.core.tree import check_size
 from kuhn_jax.games.levels import LevelBuilder
+from kuhn_jax.games.narrators.tallied import BattleshipNarrator
 
 MAX_SIDE = 7
 
@@ -128,4 +129,11 @@ def _tree(width: int, height: int, sizes: tuple[int, ...], shots: int, repeats: 
         builder.show(player, ("miss", "hit", "sunk"), result[going])
         builder.show(other, [f"({cell})" for cell in cells], action[going])
         ships, shot = ships[going], shot[going]
-    return builder.build()
+    narrator = functools.partial(
+        BattleshipNarrator,
+        board=(width, height),
+        ship_sizes=sizes,
+        shots=shots,
+        repeated_shots=repeats,
+    )
+    return builder.build(narrator)

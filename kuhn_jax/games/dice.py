@@ -14,6 +14,7 @@ from kuhn_jax.core.indexing import take
 from kuhn_jax.core.operators import ByHands, Kinds, Matrices
 from kuhn_jax.core.shape import Numbers
 from kuhn_jax.core.tree import TERMINAL
+from kuhn_jax.games.narrators.dice import DiceNarrator
 from kuhn_jax.games.public import HandsShape, PublicTree, Turn
 
 MAX_SIDES = 9
@@ -66,6 +67,9 @@ class DiceShape(HandsShape):
         bids = range(last + 1, 2 * sides)
         moves = [(f"{b // sides + 1}-{b % sides + 1}", (1 - player, b, False)) for b in bids]
         return Turn(player, moves + [("liar", (1 - player, last, True))] * (last >= 0))
+
+    def narrator(self, numbers: Numbers) -> DiceNarrator:
+        return DiceNarrator(self, numbers, self.wild)
 
     def terminal_stakes(self, numbers: Numbers) -> Array:
         return jnp.full((len(self._sign), 2), numbers["stake"])

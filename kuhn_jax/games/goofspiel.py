@@ -12,6 +12,7 @@ from kuhn_jax.core.game import Game, make_game
 from kuhn_jax.core.registry import Vector
 from kuhn_jax.core.tree import CHANCE, check_size
 from kuhn_jax.games.levels import LevelBuilder
+from kuhn_jax.games.narrators.tallied import GoofspielNarrator
 
 _RESULTS = ("lost", "tied", "won")
 
@@ -93,4 +94,4 @@ def _tree(cards: int, bids: str, order: str) -> tuple:
             else:
                 builder.show(player, _RESULTS, 1 + result * (1 - 2 * player))
     builder.end(takers)
-    return builder.build()
+    return builder.build(functools.partial(GoofspielNarrator, bids=bids, order=order))

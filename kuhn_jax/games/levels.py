@@ -1,11 +1,13 @@
 """Building a history tree one level at a time, with arrays in place of a walk."""
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from kuhn_jax.core.labels import Labels
+from kuhn_jax.core.narrator import Narrator
 from kuhn_jax.core.tree import CHANCE, TERMINAL, HistoryTree, check_size
 from kuhn_jax.games.trees import TreeShape
 
@@ -74,10 +76,15 @@ class LevelBuilder:
         self._frontier, self._views = self._frontier[~where], self._views[:, ~where]
         return np.flatnonzero(~where)
 
-    def build(self) -> tuple[TreeShape, np.ndarray, np.ndarray]:
-        """The shape, each chance edge's probability, and each terminal's tallies."""
+    def build(self, narrator: Callable[..., Narrator]) -> tuple[TreeShape, np.ndarray, np.ndarray]:
+        """The shape, each chance edge's probability, and each terminal's tallies.
+
+        The shape's words come from `narrator(shape, numbers, tallies=tallies)`.
+        """
         parent, player, infoset, outcome = map(np.concatenate, zip(*self._levels))
         counts = tuple(np.array(list(map(len, own)), np.int64) for _, own in self._labels)
         tree = HistoryTree(parent, player, infoset, counts, outcome, tuple(self._outcomes))
         shape = TreeShape(self.name, tree, [Labels(*own) for own in self._labels])
-        return shape, np.concatenate(self._chance), np.concatenate(self._tallies)
+        tallies = np.concatenate(self._tallies)
+        shape.make_narrator = functools.partial(narrator, tallies=tallies)
+        return shape, np.concatenate(self._chance), tallies

@@ -21,6 +21,7 @@ from kuhn_jax.core.registry import Matrix
 from kuhn_jax.core.shape import Numbers
 from kuhn_jax.core.tree import TERMINAL, HistoryTree, check_size
 from kuhn_jax.core.treeplex import Blocks, Treeplex
+from kuhn_jax.games.narrators.matrix import MatrixNarrator
 from kuhn_jax.games.trees import TreeShape
 
 _MATRICES = ("payoffs", "column_payoffs")
@@ -119,6 +120,9 @@ class MatrixShape(TreeShape):
     @property
     def work(self) -> int:
         return self.rows + math.prod(self.size) * self.players
+
+    def narrator(self, numbers: Numbers) -> MatrixNarrator:
+        return MatrixNarrator(self, numbers)
 
     def operator(self, numbers: Numbers) -> PayoffOperator:
         if math.prod(self.size) <= _FEW_ENTRIES:

@@ -131,6 +131,10 @@ class HandsShape(Shape):
             number = np.where(card < 0, number, (number + 1) * len(self.board_names) + card)
         return number
 
+    @property
+    def ranks_its_hands(self) -> bool:
+        return False
+
     def hand_name(self, hand: int) -> str:
         return self.hand_names[hand]
 

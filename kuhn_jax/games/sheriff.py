@@ -11,6 +11,7 @@ from kuhn_jax.core import checks
 from kuhn_jax.core.game import Game, make_game
 from kuhn_jax.core.tree import check_size
 from kuhn_jax.games.levels import LevelBuilder
+from kuhn_jax.games.narrators.tallied import SheriffNarrator
 
 
 def sheriff(
@@ -63,4 +64,4 @@ def _tree(loads: int, bribes: int, rounds: int) -> tuple:
             tallies = tallies[source]
             tallies[:, 1 + player] = action
     builder.end(tallies.astype(float))
-    return builder.build()
+    return builder.build(SheriffNarrator)

@@ -3,7 +3,7 @@
 import array
 import functools
 import hashlib
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import jax.numpy as jnp
@@ -17,6 +17,7 @@ from kuhn_jax.core.indexing import take
 from kuhn_jax.core.labels import Labels, distinct
 from kuhn_jax.core.magnitudes import is_constant, payoff_offsets
 from kuhn_jax.core.memory import check_memory
+from kuhn_jax.core.narrator import Narrator
 from kuhn_jax.core.number_list import NumberList
 from kuhn_jax.core.shape import Numbers, Shape
 from kuhn_jax.core.tree import CHANCE, TERMINAL, HistoryTree, breadth_first, check_size
@@ -35,6 +36,8 @@ class TreeShape(Shape):
     """Its numbers are `chance`, by chance edge, and `payoffs`, by terminal and player."""
 
     odds = ("chance",)
+    # A built-in game puts a narrator here that knows its rules.
+    make_narrator: Callable[[Shape, Numbers], Narrator] = Narrator
 
     def __init__(
         self,
@@ -63,6 +66,9 @@ class TreeShape(Shape):
     @property
     def labels(self) -> tuple[Labels, ...]:
         return self._labels
+
+    def narrator(self, numbers: Numbers) -> Narrator:
+        return self.make_narrator(self, numbers)
 
     def chance(self, numbers: Numbers, edges: Any) -> Array:
         return take(numbers["chance"], edges)

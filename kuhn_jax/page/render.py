@@ -8,7 +8,7 @@ from kuhn_jax.core.tree import TooLargeError
 from kuhn_jax.display.text import printable
 from kuhn_jax.games.poker.holdem.shape import SpotShape
 from kuhn_jax.page.assembly import assemble
-from kuhn_jax.page.lesson.content import lesson
+from kuhn_jax.page.lesson.content import lesson_page
 from kuhn_jax.page.lesson.variants import Variants
 from kuhn_jax.page.viewer.spot import spot
 
@@ -37,4 +37,4 @@ def render(title: str, game: Game, variants: Variants | None = None) -> str:
             raise InputError("a hold'em spot's page has no sliders; use a sweep to vary it")
         return assemble("viewer", {"title": printable(title), **spot(game)})
     with jax.enable_x64(True):
-        return assemble("lesson", {"title": printable(title), **lesson(game, variants)})
+        return lesson_page(title, game, variants)

@@ -75,7 +75,7 @@ def strategy(
                 edges, bottom, top, step="post", linewidth=0, color=colors[action], label=label
             )
             bottom = top
-        line = words.line_of(game, labels[player], point) or "opening"
+        line = words.narrator_of(game).line(player, point.infosets[0]) or "opening"
         titles.append(style.text(f"player {player}: {line}", 32))
 
     notes = []

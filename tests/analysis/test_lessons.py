@@ -9,8 +9,9 @@ import pytest
 import kuhn_jax as kj
 from kuhn_jax.analysis.central import central
 from kuhn_jax.analysis.explain import words
-from kuhn_jax.analysis.explain.indifference import borders
-from kuhn_jax.analysis.explain.regions import regions
+from kuhn_jax.analysis.explain.indifference import cutoffs_explained
+from kuhn_jax.analysis.explain.other_equilibria import other_equilibria
+from kuhn_jax.analysis.explain.stretches import play_by_stretches
 from kuhn_jax.cli.card_table import play_hands
 from kuhn_jax.core.policy import obeying
 from kuhn_jax.exact.family import known_families
@@ -33,7 +34,7 @@ def test_kuhns_central_equilibrium_bluffs_and_lies_on_its_family():
 
 def test_a_unique_equilibrium_and_a_wider_family_are_told_as_such():
     def told(game):
-        return " ".join(words.about_others(game, central(game).policy))
+        return repr(other_equilibria(game, central(game).policy))
 
     assert "unique" in told(kj.games.akq())
     assert "Not every combination" in told(kj.games.matrix([[0], [0], [0]]))
@@ -66,22 +67,23 @@ def test_cut_offs_that_are_no_equilibrium_say_so_and_are_not_used():
 
 
 def test_von_neumanns_actions_are_worth_the_same_at_each_cut_off():
-    found = borders(game := kj.games.von_neumann(), kj.thresholds(game))
-    figures = [(x.at, *x.values, x.ahead) for x in found]
+    game = kj.games.von_neumann()
+    found = cutoffs_explained(game, kj.thresholds(game).policy)
+    figures = [(x.at, x.worth_below, x.worth_above, x.ahead) for x in found]
     expected = [(0.1, -8, -8, 0.1), (0.7, 4, 4, 0.7), (0.4, -10, -10, 1 / 4)]
     np.testing.assert_allclose(figures, expected, atol=1e-9)
 
 
 def test_beliefs_at_cut_offs_agree_with_the_history_tree():
-    game = kj.games.kuhn(12, weights=np.arange(1, 13.0))
-    found = kj.explain(game, (cutoffs := kj.thresholds(game)).policy)
-    inside = [
-        x for x in borders(game, cutoffs) if 0.01 < cutoffs.policy[x.player][x.actions[0]] < 0.99
-    ]
+    game = kj.games.kuhn(21, weights=np.arange(1, 22.0))
+    policy = kj.thresholds(game, kj.solve_exact(game).policy).policy
+    actions, edges = kj.explain(game, policy).actions, np.cumsum(np.arange(1, 22)) / 231
+    inside = [x for x in cutoffs_explained(game, policy) if abs(edges - x.at).min() > 1e-6]
     assert inside
-    for border in inside:
-        values = found.actions[found.actions.player == border.player].value.to_numpy()
-        assert border.values == pytest.approx(values[list(border.actions)])
+    for cutoff in inside:
+        rows = cutoff.point.rows[np.searchsorted(edges, cutoff.at), [cutoff.below, cutoff.above]]
+        values = actions[actions.player == cutoff.player].value.to_numpy()[rows]
+        assert [cutoff.worth_below, cutoff.worth_above] == pytest.approx(values)
 
 
 def test_the_leak_is_the_one_who_folds_too_much():
@@ -137,10 +139,12 @@ def test_the_opponent_plays_a_file_and_else_the_equilibrium(is_whole, monkeypatc
     assert ("gives no play" in said) != is_whole
 
 
-def test_regions_keep_a_mixing_hand_apart():
-    bets = np.array([1, 1, 0.98, 0.5, 0.52, 0, 0, 0])
-    found = regions(np.stack([1 - bets, bets], 1), np.arange(8) == 7, 0.05)
-    assert [x.hands.start for x in found] == [0, 2, 3, 5, 7] and found[2].mix[1] == 0.51
+def test_stretches_keep_a_mixing_hand_and_a_locked_one_apart():
+    bets = np.array([1, 1, 0.98, 0.5, 0.502, *[0] * 9])
+    game = kj.lock(kj.games.akq(14), {0: {"13": {"check": 1}}})
+    policy = [np.stack([1 - bets, bets], 1).ravel(), kj.uniform_policy(game)[1]]
+    found = next(play_by_stretches(game, policy)).stretches
+    assert [x.first for x in found] == [0, 2, 3, 5, 13] and found[2].mix[1] == 0.501
 
 
 @pytest.mark.parametrize(

@@ -103,11 +103,11 @@ def test_commands_show_one_equilibrium_and_its_family(run):
         run("explain", "kuhn"),
         run("solve", "kuhn"),
     ]
-    family = "“K” with probability 3α; call at “Q: check bet” with probability α + 1/3"
+    family = "Holding the Queen, facing a bet, after a check: call with probability α + 1/3"
     assert all(family in x and "chips" in x for x in printed)
-    assert printed[0].partition("Here α")[2] == printed[1].partition("Here α")[2]
+    assert printed[0].partition("Here α")[2] == printed[1].partition("Here α")[2] != ""
     played = run("play", "kuhn", "--seed", "0", "--player", "1", typed="1\n" * 30)
-    assert "Player 0: bet 1" in played and "The pot is 3 chips" in played and "J < Q < K" in played
+    assert "Player 0: bet 1" in played and "The pot is 3 chips" in played and "the Jack" in played
     assert "The equilibrium plays fold 66.7%, call 33.3% here" in played
 
 
@@ -136,7 +136,7 @@ def test_explain_takes_changes_to_the_equilibrium(run, name, text):
 
 def test_like_hands_share_a_row_and_what_is_left_out_is_said(run):
     printed = " ".join(run("solve", "von_neumann").split())
-    assert "70 to 99 0.0% 100.0%" in printed and "left out" not in printed
+    assert "0.700 1.000 70 to 99 bet" in printed and "left out" not in printed
     assert "228 more rows are left out, 84 of player 0 and 144 of player 1" in run("solve", "leduc")
 
 

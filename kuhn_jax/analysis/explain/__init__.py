@@ -1,1 +1,4 @@
-"""Why a policy is an equilibrium: beliefs, action values and cut-offs."""
+"""Why a strategy is right or wrong, as plain records for the terminal and the page to show.
+
+`kj.explain` is in `explanation.py`, and `kj.thresholds` in `cutoffs.py`.
+"""

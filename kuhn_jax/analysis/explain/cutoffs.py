@@ -1,35 +1,26 @@
 """A one-round strategy over many cards, told as cut-offs.
 
-CFR smears an action over all hands that are indifferent to it, with the right total. Here each
-total is moved onto one stretch of hands, and the result is measured again, since moving it need
-not keep an equilibrium.
+Sorting the hands need not keep an equilibrium, so the result is measured again.
 """
 
 import dataclasses
-import itertools
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
-import jax
 import numpy as np
 import pandas as pd
 
 from kuhn_jax.analysis.accuracy import accuracy_of, usual_tolerance
 from kuhn_jax.analysis.any_method import accurate_equilibrium
-from kuhn_jax.analysis.playout import Playout, host_policy
+from kuhn_jax.analysis.explain.deck import is_told_on_a_scale
+from kuhn_jax.analysis.explain.sorting import Cut, SortedPlay, Span, sort_play
+from kuhn_jax.analysis.explain.words import has_locks
+from kuhn_jax.analysis.playout import host_policy
 from kuhn_jax.core.errors import InputError
-from kuhn_jax.core.evaluation import expected_value, exploitability, payoff_scale
-from kuhn_jax.core.exact_numbers import in_float64
-from kuhn_jax.core.game import Game, locks, require_single
-from kuhn_jax.core.points import PASSIVE, Point, own_reach, points
-from kuhn_jax.core.policy import Policy, uniform_policy
-from kuhn_jax.core.tree import CHANCE
-from kuhn_jax.display import notebook as display
-from kuhn_jax.games.poker.ranks import RanksShape
-from kuhn_jax.games.public import HandsShape
-
-_MANY_HANDS = 20
-_DUST = 2e-4  # a smaller share of the hands is what an average has not yet forgotten
+from kuhn_jax.core.game import Game, require_single
+from kuhn_jax.core.policy import Policy
+from kuhn_jax.display import notebook
+from kuhn_jax.display.numbers import error_size
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -57,28 +48,23 @@ class Thresholds:
     @property
     def _summary(self) -> str:
         doubt = "" if self.is_equilibrium else ": these cut-offs are not an equilibrium"
-        return f"exploitability {self.exploitability:.2g}{doubt}"
+        return f"exploitability {error_size(self.exploitability, scale=0)}{doubt}"
 
     def __repr__(self) -> str:
         return f"{self.table.to_string(index=False)}\n{self._summary}"
 
     def _repr_html_(self) -> str:
         rows = self.table.round(4).astype(str).to_numpy().tolist()
-        return display.html(f"Cut-offs, {self._summary}", rows, list(self.table))
+        return notebook.html(f"Cut-offs, {self._summary}", rows, list(self.table))
 
 
 def has_thresholds(game: Game) -> bool:
-    shape = game.shape.original
-    if game.players != 2 or any(lock is not None for lock in locks(game)):
-        return False
-    if isinstance(shape, HandsShape):
-        return isinstance(shape, RanksShape) and shape.rounds == 1
-    return all(labels.history for labels in shape.labels)
+    return game.shape.original.has_cutoffs and not has_locks(game)
 
 
 def has_many_hands(game: Game) -> bool:
-    """Whether a strategy is better told as stretches of the deck than hand by hand."""
-    return has_thresholds(game) and any(len(x.hands) > _MANY_HANDS for x in points(game.shape, 0))
+    """Whether an equilibrium is better told as cut-offs than hand by hand."""
+    return has_thresholds(game) and is_told_on_a_scale(game)
 
 
 def thresholds(game: Game, policy: Sequence[Any] | None = None) -> Thresholds:
@@ -94,7 +80,6 @@ def thresholds(game: Game, policy: Sequence[Any] | None = None) -> Thresholds:
     [0.1, 0.7, 1.0, 0.4, 1.0]
     """
     require_single(game, "thresholds")
-    shape = game.shape
     if not has_thresholds(game):
         raise InputError(
             "thresholds needs a one-round poker game for two players, or rules that declare each "
@@ -103,27 +88,19 @@ def thresholds(game: Game, policy: Sequence[Any] | None = None) -> Thresholds:
     if policy is None:
         policy = accurate_equilibrium(game).policy
     original = host_policy(game, policy, "thresholds")
-    with jax.enable_x64(True):
-        exact = in_float64(game)
-        before, scale = (float(f(exact, original)) for f in (exploitability, payoff_scale))
-
-        def attempt(whole: set[tuple]) -> tuple[float, Policy, list[tuple], list[tuple]]:
-            parts = [_cut(game, player, own, whole) for player, own in enumerate(original)]
-            cut = Policy((part[0] for part in parts), shape)
-            rows, places = ([x for part in parts for x in part[k]] for k in (1, 2))
-            return float(exploitability(exact, cut)), cut, rows, places
-
-        whole: set[tuple] = set()
-        best = attempt(whole)
-        allowed = max(best[0], 1e-12 * scale) * (1 + 1e-6)
-        for more in (set(best[3]), *({place} for place in best[3])):
-            if not more <= whole and (tried := attempt(whole | more))[0] <= allowed:
-                whole, best = whole | more, tried
-        error, cut, rows, _ = best
-        value = float(expected_value(exact, cut)[0])
-    table = pd.DataFrame(rows, columns=["player", "history", "action", "low", "high"])
-    is_equilibrium = error <= min(10 * before + 1e-5 * scale, 1e-3 * scale)
-    return Thresholds(table, cut, value, error, before, is_equilibrium)
+    before = accuracy_of(game, original)
+    scale = float(before.stakes[0])
+    best = _with_whole_hands(game, original, scale)
+    spans = [span for play in best.plays for span in play.spans]
+    allowed = min(10 * before.exploitability + 1e-5 * scale, 1e-3 * scale)
+    return Thresholds(
+        table=pd.DataFrame(spans, columns=Span._fields),
+        policy=Policy([play.table for play in best.plays], game.shape),
+        value=best.value,
+        exploitability=best.exploitability,
+        original_exploitability=before.exploitability,
+        is_equilibrium=best.exploitability <= allowed,
+    )
 
 
 def accurate_cutoffs(game: Game, policy: Sequence[Any]) -> Thresholds | None:
@@ -135,87 +112,30 @@ def accurate_cutoffs(game: Game, policy: Sequence[Any]) -> Thresholds | None:
     return cutoffs if cutoffs.is_equilibrium and is_accurate else None
 
 
-def _cut(
-    game: Game, player: int, own: np.ndarray, whole: set[tuple]
-) -> tuple[np.ndarray, list[tuple], list[tuple]]:
-    """One player's table, its stretches, and each cut's place. Those in `whole` are rounded."""
-    shape, table, deck, rows, places = game.shape, own.copy(), deck_of(game, player), [], []
-    reach = own_reach(shape, player, own)
-    for k, point in enumerate(points(shape, player)):
-        weights = deck[point.hands]
-        played = (weights * reach[point.infosets])[:, None] * own[point.rows]
-        arriving = weights * own_reach(shape, player, table)[point.infosets]
-        if min(played.sum(), arriving.sum()) > _DUST:
-            actions, shares = _stretches(point.actions, played)
-            places += (cuts := [(player, k, n) for n in range(len(actions) - 1)])
-            rounded = np.array([cut in whole for cut in cuts], bool)
-            table[point.rows], spans = _lay_out(actions, shares, arriving, point, deck, rounded)
-            names = (point.actions[action] for action in actions)
-            rows += [(player, point.history, x, *span) for x, span in zip(names, spans)]
-    return table, [row for row in rows if row[3] < row[4]], places
+class _Attempt(NamedTuple):
+    plays: list[SortedPlay]
+    value: float
+    exploitability: float
 
 
-def deck_of(game: Game, player: int) -> np.ndarray:
-    """How likely the player is to be dealt each hand."""
-    if isinstance(game.shape, RanksShape):
-        with jax.enable_x64(True):
-            return np.asarray(game.shape.hand_weights(in_float64(game).numbers)[player])
-    playout, hands = Playout(game, uniform_policy(game)), game.shape.labels[player].hand
-    assert hands is not None
-    tree, deck = playout.tree, np.zeros(hands.max() + 1)
-    nodes = np.flatnonzero(tree.player == player)
-    by_infoset = np.bincount(tree.infoset[nodes], playout.reach(tree.mover == CHANCE)[nodes])
-    np.maximum.at(deck, hands, by_infoset)
-    return deck / deck.sum()
+def _with_whole_hands(game: Game, policy: list[np.ndarray], scale: float) -> _Attempt:
+    """The sorted policy, with each cut-off moved between two hands if that costs nothing."""
 
+    def attempt(rounded: set[Cut]) -> _Attempt:
+        plays = [sort_play(game, player, table, rounded) for player, table in enumerate(policy)]
+        accuracy = accuracy_of(game, [play.table for play in plays])
+        return _Attempt(plays, float(accuracy.values[0]), accuracy.exploitability)
 
-def _stretches(names: Sequence[str], played: np.ndarray) -> tuple[list[int], np.ndarray]:
-    """Actions from the weakest hands to the strongest, with their shares.
-
-    A bet or a raise comes twice: as a bluff below the hands that check or call, and for value
-    above them. With no such action, as in jam or fold, it comes once.
-    """
-    words = [name.lower() for name in names]
-    hands = np.arange(len(played))
-    passive = next((words.index(word) for word in PASSIVE if word in words), None)
-    is_played = passive is not None and played[:, passive].any()
-    reference = np.cumsum(played[:, passive] if is_played else played.sum(1))
-    weak = (hands < np.searchsorted(reference, reference[-1] / 2)) & (passive is not None)
-    found = []
-    for action, name in enumerate(words):
-        groups = (
-            {0: True} if name == "fold" else {2: True} if action == passive else {1: weak, 3: ~weak}
-        )
-        for group, mask in groups.items():
-            if (mass := played[:, action] * mask).sum() > _DUST * played.sum():
-                found.append((group, mass @ hands / mass.sum(), action, mass.sum()))
-    actions: list[int] = []
-    shares: list[float] = []
-    for _, _, action, mass in sorted(found):
-        if action not in actions[-1:]:
-            actions.append(action)
-            shares.append(0.0)
-        shares[-1] += mass
-    return actions, np.array(shares) / sum(shares)
-
-
-def _lay_out(
-    actions: list[int],
-    shares: np.ndarray,
-    arriving: np.ndarray,
-    point: Point,
-    deck: np.ndarray,
-    rounded: np.ndarray,
-) -> tuple[np.ndarray, list[tuple[float, float]]]:
-    """The policy that gives the shares to the arriving hands in order, and the cuts in the deck."""
-    filled, edges = (np.concatenate([[0], np.cumsum(x) / x.sum()]) for x in (arriving, deck))
-    inner = np.interp(np.cumsum(shares)[:-1], filled, np.arange(len(filled)))
-    inner = np.maximum.accumulate(np.where(rounded, inner.round(), inner))
-    positions = np.concatenate([[0], inner, [len(arriving)]])
-    table, hands = np.zeros(point.rows.shape), np.arange(len(arriving))
-    for action, low, high in zip(actions, positions, positions[1:]):
-        table[:, action] += np.clip(high - hands, 0, 1) - np.clip(low - hands, 0, 1)
-    cuts = np.interp(
-        positions, np.arange(len(filled)), edges[[*point.hands, point.hands[-1] + 1]]
-    ).tolist()
-    return table, list(itertools.pairwise(cuts))
+    rounded: set[Cut] = set()
+    best = attempt(rounded)
+    allowed = max(best.exploitability, 1e-12 * scale) * (1 + 1e-6)
+    cuts = [cut for play in best.plays for cut in play.cuts]
+    # All at once comes first, because cut-offs that balance each other cannot move alone.
+    for more in [set(cuts), *({cut} for cut in cuts)]:
+        if more <= rounded:
+            continue
+        tried = attempt(rounded | more)
+        if tried.exploitability <= allowed:
+            best = tried
+            rounded |= more
+    return best

@@ -8,7 +8,8 @@ import jax
 import numpy as np
 import pandas as pd
 
-from kuhn_jax.analysis.explain.rationality import RELATIVE_TOLERANCE, examine, verdict_on
+from kuhn_jax.analysis.explain.rationality import RELATIVE_TOLERANCE, Reasons, examine, verdict_on
+from kuhn_jax.analysis.explain.words import narrator_of
 from kuhn_jax.analysis.exploits import leak_costs
 from kuhn_jax.analysis.playout import Playout, host_policy
 from kuhn_jax.core import checks
@@ -16,7 +17,8 @@ from kuhn_jax.core.evaluation import best_response
 from kuhn_jax.core.exact_numbers import in_float64
 from kuhn_jax.core.game import Game, is_zero_sum
 from kuhn_jax.core.policy import Policy
-from kuhn_jax.display import notebook as display
+from kuhn_jax.display import notebook
+from kuhn_jax.display.numbers import amount
 from kuhn_jax.formats.tables import action_table
 
 
@@ -60,17 +62,19 @@ class Explanation:
         return found.sort_values("leak", ascending=False, kind="stable")
 
     def _facts(self) -> list[tuple[str, str]]:
-        figures = [
-            (name, f"{getattr(self, name):.4g}")
-            for name in ("tolerance", "value", "exploitability")
+        return [
+            ("perfect Bayesian", self.verdict),
+            ("tolerance", amount(self.tolerance, scale=0)),
+            ("value", amount(self.value, self.tolerance)),
+            ("exploitability", amount(self.exploitability, self.tolerance)),
+            ("failures", str(len(self.failures))),
         ]
-        return [("perfect Bayesian", self.verdict), *figures, ("failures", str(len(self.failures)))]
 
     def __repr__(self) -> str:
-        return display.text("Explanation", self._facts())
+        return notebook.text("Explanation", self._facts())
 
     def _repr_html_(self) -> str:
-        return display.html("Explanation", self._facts())
+        return notebook.html("Explanation", self._facts())
 
 
 def explain(game: Game, policy: Sequence[Any], tolerance: float | None = None) -> Explanation:
@@ -93,41 +97,70 @@ def explain(game: Game, policy: Sequence[Any], tolerance: float | None = None) -
     >>> beliefs.query("infoset == 'K: bet'").set_index("state").probability.round(4).to_dict()
     {'Q': 0.25, 'A': 0.75}
     """
-    playout = Playout(game, arrays := host_policy(game, policy, "explain"))
-    allowed = (
-        RELATIVE_TOLERANCE * playout.scale
-        if tolerance is None
-        else float(checks.real("tolerance", tolerance, above=0))
-    )
-    reasons = examine(playout, allowed)
+    tables = host_policy(game, policy, "explain")
+    playout = Playout(game, tables)
+    if tolerance is None:
+        tolerance = RELATIVE_TOLERANCE * playout.scale
+    else:
+        tolerance = float(checks.real("tolerance", tolerance, above=0))
+    reasons = examine(playout, tolerance)
+    verdict = verdict_on(reasons)
+
     leaks = [own.missed for own in reasons]
-    gap = float(sum(map(np.sum, leaks)))
-    # There, who fails to punish a mistake is not the one who made it.
-    if is_zero_sum(game) and verdict_on(reasons) == "fail" and gap > RELATIVE_TOLERANCE * allowed:
-        leaks = leak_costs(game, arrays)
+    nash_conv = float(sum(missed.sum() for missed in leaks))
+    # In a zero-sum game a leak is charged to whoever errs, and not to whoever fails to punish it.
+    if is_zero_sum(game) and verdict == "fail" and nash_conv > RELATIVE_TOLERANCE * tolerance:
+        leaks = leak_costs(game, tables)
 
-    infosets, beliefs = [], []
-    for player, (own, labels) in enumerate(zip(reasons, game.shape.labels)):
-        names = np.array(labels.infosets, object)
-        worth = np.bincount(labels.row_infosets, arrays[player] * own.value, len(names))
-        columns = {"infoset": names, "reach": own.reach, "on_path": own.on_path, "value": worth}
-        columns |= {"verdict": own.verdict, "leak": leaks[player], "missed": own.missed}
-        infosets.append(pd.DataFrame({"player": player, **columns}))
-        states = {"infoset": names[playout.tree.infoset[own.nodes]]}
-        states |= {"state": playout.hidden_states(own.nodes, player), "probability": own.belief}
-        beliefs.append(pd.DataFrame({"player": player, **states}))
-
+    players = range(game.players)
     with jax.enable_x64(True):
         exact = in_float64(game)
-        best = [np.asarray(best_response(exact, arrays, p)[p]) for p in range(game.players)]
-    by_row = {name: [getattr(own, name) for own in reasons] for name in ("value", "indifferent")}
+        best = [np.asarray(best_response(exact, tables, player)[player]) for player in players]
+    infosets = [_infosets(playout, player, reasons[player], leaks[player]) for player in players]
+    beliefs = [_beliefs(playout, player, reasons[player]) for player in players]
+    actions = action_table(
+        game,
+        probability=tables,
+        value=[own.value for own in reasons],
+        indifferent=[own.indifferent for own in reasons],
+        best_response=best,
+    )
     return Explanation(
-        verdict_on(reasons),
-        allowed,
-        float(playout.values[0, 0]),
-        gap / game.players,
-        pd.concat(infosets, ignore_index=True),
-        action_table(game, probability=arrays, **by_row, best_response=best),
-        pd.concat(beliefs, ignore_index=True),
-        Policy(best, game.shape),
+        verdict=verdict,
+        tolerance=tolerance,
+        value=float(playout.values[0, 0]),
+        exploitability=nash_conv / game.players,
+        infosets=pd.concat(infosets, ignore_index=True),
+        actions=actions,
+        beliefs=pd.concat(beliefs, ignore_index=True),
+        best_response=Policy(best, game.shape),
+    )
+
+
+def _infosets(playout: Playout, player: int, reasons: Reasons, leaks: np.ndarray) -> pd.DataFrame:
+    labels = playout.game.shape.labels[player]
+    weighted_values = playout.policy[player] * reasons.value
+    return pd.DataFrame(
+        {
+            "player": player,
+            "infoset": np.array(labels.infosets, object),
+            "reach": reasons.reach,
+            "on_path": reasons.on_path,
+            "value": np.bincount(labels.row_infosets, weighted_values, len(labels.infosets)),
+            "verdict": reasons.verdict,
+            "leak": leaks,
+            "missed": reasons.missed,
+        }
+    )
+
+
+def _beliefs(playout: Playout, player: int, reasons: Reasons) -> pd.DataFrame:
+    names = np.array(playout.game.shape.labels[player].infosets, object)
+    return pd.DataFrame(
+        {
+            "player": player,
+            "infoset": names[playout.tree.infoset[reasons.nodes]],
+            "state": narrator_of(playout.game).hidden_states(reasons.nodes, player),
+            "probability": reasons.belief,
+        }
     )

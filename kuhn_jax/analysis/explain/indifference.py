@@ -1,81 +1,107 @@
 """Why each cut-off lies where it does: there, the two actions are worth the same."""
 
 import itertools
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 
-from kuhn_jax.analysis.explain.cutoffs import Thresholds, deck_of
+from kuhn_jax.analysis.explain.deck import edges_of, heads_up_sums
+from kuhn_jax.analysis.explain.stretches import play_by_stretches
 from kuhn_jax.analysis.playout import Playout, host_policy
 from kuhn_jax.core.evaluation import counterfactual_values
 from kuhn_jax.core.exact_numbers import in_float64
 from kuhn_jax.core.game import Game
-from kuhn_jax.core.points import Point, points
-from kuhn_jax.games.poker.ranks import RanksShape
+from kuhn_jax.core.points import Point
 
 _ON_EDGE = 1e-9
 
 
-class Border(NamedTuple):
-    """A cut-off. Where it lies between two hands, the figures are the means of theirs.
+class Cutoff(NamedTuple):
+    """Where play changes. Between two hands, the figures are the means of theirs.
 
     Attributes:
-        actions: the rows, in the player's part of the policy table, of the actions on either side.
+        at: its place on the scale from 0 to 1.
+        below: the action of the hands below it.
+        above: that of the hands above it.
         ahead: the belief that the other hand is weaker, a tie counting half; NaN if unknown.
     """
 
     player: int
-    infoset: int
+    point: Point
     at: float
-    actions: tuple[int, int]
-    values: tuple[float, float]
+    below: int
+    above: int
+    worth_below: float
+    worth_above: float
     ahead: float
 
 
-def borders(game: Game, cutoffs: Thresholds) -> list[Border]:
-    """Those at decisions that play can reach."""
-    policy, found = host_policy(game, cutoffs.policy, "thresholds"), []
-    with jax.enable_x64(True):
-        values = jax.device_get(counterfactual_values(in_float64(game), policy))
-    for (player, history), table in cutoffs.table.groupby(["player", "history"], sort=False):
-        point = next(x for x in points(game.shape, player) if x.history == history)
-        deck = deck_of(game, player)[point.hands]
-        met, ahead = _facing(game, policy, player, point)
-        for below, above in itertools.pairwise(table.itertuples()):
-            lows, highs = np.cumsum(deck) - deck - _ON_EDGE, np.cumsum(deck) + _ON_EDGE
-            hands = np.flatnonzero((lows <= below.high) & (below.high <= highs) & (met > 0))
-            if len(hands):
-                rows = point.rows[hands][:, [point.actions.index(x.action) for x in (below, above)]]
-                worth = (values[player][rows] / met[hands, None]).mean(0)
-                place = (player, int(point.infosets[hands[0]]), below.high, tuple(rows[0].tolist()))
-                found.append(Border(*place, tuple(worth.tolist()), float(ahead[hands].mean())))
+class Prospects(NamedTuple):
+    """The hands at one decision. Both arrays are NaN for a hand that the other never meets here.
+
+    Attributes:
+        worth: `[hand, action]`, given that the hand gets here.
+        ahead: by hand, as in `Cutoff`.
+    """
+
+    worth: np.ndarray
+    ahead: np.ndarray
+
+
+def cutoffs_explained(game: Game, policy: Sequence[Any]) -> list[Cutoff]:
+    """The cut-offs of a game with many hands, at the decisions that play can reach."""
+    tables, found = host_policy(game, policy, "thresholds"), []
+    for player, point, stretches, _ in play_by_stretches(game, tables):
+        edges = edges_of(game, player)
+        lows, highs = edges[point.hands] - _ON_EDGE, edges[point.hands + 1] + _ON_EDGE
+        worth, ahead = prospects(game, tables, player, point)
+        for lower, upper in itertools.pairwise(stretches):
+            below, above, at = lower.only_action, upper.only_action, lower.high
+            if below is None or above is None or below == above or lower.is_rare or upper.is_rare:
+                continue
+            touches = (lows <= at) & (at <= highs) & ~np.isnan(worth[:, 0])
+            if touches.any():
+                means = worth[touches].mean(0)
+                figures = (float(means[below]), float(means[above]), float(ahead[touches].mean()))
+                found.append(Cutoff(player, point, at, below, above, *figures))
     return found
 
 
-def _facing(
-    game: Game, policy: list[np.ndarray], player: int, point: Point
-) -> tuple[np.ndarray, np.ndarray]:
-    """By hand: how likely chance and the other player are to lead here, and to be behind."""
-    shape = game.shape
-    if not isinstance(shape, RanksShape):
-        playout, tree = Playout(game, policy), shape.tree
-        nodes = np.flatnonzero(tree.player == player)
-        met = np.bincount(tree.infoset[nodes], playout.reach(tree.mover != player)[nodes])
-        return met[point.infosets], np.full(len(point.hands), np.nan)
+def prospects(game: Game, policy: list[np.ndarray], player: int, point: Point) -> Prospects:
+    with jax.enable_x64(True):
+        values = np.asarray(counterfactual_values(in_float64(game), policy)[player])
+        sums = heads_up_sums(game)
+    if sums is None:
+        met, ahead = (
+            _met_in_the_tree(game, policy, player, point),
+            np.full(len(point.hands), np.nan),
+        )
+    else:
+        met, ahead = _met_heads_up(sums, policy, player, point)
+    # A counterfactual value is weighted by how often chance and the other player lead here.
+    return Prospects(values[point.rows] / np.where(met > 0, met, np.nan)[:, None], ahead)
 
-    # Ranks need no history tree, which for thousands of them could not be made.
-    public, other = shape.public.tree, 1 - player
-    own, theirs = deck_of(game, player), deck_of(game, other)
-    same = 1 - 1 / (shape.rules.deck.copies or np.inf)  # of a rank, once a card of it is dealt
-    deals = 1 - (1 - same) * own @ theirs
-    node = np.flatnonzero(public.player == player)[point.infosets[0] // len(point.hands)]
-    arriving = theirs.copy()
-    for step in (n for n in public.path(node) if public.mover[n] == other):
-        before = points(shape, other)[public.infoset[public.parent[step]]]
-        action = step - public.first_child[public.parent[step]]
-        arriving[before.hands] *= policy[other][before.rows[:, action]]
-    possible = arriving.sum() - (1 - same) * arriving
-    weaker = np.cumsum(arriving) - arriving + same * arriving / 2
-    ahead = weaker / np.where(possible > 0, possible, np.nan)
-    return (own * possible / deals)[point.hands], ahead[point.hands]
+
+def _met_in_the_tree(game: Game, policy: list[np.ndarray], player: int, point: Point) -> np.ndarray:
+    """By hand: how likely chance and the other player are to lead here."""
+    tree = game.shape.tree
+    nodes = np.flatnonzero(tree.player == player)
+    by_others = Playout(game, policy).reach(tree.mover != player)
+    return np.bincount(tree.infoset[nodes], by_others[nodes])[point.infosets]
+
+
+def _met_heads_up(
+    sums: Any, policy: list[np.ndarray], player: int, point: Point
+) -> tuple[np.ndarray, np.ndarray]:
+    """The same without the history tree, and by hand the belief that the other is weaker."""
+    own, theirs = sums.decks[player], sums.decks[1 - player]
+    blocked = 1 - sums.left_of_own_rank
+    arriving = sums.arriving(policy, 1 - player, sums.node_of(player, point))
+    possible = arriving.sum() - blocked * arriving
+    weaker = np.cumsum(arriving) - arriving
+    tied = sums.left_of_own_rank * arriving
+    ahead = (weaker + tied / 2) / np.where(possible > 0, possible, np.nan)
+    all_deals = 1 - blocked * own @ theirs
+    return (own * possible / all_deals)[point.hands], ahead[point.hands]

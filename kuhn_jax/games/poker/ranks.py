@@ -14,8 +14,10 @@ from kuhn_jax.core.game import Game
 from kuhn_jax.core.indexing import take, total
 from kuhn_jax.core.operators import ByHands, Kernels, Kinds, Matrices, PayoffOperator, Ranks
 from kuhn_jax.core.shape import Numbers
+from kuhn_jax.games.narrators.ranks import RanksNarrator
 from kuhn_jax.games.poker.amounts import Stakes
 from kuhn_jax.games.poker.betting import Betting, Lines
+from kuhn_jax.games.poker.heads_up import HeadsUp
 from kuhn_jax.games.poker.shape import PokerShape, unless_lost
 
 OWN_AXES = {"weights": 1, "blinds": 1, "ranges": 2}
@@ -135,6 +137,20 @@ class RanksShape(PokerShape):
     @property
     def metrics(self) -> Mapping[str, Any]:
         return {"bluff_frequency": "bluff_frequency", **super().metrics}
+
+    def narrator(self, numbers: Numbers) -> RanksNarrator:
+        return RanksNarrator(self, numbers)
+
+    @property
+    def ranks_its_hands(self) -> bool:
+        return self.lines.betting.board_cards == 0
+
+    @property
+    def has_cutoffs(self) -> bool:
+        return self.players == 2 and self.rounds == 1
+
+    def heads_up_sums(self, numbers: Numbers) -> HeadsUp | None:
+        return HeadsUp(self, numbers) if self.players == 2 and self.ranks_its_hands else None
 
     def stakes(self, numbers: Numbers) -> Stakes:
         return stakes_of(self.lines.betting, self.rules.sizes, numbers)

@@ -4,40 +4,82 @@ from typing import Any
 
 import numpy as np
 
-from kuhn_jax.analysis.explain import words
-from kuhn_jax.analysis.explain.rationality import Reasons
+from kuhn_jax.analysis.explain.bluffs import Bluff
+from kuhn_jax.analysis.explain.coaching import advice, bluffing_moves
+from kuhn_jax.analysis.explain.rationality import Reasons, examine
+from kuhn_jax.analysis.explain.words import narrator_of
 from kuhn_jax.analysis.playout import Playout
-from kuhn_jax.core.exact_numbers import free_tree, in_float64
-from kuhn_jax.games.poker.shape import PokerShape
-from kuhn_jax.games.public import HandsShape
+from kuhn_jax.core.exact_numbers import free_tree
+from kuhn_jax.core.game import Game
 from kuhn_jax.page.assembly import rounded
 
 
-def histories(playout: Playout, reasons: list[Reasons]) -> dict[str, Any]:
+def histories(game: Game, policy: list[np.ndarray], bluffs: list[Bluff]) -> dict[str, Any]:
     """Lists are by node, breadth first, so the numbers of `children` give the whole structure."""
-    game, tree, shape = playout.game, playout.tree, playout.game.shape
-    count, pots = len(tree.parent), None
-    moves = np.array(["", *map(shape.move_name, range(1, count))], object)
-    if isinstance(shape, PokerShape):
-        numbers, lines = in_float64(game).numbers, shape.line_at(np.arange(count))
-        moves = np.where(tree.mover >= 0, np.array(shape.move_texts(numbers), object)[lines], moves)
-        pots = rounded(shape.pots(numbers)[lines])
-    beliefs, states = np.zeros(count), np.full(count, "", object)
-    for player, own in enumerate(reasons):
-        beliefs[own.nodes], states[own.nodes] = own.belief, playout.hidden_states(own.nodes, player)
-    names, named = np.unique(np.stack([moves, states]), return_inverse=True)
+    playout, narrator, tree = Playout(game, policy), narrator_of(game), game.shape.tree
+    reasons, count = examine(playout), len(tree.parent)
+    names, moves = np.unique(["", *map(narrator.move, range(1, count))], return_inverse=True)
+    beliefs = np.zeros(count)
+    for own in reasons:
+        beliefs[own.nodes] = own.belief
+    pots = narrator.pots()
     return {
         "names": names.tolist(),
-        **dict(zip(("move", "state"), named.reshape(2, -1).tolist())),
+        "move": moves.tolist(),
         "children": tree.children.tolist(),
         "player": tree.player.tolist(),
         "infoset": tree.infoset.tolist(),
-        "locked": np.flatnonzero(free_tree(game).player != tree.player).tolist(),
         "probability": rounded(playout.probabilities),
         "belief": rounded(beliefs),
-        "values": rounded(playout.values.T.round(12), 9),
-        "pot": pots,
-        "infosets": [list(labels.infosets) for labels in words.spoken_labels(game)],
-        "onPath": [own.on_path.tolist() for own in reasons],
-        "hands": isinstance(shape, HandsShape),
+        "values": rounded(playout.values.T, digits=9),
+        "pot": None if pots is None else rounded(pots),
+        "locked": np.flatnonzero(free_tree(game).player != tree.player).tolist(),
+        "bluffs": np.flatnonzero(bluffing_moves(playout)).tolist(),
+        "infosets": [_infosets(playout, player, own) for player, own in enumerate(reasons)],
+        "featured": _featured(playout, reasons, bluffs),
+        "deal": _deal(game) if narrator.has_public_moves else None,
     }
+
+
+def _infosets(playout: Playout, player: int, reasons: Reasons) -> list[dict[str, Any]]:
+    narrator = narrator_of(playout.game)
+    counts = [len(actions) for actions in narrator.labels[player].actions]
+    costs = np.split(advice(playout, player, is_equilibrium=True).cost, np.cumsum(counts))
+    return [
+        {
+            "situation": narrator.situation(player, infoset),
+            "onPath": bool(reasons.on_path[infoset]),
+            "costs": rounded(costs[infoset]),
+        }
+        for infoset in range(len(counts))
+    ]
+
+
+def _deal(game: Game) -> dict[str, Any]:
+    """The names of the hands, and for each of the tree's first nodes the hand that it deals."""
+    narrator, dealt = narrator_of(game), [-1]
+    for player, level in enumerate(game.shape.tree.levels[1 : game.players + 1]):
+        dealt += [narrator.dealt_hands(node)[player] for node in range(level.start, level.stop)]
+    hands = range(max(dealt) + 1)
+    return {
+        "hand": dealt,
+        "faces": [narrator.face(hand) for hand in hands],
+        "names": [narrator.hand(hand) for hand in hands],
+    }
+
+
+def _featured(playout: Playout, reasons: list[Reasons], bluffs: list[Bluff]) -> dict[str, int]:
+    """The infoset to show first: a hard choice, and if possible one that faces a bluff."""
+
+    def interest(player: int) -> np.ndarray:
+        """By infoset: how often play gets there, times how mixed it is there."""
+        reach = reasons[player].reach
+        infosets = playout.game.shape.labels[player].row_infosets
+        purity = np.bincount(infosets, playout.policy[player] ** 2, len(reach))
+        return reach * (1.001 - purity)
+
+    if bluffs:
+        player, replies = 1 - bluffs[0].player, bluffs[0].reply.infosets
+        return {"player": player, "infoset": int(replies[interest(player)[replies].argmax()])}
+    player = max(range(len(reasons)), key=lambda player: interest(player).max(initial=-1))
+    return {"player": player, "infoset": int(interest(player).argmax())}

@@ -1,62 +1,150 @@
 """Strategies as the page draws them: by decision, hand and action."""
 
+import itertools
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from kuhn_jax.analysis.explain import words
-from kuhn_jax.core.game import Game
-from kuhn_jax.core.points import RARE, Point, own_reach, points
+from kuhn_jax.analysis.explain.deck import is_told_on_a_scale
+from kuhn_jax.analysis.explain.stretches import FEW_HANDS, DecisionPlay, Stretch, play_by_stretches
+from kuhn_jax.analysis.explain.words import narrator_of
+from kuhn_jax.core.game import Game, locks
+from kuhn_jax.core.labels import Labels
+from kuhn_jax.core.points import Point, points
+from kuhn_jax.display.numbers import amount, percent
+from kuhn_jax.display.text import capitalized
 
 _FIXED_LOOKS = {"fold": 0, "check": 1, "call": 2}
-_LOOKS = 8  # styles.css has a colour and a pattern for each
+_LOOKS = (3, 4, 5, 6, 7, 0, 1, 2)  # base.css has a colour and a pattern for each.
+_MOST_STRETCHES = 8
+_SHOWN = 5e-3
+
+
+class Decision(NamedTuple):
+    player: int
+    point: Point
+
+    @property
+    def key(self) -> tuple[int, int]:
+        return self.player, int(self.point.infosets[0])
 
 
 def looks(actions: Sequence[str]) -> list[int]:
     """Poker's passive actions always look the same, and the others take the next looks in turn."""
     fixed = [_FIXED_LOOKS.get(action.lower()) for action in actions]
-    free = [k % _LOOKS for k in range(3, 3 + _LOOKS) if k % _LOOKS not in fixed]
-    others = np.cumsum([look is None for look in fixed]) - 1
-    return [free[k % len(free)] if look is None else look for look, k in zip(fixed, others)]
+    free = itertools.cycle(look for look in _LOOKS if look not in fixed)
+    return [next(free) if look is None else look for look in fixed]
 
 
-def decisions(game: Game) -> list[tuple[int, Point]]:
-    """In the order of play."""
-    found = [(p, point) for p in range(game.players) for point in points(game.shape, p)]
-    has_history = all(labels.history for labels in game.shape.labels)
-    return sorted(found, key=lambda x: len(x[1].title.split())) if has_history else found
+def decisions(game: Game) -> list[Decision]:
+    """In the order of play, where the labels tell it."""
+    found = [
+        Decision(player, point)
+        for player in range(game.players)
+        for point in points(game.shape, player)
+    ]
+    if all(labels.history for labels in game.shape.labels):
+        found.sort(key=lambda decision: len(decision.point.title.split()))
+    return found
+
+
+def title_of(game: Game, decision: Decision, with_amounts: bool = True) -> str:
+    """ "Player 0, facing a bet, after a check"."""
+    narrator = narrator_of(game)
+    moment = narrator.moment(*decision.key, with_amounts=with_amounts)
+    return f"{capitalized(narrator.players[decision.player])}, {moment}"
 
 
 def layout(game: Game, with_amounts: bool = True) -> list[dict[str, Any]]:
-    """The names at each decision."""
-    labels, found = words.spoken_labels(game) if with_amounts else game.shape.labels, []
-    for player, point in decisions(game):
-        line = words.line_of(game, labels[player], point)
-        place = f"after {line}" if line else "opens"
+    """The names at each decision. Amounts are left out where a slider changes them."""
+    narrator, labels, found = narrator_of(game), _labels(game, with_amounts), []
+    for decision in decisions(game):
+        player, point = decision
+        lock = locks(game)[player]
+        is_locked = [] if lock is None else np.asarray(lock)[point.rows[:, 0]] >= 0
         found.append(
             {
-                "title": f"Player {player} {place}"
-                if labels[player].history
-                else f"Player {player}: {line}",
-                "hands": [game.shape.hand_name(hand) for hand in point.hands],
+                "title": title_of(game, decision, with_amounts),
+                "hands": [narrator.face(hand) for hand in point.hands],
+                "locked": np.flatnonzero(is_locked).tolist(),
                 "actions": labels[player].actions[point.infosets[0]],
                 "looks": looks(point.actions),
+                "ends": _ends(game, point),
             }
         )
     return found
 
 
+def _labels(game: Game, with_amounts: bool) -> tuple[Labels, ...]:
+    return narrator_of(game).labels if with_amounts else game.shape.labels
+
+
+def _ends(game: Game, point: Point) -> list[str] | None:
+    """The names of both ends of the line on which many hands are drawn."""
+    if len(point.hands) <= FEW_HANDS:
+        return None
+    narrator = narrator_of(game)
+    if is_told_on_a_scale(game) or narrator.deals_numbers:
+        return ["0, the weakest", "1, the strongest"]
+    return [narrator.face(point.hands[0]), narrator.face(point.hands[-1])]
+
+
 def tables(
-    game: Game, policy: Sequence[Any], only: Sequence[tuple[int, Point]] = ()
-) -> list[list[list[int] | None]]:
-    """`[decision, hand, action]` in thousandths; None for a hand that its own play keeps away."""
-    arrays = [np.asarray(own, np.float64) for own in policy]
-    reach = [own_reach(game.shape, player, own) for player, own in enumerate(arrays)]
+    game: Game, policy: Sequence[Any], only: Sequence[Decision] = (), with_amounts: bool = True
+) -> list[dict[str, Any]]:
+    """The play at each decision.
+
+    `mixes` is `[hand, action]` in thousandths, with None for a hand that its own play keeps away.
+    Where the hands are many, `stretches` says the same in words.
+    """
+    plays = {
+        Decision(play.player, play.point).key: play for play in play_by_stretches(game, policy)
+    }
+    labels = _labels(game, with_amounts)
     found = []
-    for player, point in only or decisions(game):
-        mixes = np.rint(1000 * arrays[player][point.rows]).astype(int).tolist()
-        found.append(
-            [x if r >= RARE else None for x, r in zip(mixes, reach[player][point.infosets])]
-        )
+    for decision in only or decisions(game):
+        player, point = decision
+        play = plays[decision.key]
+        mixes = np.rint(1000 * np.asarray(policy[player])[point.rows]).astype(int).tolist()
+        for stretch in play.stretches:
+            if stretch.is_rare:
+                is_inside = (stretch.first <= point.hands) & (point.hands <= stretch.last)
+                for place in np.flatnonzero(is_inside):
+                    mixes[place] = None
+        table: dict[str, Any] = {"mixes": mixes}
+        if len(point.hands) > FEW_HANDS:
+            table["stretches"] = _in_words(game, play, labels[player].actions[point.infosets[0]])
+        found.append(table)
     return found
+
+
+def _in_words(game: Game, play: DecisionPlay, actions: Sequence[str]) -> list[str]:
+    if len(play.stretches) > _MOST_STRETCHES:
+        return ["The play changes too often from hand to hand to be listed."]
+    return [f"{_hands(game, stretch)}: {_mix(stretch, actions)}" for stretch in play.stretches]
+
+
+def _hands(game: Game, stretch: Stretch) -> str:
+    narrator = narrator_of(game)
+    names = narrator.hands(stretch.first, stretch.last)
+    if not is_told_on_a_scale(game):
+        return capitalized(names)
+    span = f"{place_text(stretch.low)} to {place_text(stretch.high)}"
+    return span if narrator.deals_numbers else f"{span} ({names})"
+
+
+def _mix(stretch: Stretch, actions: Sequence[str]) -> str:
+    if stretch.is_rare:
+        return "never gets here"
+    locked = " (locked)" if stretch.is_locked else ""
+    if stretch.only_action is not None:
+        return actions[stretch.only_action] + locked
+    shares = zip(actions, stretch.mix)
+    told = [f"{action} {percent(share, trim=True)}" for action, share in shares if share > _SHOWN]
+    return ", ".join(told) + locked
+
+
+def place_text(place: float) -> str:
+    """A place on the scale from 0 to 1."""
+    return amount(round(place, 3))

@@ -18,8 +18,9 @@ from kuhn_jax.page.assembly import rounded
 from kuhn_jax.page.lesson import strategies
 from kuhn_jax.solvers import dcfr
 
-_STOPS = {1: 45, 2: 12, 3: 6}  # on each slider, by how many there are
-_NUMBERS, _WORK = 600_000, 3e8
+_STOPS = {1: 45, 2: 12, 3: 6}  # How many stops each slider has, by the number of sliders.
+_STORED_NUMBERS = 600_000
+_TOTAL_WORK = 3e8  # `Shape.work`, summed over all stops and iterations.
 
 
 class Slider(NamedTuple):
@@ -39,17 +40,13 @@ class Variants(NamedTuple):
 
 
 def vary(game: Game, build: Callable[..., Game], sliders: Mapping[str, Slider]) -> Variants:
-    """`build(**parameters)` across the sliders. The stop nearest a start is moved onto it."""
+    """`build(**parameters)` across the sliders."""
     if len(sliders) not in _STOPS:
         raise InputError(f"a page has at most {len(_STOPS)} sliders, not {len(sliders)}")
-    affordable = (_NUMBERS / max(game.shape.rows, 1)) ** (1 / len(sliders))
-    count, stops, start = int(np.clip(affordable, 3, _STOPS[len(sliders)])), {}, []
-    for name, (low, high, own) in sliders.items():
-        stops[name] = np.linspace(low, high, count).round(12)
-        start.append(0 if own is None else int(abs(stops[name] - own).argmin()))
-        if own is not None and low <= own <= high and own not in stops[name]:
-            start[-1] = int(np.clip(start[-1], 1, count - 2))
-            stops[name][start[-1]] = own
+    affordable = (_STORED_NUMBERS / max(game.shape.rows, 1)) ** (1 / len(sliders))
+    count = int(np.clip(affordable, 3, _STOPS[len(sliders)]))
+    stops = {name: _stops(slider, count) for name, slider in sliders.items()}
+    start = [_nearest(stops[name], slider.start) for name, slider in sliders.items()]
     games = []
     for given in _grid(stops):
         games.append(build(**given))
@@ -62,18 +59,30 @@ def vary(game: Game, build: Callable[..., Game], sliders: Mapping[str, Slider]) 
     return Variants(stops, start, games)
 
 
-def followed(game: Game, variants: Variants) -> dict[str, Any]:
+def _stops(slider: Slider, count: int) -> np.ndarray:
+    """Even steps, of which an inner one is moved onto the page's own value if none is there."""
+    stops = np.linspace(slider.low, slider.high, count).round(12)
+    if slider.start is not None and slider.low < slider.start < slider.high:
+        stops[np.clip(_nearest(stops, slider.start), 1, count - 2)] = slider.start
+    return stops
+
+
+def _nearest(stops: np.ndarray, value: float | None) -> int:
+    return 0 if value is None else int(abs(stops - value).argmin())
+
+
+def solved_stops(game: Game, variants: Variants) -> dict[str, Any]:
     """The strategy and the value at each stop. The page's own game keeps its equilibrium."""
     batch = jax.tree.map(lambda *numbers: np.stack(numbers), *variants.games)
-    iterations = int(np.clip(_WORK / (len(variants.games) * game.shape.work), 1000, 20_000))
+    iterations = int(np.clip(_TOTAL_WORK / (len(variants.games) * game.shape.work), 1000, 20_000))
     solved = jax.device_get(solve(batch, dcfr(), iterations))
     stops = []
-    for k, (variant, given) in enumerate(zip(variants.games, _grid(variants.stops))):
+    for stop, (variant, given) in enumerate(zip(variants.games, _grid(variants.stops))):
         if all(map(np.array_equal, jax.tree.leaves(variant), jax.tree.leaves(game))):
             policy: Sequence[Any] = central(game).policy
         else:
             try:
-                policy = _made_accurate(variant, [table[k] for table in solved.policy])
+                policy = _made_accurate(variant, [table[stop] for table in solved.policy])
             except NoEquilibriumError as error:
                 place = f"at the slider's stop {_describe(given)}, which --vary can leave out"
                 raise NoEquilibriumError(f"{place}, {error}") from None
@@ -82,11 +91,11 @@ def followed(game: Game, variants: Variants) -> dict[str, Any]:
             {
                 "value": rounded(accuracy.values[0]),
                 "exploitability": rounded(accuracy.exploitability, 2),
-                "tables": strategies.tables(game, policy),
+                "tables": strategies.tables(variant, policy, with_amounts=False),
             }
         )
     return {
-        "sliders": [{"name": k, "stops": rounded(x)} for k, x in variants.stops.items()],
+        "sliders": [{"name": name, "stops": rounded(own)} for name, own in variants.stops.items()],
         "start": variants.start,
         "layout": strategies.layout(game, with_amounts=False),
         "stops": stops,

@@ -17,6 +17,7 @@ from kuhn_jax.core.operators import Terminals
 from kuhn_jax.core.shape import Numbers, Shape
 from kuhn_jax.core.tree import MAX_HISTORIES, TERMINAL, TooLargeError
 from kuhn_jax.core.treeplex import Treeplex
+from kuhn_jax.games.narrators.poker import HoldemNarrator
 from kuhn_jax.games.poker.amounts import Stakes
 from kuhn_jax.games.poker.betting import Lines
 from kuhn_jax.games.poker.holdem import figures as spot_figures
@@ -173,6 +174,9 @@ class SpotShape(PokerShape):
         if self.lines.public.move_names != other.lines.public.move_names:
             return "the betting trees differ"
         return None
+
+    def narrator(self, numbers: Numbers) -> HoldemNarrator:
+        return HoldemNarrator(self, numbers)
 
     def stakes(self, numbers: Numbers) -> Stakes:
         return spot_stakes(numbers)

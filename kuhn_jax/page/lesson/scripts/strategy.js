@@ -1,68 +1,54 @@
-// Strategies: a bar for each hand, or regions on a line where the hands are many.
+// Strategies: a bar for each hand, or stretches of a line where the hands are many.
 // Mixes are in thousandths. Each action has a pattern as well as a colour, and is named in words.
 
+import { card } from "cards.js";
 import { html, menu, show, sum } from "dom.js";
-import { percent } from "numbers.js";
 import { mixText, segments, swatch } from "mixes.js";
+import { last } from "words.js";
 
-const FEW_HANDS = 13;
-const ROWS_AT_ONCE = 18;
+const ROWS_AT_ONCE = 20;
+const ROWS_OF_A_LINE = 3;
 
-function bars({ hands, actions, looks }, mixes) {
-  return mixes.map((mix, k) =>
-    html(
+function bars({ hands, actions, looks, locked }, { mixes }) {
+  return mixes.map((mix, hand) => {
+    const play = mix ? mixText(actions, mix) : "never gets here";
+    return html(
       "div",
       { class: "hand" },
-      html("b", {}, hands[k]),
+      hands[hand] ? card(hands[hand]) : html("span"),
       html("div", { class: "bar" }, mix && segments(looks, mix)),
-      html("small", {}, mix ? mixText(actions, mix) : "never gets here"),
-    ),
-  );
+      html("small", {}, play, locked.includes(hand) && html("b", {}, " (locked)")),
+    );
+  });
 }
 
-function regionsText({ hands, actions }, mixes) {
-  const runs = [];
-  mixes.forEach((mix, k) => {
-    const used = mix && actions.filter((_, action) => mix[action] > 5);
-    const what = used ? used.join(" or ") : "never here";
-    if (runs.at(-1)?.what !== what) runs.push({ what, from: hands[k] });
-    runs.at(-1).to = hands[k];
-  });
-  if (runs.length > 8) return `${runs.length} regions`;
-  return runs
-    .map(({ what, from, to }) => `${from === to ? from : `${from}–${to}`} ${what}`)
-    .join(" · ");
-}
-
-function line(decision, mixes) {
-  const layers = decision.looks.map((look, action) => {
-    const corners = mixes.flatMap((mix, k) => {
-      const top = `${100 - (mix ? sum(mix.slice(action)) / 10 : 0)}%`;
-      return [k, k + 1].map((edge) => `${(100 * edge) / mixes.length}% ${top}`);
+/** Each action is a layer as high as it and the later actions together, so the last lies in front. */
+function line({ looks, ends }, { mixes, stretches }) {
+  const layers = looks.map((look, action) => {
+    const corners = mixes.flatMap((mix, hand) => {
+      const height = mix ? sum(mix.slice(action)) / 10 : 0;
+      return [hand, hand + 1].map((edge) => `${(100 * edge) / mixes.length}% ${100 - height}%`);
     });
-    return html("div", {
-      class: `look-${look}`,
-      style: `clip-path:polygon(0 100%,${corners},100% 100%)`,
-    });
+    const style = `clip-path:polygon(0 100%,${corners.join(",")},100% 100%)`;
+    return html("div", { class: `look-${look}`, style });
   });
-  const ends = [`${decision.hands[0]}, weakest`, `strongest, ${decision.hands.at(-1)}`];
+  const endNames = ends.map((end) => html("small", {}, end));
+  const items = stretches.map((stretch) => html("li", {}, stretch));
   return [
     html("div", { class: "line" }, layers),
-    html(
-      "div",
-      { class: "ends" },
-      ends.map((end) => html("small", {}, end)),
-    ),
-    html("small", {}, regionsText(decision, mixes)),
+    html("div", { class: "ends" }, endNames),
+    html("ul", { class: "stretches" }, items),
   ];
 }
 
-/** One decision, with a column for each of `columns`: a caption and the hands' mixes. */
+/** One decision, with a column for each of `columns`: a `caption` and the `play` there. */
 export function decisionView(decision, columns) {
-  const draw = decision.hands.length > FEW_HANDS ? line : bars;
-  const key = decision.actions.map((name, k) => html("span", {}, swatch(decision.looks[k]), name));
-  const column = ([caption, mixes]) =>
-    html("div", {}, caption && html("i", {}, caption), draw(decision, mixes));
+  const draw = decision.ends ? line : bars;
+  const key = decision.actions.map((name, action) =>
+    html("span", {}, swatch(decision.looks[action]), name),
+  );
+  const column = ({ caption, play }) =>
+    html("div", {}, caption && html("i", {}, caption), draw(decision, play));
   return html(
     "div",
     { class: "decision" },
@@ -72,34 +58,51 @@ export function decisionView(decision, columns) {
   );
 }
 
-/** All decisions, a screenful at a time. `draw` takes columns: a caption and whole tables. */
-export function strategyView(layout) {
-  const pages = [];
-  let rows = Infinity;
-  layout.forEach(({ hands }, k) => {
-    const own = hands.length > FEW_HANDS ? 3 : Math.max(hands.length, 2);
-    rows += own;
-    if (rows > ROWS_AT_ONCE) {
+/** The numbers of the decisions, a screenful to a list. */
+function screenfuls(layout) {
+  const pages = [[]];
+  let rowsUsed = 0;
+  layout.forEach(({ hands, ends }, decision) => {
+    const rows = ends ? ROWS_OF_A_LINE : Math.max(hands.length, 2);
+    if (rowsUsed + rows > ROWS_AT_ONCE) {
       pages.push([]);
-      rows = own;
+      rowsUsed = 0;
     }
-    pages.at(-1).push(k);
+    rowsUsed += rows;
+    last(pages).push(decision);
   });
-  const cards = html("div", { class: "decisions" });
-  let [page, shown] = [0, []];
+  return pages;
+}
+
+/** All decisions, a screenful at a time. `draw` takes columns: a `caption` and whole `tables`. */
+export function strategyView(layout) {
+  const pages = screenfuls(layout);
+  const decisions = html("div", { class: "decisions" });
+  let page = 0;
+  let shown = [];
+
   function draw(columns) {
     shown = columns;
-    const at = (k) => columns.map(([caption, tables]) => [caption, tables[k]]);
-    show(
-      cards,
-      pages[page].map((k) => decisionView(layout[k], at(k))),
-    );
+    const view = (decision) =>
+      decisionView(
+        layout[decision],
+        columns.map(({ caption, tables }) => ({ caption, play: tables[decision] })),
+      );
+    show(decisions, pages[page].map(view));
   }
-  const names = pages.map((own) => `${own[0] + 1}–${own.at(-1) + 1}: ${layout[own[0]].title}, …`);
-  const turn = (k) => {
-    page = k;
+
+  function turnTo(chosen) {
+    page = chosen;
     draw(shown);
-  };
-  const chooser = pages.length > 1 && menu(`Decisions, of ${layout.length}`, names, 0, turn);
-  return { node: html("div", {}, chooser, cards), draw };
+  }
+
+  const names = pages.map((own) => `${own[0] + 1}–${last(own) + 1}: ${layout[own[0]].title}, …`);
+  const chooser = pages.length > 1 && menu(`Decisions, of ${layout.length}`, names, 0, turnTo);
+  return { node: html("div", {}, chooser, decisions), draw };
+}
+
+export function wholeStrategyView(view, { layout, shown }) {
+  const strategy = strategyView(layout);
+  strategy.draw([{ tables: shown }]);
+  show(view, strategy.node);
 }

@@ -4,39 +4,42 @@ import { chart } from "chart.js";
 import { html, show, slider, status } from "dom.js";
 import { amount, errorSize, signed } from "numbers.js";
 import { strategyView } from "strategy.js";
+import { capitalized } from "words.js";
 
-export function variantsView(view, { variants, unit }) {
+export function variantsView(view, { variants, unit, onePlay, players }) {
   const { sliders, stops, start, layout } = variants;
-  const [said, curve, strategy] = [status(), html("div"), strategyView(layout)];
+  const said = status();
+  const curve = html("div");
+  const strategy = strategyView(layout);
   const places = [...start];
-  const stopAt = (own) =>
-    stops[own.reduce((index, k, axis) => index * sliders[axis].stops.length + k, 0)];
+
+  /** The solved game with one slider at `place`, and the others where they are. */
+  function stopAt(moved, place) {
+    let index = 0;
+    sliders.forEach((own, axis) => {
+      index = index * own.stops.length + (axis === moved ? place : places[axis]);
+    });
+    return stops[index];
+  }
 
   function move(axis, place) {
     places[axis] = place;
-    const { value, exploitability, tables } = stopAt(places);
-    show(
-      said,
-      `Player 0's value is ${signed(value)} ${unit} a hand, with exploitability ${errorSize(exploitability)}.`,
-    );
+    const { value, exploitability, tables } = stopAt(axis, place);
+    const worth = `${capitalized(players[0])}'s value is ${signed(value)} ${unit} a ${onePlay}`;
+    show(said, `${worth}, with exploitability ${errorSize(exploitability)}.`);
     const { name, stops: xs } = sliders[axis];
-    const ys = xs.map((_, k) => stopAt(places.with(axis, k)).value);
-    show(curve, chart({ xs, ys, mark: place, xLabel: name, yLabel: `player 0's ${unit} a hand` }));
-    strategy.draw([["", tables]]);
+    const ys = xs.map((_, other) => stopAt(axis, other).value);
+    const yLabel = `${players[0]}'s ${unit} a ${onePlay}`;
+    show(curve, chart({ xs, ys, mark: place, xLabel: name, yLabel }));
+    strategy.draw([{ tables }]);
   }
-  const controls = sliders.map((x, axis) =>
-    slider(x.name, x.stops.map((x) => amount(x)), (k) => move(axis, k)),
-  );
-  show(
-    view,
-    html(
-      "div",
-      { class: "controls sticks" },
-      controls.map((x) => x.node),
-    ),
-    said,
-    curve,
-    strategy.node,
-  );
+
+  const controls = sliders.map((own, axis) => {
+    const texts = own.stops.map((stop) => amount(stop, 4, 0));
+    return slider(own.name, texts, (place) => move(axis, place));
+  });
+  const nodes = controls.map((control) => control.node);
+  show(view, html("div", { class: "controls sticks" }, nodes), said, curve, strategy.node);
+  // The first slider is set last, so that the chart starts along it.
   for (let axis = controls.length - 1; axis >= 0; axis--) controls[axis].set(start[axis]);
 }

@@ -1,0 +1,1 @@
+"""Words for the built-in games: each one's rules, and names for its hands and its decisions."""
