@@ -119,6 +119,13 @@ def outcomes(rules, game, policy, history=(), reach=1.0):
     ]
 
 
+@jax.jit
+def figures_of_even_play(game):
+    """Each player's value, and then NashConv."""
+    policy = kj.uniform_policy(game)
+    return jax.numpy.append(kj.expected_value(game, policy), kj.nash_conv(game, policy))
+
+
 def kuhn_family(alpha):
     """Kuhn's equilibria, for alpha from 0 to 1/3."""
     aggressive = [[alpha, 0, 3 * alpha, 0, alpha + 1 / 3, 1], [1 / 3, 0, 1, 0, 1 / 3, 1]]

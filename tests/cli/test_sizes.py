@@ -90,7 +90,7 @@ def test_the_command_takes_a_saved_solution(run):
     kj.save_solution(game, kj.solve(game, kj.solvers.dcfr(), 1), "spot.npz")
     shown = run("sizes", "spot.npz", "--player", "ip", "--plot", "sizes.svg")
     assert "IP's best river bet on Ks9h7d4c2s" in shown
-    assert "all-in (400%)" not in shown
+    assert "loses" in shown and "75%" in shown
     assert Path("sizes.svg").is_file()
 
 

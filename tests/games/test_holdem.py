@@ -89,10 +89,16 @@ def test_larger_spots(changes, combos, equity, value, error):
 
 @pytest.mark.usefixtures("x64")
 @pytest.mark.parametrize(
-    "changes", [{"rake": 0.05, "rake_cap": 14}, {"board": "Kd9s6h3s", "stack": 150, "raises": 0}]
+    "changes",
+    [
+        {"rake": 0.05, "rake_cap": 14},
+        pytest.param({"board": "Kd9s6h3s", "stack": 150, "raises": 0}, marks=pytest.mark.slow),
+    ],
 )
 def test_card_removal_agrees_with_the_history_tree(changes):
-    policy = random_policy(game := spot(**changes), 0)
+    # These few combos share one card or both with each other, tie, and have different weights.
+    game = spot(oop_range="AsAh,AsKs,AcQc,8s7s:0.5", ip_range="AsQs,AsAh,KsKh:0.3", **changes)
+    policy = random_policy(game, 0)
     walked = kj.explain(game, policy)
     assert kj.expected_value(game, policy)[0] == pytest.approx(walked.value, abs=1e-10)
     node = kj.spot_report(game, policy).node("bet_1")

@@ -8,6 +8,8 @@ import pytest
 
 import kuhn_jax as kj
 from kuhn_jax.games import holdem
+from kuhn_jax.games.poker.holdem.cards import read_cards
+from kuhn_jax.games.poker.holdem.nodes import read_decision
 from tests.helpers import random_policy
 
 # IP holds 6 combos of JJ, 12 of KQ, 3 of 99 and 4 of 87s, which has missed its draws.
@@ -117,9 +119,9 @@ def test_the_rest_of_the_range_keeps_to_its_usual_play(river, action):
         np.testing.assert_allclose(node.strategy[sets, 2], before[:, 2], atol=1e-6)
 
 
-def test_the_frequency_holds_after_a_solve_although_earlier_moves_were_free(river):
+def test_the_frequency_holds_whatever_a_solver_makes_of_the_earlier_moves(river):
     locked = kj.lock(river, {"oop": {"range: check bet": {"fold": 0.7}}})
-    policy = kj.solve(locked, kj.solvers.dcfr(), 200).policy
+    policy = random_policy(river, 3)
     assert share_of_the_range(locked_at(locked, "check bet", policy))[0] == pytest.approx(0.7)
 
 
@@ -132,23 +134,35 @@ def test_the_frequency_holds_on_every_river_after_an_earlier_lock(turn):
         assert share_of_the_range(node) == pytest.approx([0.5, 0.5])
 
 
-def test_before_the_river_the_weakest_hands_are_those_with_the_least_equity(turn):
+def test_before_the_river_the_weakest_hands_are_those_with_the_least_equity():
     # JJ is ahead of 87s, but against this range it has fewer outs than the draw with two spades.
     spot = holdem(**TURN | {"oop_range": "AA,AK", "ip_range": "JJ,8s7s"}, raises=0)
     node = locked_at(kj.lock(spot, {"ip": {"range: bet": {"fold": 6 / 7}}}), "bet")
     assert mix_of(node, "8s7s") == pytest.approx([0, 1], abs=1e-6)
 
 
-def test_a_frequency_batches_and_differentiates():
-    spot = holdem("Ks9h7d4c2s", "KK,33", "QQ,88", 100, 100, {"oop": [1], "ip": []})
+def test_a_frequency_batches_and_differentiates(river):
+    def rows(fold):
+        read = {"ip": {"range: bet": {"fold": fold, "raise": 0.06}}}
+        return kj.lock(river, read).numbers["lock_1"]
 
-    def value(fold):
-        return kj.game_value(kj.lock(spot, {"ip": {"range: bet": {"fold": fold}}}))
+    lower, upper = rows(np.array([0.59, 0.61]))
+    traced, slopes = jax.jit(lambda fold: jax.jvp(rows, (fold,), (1.0,)))(0.6)
+    np.testing.assert_allclose(traced, rows(0.6), atol=1e-5)
+    np.testing.assert_allclose(slopes, (upper - lower) / 0.02, atol=1e-4)
+    assert slopes.max() == pytest.approx(25 / 12, rel=1e-4)  # Only the 12 combos of KQ change.
 
-    # Every hand bets. Two thirds are bluffs, which win 100 or lose 100; the nuts win 100 or 200.
-    expected = [2 / 3 * (200 * fold - 100) + (200 - 100 * fold) / 3 for fold in (0.6, 0.8)]
-    np.testing.assert_allclose(value(np.array([0.6, 0.8])), expected, rtol=1e-5)
-    assert jax.grad(value)(0.7) == pytest.approx(100, rel=1e-4)
+
+def test_a_read_on_a_flop_is_the_same_on_turns_that_differ_only_by_suit():
+    flop = holdem("Ks7s2s", "AA,KQs", "QQ,JTs,87s", 100, 200, {"turn": 1, "flop": [], "river": []})
+    locked = kj.lock(flop, {"ip": {"range: check check * bet": {"fold": 0.45, "call": 0.55}}})
+    line = read_decision(flop, "check check 3h bet").line
+    hearts, diamonds = (
+        flop.shape.rows_at(locked.numbers["lock_1"], line, read_cards(card))[:, 0]
+        for card in ("9h", "9d")
+    )
+    np.testing.assert_allclose(np.sort(hearts), np.sort(diamonds), atol=1e-12)
+    assert hearts.mean() == pytest.approx(0.45)
 
 
 def test_a_read_in_a_file(river):

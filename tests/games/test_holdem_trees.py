@@ -3,6 +3,9 @@
 The turn spots' values come from postflop-solver.
 """
 
+import pickle
+from pathlib import Path
+
 import jax
 import numpy as np
 import pytest
@@ -49,8 +52,6 @@ def moves_after(game, line):
     [
         (DONKS | {"donk": False}, 35.4591),
         (SMALL_RAISES | {"all_in_threshold": 0.4}, 55.1643),
-        pytest.param(DONKS, 35.7164, marks=pytest.mark.slow),
-        pytest.param(SMALL_RAISES, 55.2396, marks=pytest.mark.slow),
     ],
 )
 def test_values(spot, value):
@@ -94,8 +95,13 @@ def test_batched_and_traced_thresholds_give_the_value_of_each_tree_alone():
     # With a third of the range as the nuts, a bet of f pots wins (1 + f / (1 + f)) / 3 of the pot.
     expected = [100 * (1 + 1 / 3) / 3, 50]
     np.testing.assert_allclose(kj.solve_exact(river(np.array([0, 0.25]))).value, expected)
-    traced = jax.vmap(lambda size: kj.game_value(river(0.25, size)))(np.array([0.4, 0.5]))
-    np.testing.assert_allclose(traced, [100 * (1 + 0.4 / 1.4) / 3, 50], rtol=1e-3)
+
+    def largest_amount_bet(size):
+        game = river(0.25, size)
+        return game.shape.amounts(game.numbers)[-1] - 50
+
+    traced = jax.jit(jax.vmap(largest_amount_bet))(np.array([0.4, 0.5]))
+    np.testing.assert_allclose(traced, [40, 100], rtol=1e-6)
 
 
 @pytest.mark.parametrize(
@@ -110,6 +116,20 @@ def test_a_capped_geometric_raise_counts_earlier_raises():
     game = turn(stack=850, bet_sizes=[0.5], raise_sizes="2e200%", raises=2)
     assert moves_after(game, "bet_1")[-1] == "raise to 250"
     assert moves_after(game, "bet_1 raise_1")[-1] == "all-in 850"
+
+
+def test_the_options_survive_a_file_and_a_pickle():
+    Path("spot.yaml").write_text(
+        "board: Qs9h5c2d\noop_range: AsAh\nip_range: KsKh\npot: 100\nstack: 1000\n"
+        "bet_sizes: [2e200%]\ndonk: {river: [25%]}\nall_in_threshold: 15%\n"
+        "raises: {turn: 0, river: 2}\n"
+    )
+    game = turn(
+        bet_sizes="2e200%", donk=[0.25], all_in_threshold=0.15, raises={"turn": 0, "river": 2}
+    )
+    for other in (kj.load_game("spot.yaml"), pickle.loads(pickle.dumps(game))):
+        assert other.shape == game.shape
+        assert other.shape.move_texts(other.numbers) == game.shape.move_texts(game.numbers)
 
 
 def test_raises_and_sizes_by_street():

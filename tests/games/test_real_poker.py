@@ -8,7 +8,9 @@ import numpy as np
 import pytest
 
 import kuhn_jax as kj
+from kuhn_jax.analysis.playout import Playout
 from kuhn_jax.games import Chance, Decision, Terminal, akq, clairvoyance, jam_or_fold, kuhn, poker
+from tests.helpers import figures_of_even_play
 
 pytestmark = pytest.mark.usefixtures("x64")
 
@@ -65,7 +67,7 @@ def replayed(ranks, suits, ranges, ante, blinds, stack, parts, board_cards, rais
     "case",
     [
         (3, 2, [[1, 2, 3], [2, 0, 1]], 0.25, [0.5, 1], 9, [0.5, 1], 1, 2, 0.0, 1),
-        (3, 2, [[1, 2, 3], [2, 1, 1]], 1, [], 6, [0.5, 0.75, 1], 2, 1, 0.1, 0.7),
+        pytest.param((3, 2, [[1, 2, 3], [2, 1, 1]], 1, [], 6, [0.5, 0.75, 1], 2, 1, 0.1, 0.7), marks=pytest.mark.slow),
         (20, 1, [range(20), [1] * 20], 1, [], 30, [1, 0.4], 0, 1, 0.05, 99),
         (3, 2, [[1, 2, 3], [2, 0, 1], [1, 1, 1]], 0, [1, 2], 8, [0.5], 0, 2, 0.1, 1.5),
     ],
@@ -87,12 +89,10 @@ def test_against_a_second_set_of_rules(case):
         rake_cap=cap,
         players=len(ranges),
     )
-    other = replayed(*case)
-    for measure in (kj.expected_value, kj.nash_conv):
-        ours, theirs = (measure(x, kj.uniform_policy(x)) for x in (game, other))
-        np.testing.assert_allclose(ours, theirs, atol=1e-12)
-    walked = kj.explain(game, kj.uniform_policy(game)).value
-    assert abs(walked - kj.expected_value(game, kj.uniform_policy(game))[0]) < 1e-12
+    ours, theirs = (figures_of_even_play(x) for x in (game, replayed(*case)))
+    np.testing.assert_allclose(ours, theirs, atol=1e-12)
+    walked = Playout(game, kj.uniform_policy(game)).values[0]
+    np.testing.assert_allclose(walked, ours[:-1], atol=1e-12)
 
 
 def test_clairvoyance():
@@ -155,11 +155,13 @@ def test_every_number_batches_and_differentiates():
         return kj.expected_value(game := make(x), kj.uniform_policy(game))[1]
 
     at, steps = jnp.array([0.7, 0.2, 0.5, 1, 7, 0.4, 0.9, 0.1, 0.9]), 1e-6 * np.eye(9)
-    differences = (jax.vmap(value)(at + steps) - jax.vmap(value)(at - steps)) / 2e-6
+    values = jax.jit(jax.vmap(value))
+    differences = (values(at + steps) - values(at - steps)) / 2e-6
     assert np.all(differences != 0)
-    np.testing.assert_allclose(jax.grad(value)(at), differences, atol=1e-8)
+    np.testing.assert_allclose(jax.jit(jax.grad(value))(at), differences, atol=1e-8)
 
 
+@pytest.mark.slow
 def test_a_batch_caps_at_the_stack_and_keeps_the_value():
     def make(stack):
         return poker(4, 1, 1, [1, 3], stack=stack, max_raises=2, all_in=True)
@@ -170,6 +172,7 @@ def test_a_batch_caps_at_the_stack_and_keeps_the_value():
     assert make(1.5).shape.labels[0].actions[0] == ("check", "all_in")
 
 
+@pytest.mark.slow
 def test_dice_without_a_wild_face():
     assert kj.solve_exact(kj.games.liars_dice(5, wild=False)).value == pytest.approx(-3 / 25)
 

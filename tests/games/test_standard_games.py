@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 import kuhn_jax as kj
+from tests.helpers import figures_of_even_play
 
 pytestmark = pytest.mark.usefixtures("x64")
 SHIPS = "battleship(board_width={},board_height={},ship_sizes={},ship_values={},num_shots={},{})"
@@ -33,9 +34,9 @@ ONCE = "allow_repeated_shots=False"
 )
 def test_sizes_and_nash_conv_are_openspiels(ours, theirs):
     def facts(game):
-        tree, even = game.shape.tree, kj.uniform_policy(game)
+        tree = game.shape.tree
         sizes = [len(tree.parent), len(tree.terminals), *map(len, tree.actions), game.shape.rows]
-        return [*sizes, kj.nash_conv(game, even), *kj.expected_value(game, even)]
+        return [*sizes, *figures_of_even_play(game)]
 
     game = kj.load_game(ours)
     np.testing.assert_allclose(facts(game), facts(kj.load_game(f"openspiel:{theirs}")), atol=1e-12)

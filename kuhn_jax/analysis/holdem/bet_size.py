@@ -11,7 +11,6 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
@@ -268,7 +267,7 @@ def _ev_and_slope(variant: Game, policy: Any, size: Array, player: int) -> tuple
     def ev(size: Array) -> Array:
         return expected_value(at_size(variant, size), policy)[player]
 
-    return jax.jvp(ev, (size,), (jnp.ones_like(size),))
+    return jax.value_and_grad(ev)(size)
 
 
 def _most_promising_size(trials: list[Trial]) -> float | None:

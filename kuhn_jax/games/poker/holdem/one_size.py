@@ -13,7 +13,7 @@ from kuhn_jax.core.shape import LOCK
 from kuhn_jax.games.poker.betting import SHOVE, Betting, Menu, Size, lines_of
 from kuhn_jax.games.poker.holdem.nodes import SpotNode, spell_node
 from kuhn_jax.games.poker.holdem.shape import spot_shape, spot_stakes
-from kuhn_jax.games.poker.holdem.spot import MAX_LINES
+from kuhn_jax.games.poker.holdem.spot import MAX_LINES, check_spot_size
 from kuhn_jax.games.poker.sizes import POT
 
 
@@ -30,7 +30,9 @@ def with_one_size(game: Game, player: int, street: int, sizes: Sequence[float]) 
     every_size = joined([own_sizes, np.array(sizes)[:, None]])
     lines = lines_of(betting, spot_stakes(numbers | {"bet_sizes": every_size}), MAX_LINES)
     numbers["bet_sizes"] = every_size[0]
-    changed = make_game(spot_shape(dataclasses.replace(shape.rules, lines=lines)), **numbers)
+    new_shape = spot_shape(dataclasses.replace(shape.rules, lines=lines))
+    check_spot_size(new_shape.nodes)
+    changed = make_game(new_shape, **numbers)
 
     for owner, lock in enumerate(locks(game)):
         if lock is not None:

@@ -1,26 +1,25 @@
 """Heads-up no-limit hold'em, from the flop, the turn or the river on."""
 
-import re
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any
 
-import jax.numpy as jnp
 import numpy as np
 from jax.typing import ArrayLike
 
 from kuhn_jax.core import checks
-from kuhn_jax.core.checks import ArgumentError, joined
-from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.game import Game, make_game
 from kuhn_jax.core.registry import FREE_FORM, ONE_OWN_AXIS, Vector
 from kuhn_jax.core.tree import TooLargeError
 from kuhn_jax.games.poker.betting import lines_of
-from kuhn_jax.games.poker.holdem import cards
-from kuhn_jax.games.poker.holdem.card_removal import Facing
-from kuhn_jax.games.poker.holdem.cards import COMBOS
+from kuhn_jax.games.poker.holdem.boards_and_ranges import (
+    check_ranges,
+    live_on_some_board,
+    on_every_board,
+    read_boards,
+    read_range,
+)
 from kuhn_jax.games.poker.holdem.figures import SEATS
 from kuhn_jax.games.poker.holdem.node_rows import MOST_CARDS, Nodes
-from kuhn_jax.games.poker.holdem.range_text import range_weights
 from kuhn_jax.games.poker.holdem.shape import SpotRules, spot_shape, spot_stakes
 from kuhn_jax.games.poker.holdem.tree_options import (
     read_tree_options,
@@ -33,6 +32,7 @@ from kuhn_jax.games.poker.shape import with_rake
 MAX_LINES = 10_000
 MAX_HANDS_TIMES_NODES = 30_000_000  # on a turn or a river
 MAX_FLOP_ROWS = 4_000_000_000
+_VECTORS = ("board", "bet_sizes", "raise_sizes", "oop_weights", "ip_weights")
 
 Text = Annotated[str | Sequence[Any] | Mapping[str, Any], FREE_FORM]
 BetSizes = Annotated[Vector | str | Mapping[str, Any], FREE_FORM]
@@ -96,34 +96,35 @@ def holdem(
     >>> round(float(kj.solve(spot, kj.solvers.dcfr()).value), 2)
     50.0
     """
-    boards = _boards(board)
-    on_board = (boards[..., None] == np.arange(52)).any(-2)
-    live = ~on_board[..., COMBOS].any(-1)
+    boards = read_boards(board)
+    streets = streets_from(boards.shape[-1])
+    keeps_blocked = checks.flag("keep_blocked", keep_blocked)
+    can_come = np.ones(52, bool) if keeps_blocked else ~on_every_board(boards)
+
     numbers = {
         "pot": checks.real("pot", pot, above=0),
         "stack": checks.real("stack", stack, above=0),
     }
-    numbers, held = with_rake(numbers, rake, rake_cap), []
-    keeps = checks.flag("keep_blocked", keep_blocked)
+    numbers = with_rake(numbers, rake, rake_cap)
+    held = []
     for seat, given in zip(SEATS, (oop_range, ip_range)):
-        weights, named = _range(f"{seat}_range", given)
-        held.append(np.flatnonzero(named & (keeps | live.reshape(-1, len(COMBOS)).any(0))))
-        numbers[f"{seat}_weights"] = weights[..., held[-1]]
+        own = read_range(f"{seat}_range", given)
+        has_rows = own.is_named if keeps_blocked else own.is_named & live_on_some_board(boards)
+        held.append(np.flatnonzero(has_rows))
+        numbers[f"{seat}_weights"] = own.weights[..., has_rows]
 
-    streets = streets_from(boards.shape[-1])
     options = read_tree_options(streets, bet_sizes, raise_sizes, raises, all_in, donk)
     numbers |= {"bet_sizes": options.bet_sizes, "raise_sizes": options.raise_sizes}
     numbers |= threshold_numbers(all_in_threshold)
     numbers |= {"dead_money": numbers["pot"] / 2, "board": boards.astype(float)}
-    checks.broadcastable(numbers, {k: 1 for k in numbers if re.search("board|sizes|weights", k)})
-    _check_ranges(boards, live, held, [numbers[f"{seat}_weights"] for seat in SEATS])
+    checks.broadcastable(numbers, dict.fromkeys(_VECTORS, 1))
+    check_ranges(boards, held, [numbers[f"{seat}_weights"] for seat in SEATS])
 
     lines = lines_of(options.betting, spot_stakes(numbers), MAX_LINES)
-    can_come = (keeps | ~on_board.reshape(-1, 52).all(0)) & (len(streets) > 1)
-    listed = tuple(tuple(own.tolist()) for own in held)
-    rules = SpotRules(lines, listed, tuple(np.flatnonzero(can_come).tolist()), "rake" in numbers)
-    shape = spot_shape(rules)
-    _check_size(shape.nodes)
+    deck = tuple(np.flatnonzero(can_come).tolist()) if len(streets) > 1 else ()
+    combos = tuple(tuple(own.tolist()) for own in held)
+    shape = spot_shape(SpotRules(lines, combos, deck, raked="rake" in numbers))
+    check_spot_size(shape.nodes)
     return make_game(shape, **numbers)
 
 
@@ -133,77 +134,7 @@ holdem.in_sweeps = {"keep_blocked": True}  # type: ignore[attr-defined]
 holdem.check_typed = check_typed_sizes  # type: ignore[attr-defined]
 
 
-def _boards(given: Any) -> np.ndarray:
-    """`[*batch, card]`. A list of single cards is one board."""
-    texts = np.array(given, object)
-    if not texts.size or not all(isinstance(text, str) for text in texts.flat):
-        raise ArgumentError(f'board must be text such as "AhTd7c4d2s", not {given!r}', "board")
-    try:
-        boards = list(map(cards.read_cards, texts.flat))
-    except InputError as error:
-        raise ArgumentError(f"board: {error}", "board") from None
-    if texts.ndim == 1 and {*map(len, boards)} == {1}:
-        return _boards(" ".join(texts))
-    for text, board in zip(texts.flat, boards):
-        if len(board) not in (3, 4, 5):
-            cause = "give a flop (3 cards), a turn (4) or a river (5)"
-            raise ArgumentError(f"board: {text!r} has {len(board)} cards; {cause}", "board")
-    if len({*map(len, boards)}) > 1:
-        raise ArgumentError("board: a batch must be all flops, all turns or all rivers", "board")
-    return np.reshape(boards, (*texts.shape, -1))
-
-
-def _range(name: str, given: Any) -> tuple[Any, np.ndarray]:
-    """The weights `[*batch, 1326]`, and which combos may have any."""
-    try:
-        if isinstance(given, Mapping):
-            weights: Any = np.zeros(len(COMBOS))
-            named = weights > 0
-            for text, scale in given.items():
-                own, scale = range_weights(text), checks.real(str(text), scale, at_least=0)
-                xp: Any = jnp if checks.is_traced((weights, scale)) else np
-                weights, named = (
-                    xp.where(own > 0, scale[..., None] * own, weights),
-                    named | (own > 0),
-                )
-            return weights, named
-        if isinstance(given, str | int):
-            weights = range_weights(str(given))
-        elif isinstance(given, list | tuple) and any(isinstance(x, str | list) for x in given):
-            weights = joined([_range(name, x)[0] for x in given] or [np.zeros(0)], 0, new=True)
-        else:
-            weights = checks.real("its weights", given, at_least=0)
-        if weights.shape[-1:] != (len(COMBOS),):
-            raise InputError(f"give text, or weights for 1,326 combos, not shape {weights.shape}")
-    except InputError as error:
-        raise ArgumentError(f"{name}: {str(error).removeprefix(name + ': ')}", name) from None
-    if checks.is_traced(weights):
-        return weights, np.ones(len(COMBOS), bool)
-    return weights, weights.reshape(-1, len(COMBOS)).any(0)
-
-
-def _check_ranges(
-    boards: np.ndarray, live: np.ndarray, held: list[np.ndarray], weights: list[Any]
-) -> None:
-    has = [live[..., own] & (checks.is_traced(x) or x > 0) for own, x in zip(held, weights)]
-    batch = np.broadcast_shapes(*(x.shape[:-1] for x in has))
-    has = [np.broadcast_to(x, (*batch, x.shape[-1])) for x in has]
-
-    def refuse(wrong: np.ndarray, name: str, cause: str) -> None:
-        if wrong.any():
-            board = np.broadcast_to(boards, (*batch, boards.shape[-1]))[wrong][0]
-            shown = "".join(cards.CARD_NAMES[card] for card in board)
-            raise ArgumentError(cause.format(shown), name)
-
-    for seat, own in zip(SEATS, has):
-        cause = f"{seat}_range is empty: no combo with a weight is left on the board {{}}"
-        refuse(~own.any(-1), f"{seat}_range", cause)
-    meets = Facing(*held).compatible(has[1].T.astype(float)).T
-    cause = "the ranges have no compatible pair on the board {}: all their combos share a card"
-    refuse(~(has[0] & (meets > 0)).any(-1), "ip_range", cause)
-
-
-def _check_size(nodes: Nodes) -> None:
+def check_spot_size(nodes: Nodes) -> None:
     """Whether a solve fits into this machine's memory is checked when it starts."""
     if nodes.last_street == MOST_CARDS:
         rows = nodes.rows(0) + nodes.rows(1)

@@ -13,7 +13,17 @@ pytestmark = pytest.mark.usefixtures("x64")
 JACK = {0: {"J": {"bet": 0.8}}}
 
 
-@pytest.mark.parametrize("name", kj.solvers.REGISTRY)
+def slow(*values):
+    return pytest.param(*values, marks=pytest.mark.slow)
+
+
+# The usual tests take one solver of each kind that applies a lock in its own way.
+ONE_OF_EACH_KIND = ("cfr_plus", "mccfr", "mmd", "optimistic_mirror_descent")
+
+
+@pytest.mark.parametrize(
+    "name", [name if name in ONE_OF_EACH_KIND else slow(name) for name in kj.solvers.REGISTRY]
+)
 def test_every_solver_respects_a_lock(name):
     solver = kj.solvers.mmd(1e-3) if name == "mmd" else kj.solvers.REGISTRY[name]()
     locked = kj.lock(kuhn(), {0: {"J": {"bet": 0.8}, "J: check bet": "fold"}})
@@ -24,7 +34,7 @@ def test_every_solver_respects_a_lock(name):
     assert abs(solution.value + 19 / 90) <= solution.nash_conv + 1e-12
 
 
-@pytest.mark.parametrize(("seed", "players"), [(1, 2), (4, 2), (7, 2), (3, 3)])
+@pytest.mark.parametrize(("seed", "players"), [(1, 2), slow(4, 2), slow(7, 2), slow(3, 3)])
 def test_a_lock_is_a_chance_move(seed, players):
     rules = random_rules(seed, players)
     policy = random_policy(game := kj.games.from_rules(rules, players), seed)
