@@ -1,12 +1,9 @@
 """Battleship on a small board (Farina, Ling, Fang and Sandholm, 2019)."""
 
 import functools
-import itertools
 import math
 from collections.abc import Sequence
-from typing import Any
 
-import jax.numpy as jnp
 import numpy as np
 from jax.typing import ArrayLike
 
@@ -14,10 +11,12 @@ from kuhn_jax.core import checks
 from kuhn_jax.core.game import Game, make_game
 from kuhn_jax.core.registry import Vector
 from kuhn_jax.core.tree import check_size
-from kuhn_jax.games.levels import LevelBuilder
+from kuhn_jax.games.levels import LevelBuilder, TalliedTree
 from kuhn_jax.games.narrators.tallied import BattleshipNarrator
 
 MAX_SIDE = 7
+_RESULTS = ("miss", "hit", "sunk")
+_MISS, _HIT, _SUNK = range(len(_RESULTS))
 
 
 def battleship(
@@ -45,32 +44,41 @@ def battleship(
     Returns:
         A game in the units of `ship_values`, batched over those and `loss_multiplier`.
     """
-    width, height = (checks.count(*x, 1, MAX_SIDE) for x in (("width", width), ("height", height)))
+    width = checks.count("width", width, 1, MAX_SIDE)
+    height = checks.count("height", height, 1, MAX_SIDE)
     listed = ship_sizes if isinstance(ship_sizes, list | tuple | np.ndarray) else [ship_sizes]
     sizes = tuple(checks.count("ship_sizes", size, 1, max(width, height)) for size in listed)
+    if not sizes:
+        raise checks.ArgumentError("ship_sizes is empty", "ship_sizes")
     repeats = checks.flag("repeated_shots", repeated_shots)
     shots = checks.count("shots", shots, 1, 1000 if repeats else width * height)
     values = checks.real("ship_values", ship_values)
-    if not sizes or values.shape[-1:] not in ((), (1,), (len(sizes),)):
+    if values.shape[-1:] not in ((), (1,), (len(sizes),)):
         message = f"ship_values must hold one number, or one for each of the {len(sizes)} ships"
-        raise checks.ArgumentError(message if sizes else "ship_sizes is empty", "ship_values")
+        raise checks.ArgumentError(message, "ship_values")
     loss = checks.real("loss_multiplier", loss_multiplier)
     checks.broadcastable({"ship_values": values, "loss_multiplier": loss}, {"ship_values": 1})
 
-    shape, chance, sunk = _tree(width, height, sizes, shots, repeats)
-    lost = (sunk * values.reshape(*values.shape[:-1], 1, 1, -1)).sum(-1)
-    xp: Any = jnp if checks.is_traced((values, loss)) else np
-    return make_game(shape, chance=chance, payoffs=xp.flip(lost, -1) - loss[..., None, None] * lost)
+    tree = _tree(width, height, sizes, shots, repeats)
+    lost = (tree.tallies * values.reshape(*values.shape[:-1], 1, 1, -1)).sum(-1)
+    won = checks.numpy_for(values, loss).flip(lost, -1)
+    return make_game(tree.shape, chance=tree.chance, payoffs=won - loss[..., None, None] * lost)
 
 
 def _berths(width: int, height: int, size: int) -> dict[str, int]:
-    """Where a ship can lie, with a bit for each of its cells."""
+    """Where a ship can lie, by name. A set of cells is a number with a bit for each cell."""
+    across, down = (0, 1), (1, 0)
     found = {}
-    for down, row, column in itertools.product(range(1 + (size > 1)), range(height), range(width)):
-        cells = [(row + k * down, column + k * (1 - down)) for k in range(size)]
-        if cells[-1][0] < height and cells[-1][1] < width:
-            name = "-".join(dict.fromkeys(_cell(*cells[end]) for end in (0, -1)))
-            found[name] = sum(1 << r * width + c for r, c in cells)
+    for row_step, column_step in [across, down] if size > 1 else [across]:
+        for row, column in np.ndindex(height, width):
+            cells = [(row + k * row_step, column + k * column_step) for k in range(size)]
+            last_row, last_column = cells[-1]
+            if last_row >= height or last_column >= width:
+                continue
+            name = _cell(row, column)
+            if size > 1:
+                name += f"-{_cell(last_row, last_column)}"
+            found[name] = sum(1 << (r * width + c) for r, c in cells)
     return found
 
 
@@ -78,57 +86,74 @@ def _cell(row: int, column: int) -> str:
     return f"{'abcdefg'[column]}{row + 1}"
 
 
-@functools.lru_cache(maxsize=4)
-def _tree(width: int, height: int, sizes: tuple[int, ...], shots: int, repeats: bool) -> tuple:
-    """Its tallies are `[player, ship]`: whether that ship of theirs was sunk."""
+def _place_ships(
+    builder: LevelBuilder, width: int, height: int, sizes: tuple[int, ...], shots: int
+) -> np.ndarray:
+    """Let the players place their ships in turn. Returns their cells as `[node, player, ship]`."""
     berths = [_berths(width, height, size) for size in sizes]
 
     @functools.cache
     def fleets(ship: int, taken: int) -> int:
-        """In how many ways the ships from this one on fit."""
+        """In how many ways the ships from this one on fit beside the cells that are taken."""
         if ship == len(sizes):
             return 1
         count = 0
         for cells in berths[ship].values():
-            count += 0 if cells & taken else fleets(ship + 1, taken | cells)
+            if not cells & taken:
+                count += fleets(ship + 1, taken | cells)
             check_size(count**2)
         return count
 
-    if sum(sizes) > width * height or not fleets(0, 0):
+    if sum(sizes) > width * height or fleets(0, 0) == 0:
         raise checks.ArgumentError("the ships do not fit on the board", "ship_sizes")
-    check_size(
-        fleets(0, 0) ** 2
-        * math.perm(width * height, min(shots, sum(sizes))) ** 2
-        / (width * height)
-    )
-    builder = LevelBuilder("battleship", 2)
-    ships, shot = np.zeros((1, 2, len(sizes)), np.int64), np.zeros((1, 2), np.int64)
-    for (ship, own), player in itertools.product(enumerate(berths), (0, 1)):
-        taken, which = np.unique(ships[:, player].sum(1), return_inverse=True)
-        fits = [
-            [not x & t and fleets(ship + 1, x | t) > 0 for x in own.values()]
-            for t in taken.tolist()
-        ]
-        source, action = builder.move(player, list(own), np.array(fits)[which])
-        ships, shot = ships[source], shot[source]
-        ships[:, player, ship] = np.array(list(own.values()))[action]
+    # No fleet sinks before each of its cells is hit, which gives a least number of plays.
+    first_shots = math.perm(width * height, min(shots, sum(sizes)))
+    check_size(fleets(0, 0) ** 2 * first_shots**2 / (width * height))
 
-    cells = list(itertools.starmap(_cell, np.ndindex(height, width)))
+    def leaves_room(ship: int, cells: int, taken: int) -> bool:
+        return not cells & taken and fleets(ship + 1, cells | taken) > 0
+
+    ships = np.zeros((1, 2, len(sizes)), np.int64)
+    for ship, own in enumerate(berths):
+        for player in (0, 1):
+            layouts, layout_of = np.unique(ships[:, player].sum(axis=1), return_inverse=True)
+            legal = [
+                [leaves_room(ship, cells, taken) for cells in own.values()]
+                for taken in layouts.tolist()
+            ]
+            source, berth = builder.move(player, list(own), np.array(legal)[layout_of])
+            ships = ships[source]
+            ships[:, player, ship] = np.array(list(own.values()))[berth]
+    return ships
+
+
+@functools.lru_cache(maxsize=4)
+def _tree(
+    width: int, height: int, sizes: tuple[int, ...], shots: int, repeats: bool
+) -> TalliedTree:
+    """Its tallies are `[terminal, player, ship]`: whether that ship of theirs was sunk."""
+    builder = LevelBuilder("battleship", 2)
+    ships = _place_ships(builder, width, height, sizes, shots)
+    shot_at = np.zeros((len(ships), 2), np.int64)  # the cells that each player has tried
+    cells = [_cell(row, column) for row, column in np.ndindex(height, width)]
     for turn in range(2 * shots):
         player, other = turn % 2, 1 - turn % 2
-        untried = shot[:, player, None] >> np.arange(len(cells)) & 1 == 0
-        source, action = builder.move(player, cells, repeats | untried)
-        ships, shot = ships[source], shot[source]
-        shot[:, player] |= 1 << action
-        sunk = ships & ~shot[:, ::-1, None] == 0
-        struck = ships[:, other] >> action[:, None] & 1
-        result = (struck * (1 + sunk[:, other])).max(1)
-        going = builder.end(sunk, sunk[:, other].all(1) | (turn == 2 * shots - 1))
-        if not len(going):
+        is_untried = (shot_at[:, player, None] & (1 << np.arange(len(cells)))) == 0
+        source, target = builder.move(player, cells, True if repeats else is_untried)
+        ships, shot_at = ships[source], shot_at[source]
+        shot_at[:, player] |= 1 << target
+
+        is_sunk = (ships & ~shot_at[:, ::-1, None]) == 0
+        is_struck = (ships[:, other] & (1 << target[:, None])) > 0
+        sinks = (is_struck & is_sunk[:, other]).any(axis=1)
+        result = np.select([sinks, is_struck.any(axis=1)], [_SUNK, _HIT], _MISS)
+        is_over = is_sunk[:, other].all(axis=1) | (turn == 2 * shots - 1)
+        going_on = builder.end(is_sunk, is_over)
+        if len(going_on) == 0:
             break
-        builder.show(player, ("miss", "hit", "sunk"), result[going])
-        builder.show(other, [f"({cell})" for cell in cells], action[going])
-        ships, shot = ships[going], shot[going]
+        builder.show(player, _RESULTS, result[going_on])
+        builder.show(other, [f"({cell})" for cell in cells], target[going_on])
+        ships, shot_at = ships[going_on], shot_at[going_on]
     narrator = functools.partial(
         BattleshipNarrator,
         board=(width, height),

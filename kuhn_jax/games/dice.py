@@ -1,7 +1,7 @@
 """Liar's dice with one die each."""
 
 import functools
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
@@ -41,32 +41,52 @@ def dice_shape(sides: int, wild: bool) -> "DiceShape":
     return DiceShape(sides, wild)
 
 
+class _Bidding(NamedTuple):
+    """The public state. Bids are numbered upward: one die of each face, and then two."""
+
+    player: int  # who is next; after a challenge, who made the bid
+    last_bid: int | None = None
+    is_challenged: bool = False
+
+
 class DiceShape(HandsShape):
-    """A public state is (who is next, the last bid, whether it was challenged)."""
+    """A hand is the face of a player's die."""
 
     def __init__(self, sides: int, wild: bool = True) -> None:
-        self.name, self.key = "liars_dice", ("liars_dice", sides) + (False,) * (not wild)
-        self.sides, self.wild = sides, wild
+        self.name, self.sides, self.wild = "liars_dice", sides, wild
+        # Stored run ids depend on the key, so it names `wild` only where that is not the default.
+        self.key = (self.name, sides) if wild else (self.name, sides, False)
         self.players, self.zero_sum, self.axes = 2, True, {"stake": 0}
         self.hand_names = [str(face + 1) for face in range(sides)]
-        self.public = PublicTree.grow((0, -1, False), self._turn, 2)
+        self.public = PublicTree.grow(_Bidding(player=0), self._turn, 2)
 
-        ends = np.array([self.public.states[node] for node in self.public.tree.terminals])
-        self._sign = np.where(ends[:, 0] == 0, 1.0, -1.0)
-        bid, die = np.arange(2 * sides)[:, None], np.arange(sides)
-        counts = ((die == bid % sides) | (wild & (die == sides - 1))).astype(int)
-        holds = counts[:, :, None] + counts[:, None, :] > bid[..., None] // sides
-        self._bidder_wins = np.where(holds, 1.0, -1.0)  # by bid and both dice
-        self._kinds = Kinds(ends[:, 1], self._bidder_wins)
+        ends = [self.public.states[node] for node in self.public.tree.terminals]
+        self._sign = np.array([1.0 if end.player == 0 else -1.0 for end in ends])
+        self._bidder_wins = self._who_wins()
+        self._kinds = Kinds(np.array([end.last_bid for end in ends]), self._bidder_wins)
 
-    def _turn(self, state: tuple[int, int, bool]) -> Turn:
-        player, last, challenged = state
-        if challenged:
+    def _who_wins(self) -> np.ndarray:
+        """`[bid, first die, second die]`: 1 if the bid holds, and −1 if it is a lie."""
+        extra_dice, face = np.divmod(np.arange(2 * self.sides), self.sides)
+        die = np.arange(self.sides)
+        counts = die == face[:, None]
+        if self.wild:
+            counts |= die == self.sides - 1
+        showing = counts[:, :, None].astype(int) + counts[:, None, :].astype(int)
+        return np.where(showing > extra_dice[:, None, None], 1.0, -1.0)
+
+    def _turn(self, state: _Bidding) -> Turn:
+        if state.is_challenged:
             return Turn(TERMINAL, ())
-        sides = self.hands
-        bids = range(last + 1, 2 * sides)
-        moves = [(f"{b // sides + 1}-{b % sides + 1}", (1 - player, b, False)) for b in bids]
-        return Turn(player, moves + [("liar", (1 - player, last, True))] * (last >= 0))
+        other = 1 - state.player
+        lowest_bid = 0 if state.last_bid is None else state.last_bid + 1
+        moves = []
+        for bid in range(lowest_bid, 2 * self.sides):
+            extra_dice, face = divmod(bid, self.sides)
+            moves.append((f"{extra_dice + 1}-{face + 1}", _Bidding(other, bid)))
+        if state.last_bid is not None:
+            moves.append(("liar", _Bidding(other, state.last_bid, is_challenged=True)))
+        return Turn(state.player, moves)
 
     def narrator(self, numbers: Numbers) -> DiceNarrator:
         return DiceNarrator(self, numbers, self.wild)
@@ -88,8 +108,10 @@ class DiceShape(HandsShape):
 
     @functools.cached_property
     def _results(self) -> np.ndarray:
-        cards, ending = self.endings
-        won = self._sign[ending] * self._bidder_wins[self._kinds.index[ending], *cards[:, :2].T]
+        """`[terminal history, player]`: 1 for the winner, and −1 for the loser."""
+        dice, ending = self.endings
+        bid = self._kinds.index[ending]
+        won = self._sign[ending] * self._bidder_wins[bid, dice[:, 0], dice[:, 1]]
         return np.stack([won, -won], axis=1)
 
     def payoffs(self, numbers: Numbers, terminals: Any) -> Array:

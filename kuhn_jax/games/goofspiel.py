@@ -2,19 +2,18 @@
 
 import functools
 import math
-from typing import Any
 
-import jax.numpy as jnp
 import numpy as np
 
 from kuhn_jax.core import checks
 from kuhn_jax.core.game import Game, make_game
 from kuhn_jax.core.registry import Vector
 from kuhn_jax.core.tree import CHANCE, check_size
-from kuhn_jax.games.levels import LevelBuilder
+from kuhn_jax.games.levels import LevelBuilder, Moved, TalliedTree
 from kuhn_jax.games.narrators.tallied import GoofspielNarrator
 
 _RESULTS = ("lost", "tied", "won")
+_PRIZES = 2  # Their pile comes after the two players' own.
 
 
 def goofspiel(
@@ -44,54 +43,76 @@ def goofspiel(
     348
     """
     cards = checks.count("cards", cards, 2, 13)
+    checks.one_of("bids", bids, ("hidden", "open"))
     checks.one_of("order", order, ("descending", "ascending", "random"))
-    check_size(math.factorial(cards) ** (3 if order == "random" else 2))
+    checks.one_of("scoring", scoring, ("win", "points"))
+    shuffles = 3 if order == "random" else 2
+    check_size(math.factorial(cards) ** shuffles)
     worth = np.arange(1.0, cards + 1) if prizes is None else checks.real("prizes", prizes)
     if worth.shape[-1:] != (cards,):
-        raise checks.ArgumentError(
-            f"prizes must hold {cards} numbers, not shape {worth.shape}", "prizes"
-        )
-    shape, chance, takers = _tree(cards, checks.one_of("bids", bids, ("hidden", "open")), order)
-    xp: Any = jnp if checks.is_traced(worth) else np
-    lead = (takers * worth[..., None, :]).sum(-1)
-    won = lead / 2
-    if checks.one_of("scoring", scoring, ("win", "points")) == "win":
-        won = xp.sign(lead) * (abs(lead) > 1e-6 * abs(worth).max(-1, keepdims=True))
-    return make_game(shape, chance=chance, payoffs=xp.stack([won, -won], -1))
+        message = f"prizes must hold {cards} numbers, not shape {worth.shape}"
+        raise checks.ArgumentError(message, "prizes")
+
+    tree, xp = _tree(cards, bids, order), checks.numpy_for(worth)
+    lead = (tree.tallies * worth[..., None, :]).sum(-1)
+    if scoring == "points":
+        won = lead / 2
+    else:
+        is_only_rounding = abs(lead) <= 1e-6 * abs(worth).max(-1, keepdims=True)
+        won = xp.where(is_only_rounding, 0.0, xp.sign(lead))
+    return make_game(tree.shape, chance=tree.chance, payoffs=xp.stack([won, -won], -1))
+
+
+class _Plays:
+    """The state at each frontier node. There are three piles: each player's, and the prizes."""
+
+    def __init__(self, cards: int) -> None:
+        self.unused = np.ones((1, 3, cards), bool)  # `[node, pile, card]`
+        self.latest = np.zeros((1, 3), int)  # the card that last left each pile
+        self.takers = np.zeros((1, cards), np.int8)  # by prize
+
+    def draw(self, pile: int, moved: Moved) -> None:
+        self.unused = self.unused[moved.source]
+        self.latest = self.latest[moved.source]
+        self.takers = self.takers[moved.source]
+        self.unused[np.arange(len(moved.action)), pile, moved.action] = False
+        self.latest[:, pile] = moved.action
+
+    def settle(self) -> np.ndarray:
+        """Award the latest prize. The result is 1 if player 0 takes it, −1 if player 1, or 0."""
+        result = np.sign(self.latest[:, 0] - self.latest[:, 1])
+        self.takers[np.arange(len(result)), self.latest[:, _PRIZES]] = result
+        return result
 
 
 @functools.lru_cache(maxsize=8)
-def _tree(cards: int, bids: str, order: str) -> tuple:
+def _tree(cards: int, bids: str, order: str) -> TalliedTree:
     """Its tallies say who took each prize: 1 for player 0, −1 for player 1, 0 for neither."""
-    builder, names = LevelBuilder("goofspiel", 2), [str(k + 1) for k in range(cards)]
-    unused = np.ones((1, 3, cards), bool)  # each player's cards, and the prizes
-    takers, latest = np.zeros((1, cards), np.int8), np.zeros((1, 3), int)
-
-    def pick(row: int, mover: int) -> None:
-        nonlocal unused, takers, latest
-        source, card = builder.move(mover, names, unused[:, row])
-        unused, takers, latest = unused[source], takers[source], latest[source]
-        unused[np.arange(len(card)), row, card], latest[:, row] = False, card
-
-    for turn in range(cards):
-        if turn == cards - 1:
-            latest = unused.argmax(2)
+    builder, plays = LevelBuilder("goofspiel", 2), _Plays(cards)
+    names = [str(card + 1) for card in range(cards)]
+    for turn in range(cards - 1):
+        if order == "random":
+            plays.draw(_PRIZES, builder.move(CHANCE, names, plays.unused[:, _PRIZES]))
+            for player in (0, 1):
+                builder.show(player, [f"[{name}]" for name in names], plays.latest[:, _PRIZES])
         else:
-            if order == "random":
-                pick(2, CHANCE)
-                for player in (0, 1):
-                    builder.show(player, [f"[{name}]" for name in names], latest[:, 2])
-            else:
-                latest[:, 2] = turn if order == "ascending" else cards - 1 - turn
-                unused[:, 2, latest[0, 2]] = False
-            pick(0, 0)
-            pick(1, 1)
-        result = np.sign(latest[:, 0] - latest[:, 1])
-        takers[np.arange(len(result)), latest[:, 2]] = result
-        for player in (0, 1) * (turn < cards - 2):
+            prize = turn if order == "ascending" else cards - 1 - turn
+            plays.latest[:, _PRIZES] = prize
+            plays.unused[:, _PRIZES, prize] = False
+        for player in (0, 1):
+            plays.draw(player, builder.move(player, names, plays.unused[:, player]))
+        result = plays.settle()
+        if turn == cards - 2:
+            break  # No decision follows, so nobody needs to be told.
+        for player, own_result in enumerate((result, -result)):
             if bids == "open":
-                builder.show(player, [f"against {name}" for name in names], latest[:, 1 - player])
+                other_bid = plays.latest[:, 1 - player]
+                builder.show(player, [f"against {name}" for name in names], other_bid)
             else:
-                builder.show(player, _RESULTS, 1 + result * (1 - 2 * player))
-    builder.end(takers)
+                builder.show(player, _RESULTS, 1 + own_result)
+
+    # One card is left in each pile.
+    plays.latest = plays.unused.argmax(axis=2)
+    plays.settle()
+    builder.end(plays.takers)
     return builder.build(functools.partial(GoofspielNarrator, bids=bids, order=order))

@@ -1,8 +1,9 @@
 """Building a history tree one level at a time, with arrays in place of a walk."""
 
 import functools
+import itertools
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,79 +13,127 @@ from kuhn_jax.core.tree import CHANCE, TERMINAL, HistoryTree, check_size
 from kuhn_jax.games.trees import TreeShape
 
 
-class LevelBuilder:
-    """The *frontier* is the nodes of the deepest level at which play goes on.
+class Moved(NamedTuple):
+    """For each new node: its parent's place in the old frontier, and the action."""
 
-    The caller keeps the game's state as arrays by frontier node. `move` and `end` give the index
-    that carries those over to the next frontier.
+    source: np.ndarray
+    action: np.ndarray
+
+
+class TalliedTree(NamedTuple):
+    """A game but for its payoffs, which the factory works out from the tallies."""
+
+    shape: TreeShape
+    chance: np.ndarray  # the probability of each chance edge
+    tallies: np.ndarray  # `[terminal, ...]`
+
+
+class _Level(NamedTuple):
+    """The nodes of one depth, as in `HistoryTree`."""
+
+    parent: np.ndarray
+    player: np.ndarray
+    infoset: np.ndarray
+    outcome: np.ndarray
+
+    @classmethod
+    def below(cls, parent: np.ndarray, outcome: np.ndarray) -> "_Level":
+        """New nodes. Who moves at them is filled in by the next move."""
+        player, infoset = np.zeros((2, len(parent)), np.int32)
+        return cls(parent.astype(np.int32), player, infoset, outcome.astype(np.int32))
+
+
+class LevelBuilder:
+    """Builds a game in which all plays take their moves in the same order.
+
+    The *frontier* is the nodes of the deepest level at which play goes on. The caller keeps the
+    game's state as arrays by frontier node. `move` and `end` give the index that carries those
+    arrays over to the next frontier.
     """
 
     def __init__(self, name: str, players: int) -> None:
         self.name, self.size = name, 1
-        self._levels = [[np.zeros(1, np.int32) for _ in range(4)]]  # `HistoryTree`'s node arrays
-        self._frontier, self._start = np.zeros(1, int), 0
-        self._views = np.zeros((players, 1), int)  # all that each player has seen, in `_texts`
-        self._texts: list[list[str]] = [[""] for _ in range(players)]
-        self._labels: list[tuple[list[str], list[Any]]] = [([], []) for _ in range(players)]
+        self._levels = [_Level.below(np.zeros(1), np.zeros(1))]
+        self._frontier = np.zeros(1, int)  # as places in the last level
+        # A view is all that a player has seen. Each frontier node points to the text of one.
+        self._views = np.zeros((players, 1), int)
+        self._view_texts: list[list[str]] = [[""] for _ in range(players)]
+        self._infosets: list[list[str]] = [[] for _ in range(players)]
+        self._actions: list[list[tuple[str, ...]]] = [[] for _ in range(players)]
         self._outcomes: list[str] = []
         self._chance: list[np.ndarray] = [np.zeros(0)]
         self._tallies: list[np.ndarray] = []
 
-    def move(self, player: int, names: Sequence[str], legal: Any = True) -> tuple[np.ndarray, ...]:
-        """A player, or chance evenly, picks among the `legal[node, action]`; a player remembers it.
-
-        Returns each new node's place in the old frontier, and its action.
-        """
+    def move(self, player: int, names: Sequence[str], legal: Any = True) -> Moved:
+        """A player picks among the `legal[node, action]`, and remembers it. Chance picks evenly."""
         legal = np.broadcast_to(legal, (len(self._frontier), len(names)))
         check_size(self.size + int(legal.sum()), len(self._levels))
-        _, players, infosets, _ = self._levels[-1]
-        players[self._frontier] = player
+        level = self._levels[-1]
+        level.player[self._frontier] = player
         source, action = np.nonzero(legal)
-        outcome = np.zeros(len(action), np.int32)
         if player == CHANCE:
-            self._chance.append(1 / legal.sum(1)[source])
-            outcome += len(self._outcomes) + action
+            self._chance.append(1 / legal.sum(axis=1)[source])
+            outcome = len(self._outcomes) + action
             self._outcomes += names
         else:
-            titles, actions = self._labels[player]
-            views, first, which = np.unique(self._views[player], True, True)
-            infosets[self._frontier] = len(titles) + which
-            titles += [self._texts[player][view] or "start" for view in views.tolist()]
-            menus, kind = np.unique(legal[first], axis=0, return_inverse=True)
-            named = [tuple(x for x, is_legal in zip(names, menu) if is_legal) for menu in menus]
-            actions += [named[k] for k in kind.ravel().tolist()]
+            level.infoset[self._frontier] = self._add_infosets(player, names, legal)
+            outcome = np.zeros(len(action))
 
-        parent = (self._start + self._frontier[source]).astype(np.int32)
-        self._levels.append([parent, np.zeros_like(parent), np.zeros_like(parent), outcome])
-        self._start, self.size = self.size, self.size + len(source)
-        self._frontier, self._views = np.arange(len(source)), self._views[:, source]
+        first_of_level = self.size - len(level.parent)
+        self._levels.append(_Level.below(first_of_level + self._frontier[source], outcome))
+        self.size += len(source)
+        self._frontier = np.arange(len(source))
+        self._views = self._views[:, source]
         if player != CHANCE:
             self.show(player, names, action)
-        return source, action
+        return Moved(source, action)
+
+    def _add_infosets(self, player: int, names: Sequence[str], legal: np.ndarray) -> np.ndarray:
+        """Give the player an infoset for each of their views, and return each frontier node's."""
+        first_new = len(self._infosets[player])
+        views, example, which = np.unique(
+            self._views[player], return_index=True, return_inverse=True
+        )
+        self._infosets[player] += [
+            self._view_texts[player][view] or "start" for view in views.tolist()
+        ]
+        # Many infosets have the same actions, and then share one tuple of names.
+        menus, menu_of = np.unique(legal[example], axis=0, return_inverse=True)
+        named = [tuple(itertools.compress(names, menu)) for menu in menus]
+        self._actions[player] += [named[menu] for menu in menu_of.ravel().tolist()]
+        return first_new + which
 
     def show(self, player: int, words: Sequence[str], which: np.ndarray) -> None:
         """At each frontier node, the player learns one of the words."""
-        seen, self._views[player] = np.unique(self._views[player] * len(words) + which, False, True)
-        pairs = (divmod(key, len(words)) for key in seen.tolist())
-        self._texts[player] = [f"{self._texts[player][k]} {words[w]}".strip() for k, w in pairs]
+        pairs = self._views[player] * len(words) + which
+        distinct_pairs, self._views[player] = np.unique(pairs, return_inverse=True)
+        old_texts, texts = self._view_texts[player], []
+        for pair in distinct_pairs.tolist():
+            view, word = divmod(pair, len(words))
+            texts.append(f"{old_texts[view]} {words[word]}".strip())
+        self._view_texts[player] = texts
 
     def end(self, tallies: np.ndarray, where: Any = True) -> np.ndarray:
-        """End the game `where` it is over. `tallies[node, ...]` are what payoffs are made from."""
+        """End the game `where` it is over, and return the places at which it goes on.
+
+        `tallies[node, ...]` are what the payoffs will be made from.
+        """
         where = np.broadcast_to(where, self._frontier.shape)
-        self._levels[-1][1][self._frontier[where]] = TERMINAL
+        self._levels[-1].player[self._frontier[where]] = TERMINAL
         self._tallies.append(tallies[where])
-        self._frontier, self._views = self._frontier[~where], self._views[:, ~where]
+        self._frontier = self._frontier[~where]
+        self._views = self._views[:, ~where]
         return np.flatnonzero(~where)
 
-    def build(self, narrator: Callable[..., Narrator]) -> tuple[TreeShape, np.ndarray, np.ndarray]:
+    def build(self, narrator: Callable[..., Narrator]) -> TalliedTree:
         """The shape, each chance edge's probability, and each terminal's tallies.
 
         The shape's words come from `narrator(shape, numbers, tallies=tallies)`.
         """
         parent, player, infoset, outcome = map(np.concatenate, zip(*self._levels))
-        counts = tuple(np.array(list(map(len, own)), np.int64) for _, own in self._labels)
+        counts = tuple(np.array(list(map(len, own)), np.int64) for own in self._actions)
         tree = HistoryTree(parent, player, infoset, counts, outcome, tuple(self._outcomes))
-        shape = TreeShape(self.name, tree, [Labels(*own) for own in self._labels])
+        shape = TreeShape(self.name, tree, list(map(Labels, self._infosets, self._actions)))
         tallies = np.concatenate(self._tallies)
         shape.make_narrator = functools.partial(narrator, tallies=tallies)
-        return shape, np.concatenate(self._chance), tallies
+        return TalliedTree(shape, np.concatenate(self._chance), tallies)

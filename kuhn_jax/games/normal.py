@@ -65,6 +65,7 @@ def normal_form(
 
 
 def _tree(counts: Sequence[int]) -> HistoryTree:
+    """The players move in turn, and all of a player's nodes are one infoset."""
     widths = [math.prod(counts[:depth]) for depth in range(len(counts) + 1)]
     check_size(sum(widths))
     player = np.repeat([*range(len(counts)), TERMINAL], widths)
@@ -133,9 +134,7 @@ class MatrixShape(TreeShape):
 
     def scale_in_play(self, numbers: Numbers, plans: Sequence[Blocks], player: int = 0) -> Array:
         (rows,), (columns,) = plans
-        payoffs = numbers["payoffs"]
-        if player == 1:
-            payoffs = numbers.get("column_payoffs", -payoffs)
+        payoffs = _both_matrices(numbers)[player]
         reach = jnp.outer(rows.ravel(), columns.ravel())
         return magnitudes.scale_in_play(jnp.ravel(payoffs), reach.ravel())
 
@@ -143,19 +142,18 @@ class MatrixShape(TreeShape):
         return jnp.zeros(0)
 
     def payoffs(self, numbers: Numbers, terminals: Any) -> Array:
-        rows = numbers["payoffs"]
-        both = jnp.stack([rows, numbers.get("column_payoffs", -rows)], axis=2)
+        both = jnp.stack(_both_matrices(numbers), axis=2)
         return take(both.reshape(-1, 2), terminals)
 
     def payoff_table(self, numbers: Numbers) -> Any:
-        xp = jnp if checks.is_traced(numbers) else np
-        rows = numbers["payoffs"]
-        both = xp.stack([rows, numbers.get("column_payoffs", -rows)], -1)
+        both = checks.numpy_for(numbers).stack(_both_matrices(numbers), -1)
         return both.reshape(*both.shape[:-3], -1, 2)
 
     def _offsets(self, numbers: Numbers) -> Any:
         offsets = magnitudes.matrix_offsets(_matrices(numbers))
-        return offsets * np.array([1, -1], offsets.dtype) if self.zero_sum else offsets
+        if self.zero_sum:  # The one matrix has one offset, and player 1's is its opposite.
+            return offsets * np.array([1, -1], offsets.dtype)
+        return offsets
 
     def centred(self, numbers: Numbers) -> tuple[Numbers, Any]:
         offsets, centred = self._offsets(numbers), dict(numbers)
@@ -165,5 +163,11 @@ class MatrixShape(TreeShape):
         return centred, offsets
 
 
+def _both_matrices(numbers: Numbers) -> list[Any]:
+    """Each player's own payoffs."""
+    return [numbers["payoffs"], numbers.get("column_payoffs", -numbers["payoffs"])]
+
+
 def _matrices(numbers: Numbers) -> list[Any]:
+    """The matrices that the game holds: one if it is zero-sum, and else two."""
     return [numbers[name] for name in _MATRICES if name in numbers]

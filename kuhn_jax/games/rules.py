@@ -8,7 +8,7 @@ from kuhn_jax.core import checks
 from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.game import Game
 from kuhn_jax.core.tree import TooLargeError
-from kuhn_jax.games.trees import MAX_PLAYERS, Place, TreeBuilder
+from kuhn_jax.games.tree_builder import MAX_PLAYERS, Place, TreeBuilder
 from kuhn_jax.games.walk import refuse_if_huge
 
 

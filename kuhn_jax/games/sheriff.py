@@ -1,17 +1,17 @@
 """Sheriff, a game of smuggling and bribes (Farina, Ling, Fang and Sandholm, 2019)."""
 
 import functools
-from typing import Any
 
-import jax.numpy as jnp
 import numpy as np
 from jax.typing import ArrayLike
 
 from kuhn_jax.core import checks
 from kuhn_jax.core.game import Game, make_game
 from kuhn_jax.core.tree import check_size
-from kuhn_jax.games.levels import LevelBuilder
+from kuhn_jax.games.levels import LevelBuilder, TalliedTree
 from kuhn_jax.games.narrators.tallied import SheriffNarrator
+
+_ANSWERS = ("pass", "inspect")
 
 
 def sheriff(
@@ -32,36 +32,40 @@ def sheriff(
     Returns:
         A game in the units of a bribe, batched over the value and the two penalties.
     """
-    sizes = {"max_items": max_items, "max_bribe": max_bribe}
-    counts = [1 + checks.count(name, size, 0, 10_000) for name, size in sizes.items()]
-    check_size(counts[0] * (2 * counts[1]) ** (rounds := checks.count("rounds", rounds, 1, 30)))
-    shape, chance, tallies = _tree(*counts, rounds)
+    loads = 1 + checks.count("max_items", max_items, 0, 10_000)
+    bribes = 1 + checks.count("max_bribe", max_bribe, 0, 10_000)
+    rounds = checks.count("rounds", rounds, 1, 30)
+    check_size(loads * (2 * bribes) ** rounds)
     given = {
         "item_value": item_value,
         "item_penalty": item_penalty,
         "sheriff_penalty": sheriff_penalty,
     }
     numbers = checks.broadcastable({name: checks.real(name, x) for name, x in given.items()}, {})
-    value, penalty, amends = (x[..., None] for x in numbers.values())
-    items, bribe, inspects = tallies.T
-    paid = inspects * (items * penalty - (items == 0) * amends) + (1 - inspects) * bribe
-    xp: Any = jnp if checks.is_traced(numbers) else np
-    payoffs = xp.broadcast_arrays((1 - inspects) * items * value - paid, paid)
-    return make_game(shape, chance=chance, payoffs=xp.stack(payoffs, -1))
+    value, penalty, amends = (number[..., None] for number in numbers.values())
+
+    tree, xp = _tree(loads, bribes, rounds), checks.numpy_for(numbers)
+    items, bribe, answer = tree.tallies.T
+    is_inspected = answer == _ANSWERS.index("inspect")
+    fine = xp.where(items > 0, items * penalty, -amends)
+    to_sheriff = xp.where(is_inspected, fine, bribe)
+    smuggled = xp.where(is_inspected, 0.0, items * value)
+    payoffs = xp.stack(xp.broadcast_arrays(smuggled - to_sheriff, to_sheriff), -1)
+    return make_game(tree.shape, chance=tree.chance, payoffs=payoffs)
 
 
 @functools.lru_cache(maxsize=8)
-def _tree(loads: int, bribes: int, rounds: int) -> tuple:
+def _tree(loads: int, bribes: int, rounds: int) -> TalliedTree:
+    """Its tallies are the number of items, the last bribe, and the sheriff's last answer."""
     builder = LevelBuilder("sheriff", 2)
-    _, items = builder.move(0, [f"load {k}" for k in range(loads)])
-    tallies = np.stack([items, 0 * items, 0 * items], 1)
+    offers = [f"bribe {amount}" for amount in range(bribes)]
+    items = builder.move(0, [f"load {count}" for count in range(loads)]).action
     for _ in range(rounds):
-        for player, names in enumerate(
-            ([f"bribe {k}" for k in range(bribes)], ["pass", "inspect"])
-        ):
-            source, action = builder.move(player, names)
-            builder.show(1 - player, names, action)
-            tallies = tallies[source]
-            tallies[:, 1 + player] = action
-    builder.end(tallies.astype(float))
+        source, bribe = builder.move(0, offers)
+        builder.show(1, offers, bribe)
+        items = items[source]
+        source, answer = builder.move(1, _ANSWERS)
+        builder.show(0, _ANSWERS, answer)
+        items, bribe = items[source], bribe[source]
+    builder.end(np.stack([items, bribe, answer], axis=1).astype(float))
     return builder.build(SheriffNarrator)

@@ -207,7 +207,7 @@ def test_range_spellings(text, same):
     [
         ({"board": "Kd9s6h3sKd"}, "duplicate card: Kd"),
         ({"board": "Kd9s6h3s1x"}, "unknown card '1x'"),
-        ({"board": "Kd9s6h"}, "flop"),
+        ({"board": "Kd9s"}, "has 2 cards; give a flop"),
         ({"board": ["Kd9s6h3s", "Kd9s6h3s2c"]}, "all turns or all rivers"),
         ({"oop_range": "AA,T9s+"}, "'T9s\\+'.*T9s-AKs, or T9s alone"),
         ({"oop_range": "AA,AKx"}, "oop_range: bad range entry 'AKx'"),

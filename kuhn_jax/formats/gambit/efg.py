@@ -14,7 +14,7 @@ from kuhn_jax.core.game import Game
 from kuhn_jax.core.tree import CHANCE, TERMINAL, check_size
 from kuhn_jax.formats.gambit import spelling
 from kuhn_jax.formats.gambit.tokens import Tokens
-from kuhn_jax.games.trees import PROBABILITY_TOLERANCE, TreeBuilder
+from kuhn_jax.games.tree_builder import PROBABILITY_TOLERANCE, TreeBuilder
 
 
 def read(text: str, source: str) -> Game:

@@ -12,7 +12,7 @@ from kuhn_jax.core.tree import HistoryTree, TooLargeError, check_size
 from kuhn_jax.formats.gambit import spelling
 from kuhn_jax.formats.gambit.tokens import Tokens
 from kuhn_jax.games.normal import normal_form
-from kuhn_jax.games.trees import MAX_PLAYERS
+from kuhn_jax.games.tree_builder import MAX_PLAYERS
 
 MAX_CELLS = 10_000_000
 _MAX_PLAN_ENTRIES = 50_000_000

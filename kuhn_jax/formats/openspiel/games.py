@@ -13,7 +13,7 @@ from kuhn_jax.core.game import Game
 from kuhn_jax.core.tree import CHANCE, TERMINAL
 from kuhn_jax.formats.openspiel import archive
 from kuhn_jax.formats.openspiel.library import PREFIX, loaded, require_pyspiel, root_of, turn_based
-from kuhn_jax.games.trees import ForgetfulError, TreeBuilder
+from kuhn_jax.games.tree_builder import ForgetfulError, TreeBuilder
 
 sources: MutableMapping[Game, Any] = weakref.WeakKeyDictionary()
 """The OpenSpiel game behind each of ours, since not all can be loaded again by name."""
