@@ -6,6 +6,7 @@ accept its old fields.
 """
 
 import functools
+import pkgutil
 import types
 from importlib.machinery import ModuleSpec
 from typing import Any
@@ -71,6 +72,19 @@ _KINDS: dict[str, dict[str, str | None]] = {
     "solvers.solution": {"History": "history", "Solution": "solution"},
 }
 
+# The results of analyses are pickled as they are. These have moved to the given module.
+_MOVED_RESULTS = {
+    "analysis.cutoffs": {"Thresholds": "analysis.explain.cutoffs"},
+    "analysis.estimate": {
+        "Estimate": "analysis.skill.estimate",
+        "SkillLuckEstimate": "analysis.skill.estimate",
+    },
+    "analysis.explanation": {"Explanation": "analysis.explain.explanation"},
+    "analysis.matches": {"Match": "analysis.skill.matches"},
+    "analysis.skill": {"SkillLuck": "analysis.skill.leverage"},
+    "autodiff.value": {"ValueInfo": "autodiff.equilibrium"},
+}
+
 # These states have no class today. They are plain records until a solver goes on from them.
 CFR_STATE = ("iteration", "regrets", "policy", "plan_sums", "gamma_slope", "head_start")
 SAMPLING_STATE = ("iteration", "key", "regrets", "policy_sums", "banked")
@@ -108,6 +122,8 @@ def stand_in(module: str, name: str) -> Any:
     if name in _KINDS.get(place, {}):
         kind = _KINDS[place][name]
         return Inert if kind is None else kinds.BY_NAME[kind].cls
+    if name in _MOVED_RESULTS.get(place, {}):
+        return pkgutil.resolve_name(f"kuhn_jax.{_MOVED_RESULTS[place][name]}:{name}")
     if place == "solvers.optimizers" and name in _SCHEDULES:
         return optimizers.schedule_factory(name.removeprefix("_"))
     if place == "solvers.optimizers" and name == "_short_adam":
@@ -117,7 +133,7 @@ def stand_in(module: str, name: str) -> Any:
 
 def module_spec(module: str) -> ModuleSpec | None:
     """How to import a module that is gone, if a pickle may name it."""
-    if module.removeprefix("kuhn_jax.") not in _KINDS:
+    if module.removeprefix("kuhn_jax.") not in (*_KINDS, *_MOVED_RESULTS):
         return None
     return ModuleSpec(module, _StandInLoader())  # type: ignore[arg-type]
 

@@ -14,7 +14,6 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
-import jax
 import numpy as np
 
 from kuhn_jax import games
@@ -42,7 +41,7 @@ def game_as_in_0_2(file: YamlFile, entries: list[dict[str, Any]], stored: dict[s
         hashes = _with_strengths(family).hashes(np.arange(len(family)))
         matches = np.flatnonzero(hashes == np.uint64(stored["hash"]))
         if len(matches):
-            return jax.tree.map(lambda x: x[0], family.build(matches[:1]))
+            return family.build_one(matches[0])
     return None
 
 

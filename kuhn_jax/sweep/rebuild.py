@@ -28,7 +28,7 @@ from kuhn_jax.sweep.config.model import load_config
 from kuhn_jax.sweep.execute.states import own_state
 from kuhn_jax.sweep.plan import lookup, traces
 from kuhn_jax.sweep.plan.grid import Grid
-from kuhn_jax.sweep.plan.variants import Family
+from kuhn_jax.sweep.plan.variants import Family, find_variant
 from kuhn_jax.sweep.storage import ids, tables
 from kuhn_jax.sweep.storage.reader import Reader
 
@@ -40,12 +40,8 @@ class Rebuilder:
         self.reader, self._grid = reader, grid
         self._built: dict[tuple[str, str], list[Family]] = {}
 
-    def variant(self, kind: str, run_id: str, by_parameters: bool = False) -> Any:
-        """The run's game, or its solver's `Hyperparameters`.
-
-        It is found by the stored hash, or else `by_parameters`, if an earlier release may have
-        hashed it in another way.
-        """
+    def variant(self, kind: str, run_id: str, has_old_hash: bool = False) -> Any:
+        """The run's game, or its solver's `Hyperparameters`. It is found by the stored hash."""
         grid, selection = self._grid, self.reader.selection
         if not selection.axes:  # Then the games' and solvers' hashes are not stored.
             grid = grid or Grid(*self._config)
@@ -61,7 +57,11 @@ class Rebuilder:
         else:
             group = grid.groups[selection.blocks_of(rows)[0]]
             families = (group.games if kind == "game" else group.solvers).families
-        found = _find(families, stored, by_parameters)
+        found = find_variant(families, stored["hash"])
+        if found is None and has_old_hash:
+            from kuhn_jax.migrations.solver_hashes import find_by_parameters
+
+            found = find_by_parameters(families, stored)
         if found is None and kind == "game" and grid is None:
             # The run may have been solved by rules that have since been corrected.
             from kuhn_jax.migrations.poker_rules import game_as_in_0_2
@@ -78,7 +78,7 @@ class Rebuilder:
         That cannot be known of a state from other library versions, which trace in other ways.
         """
         is_comparable = facts.get("traced_with") == traces.libraries()
-        solver = self.variant("solver", run["run_id"], by_parameters="traced_with" not in facts)
+        solver = self.variant("solver", run["run_id"], has_old_hash="traced_with" not in facts)
         if is_comparable and facts["code"]:
             with jax.enable_x64(run["dtype"] == "float64"), tracing_afresh(uuid.uuid4().hex):
                 code = traces.of_solver(game, solver, run["iterations"])
@@ -139,26 +139,6 @@ class Rebuilder:
                     if entry.source.name == name:
                         self._built[key] += entry.families()
         return self._built[key]
-
-
-def _find(families: list[Family], stored: dict[str, Any], by_parameters: bool) -> Any:
-    """The variant that a stored row describes, or None."""
-    for family in (family for family in families if not family.error):
-        every = np.arange(len(family))
-        matches = family.hashes(every) == np.uint64(stored["hash"])
-        if by_parameters and not matches.any():
-            rebuilt = family.columns(every).to_pylist()
-            matches = np.array([_agree(parameters, stored) for parameters in rebuilt])
-        index = np.flatnonzero(matches)
-        if len(index):
-            return jax.tree.map(lambda x: x[0], family.build(index[:1]))
-    return None
-
-
-def _agree(parameters: dict[str, Any], stored: dict[str, Any]) -> bool:
-    """Whether a variant has the stored parameters. A column of mixed kinds was stored as text."""
-    shared = parameters.keys() & stored.keys()
-    return all(stored[name] in (parameters[name], str(parameters[name])) for name in shared)
 
 
 def _changed(kind: str, name: str, run_id: str) -> InputError:

@@ -5,6 +5,7 @@ These files never change. If a test here fails after a class was moved or given 
 """
 
 import gzip
+import io
 import json
 import pickle
 import subprocess
@@ -127,6 +128,27 @@ def test_a_state_goes_on_without_its_solver_also_from_a_saved_file(name, cases):
     kj.save_solution(case.game, case.solution, "old.npz", state=True)
     for solution in (case.solution, kj.load_solution("old.npz")[1]):
         check_that_it_goes_on(case, None, solution.state)
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "analysis.cutoffs.Thresholds",
+        "analysis.estimate.Estimate",
+        "analysis.estimate.SkillLuckEstimate",
+        "analysis.explanation.Explanation",
+        "analysis.exploits.Exploit",
+        "analysis.matches.Match",
+        "analysis.skill.SkillLuck",
+        "autodiff.equilibrium.ValueInfo",
+        "autodiff.regularized.RegularizedInfo",
+        "autodiff.slopes.Slopes",
+        "autodiff.value.ValueInfo",
+    ],
+)
+def test_the_class_of_an_analysis_is_found_where_a_release_had_it(path):
+    module, _, name = f"kuhn_jax.{path}".rpartition(".")
+    assert pickle.Unpickler(io.BytesIO()).find_class(module, name).__name__ == name
 
 
 def test_migrations_are_imported_only_when_old_data_is_met():

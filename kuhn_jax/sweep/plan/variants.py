@@ -66,6 +66,10 @@ class Family:
         shapes = jax.tree.map(lambda x: (len(index), *np.shape(x)), self.example)
         return jax.tree.map(np.broadcast_to, built, shapes)
 
+    def build_one(self, index: int | np.integer) -> Any:
+        """One variant, with no leading axis."""
+        return jax.tree.map(lambda x: x[0], self.build(np.array([index])))
+
     @functools.cached_property
     def defaults(self) -> dict[str, Any]:
         return self.source.defaults(self.fixed)
@@ -142,6 +146,18 @@ class Family:
         for name, values in self.traced(index).items():
             columns[f"{kind}.{name}"] = nested(values)
         return pa.table(columns)
+
+
+def find_variant(families: list[Family], wanted_hash: int) -> Any:
+    """The game or the solver that has this hash, or None."""
+    for family in families:
+        if not family.error:
+            matches = np.flatnonzero(
+                family.hashes(np.arange(len(family))) == np.uint64(wanted_hash)
+            )
+            if len(matches):
+                return family.build_one(matches[0])
+    return None
 
 
 def _is_numbers(value: Any) -> bool:

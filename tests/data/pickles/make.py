@@ -44,7 +44,8 @@ by_solver = {
     "adam": solvers.gradient_descent(optimizer="adam", schedule="linear", temperature=0.1),
     "sgd": solvers.gradient_descent(optimizer=optax.sgd, schedule="exponential"),
     "constant": solvers.gradient_descent(schedule="constant"),
-    "chance sampling": solvers.mccfr("chance"),
+    # From a uniform start some regrets are 0 but for rounding, which then decides the next policy.
+    "chance sampling": solvers.mccfr("chance", init="random"),
 }
 if kj.__version__ == "0.2.0":
     river = "Qd8s6h3c2d", "QQ,JTs", "99", 80, 2000
