@@ -81,11 +81,14 @@ def test_all_that_a_releases_manual_showed_is_still_there(release):
         if words == [subject] and subject.startswith("kj."):
             assert pydoc.locate(subject.replace("kj", "kuhn_jax", 1)) is not None
             continue
-        assert set(words) <= set(today[subject])
+        # An argument that was required may have gained a default.
+        names = {word: word.partition("=")[0] for word in today[subject]}
+        current = [names[word] if names[word] in words else word for word in today[subject]]
+        assert set(words) <= set(current)
         if not subject.startswith(("kuhn-jax", "config:", "Solution:")):
             # Arguments before any * and the fields of named tuples may be used by position.
             by_position = list(itertools.takewhile(lambda word: word != "*", words))
-            assert today[subject][: len(by_position)] == by_position
+            assert current[: len(by_position)] == by_position
 
 
 def test_importing_is_light_and_changes_nothing():
