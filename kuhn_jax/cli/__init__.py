@@ -1,4 +1,8 @@
-"""The `kuhn-jax` command. Commands import the library only once they run, so `--help` is quick."""
+"""The `kuhn-jax` command. Commands import the library only once they run, so `--help` is quick.
+
+`app.py` lists the commands, `commands/` has their options, and `views/` has what they print.
+A hold'em spot has its own solving and views, in `holdem/`. The other modules serve all commands.
+"""
 
 import atexit
 import gc

@@ -5,16 +5,17 @@ from typing import Annotated
 import typer
 
 import kuhn_jax
-from kuhn_jax.cli import (
+from kuhn_jax.cli.commands import (
     catalog,
     cut,
     doctor,
     explain,
     exploit,
     explore,
-    luck,
+    match,
     play,
     sizes,
+    skill_luck,
     solve,
     sweep,
 )
@@ -49,8 +50,8 @@ app.command()(exploit.exploit)
 app.command()(cut.cut)
 app.command()(sizes.sizes)
 app.command()(play.play)
-app.command()(luck.match)
-app.command()(luck.skill_luck)
+app.command()(match.match)
+app.command()(skill_luck.skill_luck)
 app.command()(sweep.init)
 app.command()(sweep.sweep)
 app.command()(sweep.report)

@@ -1,5 +1,6 @@
 """A strategy by hand."""
 
+import itertools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -7,10 +8,13 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from kuhn_jax.analysis.explain import words
+from kuhn_jax.analysis.explain.deck import deck_of, edges_of, is_told_on_a_scale
+from kuhn_jax.analysis.explain.stretches import play_by_stretches
 from kuhn_jax.analysis.playout import host_policy
 from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.game import Game
 from kuhn_jax.core.points import RARE, Point, own_reach, points
+from kuhn_jax.display.numbers import amount
 from kuhn_jax.games.poker.holdem.shape import SpotShape
 from kuhn_jax.plot import style
 
@@ -31,6 +35,7 @@ def strategy(
     ax: Axes | None = None,
     *,
     histories: Sequence[str] | None = None,
+    cutoffs: bool = True,
 ) -> Axes:
     """One strip for each decision: hands run from weak to strong, and colour shows the actions.
 
@@ -39,6 +44,8 @@ def strategy(
     Args:
         histories: which decisions to draw, as in the policy table; by default the first 12. In a
             game without hands, these are infosets.
+        cutoffs: whether an equilibrium over many ranked hands is drawn as `kj.thresholds` sorts it,
+            if that is an equilibrium too. Any other policy is drawn as it is.
 
     Returns:
         The axes.
@@ -46,6 +53,9 @@ def strategy(
     shape, arrays = game.shape, host_policy(game, policy, "plot.strategy")
     if isinstance(shape, SpotShape):
         raise InputError("hold'em's combos have no one order; draw them with plot.range_grid")
+    in_order = _as_cutoffs(game, arrays) if cutoffs else None
+    if in_order is not None:
+        arrays = in_order
     every = _strips(game, histories)
     strips = every[:_ROWS] if histories is None else every
     hands = np.unique(np.concatenate([strip.point.hands for strip in strips]))
@@ -57,6 +67,8 @@ def strategy(
     edges = np.linspace(0, 1, len(hands) + 1)
     in_legend, titles, has_blanks = set[str](), [], False
     for row, (player, point) in enumerate(strips):
+        if in_order is not None and len(hands) == len(deck_of(game, player)):
+            edges = edges_of(game, player)
         is_reached = reach[player][point.infosets] >= RARE
         has_blanks |= not is_reached.all()
         mix = np.zeros((len(hands), len(point.actions)))
@@ -79,8 +91,12 @@ def strategy(
         titles.append(style.text(f"player {player}: {line}", 32))
 
     notes = []
+    if in_order is not None:
+        _label_cutoffs(ax, game, in_order, strips)
     if len(hands) > 1:
         notes.append("hand, from weakest to strongest")
+    if in_order is not None:
+        notes.append("hands that are indifferent are sorted into cut-offs")
     if has_blanks:
         notes.append("blank: the player's own play never gets there")
     if len(every) > len(strips):
@@ -115,3 +131,29 @@ def _strips(game: Game, histories: Sequence[str] | None) -> list[_Strip]:
         after = f" after {histories}" if histories else ""
         raise InputError(f"{game.name} has no decision to draw{after}")
     return sorted(strips, key=lambda strip: len(strip.point.title.split()))
+
+
+def _as_cutoffs(game: Game, policy: list[np.ndarray]) -> list[np.ndarray] | None:
+    if not is_told_on_a_scale(game):
+        return None
+    # These bring in the solvers, which other plots do without.
+    from kuhn_jax.analysis.accuracy import accuracy_of, usual_tolerance
+    from kuhn_jax.analysis.explain.cutoffs import accurate_cutoffs
+
+    if accuracy_of(game, policy).error > usual_tolerance(game):
+        return None
+    found = accurate_cutoffs(game, policy)
+    return None if found is None else host_policy(game, found.policy, "plot.strategy")
+
+
+def _label_cutoffs(ax: Axes, game: Game, policy: list[np.ndarray], strips: list[_Strip]) -> None:
+    rows = {(player, point.title): row for row, (player, point) in enumerate(strips)}
+    box = {"facecolor": "white", "linewidth": 0, "pad": 1.5}
+    for play in play_by_stretches(game, policy):
+        row = rows.get((play.player, play.point.title))
+        if row is None:
+            continue
+        for below, above in itertools.pairwise(play.stretches):
+            if not (below.is_rare or above.is_rare):
+                label = amount(round(below.high, 3))
+                ax.text(below.high, row, label, ha="center", va="center", fontsize=8, bbox=box)

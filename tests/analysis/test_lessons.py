@@ -12,7 +12,7 @@ from kuhn_jax.analysis.explain import words
 from kuhn_jax.analysis.explain.indifference import cutoffs_explained
 from kuhn_jax.analysis.explain.other_equilibria import other_equilibria
 from kuhn_jax.analysis.explain.stretches import play_by_stretches
-from kuhn_jax.cli.card_table import play_hands
+from kuhn_jax.cli.views.card_table import play_hands
 from kuhn_jax.core.policy import obeying
 from kuhn_jax.exact.family import known_families
 from tests.helpers import ROOT, kuhn_family, random_game, random_policy

@@ -7,7 +7,7 @@ import jax
 import pytest
 
 import kuhn_jax as kj
-from kuhn_jax.cli import explore as command
+from kuhn_jax.cli.commands import explore as command
 from kuhn_jax.display import numbers as formats_of
 from tests.helpers import ROOT, efg
 

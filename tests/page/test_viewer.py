@@ -6,7 +6,7 @@ from pathlib import Path
 import jax
 import pytest
 
-from kuhn_jax.cli import explore as command
+from kuhn_jax.cli.commands import explore as command
 
 POLAR = "oop_range: 'KK,33', ip_range: QQ, pot: 100, stack: 100, bet_sizes: [1]"
 

@@ -35,12 +35,14 @@ def exact_chance_ahead(seats: Sequence[Hands]) -> float | None:
     """By convolution. None unless all amounts are multiples of one unit, with few enough totals."""
     seats = _in_units_of_largest(seats)
     hands = sum(seat.number for seat in seats)
+    # The lattice has so many steps to the largest amount.
     units = 1
     for amount in np.unique(np.concatenate([seat.amounts for seat in seats])):
         units = math.lcm(units, Fraction(amount).limit_denominator(10_000).denominator)
         totals, steps = 2 * units * hands + 1, amount * units
         if totals > _MAX_LATTICE or abs(steps - round(steps)) > 1e-6 * min(abs(steps), 1):
             return None
+    # A sum's distribution is a convolution, which is a product of Fourier transforms.
     size = 1 << totals.bit_length()
     spectrum = np.ones(size // 2 + 1, complex)
     for seat in seats:

@@ -1,6 +1,5 @@
 """Skill and luck by search and sampling, for OpenSpiel games too large to walk."""
 
-import collections
 import dataclasses
 import random
 from collections.abc import Callable
@@ -12,7 +11,7 @@ from kuhn_jax.analysis.skill.leverage import OUTCOMES
 from kuhn_jax.analysis.skill.search import Search, random_move
 from kuhn_jax.core import checks
 from kuhn_jax.core.errors import InputError
-from kuhn_jax.display import notebook as display
+from kuhn_jax.display import notebook
 from kuhn_jax.formats.openspiel import require_pyspiel, turn_based
 
 _RESAMPLES = 2000
@@ -53,10 +52,20 @@ class SkillLuckEstimate:
         return [(name, str(value)) for name, value in vars(self).items()]
 
     def __repr__(self) -> str:
-        return display.text("Estimate", self._facts())
+        return notebook.text("Estimate", self._facts())
 
     def _repr_html_(self) -> str:
-        return display.html("Estimates, with 95% intervals", self._facts())
+        return notebook.html("Estimates, with 95% intervals", self._facts())
+
+
+class _Samples(NamedTuple):
+    """The scores of plays, by who searched in them, and the `_swings` of the skilled plays."""
+
+    skilled: list[float]
+    random: list[float]
+    kind: list[float]
+    cruel: list[float]
+    swings: list[float]
 
 
 def estimate_skill_luck(
@@ -99,31 +108,35 @@ def estimate_skill_luck(
     player = checks.count("player", player, 0, game.num_players() - 1)
     simulations = checks.count("simulations", simulations, 1)
     plays = _default_plays(game, simulations) if plays is None else checks.count("plays", plays, 2)
-    generator = random.Random(seed := checks.count("seed", seed, 0, 2**32 - 1))
-    low, spread = game.min_utility(), game.max_utility() - game.min_utility()
+    seed = checks.count("seed", seed, 0, 2**32 - 1)
+    generator = random.Random(seed)
+    lowest = game.min_utility()
+    spread = game.max_utility() - lowest
 
     def score(returns: list[float]) -> float:
-        gain = returns[player]
-        return (np.sign(gain) + 1) / 2 if outcome == "win" else (gain - low) / (spread or 1)
+        if outcome == "win":
+            return (np.sign(returns[player]) + 1) / 2
+        return (returns[player] - lowest) / (spread or 1)
 
     def searcher(mover: int, goal: Callable[[list[float]], float]) -> Search:
         return Search(game, mover, goal, simulations, generator)
 
     nature = int(require_pyspiel().PlayerId.CHANCE)
     skilled = searcher(player, score)
-    natures = {"kind": searcher(nature, score), "cruel": searcher(nature, lambda r: 1 - score(r))}
+    kind = searcher(nature, score)
+    cruel = searcher(nature, lambda returns: 1 - score(returns))
     has_chance = game.get_type().chance_mode != game.get_type().ChanceMode.DETERMINISTIC
-    samples: dict[str, list[float]] = collections.defaultdict(list)
+    samples = _Samples(skilled=[], random=[], kind=[], cruel=[], swings=[])
     for done in range(plays):
         if progress is not None:
             progress(done, plays)
         states = _play(game, skilled, generator)
-        samples["skilled"].append(score(states[-1].returns()))
-        samples["swings"].append(_swings(states, skilled, generator))
-        samples["random"] += [skilled.playout(states[0]) for _ in range(_RANDOM_PLAYS_PER_PLAY)]
+        samples.skilled.append(score(states[-1].returns()))
+        samples.swings.append(_swings(states, skilled, generator))
+        samples.random.extend(skilled.playout(states[0]) for _ in range(_RANDOM_PLAYS_PER_PLAY))
         if has_chance:
-            for name, search in natures.items():
-                samples[name].append(score(_play(game, search, generator)[-1].returns()))
+            samples.kind.append(score(_play(game, kind, generator)[-1].returns()))
+            samples.cruel.append(score(_play(game, cruel, generator)[-1].returns()))
     skill, luck, index, volatility = _bootstrap(samples, has_chance, seed)
     return SkillLuckEstimate(skill, luck, index, volatility, plays, simulations)
 
@@ -137,12 +150,14 @@ def _default_plays(game: Any, simulations: int) -> int:
 
 def _play(game: Any, search: Search | None, generator: random.Random) -> list[Any]:
     """The states of one game in which only the searcher, if any, tries."""
-    states = [game.new_initial_state()]
-    while not (state := states[-1]).is_terminal():
+    state = game.new_initial_state()
+    states = [state]
+    while not state.is_terminal():
         if search is not None and state.current_player() == search.mover:
-            states.append(state.child(search.choose(state)))
+            state = state.child(search.choose(state))
         else:
-            states.append(state.child(random_move(state, generator)))
+            state = state.child(random_move(state, generator))
+        states.append(state)
     return states
 
 
@@ -152,31 +167,36 @@ def _swings(states: list[Any], search: Search, generator: random.Random) -> floa
     Two independent measures of the gap between two outcomes have a product whose mean is twice
     that variance, free of the playouts' own noise.
     """
-    playouts, swings, decided = max(search.simulations // 4, 1), 0.0, False
+    playouts = max(search.simulations // 4, 1)
+
+    def gap(one: Any, other: Any) -> float:
+        return float(
+            np.mean([search.playout(one) - search.playout(other) for _ in range(playouts)])
+        )
+
+    swings, is_after_a_decision = 0.0, False
     for state in states[:-1]:
-        decided = decided or not state.is_chance_node()
-        if decided and state.is_chance_node():
-            one, other = (state.child(random_move(state, generator)) for _ in range(2))
-            gaps = [
-                [search.playout(one) - search.playout(other) for _ in range(playouts)]
-                for _ in range(2)
-            ]
-            swings += float(np.mean(gaps, axis=1).prod()) / 2
+        if not state.is_chance_node():
+            is_after_a_decision = True
+        elif is_after_a_decision:
+            one = state.child(random_move(state, generator))
+            other = state.child(random_move(state, generator))
+            swings += gap(one, other) * gap(one, other) / 2
     return swings
 
 
-def _bootstrap(samples: dict[str, list[float]], has_chance: bool, seed: int) -> list[Estimate]:
+def _bootstrap(samples: _Samples, has_chance: bool, seed: int) -> list[Estimate]:
     """Skill, luck, the index and volatility. Without chance, luck and volatility are exactly 0."""
     generator = np.random.default_rng(seed)
 
-    def means(name: str, highest: float = 1.0) -> np.ndarray:
-        return _plausible_means(samples[name], highest, generator)
+    def means(values: list[float], highest: float = 1.0) -> np.ndarray:
+        return _plausible_means(values, highest, generator)
 
-    skill = np.maximum(means("skilled") - means("random"), 0)
+    skill = np.maximum(means(samples.skilled) - means(samples.random), 0)
     luck = volatility = np.zeros_like(skill)
     if has_chance:
-        luck = np.maximum(means("kind") - means("cruel"), 0)
-        volatility = means("swings", _MOST_VARIANCE).clip(0, _MOST_VARIANCE)
+        luck = np.maximum(means(samples.kind) - means(samples.cruel), 0)
+        volatility = means(samples.swings, _MOST_VARIANCE).clip(0, _MOST_VARIANCE)
     index = (skill - luck) / np.where(skill + luck > 0, skill + luck, 1)
     return [_estimate(draws) for draws in (skill, luck, index, volatility)]
 

@@ -19,7 +19,7 @@ from kuhn_jax.core.tree import CHANCE, HistoryTree
 from kuhn_jax.core.treeplex import Utilities
 
 OUTCOMES = ("payoff", "win")
-_ROUNDING = 32  # units in the last place within which two values tie
+_ROUNDING = 32  # Two values tie if they are within so many units in the last place.
 
 
 class SkillLuck(NamedTuple):
@@ -57,7 +57,8 @@ def skill_luck(game: Game, outcome: str = "payoff", player: int = 0) -> SkillLuc
     -13.0
     """
     outcome = checks.one_of("outcome", outcome, OUTCOMES)
-    game = game if outcome == "win" else centred(game)[0]
+    if outcome == "payoff":  # A win depends on the payoff's sign, which centring would change.
+        game, _ = centred(game)
     return _batched(game, outcome, checks.count("player", player, 0, game.players - 1))
 
 
@@ -67,11 +68,7 @@ def _batched(game: Game, outcome: str, player: int) -> SkillLuck:
 
 
 def _skill_luck(game: Game, outcome: str, player: int) -> SkillLuck:
-    tree, payoffs = game.shape.tree, jnp.asarray(game.shape.all_payoffs(game.numbers))[:, player]
-    spread = payoffs.max() - payoffs.min()
-    score = (payoffs - payoffs.min()) / jnp.where(spread > 0, spread, 1)
-    if outcome == "win":
-        score = (jnp.sign(payoffs) + 1) / 2
+    tree, score = game.shape.tree, _scores(game, outcome, player)
     # The barrier keeps XLA from folding passes over a large constant tree at compile time.
     chance, policy = lax.optimization_barrier(
         (game.shape.all_chance(game.numbers), list(uniform_policy(game)))
@@ -82,14 +79,31 @@ def _skill_luck(game: Game, outcome: str, player: int) -> SkillLuck:
 
     values = _values(tree, skilled, score)
     skill = _above_rounding(values[0] - _values(tree, random, score)[0])
-    luck = _above_rounding(_kindest(tree, random, score) + _kindest(tree, random, -score))
+    kindest, cruellest = _kindest(tree, random, score), -_kindest(tree, random, -score)
+    luck = _above_rounding(kindest - cruellest)
     index = (skill - luck) / jnp.where(skill + luck > 0, skill + luck, 1)
 
     # Each move adds its probability times its squared surprise to the outcome's variance.
     surprise = tree.reach(skilled) * (values - take(values, tree.parent)) ** 2
-    decided = np.any([tree.last_move(p) > 0 for p in range(game.players)], axis=0)
-    causes = ((tree.mover == CHANCE) & decided, (tree.mover == CHANCE) & ~decided, tree.mover >= 0)
-    return SkillLuck(skill, luck, index, *(jnp.where(cause, surprise, 0).sum() for cause in causes))
+    is_after_a_decision = np.any([tree.last_move(p) > 0 for p in range(game.players)], axis=0)
+    is_by_chance = tree.mover == CHANCE
+    return SkillLuck(
+        skill=skill,
+        luck=luck,
+        index=index,
+        volatility=jnp.where(is_by_chance & is_after_a_decision, surprise, 0).sum(),
+        deal_variance=jnp.where(is_by_chance & ~is_after_a_decision, surprise, 0).sum(),
+        decision_variance=jnp.where(tree.mover >= 0, surprise, 0).sum(),
+    )
+
+
+def _scores(game: Game, outcome: str, player: int) -> Array:
+    """The player's outcome at each terminal, on [0, 1]."""
+    payoffs = jnp.asarray(game.shape.all_payoffs(game.numbers))[:, player]
+    if outcome == "win":
+        return (jnp.sign(payoffs) + 1) / 2
+    spread = payoffs.max() - payoffs.min()
+    return (payoffs - payoffs.min()) / jnp.where(spread > 0, spread, 1)
 
 
 def _above_rounding(x: Array) -> Array:
@@ -104,7 +118,9 @@ def _kindest(tree: HistoryTree, probabilities: Array, score: Array) -> Array:
     """The root's value when chance always picks the best outcome that is possible at all."""
 
     def rule(values: Array) -> Array:
-        best = tree.over_children(jnp.where(probabilities > 0, values, -2), jax.ops.segment_max)
+        # Scores lie between −1 and 1, so an impossible outcome at −2 is never the best.
+        possible = jnp.where(probabilities > 0, values, -2)
+        best = tree.over_children(possible, jax.ops.segment_max)
         return jnp.where(tree.player == CHANCE, best, tree.over_children(probabilities * values))
 
     return tree.backup(score, rule)[0]
@@ -121,7 +137,7 @@ def _best_response(game: Game, player: int, probabilities: Array, score: Array) 
         earned = Utilities(jnp.zeros(treeplex.hands), treeplex.split(by_row))
         return choosing(game, player, earned).actions
 
-    slack = (
-        _ROUNDING * jnp.finfo(score.dtype).eps * largest(mass) for mass in action_values(others)
-    )
-    return treeplex.join(tuple(map(simplex.greedy, action_values(others * score), slack)))
+    # An action's rounding error is in proportion to the probability that was summed into it.
+    rounding = _ROUNDING * jnp.finfo(score.dtype).eps
+    slacks = [rounding * largest(mass) for mass in action_values(others)]
+    return treeplex.join(tuple(map(simplex.greedy, action_values(others * score), slacks)))

@@ -4,7 +4,7 @@ import dataclasses
 import math
 import os
 import statistics
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -12,6 +12,7 @@ import numpy as np
 from kuhn_jax.analysis.central import central
 from kuhn_jax.analysis.playout import Playout, host_policy
 from kuhn_jax.analysis.skill.chance_ahead import Hands, estimated_chance_ahead, exact_chance_ahead
+from kuhn_jax.analysis.skill.leverage import SkillLuck
 from kuhn_jax.core import checks
 from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.evaluation import best_response
@@ -19,10 +20,12 @@ from kuhn_jax.core.exact_numbers import in_float64
 from kuhn_jax.core.game import Game, require_single
 from kuhn_jax.core.policy import uniform_policy
 from kuhn_jax.core.registry import spelling
-from kuhn_jax.display import notebook as display
+from kuhn_jax.display import notebook
+from kuhn_jax.display.numbers import given
 from kuhn_jax.formats.tables import policy_from_table
 
 MAX_SIMULATED_HANDS = 20_000_000
+_USUAL_SIMULATIONS = 200
 _NAMES = ("equilibrium", "random", "uniform", "best_response")
 
 
@@ -54,13 +57,13 @@ class Match:
 
     def _facts(self) -> list[tuple[str, str]]:
         names = ("hands", "edge", "deviation", "chance_ahead", "hands_for_95")
-        return [(name, f"{getattr(self, name):.6g}") for name in names]
+        return [(name, given(getattr(self, name))) for name in names]
 
     def __repr__(self) -> str:
-        return display.text("Match", self._facts())
+        return notebook.text("Match", self._facts())
 
     def _repr_html_(self) -> str:
-        return display.html("Match", self._facts())
+        return notebook.html("Match", self._facts())
 
 
 def match(
@@ -97,9 +100,9 @@ def match(
         )
     hands = checks.count("hands", hands, 1, 10**12)
     most = MAX_SIMULATED_HANDS // hands
-    simulations = (
-        min(most, 200) if simulations is None else checks.count("simulations", simulations, 0, most)
-    )
+    if simulations is None:
+        simulations = min(most, _USUAL_SIMULATIONS)
+    simulations = checks.count("simulations", simulations, 0, most)
     generator = np.random.default_rng(checks.count("seed", seed, 0, 2**32 - 1))
     ours, theirs = _contestants(game, first, second)
 
@@ -107,12 +110,11 @@ def match(
     winnings = np.zeros((simulations, hands if simulations else 0))
     by_seat = []
     for turn, seat in enumerate(seats):
-        playout = Playout(game, [theirs[0], ours[1]] if seat else [ours[0], theirs[1]])
+        policy = list(theirs)
+        policy[seat] = ours[seat]
+        playout = Playout(game, policy)
         won = (playout.values[:, seat] - playout.values[:, 1 - seat]) / 2
-        amounts, which = np.unique(won[playout.tree.terminals], return_inverse=True)
-        odds = np.bincount(which, playout.reach()[playout.tree.terminals])
-        hands_here = len(range(turn, hands, len(seats)))
-        by_seat.append(Hands(amounts[odds > 0], odds[odds > 0], hands_here))
+        by_seat.append(_hands_in_seat(playout, won, len(range(turn, hands, len(seats)))))
         played = winnings[:, turn :: len(seats)]
         played[:] = won[playout.sample(played.size, generator)].reshape(played.shape)
 
@@ -130,11 +132,41 @@ def match(
     )
 
 
+def _hands_in_seat(playout: Playout, won: np.ndarray, number: int) -> Hands:
+    """`won` holds the winnings at each node."""
+    endings = playout.tree.terminals
+    amounts, amount_by_ending = np.unique(won[endings], return_inverse=True)
+    odds = np.bincount(amount_by_ending, playout.reach()[endings])
+    return Hands(amounts[odds > 0], odds[odds > 0], number)
+
+
+class Simulated(NamedTuple):
+    """The mean winnings per hand in the simulated matches, and the share of them that end ahead."""
+
+    edge: float
+    ahead: float
+
+
+def simulated_figures(match: Match) -> Simulated | None:
+    if len(match.bankrolls) == 0:
+        return None
+    totals = match.bankrolls[:, -1]
+    is_ahead = totals > 1e-9 * match.deviation  # A tie may be rounded to just above 0.
+    return Simulated(float(totals.mean() / match.hands), float(is_ahead.mean()))
+
+
+def hands_for_skill(found: SkillLuck) -> float:
+    """The hands until a best response's total beats what random play expects, 95% of the time."""
+    variance = found.volatility + found.deal_variance + found.decision_variance
+    return hands_for_95(float(found.skill), math.sqrt(variance))
+
+
 def hands_for_95(edge: float, deviation: float) -> float:
     """After so many hands an edge shows 95% of the time, by the normal approximation."""
     if abs(edge) <= 1e-6 * deviation:
         return math.inf
-    return max(math.ceil((statistics.NormalDist().inv_cdf(0.95) * deviation / edge) ** 2), 1)
+    deviations_needed = statistics.NormalDist().inv_cdf(0.95)
+    return max(math.ceil((deviations_needed * deviation / edge) ** 2), 1)
 
 
 def read_contestant(game: Game, choice: Any) -> Any:
@@ -145,6 +177,7 @@ def read_contestant(game: Game, choice: Any) -> Any:
 
 
 def _contestants(game: Game, *choices: Any) -> list[list[np.ndarray]]:
+    """Each side's policy for both seats."""
     fixed = [_fixed_policy(game, read_contestant(game, choice)) for choice in choices]
     policies = []
     for policy, other in zip(fixed, fixed[::-1]):
@@ -152,8 +185,7 @@ def _contestants(game: Game, *choices: Any) -> list[list[np.ndarray]]:
             if other is None:
                 raise InputError("only one side can be the best response to the other")
             with jax.enable_x64(True):
-                responses = [best_response(in_float64(game), other, seat) for seat in (0, 1)]
-            policy = [responses[0][0], responses[1][1]]
+                policy = [best_response(in_float64(game), other, seat)[seat] for seat in (0, 1)]
         policies.append(host_policy(game, policy, "match"))
     return policies
 

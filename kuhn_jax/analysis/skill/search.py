@@ -1,5 +1,6 @@
 """Monte Carlo tree search on an OpenSpiel game, for one mover against random play."""
 
+import dataclasses
 import math
 import random
 from collections.abc import Callable
@@ -11,10 +12,19 @@ from kuhn_jax.formats.openspiel import require_pyspiel
 _EXPLORATION = 0.7  # for scores in [0, 1]
 
 
+@dataclasses.dataclass(order=True)
+class _Tally:
+    """How one action has fared. The action that was tried most often is the greatest."""
+
+    visits: int = 0
+    total_score: float = 0.0
+
+
 def random_move(state: Any, generator: random.Random) -> int:
     """Chance's move by its probabilities, or a player's at random."""
     if state.is_chance_node():
-        return generator.choices(*zip(*state.chance_outcomes()))[0]
+        outcomes, probabilities = zip(*state.chance_outcomes())
+        return generator.choices(outcomes, probabilities)[0]
     return generator.choice(state.legal_actions())
 
 
@@ -57,13 +67,13 @@ class Search:
         actions = _options(state)
         if len(actions) == 1:
             return actions[0]
-        tallies: dict[str, dict[int, list[float]]] = {}  # visits and total score, by action
+        tallies: dict[str, dict[int, _Tally]] = {}  # By position, and then by action.
         for _ in range(self.simulations):
             self._simulate(self._redrawn(state) if self._blind else state.clone(), tallies)
         root = tallies[self._key(state)]
-        return max(root, key=lambda action: (root[action][0], root[action][1]))
+        return max(root, key=lambda action: root[action])
 
-    def _simulate(self, state: Any, tallies: dict[str, dict[int, list[float]]]) -> None:
+    def _simulate(self, state: Any, tallies: dict[str, dict[int, _Tally]]) -> None:
         path = []
         while not state.is_terminal():
             if state.current_player() != self.mover:
@@ -72,14 +82,14 @@ class Search:
             tally = tallies.setdefault(self._key(state), {})
             untried = [action for action in _options(state) if action not in tally]
             action = self._generator.choice(untried) if untried else _most_promising(tally)
-            path.append(tally.setdefault(action, [0, 0.0]))
+            path.append(tally.setdefault(action, _Tally()))
             state.apply_action(action)
             if untried:
                 break
         score = self.playout(state)
         for entry in path:
-            entry[0] += 1
-            entry[1] += score
+            entry.visits += 1
+            entry.total_score += score
 
     def _key(self, state: Any) -> str:
         return state.information_state_string(self.mover) if self._blind else state.history_str()
@@ -97,6 +107,12 @@ def _options(state: Any) -> list[int]:
     return state.legal_actions()
 
 
-def _most_promising(tally: dict[int, list[float]]) -> int:
-    width = _EXPLORATION * math.sqrt(math.log(sum(visits for visits, _ in tally.values())))
-    return max(tally, key=lambda a: tally[a][1] / tally[a][0] + width / math.sqrt(tally[a][0]))
+def _most_promising(tallies: dict[int, _Tally]) -> int:
+    """The action whose mean score has the highest upper confidence bound."""
+    width = _EXPLORATION * math.sqrt(math.log(sum(tally.visits for tally in tallies.values())))
+
+    def upper_bound(action: int) -> float:
+        tally = tallies[action]
+        return tally.total_score / tally.visits + width / math.sqrt(tally.visits)
+
+    return max(tallies, key=upper_bound)

@@ -12,7 +12,7 @@ from kuhn_jax.analysis.holdem.next_cards import NextCards
 from kuhn_jax.analysis.holdem.node import Node
 from kuhn_jax.analysis.holdem.report import Ending, SpotReport
 from kuhn_jax.analysis.holdem.stored import arrays_to_store
-from kuhn_jax.cli import outcome, terminal
+from kuhn_jax.cli import terminal
 from kuhn_jax.cli.holdem import decision
 from kuhn_jax.cli.holdem.as_json import spot_facts
 from kuhn_jax.cli.holdem.kept_work import without_last_policy
@@ -21,6 +21,7 @@ from kuhn_jax.cli.holdem.solved import SolvedSpot, solved_spot, solving_spot
 from kuhn_jax.cli.opening import Opened, is_saved_solution
 from kuhn_jax.cli.request import Request
 from kuhn_jax.cli.terminal import say
+from kuhn_jax.cli.views import outcome
 from kuhn_jax.core.policy import Policy, obeying
 from kuhn_jax.display import numbers
 from kuhn_jax.formats.saved.solutions import write_solution

@@ -62,8 +62,8 @@ def solve(
     In hold'em, Ctrl-C keeps the work, and the same command goes on from it.
     """
     start_jax(dtype, device)
-    from kuhn_jax.cli import outcome
     from kuhn_jax.cli.opening import open_game
+    from kuhn_jax.cli.views import outcome
     from kuhn_jax.core.game import require_single
 
     request = Request(
@@ -87,7 +87,7 @@ def solve(
 
             commands.solve(opened, request, node, output, as_json)
         else:
-            from kuhn_jax.cli.solution import solve_game
+            from kuhn_jax.cli.views.solution import solve_game
 
             solve_game(opened, request, output, as_json)
     except FailedRunError as failure:

@@ -59,8 +59,8 @@ def sweep(
         # A GPU is not opened yet, since the sweep may first have to check it in another process.
         is_solved_elsewhere = scheduler is not None and not dry_run
         start_jax(device="cpu" if device == "cpu" or is_solved_elsewhere else None)
-        from kuhn_jax.cli import summary
         from kuhn_jax.cli.progress import progress_bar
+        from kuhn_jax.cli.views import sweep_summary
         from kuhn_jax.sweep.config.model import load_config
         from kuhn_jax.sweep.forecast import forecast
         from kuhn_jax.sweep.plan.grid import Shard
@@ -72,13 +72,13 @@ def sweep(
         if device == "cpu":
             leave_cards_alone()
         if dry_run:
-            return summary.show_forecast(forecast(job, device), as_json)
+            return sweep_summary.show_forecast(forecast(job, device), as_json)
         with progress_bar("runs", len(job.backlog.done), len(job.backlog.ids)) as bar:
             job.run(device, scheduler, wait, bar.advance)
         found = None
         if job.shard.total == 1 and job.stopped_by is None:
             found = job.findings(painter if report else None)
-    raise typer.Exit(summary.show_outcome(job, found, started, as_json))
+    raise typer.Exit(sweep_summary.show_outcome(job, found, started, as_json))
 
 
 def report(
@@ -90,7 +90,7 @@ def report(
 
     with painter_at_hand() as painter:
         leave_cards_alone()
-        from kuhn_jax.cli import summary
+        from kuhn_jax.cli.views import sweep_summary
         from kuhn_jax.sweep.report.files import write_report
         from kuhn_jax.sweep.report.findings import Findings
         from kuhn_jax.sweep.report.summary import Summary
@@ -102,9 +102,9 @@ def report(
         found = Findings(Summary(reader))
         address = write_report(found, painter)
     if as_json:
-        facts = {"report": address, "missing": found.summary.missing}
-        return terminal.print_json(facts | summary.as_records(found))
-    summary.show_findings(found)
+        facts = {"report": address, "missing": found.sweep_summary.missing}
+        return terminal.print_json(facts | sweep_summary.as_records(found))
+    sweep_summary.show_findings(found)
     terminal.say(f"Report: {address}")
 
 

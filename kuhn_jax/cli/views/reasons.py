@@ -10,9 +10,10 @@ import kuhn_jax as kj
 from kuhn_jax.analysis.accuracy import Accuracy, accuracy_of
 from kuhn_jax.analysis.explain import words
 from kuhn_jax.analysis.explain.explanation import Explanation
-from kuhn_jax.cli import terminal, views
-from kuhn_jax.cli.leaks import show_leaks
+from kuhn_jax.cli import terminal
 from kuhn_jax.cli.terminal import say
+from kuhn_jax.cli.views import policies
+from kuhn_jax.cli.views.leaks import show_leaks
 from kuhn_jax.core.game import Game, is_zero_sum, locks
 from kuhn_jax.core.policy import obeying
 from kuhn_jax.display.numbers import ROUNDING, aligned, amount, error_size, percent
@@ -89,17 +90,17 @@ def _numbered(found: Explanation) -> pd.DataFrame:
 
 
 def _place_header(game: Game) -> list[str]:
-    return ["player", "hand", "after"] if views.has_hands(game) else ["player", "infoset"]
+    return ["player", "hand", "after"] if policies.has_hands(game) else ["player", "infoset"]
 
 
 def _place(game: Game, player: int, infoset: int) -> list[str]:
     """The cells under `_place_header`."""
     narrator, labels = words.narrator_of(game), game.shape.labels[player]
-    who, line = views.player_cell(narrator, player), narrator.line(player, infoset)
+    who, line = policies.player_cell(narrator, player), narrator.line(player, infoset)
     lock = locks(game)[player]
     is_locked = lock is not None and np.asarray(lock)[labels.row_infosets == infoset][0] >= 0
     mark = " (locked)" if is_locked else ""
-    if labels.hand is not None and views.has_hands(game):
+    if labels.hand is not None and policies.has_hands(game):
         return [who, game.shape.hand_name(labels.hand[infoset]) + mark, line or "(opening)"]
     if narrator.is_unnamed(player, infoset):
         line += f", {narrator.moment(player, infoset)}"
@@ -186,4 +187,4 @@ def _show_failures(game: Game, found: Explanation, policy: Sequence[Any]) -> Non
     if len(found.leaks):
         say()
         say("Each player's best response to this policy", "bold")
-        views.show_policy(game, found.best_response, hint="; --json prints them all")
+        policies.show_policy(game, found.best_response, hint="; --json prints them all")

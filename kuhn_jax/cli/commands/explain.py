@@ -53,6 +53,6 @@ def explain(
 
         commands.explain(opened, Request(dtype=dtype or "float32"), policy, node, plot, as_json)
     else:
-        from kuhn_jax.cli.explanation import show_explanation
+        from kuhn_jax.cli.views.explanation import show_explanation
 
         show_explanation(game, opened.with_saved_equilibrium(), policy, tolerance, plot, as_json)

@@ -7,9 +7,10 @@ import pandas as pd
 import kuhn_jax as kj
 from kuhn_jax.analysis.explain import words
 from kuhn_jax.analysis.exploits import Exploit
-from kuhn_jax.cli import outcome, terminal
+from kuhn_jax.cli import terminal
 from kuhn_jax.cli.opening import Opened
 from kuhn_jax.cli.terminal import say
+from kuhn_jax.cli.views import outcome
 from kuhn_jax.core.game import Game
 from kuhn_jax.display import numbers
 from kuhn_jax.display.numbers import percent

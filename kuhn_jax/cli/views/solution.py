@@ -9,11 +9,12 @@ import kuhn_jax as kj
 from kuhn_jax.analysis.accuracy import usual_tolerance
 from kuhn_jax.analysis.any_method import Answer, is_strictly_competitive
 from kuhn_jax.analysis.explain import words
-from kuhn_jax.cli import outcome, terminal, views
+from kuhn_jax.cli import terminal
 from kuhn_jax.cli.opening import Opened, is_saved_solution
 from kuhn_jax.cli.request import Request
 from kuhn_jax.cli.solving import as_cutoffs, find_answer
 from kuhn_jax.cli.terminal import say
+from kuhn_jax.cli.views import outcome, policies
 from kuhn_jax.core.game import Game
 from kuhn_jax.display import numbers
 from kuhn_jax.engine.solution import Solution
@@ -32,16 +33,18 @@ def solve_game(opened: Opened, request: Request, output: Path | None, as_json: b
         return
 
     is_solved = answer.accuracy.error <= usual_tolerance(game)
-    outcome.show_title(views.titled(opened.name, game), answer.method, answer.iterations, is_solved)
+    outcome.show_title(
+        policies.titled(opened.name, game), answer.method, answer.iterations, is_solved
+    )
     shown = as_cutoffs(game, answer) if is_solved else answer
-    views.show_policy(game, shown.policy, hint="; --output saves them all")
+    policies.show_policy(game, shown.policy, hint="; --output saves them all")
     if not np.allclose(np.concatenate(shown.policy), np.concatenate(answer.policy), atol=1e-3):
         say(
             "Indifferent hands are sorted into cut-offs here, but not in --output or --json.", "dim"
         )
     _show_figures(game, answer)
     if is_solved:
-        views.show_others(game, answer.policy)
+        policies.show_others(game, answer.policy)
     else:
         outcome.show_shortfall(opened, request)
     if solution.note:

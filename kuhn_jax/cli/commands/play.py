@@ -32,6 +32,6 @@ def play(
     Type an action, its first letters or its number; q, Ctrl-C or the end of input quits.
     """
     start_jax("float64", device)
-    from kuhn_jax.cli.card_table import play_hands
+    from kuhn_jax.cli.views.card_table import play_hands
 
     play_hands(game, load_game(game, lock), hands, player, seed, policy)

@@ -11,9 +11,10 @@ from kuhn_jax.analysis.central import central
 from kuhn_jax.analysis.explain import words
 from kuhn_jax.analysis.explain.cutoffs import has_many_hands
 from kuhn_jax.analysis.explain.indifference import cutoffs_explained
-from kuhn_jax.cli import reasons, terminal, views
+from kuhn_jax.cli import terminal
 from kuhn_jax.cli.file_names import Origin
 from kuhn_jax.cli.terminal import say
+from kuhn_jax.cli.views import policies, reasons
 from kuhn_jax.core.game import Game
 from kuhn_jax.core.policy import obeying
 from kuhn_jax.display.numbers import aligned, percent
@@ -35,15 +36,15 @@ def show_explanation(
     if as_json:
         facts = _cutoff_facts(game) if is_by_cutoffs else reasons.facts(game, policy, tolerance)
     else:
-        say(views.titled(name, game), "bold")
+        say(policies.titled(name, game), "bold")
         say()
         if is_by_cutoffs:
             _show_cutoffs(game)
         else:
-            views.show_tree(game)
+            policies.show_tree(game)
             reasons.show(game, policy, tolerance)
         if file is None:
-            views.show_others(game, policy)
+            policies.show_others(game, policy)
 
     if is_by_cutoffs or plot is not None:
         figure = _figure(name, game, policy)
@@ -86,7 +87,7 @@ def _show_cutoffs(game: Game) -> None:
     accuracy = accuracy_of(game, found.policy)
     if found.cutoffs is None:
         say("Simple cut-offs are no equilibrium of this game, so here are its regions.")
-    views.show_policy(game, found.policy, hint="; --json prints them all")
+    policies.show_policy(game, found.policy, hint="; --json prints them all")
     say()
     if found.cutoffs is not None:
         _show_why(game, found.policy, accuracy.stakes.min())

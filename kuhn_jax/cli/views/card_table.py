@@ -13,8 +13,8 @@ from kuhn_jax.analysis.central import central
 from kuhn_jax.analysis.explain import words
 from kuhn_jax.analysis.explain.coaching import advice, bluffing_moves
 from kuhn_jax.analysis.playout import Playout, host_policy
-from kuhn_jax.cli import views
 from kuhn_jax.cli.terminal import say
+from kuhn_jax.cli.views import policies
 from kuhn_jax.core import checks
 from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.exact_numbers import free_tree
@@ -39,7 +39,7 @@ def play_hands(
     with_file = game if file is None else kj.lock(game, file)
     policy = host_policy(game, obeying(with_file, central(game).policy), "play")
 
-    say(f"{views.titled(name, game)}, against {file or 'the equilibrium'}", "bold")
+    say(f"{policies.titled(name, game)}, against {file or 'the equilibrium'}", "bold")
     opponents = [lock for player, lock in enumerate(locks(with_file)) if player != seat]
     if file is not None and any(lock is None or (lock < 0).any() for lock in opponents):
         say("Wherever the file gives no play, the opponent plays the equilibrium.")
@@ -128,7 +128,7 @@ class _Table:
         say(f"  That cost {aligned(cost, scale)} {narrator.unit} in expectation ({each}).", "dim")
         usual = central(self._playout.game).policy[seat][rows]
         mix = dict(zip(narrator.labels[seat].actions[infoset], usual))
-        say(f"  The equilibrium plays {views.mix_text(mix)} here.", "dim")
+        say(f"  The equilibrium plays {policies.mix_text(mix)} here.", "dim")
         return int(options[chosen])
 
     def _finish(self, node: int, seat: int) -> None:

@@ -1,0 +1,1 @@
+"""What the commands print. Those for a hold'em spot are in `cli/holdem`."""
