@@ -59,7 +59,7 @@ def strategy(
     every = _strips(game, histories)
     strips = every[:_ROWS] if histories is None else every
     hands = np.unique(np.concatenate([strip.point.hands for strip in strips]))
-    labels = words.spoken_labels(game)
+    narrator = words.narrator_of(game)
     reach = [own_reach(shape, player, own) for player, own in enumerate(arrays)]
     colors = style.action_colors(action for strip in strips for action in strip.point.actions)
 
@@ -75,7 +75,7 @@ def strategy(
         mix[np.searchsorted(hands, point.hands[is_reached])] = arrays[player][
             point.rows[is_reached]
         ]
-        names = labels[player].actions[point.infosets[0]]
+        names = narrator.labels[player].actions[point.infosets[0]]
 
         # The last action, which is the boldest, lies at the bottom. The y axis points down.
         bottom = np.full(len(edges), row + _STRIP_HEIGHT / 2)
@@ -87,8 +87,8 @@ def strategy(
                 edges, bottom, top, step="post", linewidth=0, color=colors[action], label=label
             )
             bottom = top
-        line = words.narrator_of(game).line(player, point.infosets[0]) or "opening"
-        titles.append(style.text(f"player {player}: {line}", 32))
+        moment = narrator.moment(player, point.infosets[0])
+        titles.append(style.text(f"{narrator.players[player]}, {moment}", 32))
 
     notes = []
     if in_order is not None:

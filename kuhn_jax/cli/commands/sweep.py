@@ -102,7 +102,7 @@ def report(
         found = Findings(Summary(reader))
         address = write_report(found, painter)
     if as_json:
-        facts = {"report": address, "missing": found.sweep_summary.missing}
+        facts = {"report": address, "missing": found.summary.missing}
         return terminal.print_json(facts | sweep_summary.as_records(found))
     sweep_summary.show_findings(found)
     terminal.say(f"Report: {address}")
