@@ -6,10 +6,11 @@ is replaced only if its seal shows that it is this input's result, and that nobo
 """
 
 import hashlib
+import itertools
 import os
 import re
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -38,9 +39,8 @@ class Origin(NamedTuple):
 
 def write_named_after(origin: Origin, suffix: str, content: bytes) -> Path:
     """Write a page or a picture into the current folder, and return its path."""
-    names = [str(name) for name in origin.names if name is not None]
-    digest = _digest((names, origin.inputs))
-    path, is_new = _claim(_stem(names), suffix, digest)
+    digest = digest_of(origin)
+    path, is_new = _claim(numbered_names(origin, suffix), digest)
     try:
         with replacing(path) as temporary:
             temporary.write_bytes(_sealed(content, suffix, digest))
@@ -49,6 +49,22 @@ def write_named_after(origin: Origin, suffix: str, content: bytes) -> Path:
             path.unlink(missing_ok=True)
         raise
     return path
+
+
+def digest_of(origin: Origin) -> bytes:
+    return _digest((_given_names(origin), origin.inputs))
+
+
+def numbered_names(origin: Origin, suffix: str, folder: Path = Path()) -> Iterator[Path]:
+    """The names that a result may take, in order: kuhn.html, kuhn-2.html and so on without end."""
+    stem = _stem(_given_names(origin))
+    yield folder / f"{stem}{suffix}"
+    for number in itertools.count(2):
+        yield folder / f"{stem}-{number}{suffix}"
+
+
+def _given_names(origin: Origin) -> list[str]:
+    return [str(name) for name in origin.names if name is not None]
 
 
 def _stem(names: list[str]) -> str:
@@ -77,17 +93,15 @@ def _digest(inputs: Any) -> bytes:
     return digest.digest()
 
 
-def _claim(stem: str, suffix: str, digest: bytes) -> tuple[Path, bool]:
-    """The first of `stem`, `stem-2`, ... that is free or this input's own, and whether it was free.
+def _claim(paths: Iterator[Path], digest: bytes) -> tuple[Path, bool]:
+    """The first of the paths that is free or this input's own, and whether it was free.
 
     A free name is taken at once by an empty file, so that two commands cannot both choose it.
     """
     # Names that differ only in case are one file on some systems, to which a folder may be copied.
     present = {name.casefold() for name in os.listdir()}
-    number = 0
     while True:
-        number += 1
-        path = Path(f"{stem}{suffix}" if number == 1 else f"{stem}-{number}{suffix}")
+        path = next(paths)
         if path.name.casefold() in present:
             if _holds_result_of(path, digest):
                 return path, False

@@ -210,7 +210,7 @@ def test_refusals(game, vary, message):
 
 
 def test_the_page_is_opened_and_replaces_no_one_elses_file(monkeypatch):
-    monkeypatch.setattr(command.webbrowser, "open", (opened := []).append)
+    monkeypatch.setattr("webbrowser.open", (opened := []).append)
     Path("coin-toss.html").write_text("mine")
     for _ in range(2):
         command.explore(f"{ROOT}/configs/casino.py:coin_toss")

@@ -1,5 +1,6 @@
 """A range at a node in groups of combos: the grid's 169 hands, or the hand classes."""
 
+import functools
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -47,7 +48,7 @@ class Group(NamedTuple):
 
 def grid_hands(board: str, own: Range, choices: Choices) -> list[Group]:
     """The 169 hands, row by row."""
-    members = cards.grid_cells(np.arange(len(COMBOS))) == np.arange(GRID_CELLS)[:, None]
+    members = _grid_members()
     is_live = ~np.isin(COMBOS, cards.read_cards(board)).any(axis=1)
     shares = (members @ own.weights) / np.maximum((members & is_live).sum(axis=1), 1)
     names = [cards.cell_name(cell) for cell in range(GRID_CELLS)]
@@ -56,12 +57,22 @@ def grid_hands(board: str, own: Range, choices: Choices) -> list[Group]:
 
 def hand_classes(board: str, own: Range, choices: Choices) -> list[Group]:
     """The classes that the range holds."""
-    classes = classify(cards.read_cards(board))
-    members = np.array([classes.members(name) for name in CLASSES])
+    members = _class_members(board)
     # Where the other player never arrives there are no odds, and the range's own weights stand in.
     odds = own.odds if own.odds.any() else np.nan_to_num(ratio(own.weights, own.weights.sum()))
     found = _groups(CLASSES, members, members @ odds, own, odds, choices)
     return [group for group in found if group.combos > 0]
+
+
+@functools.cache
+def _grid_members() -> Bool[np.ndarray, "cell combo"]:
+    return cards.grid_cells(np.arange(len(COMBOS))) == np.arange(GRID_CELLS)[:, None]
+
+
+@functools.lru_cache(maxsize=64)
+def _class_members(board: str) -> Bool[np.ndarray, "class combo"]:
+    classes = classify(cards.read_cards(board))
+    return np.array([classes.members(name) for name in CLASSES])
 
 
 def _groups(
@@ -72,9 +83,11 @@ def _groups(
     weights: np.ndarray,
     choices: Choices,
 ) -> list[Group]:
-    weighted = members * weights
+    held = np.flatnonzero(weights)
+    weighted = members[:, held] * weights[held]
 
-    def mean(figures: np.ndarray) -> np.ndarray:
+    def mean(by_combo: np.ndarray) -> np.ndarray:
+        figures = by_combo[held]
         return ratio(weighted @ np.nan_to_num(figures), weighted @ np.isfinite(figures))
 
     combos = members @ own.weights

@@ -19,11 +19,12 @@ if TYPE_CHECKING:
 
 
 class Move(NamedTuple):
-    """An action that a table of next cards has a column for."""
+    """An action that a table of next cards has a column for. A check's `pot_share` is NaN."""
 
     player: int
     name: str
     text: str
+    pot_share: float
 
 
 class CardFigures(NamedTuple):
@@ -152,7 +153,8 @@ def _first_moves(
         player, children = spot.mover(line), spot.lines.children(line)
         pairs = _pairs(spot, player, play.ranges(line, run_outs))
         for child, strategy in zip(children, play.strategy(line, run_outs)):
-            moves.append(Move(player, spot.lines.move_names[child], spot.texts[child]))
+            name = spot.lines.move_names[child]
+            moves.append(Move(player, name, spot.texts[child], spot.pot_share(child)))
             taken.append((pairs * strategy).sum(axis=1))
             offered.append(pairs.sum(axis=1))
         line = children[0]  # The first action is the check.

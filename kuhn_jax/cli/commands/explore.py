@@ -2,22 +2,16 @@
 
 import math
 import re
-import webbrowser
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from kuhn_jax.cli import terminal
-from kuhn_jax.cli.options import (
-    Device,
-    GameName,
-    LockFile,
-    leave_cards_alone_if_small,
-    load_game,
-    start_jax,
-)
+from kuhn_jax.cli.options import Device, GameName, LockFile, start_jax
 from kuhn_jax.core.errors import InputError
+
+if TYPE_CHECKING:
+    from kuhn_jax.cli.opening import Opened
 
 _USUAL_SLIDERS = ("bet", "bet1")
 
@@ -37,46 +31,76 @@ def explore(
     show: Annotated[bool, typer.Option("--open/--no-open", help="Open it in a browser.")] = True,
     lock: LockFile = None,
     device: Device = None,
+    port: Annotated[
+        int | None,
+        typer.Option(
+            min=0, max=65535, help="Serve a hold'em spot on this port; 0 takes any free one."
+        ),
+    ] = None,
 ) -> None:
-    """Write a page on which to explore a game.
+    """Explore a game in the browser.
 
-    It is one HTML file that needs no server and no network: the rules, the solver at work, why
-    bluffing pays, and hands to play. For a hold'em spot: the tree, the grid and each hand's EVs.
+    The page is one HTML file that needs no network: the rules, the solver at work, why bluffing
+    pays, and hands to play. For a hold'em spot it shows both ranges at every node. A spot that is
+    too large for one file is saved, and served to this computer until you press Ctrl-C.
     """
     start_jax("float32", device)
+    from kuhn_jax.cli.file_names import Origin
+    from kuhn_jax.cli.opening import check_output, open_game
+    from kuhn_jax.core.game import require_single
+
+    if output is not None:
+        if port is not None:
+            raise InputError("--output writes a file, and --port serves the page; give one of them")
+        check_output(output, [game, lock])
+    opened = open_game(game, lock)
+    require_single(opened.game, "explore")
+    title = re.sub(r"^[^(]*[/\\]", "", game)  # Whoever gets the page need not see the folders.
+    if opened.is_spot:
+        from kuhn_jax.cli.holdem import explore as spots
+
+        if vary:
+            raise InputError("a hold'em spot's page has no sliders; use a sweep to vary it")
+        spots.explore(opened, title, Origin([game, lock], opened.game), output, port, show)
+    else:
+        if port is not None:
+            raise InputError("--port serves hold'em spots; any other game's page is one file")
+        _write_lesson(opened, title, lock, vary, output, show)
+
+
+def _write_lesson(
+    opened: "Opened",
+    title: str,
+    lock: Path | None,
+    vary: list[str] | None,
+    output: Path | None,
+    show: bool,
+) -> None:
     import kuhn_jax as kj
-    from kuhn_jax.cli.file_names import Origin, write_named_after
-    from kuhn_jax.cli.opening import is_saved_solution
-    from kuhn_jax.formats.atomic import replacing
+    from kuhn_jax.cli import browser
+    from kuhn_jax.cli.file_names import Origin
     from kuhn_jax.formats.load import find_game
     from kuhn_jax.page import render
     from kuhn_jax.page.lesson import variants
 
-    source = find_game(game)
+    render.check_fits(opened.game)
+    game, source = opened.with_saved_equilibrium(), find_game(opened.name)
 
     def build(**parameters: float) -> Any:
-        if is_saved_solution(game):
-            return load_game(game, lock)
-        given = {k: [x] if _is_listed(source, k) else x for k, x in parameters.items()}
+        given = {
+            name: [value] if _is_listed(source, name) else value
+            for name, value in parameters.items()
+        }
         built = source.build(**given)
-        leave_cards_alone_if_small(built)
         return built if lock is None else kj.lock(built, lock)
 
-    render.check_fits(loaded := build())
     sliders = _sliders(source, vary) if vary else _usual_slider(source)
-    title = re.sub(r"^[^(]*[/\\]", "", game)  # whoever gets the page need not see the folders
-    varied = variants.vary(loaded, build, sliders) if sliders else None
-    page = render.render(title, loaded, varied).encode()
-    if output is None:
-        names = [game, lock, *(sliders if vary else ())]
-        path = write_named_after(Origin(names, (loaded, varied)), ".html", page)
-    else:
-        path = output
-        with replacing(path) as temporary:
-            temporary.write_bytes(page)
-    terminal.say(f"Page: {path} ({path.stat().st_size / 1e6:.2f} MB)")
-    if show:
-        webbrowser.open(path.resolve().as_uri())
+    varied = variants.vary(game, build, sliders) if sliders else None
+    names = [opened.name, lock]
+    if vary:
+        names += sliders
+    page = render.render(title, game, varied)
+    browser.write_page(page, Origin(names, (game, varied)), output, show)
 
 
 def _is_listed(source: Any, name: str) -> bool:
@@ -120,13 +144,18 @@ def _sliders(source: Any, texts: list[str]) -> dict[str, Any]:
 def _usual_slider(source: Any) -> dict[str, Any]:
     from kuhn_jax.page.lesson.variants import Slider
 
-    known = ((name, _own_value(source, name)) for name in _USUAL_SLIDERS if source.built_in)
-    return {name: Slider(x / 4, 3 * x, x) for name, x in known if x}
+    if not source.built_in:
+        return {}
+    bets = {name: _own_value(source, name) for name in _USUAL_SLIDERS}
+    return {name: Slider(bet / 4, 3 * bet, bet) for name, bet in bets.items() if bet}
 
 
 def _own_value(source: Any, name: str) -> float | None:
     value = (source.defaults(source.arguments) | dict(source.arguments)).get(name)
-    if isinstance(value, tuple | list) and len(value) > 1:
-        raise InputError(f"--vary: {name} is a list of {len(value)}, and a slider moves one number")
-    value = value[0] if isinstance(value, tuple | list) and value else value
+    if isinstance(value, tuple | list) and value:
+        if len(value) > 1:
+            raise InputError(
+                f"--vary: {name} is a list of {len(value)}, and a slider moves one number"
+            )
+        value = value[0]
     return float(value) if isinstance(value, int | float) else None

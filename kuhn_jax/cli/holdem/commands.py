@@ -55,12 +55,16 @@ def solve(
 
 
 def _save(opened: Opened, solved: SolvedSpot, output: Path) -> None:
+    if is_saved_solution(output):
+        save_solution(opened, solved, output, {})
+    else:
+        kj.save_policy(opened.game, whole_policy(solved.report), output)
+
+
+def save_solution(opened: Opened, solved: SolvedSpot, output: Path, facts: dict[str, str]) -> None:
     policy = whole_policy(solved.report)
-    if not is_saved_solution(output):
-        kj.save_policy(opened.game, policy, output)
-        return
     solution = dataclasses.replace(without_last_policy(solved.solution), policy=policy)
-    facts, extras = {"method": solved.method}, arrays_to_store(solved.report)
+    facts, extras = facts | {"method": solved.method}, arrays_to_store(solved.report)
     write_solution(opened.game, solution, output, facts=facts, extras=extras)
 
 
