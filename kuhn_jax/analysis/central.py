@@ -49,7 +49,7 @@ def is_walkable(game: Game) -> bool:
 
 
 def is_quickly_exact(game: Game) -> bool:
-    return is_strictly_competitive(game) and game.shape.work <= _EXACT_WORK and is_walkable(game)
+    return game.shape.work <= _EXACT_WORK and is_strictly_competitive(game) and is_walkable(game)
 
 
 def central(game: Game) -> Central:

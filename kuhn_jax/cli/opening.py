@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import kuhn_jax as kj
 from kuhn_jax.analysis.holdem.spot import Spot, is_spot
@@ -53,8 +53,20 @@ def open_game(name: str, lock: Path | None = None, node: str | None = None) -> O
         _check_node(opened.game, node)
     if lock is None:
         return opened
-    usual = None if opened.saved is None else opened.saved.solution.policy
-    return Opened(name, kj.lock(opened.game, lock, usual=usual))
+    return Opened(name, kj.lock(opened.game, lock, usual=_usual_play(opened)))
+
+
+def _usual_play(opened: Opened) -> Any:
+    """What a read on a spot's whole range starts from. It is solved only if a read needs it."""
+
+    def solve() -> Any:
+        from kuhn_jax.cli.holdem.solved import solved_spot  # It imports this module.
+
+        return solved_spot(opened).report.play.tables
+
+    if opened.saved is not None:
+        return opened.saved.solution.policy
+    return None if opened.game.batch_shape else solve
 
 
 def _check_node(game: Game, node: str) -> None:
@@ -69,18 +81,13 @@ def check_output(output: Path, inputs: Sequence[str | Path | None]) -> None:
     if output.is_dir():
         raise InputError(f"{output}: cannot be written: it is a folder")
     folder = next(folder for folder in output.absolute().parents if folder.exists())
-    if not folder.is_dir() or not os.access(folder, os.W_OK):
-        raise InputError(
-            f"{output}: cannot be written: {folder} is no folder that can be written to"
-        )
-    for given in inputs:
-        if (
-            given is not None
-            and output.exists()
-            and os.path.exists(given)
-            and output.samefile(given)
-        ):
-            raise InputError(f"{output} is an input of this command; choose another --output")
+    if not folder.is_dir():
+        raise InputError(f"{output}: cannot be written: {folder} is not a folder")
+    if not os.access(folder, os.W_OK):
+        raise InputError(f"{output}: cannot be written: {folder} is read-only")
+    files = [given for given in inputs if given is not None and os.path.exists(given)]
+    if output.exists() and any(map(output.samefile, files)):
+        raise InputError(f"{output} is an input of this command; choose another --output")
 
 
 def _open_saved(name: str) -> Opened:

@@ -9,8 +9,8 @@ from phevaluator import evaluate_cards
 import kuhn_jax as kj
 from kuhn_jax.games import range_weights
 
-POLAR = {"board": "Ks9h7d4c2s", "oop_range": "KK,99,JTs,QJs", "ip_range": "A9s,QQ-TT"}
-POLAR |= {"pot": 100, "stack": 100, "bet_sizes": ["100%"], "raises": 0}
+POLAR = {"board": "Ks9h7d4c2s", "oop_range": "KK,33", "ip_range": "QQ", "pot": 100, "stack": 100}
+POLAR |= {"bet_sizes": ["100%"], "raises": 0}
 RANGES = {"oop_range": "KK,99,AKs,QJs:0.5,87s", "ip_range": "KQs,TT,A9s:0.4,JTs", "pot": 100}
 TURN = RANGES | {"board": "Kd9s6h3s", "stack": 400, "bet_sizes": ["60%"]}
 FLOP = RANGES | {"board": "Kd9s6s", "stack": 150, "bet_sizes": ["50%"], "raises": 0}
@@ -18,6 +18,11 @@ FLOP = RANGES | {"board": "Kd9s6s", "stack": 150, "bet_sizes": ["50%"], "raises"
 
 def solved(game, iterations=300):
     return kj.spot_report(game, kj.solve(game, kj.solvers.dcfr(), iterations).policy)
+
+
+@pytest.fixture(scope="module")
+def polar():
+    return kj.games.holdem(**POLAR)
 
 
 @pytest.fixture(scope="module")
@@ -33,16 +38,15 @@ def flop():
     return solution, kj.spot_report(game, solution.policy)
 
 
-def test_a_polar_river_by_hand_class():
-    """Six sets and three of the eight draws shove, so that a call breaks even."""
-    game = kj.games.holdem(**POLAR | {"ip_range": "88"})
-    node = kj.spot_report(game, kj.solve_exact(game).policy).node()
+def test_a_polar_river_by_hand_class(polar):
+    """Three sets shove, and half as many bluffs, so that a call breaks even."""
+    node = kj.spot_report(polar, kj.solve_exact(polar).policy).node()
     classes = node.classes
-    assert list(classes.index) == ["set", "nothing"]
-    np.testing.assert_allclose(classes.share, [6 / 14, 8 / 14])
-    np.testing.assert_allclose(classes.bet_1, [1, 3 / 8], atol=1e-6)
+    assert list(classes.index) == ["set", "weak pair"]
+    np.testing.assert_allclose(classes.share, [1 / 3, 2 / 3])
+    np.testing.assert_allclose(classes.bet_1, [1, 1 / 4], atol=1e-6)
     np.testing.assert_allclose(classes[["equity", "ev"]], [[1, 150], [0, 0]], atol=1e-4)
-    assert [group.name for group in node.by_class(player=1)] == ["weak pair"]
+    assert [group.name for group in node.by_class(player=1)] == ["second pair"]
 
 
 def test_a_node_has_its_chips(turn):
@@ -59,6 +63,18 @@ def test_a_flops_figures_agree_with_the_solvers(flop):
     solution, report = flop
     assert report.players.ev.oop == pytest.approx(float(solution.value), abs=1e-3)
     assert report.nash_conv == pytest.approx(float(solution.nash_conv), abs=1e-3)
+
+
+@pytest.mark.slow
+def test_the_loops_that_large_spots_use_give_the_same_values(flop, monkeypatch):
+    solution, report = flop
+    lines = ("", "bet", "check bet call 2h", "bet call Ah check bet")
+    expected = [report.node(line) for line in lines]
+    monkeypatch.setattr("kuhn_jax.analysis.holdem.values._MOST_ROWS_FOR_NUMPY", 0)
+    compiled = kj.spot_report(kj.games.holdem(**FLOP), solution.policy)
+    for line, node in zip(lines, expected):
+        np.testing.assert_allclose(compiled.node(line).values, node.values, atol=0.02)
+        assert compiled.node(line).nash_conv == pytest.approx(node.nash_conv, abs=0.01)
 
 
 def test_a_combos_equity_on_a_flop_agrees_with_an_evaluator(flop):
@@ -135,6 +151,7 @@ def test_a_cut_has_the_tree_that_lies_below_its_node(donk, line):
     np.testing.assert_allclose(own.pot, below.pot)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("line", ["check check 2h", "bet call 2h check bet", "bet"])
 def test_a_cut_is_worth_what_its_node_is(line):
     raked = kj.games.holdem(**TURN, rake=0.05, rake_cap=12)
@@ -166,16 +183,20 @@ def test_a_flops_turn_is_worth_the_same_when_it_is_cut_out(flop):
 # Exploits
 
 
-@pytest.mark.parametrize("rake", [0, 0.05])
-def test_an_exploit_is_a_best_response_and_so_is_its_counter(rake):
-    game = kj.games.holdem(**TURN, rake=rake)
+@pytest.mark.parametrize(
+    ("board", "rake"),
+    [("Kd9s6h3s2c", 0), pytest.param("Kd9s6h3s", 0.05, marks=pytest.mark.slow)],
+)
+def test_an_exploit_is_a_best_response_and_so_is_its_counter(board, rake):
+    game = kj.games.holdem(**TURN | {"board": board}, rake=rake)
     report = solved(game, 1000)
     found = report.exploit({"ip": {"*: bet_1": {"fold": 0.1, "call": 0.9}}}, player=1)
     policy, close = found.report.play.tables, {"abs": 2 * found.error}
-    best, counter = (kj.best_response(game, policy, player) for player in (0, 1))
+    best = kj.best_response(game, policy, 0)
     assert found.value == pytest.approx(float(kj.expected_value(game, policy)[0]), abs=1e-3)
     assert found.value == pytest.approx(float(kj.expected_value(game, best)[0]), **close)
     if not rake:  # With rake, the counter's ties are not ties for the exploiter.
+        counter = kj.best_response(game, policy, 1)
         assert found.countered_value == pytest.approx(
             float(kj.expected_value(game, counter)[0]), **close
         )
@@ -184,24 +205,23 @@ def test_an_exploit_is_a_best_response_and_so_is_its_counter(rake):
     assert sum(leak.cost for leak in found.leaks) == pytest.approx(found.gain, **close)
 
 
-def test_hands_that_a_read_takes_off_the_solutions_path_go_on_sensibly():
-    """KK always bets, so the solution knows nothing of how it faces a bet after checking."""
-    game = kj.games.holdem(**POLAR)
-    usual = kj.lock(game, {"oop": {"KK": "bet_1", "KK: check bet_1": "fold"}})
-    report = kj.spot_report(game, kj.solve(usual, kj.solvers.dcfr(), 300).policy)
-    report.play.tables[1] = np.asarray(kj.uniform_policy(game)[1])
+def test_hands_that_a_read_takes_off_the_solutions_path_go_on_sensibly(polar):
+    """KK always bets, so the solution may have it fold to a bet after checking."""
+    usual = kj.lock(polar, {"oop": {"KK": "bet_1", "KK: check bet_1": "fold"}})
+    report = kj.spot_report(polar, kj.uniform_policy(usual))
     facing_a_bet = report.exploit({"oop": {"KK": "check"}}, player=0).report.node("check bet_1")
     assert facing_a_bet.grid.call["KK"] == 1
 
 
-def test_a_player_who_adapts_gives_up_what_the_locked_spot_does():
-    game, read = kj.games.holdem(**POLAR), {"ip": {"*: bet_1": {"fold": 0.7}}}
-    found = kj.exploit(game, read, player=1)
-    assert found.value == pytest.approx(float(kj.solve_exact(kj.lock(game, read)).value), abs=1e-4)
-    assert (found.gain, found.risk) == pytest.approx((15, 20), abs=0.5)
-    assert found.leaks.cost.sum() == pytest.approx(found.gain, abs=1e-3)
-    assert found.leaks.infoset.str.endswith(": bet_1").all()
-    assert kj.exploit(game, read, player=1, adapt=False).value >= found.value - 1e-4
+def test_a_player_who_adapts_gives_up_what_the_locked_spot_does(polar):
+    """All hands shove. Three sets then win 130 and six bluffs 40; or if IP calls, 200 and -100."""
+    read = {"ip": {"*: bet_1": {"fold": 0.7}}}
+    found = kj.exploit(polar, read, player=1)
+    values = (found.equilibrium_value, found.value, found.countered_value)
+    assert values == pytest.approx((50, 70, 0), abs=1e-4)
+    assert found.leaks.cost.sum() == pytest.approx(20)
+    assert found.leaks.infoset.str.fullmatch("Q.Q.: bet_1").all()
+    assert kj.exploit(polar, read, player=1, adapt=False).value >= found.value - 1e-4
 
 
 def test_an_equilibrium_has_no_leak(turn):

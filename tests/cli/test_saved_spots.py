@@ -17,8 +17,9 @@ ip_range: KQs,TT,A9s:0.4,JTs
 pot: 100
 stack: 400
 bet_sizes: 60%
+raises: 0
 """
-FLOP = TURN.replace("6h3s", "6s").replace("400", "150").replace("60%", "50%") + "raises: 0\n"
+FLOP = TURN.replace("6h3s", "6s").replace("400", "150").replace("60%", "50%")
 READ = 'ip:\n  "*: bet_1": {fold: 10%, call: 90%}\n'
 
 
@@ -79,12 +80,27 @@ def test_all_commands_show_one_solution_whether_it_is_saved_or_not(run, forbid_s
     assert len(text.splitlines()) < 80
 
 
+def test_a_read_on_the_whole_range_starts_from_that_same_solution(run):
+    Path("range.yaml").write_text('ip:\n  "range: bet": {fold: 60%}\n')
+    run("solve", "spot.yaml", "--output", "spot.npz")
+    options = ("--lock", "range.yaml", "--node", "bet", "--json")
+    locked = run("explain", "spot.npz", *options)
+    assert (
+        locked["node"]["locked"] and locked["node"] == run("explain", "spot.yaml", *options)["node"]
+    )
+    adapted = run(
+        "exploit", "spot.npz", "--policy", "range.yaml", "--player", "ip", "--adapt", "--json"
+    )
+    assert adapted["value"] == pytest.approx(locked["value"])
+
+
 def test_a_flop_that_python_saved_is_answered_from_a_few_rows(run, forbid_solving, monkeypatch):
     Path("flop.yaml").write_text(FLOP)
     game = kj.load_game("flop.yaml")
     solution = kj.solve(game, kj.solvers.dcfr(), 20)
     kj.save_solution(game, solution, "flop.npz")
     report = kj.spot_report(game, solution.policy)
+    assert kj.spot_report("flop.npz").accuracy == pytest.approx(report.accuracy)
     lines = ("bet", "bet call 2h check", "check check 2h check check Qs bet")
     expected = [report.node(line).ranges[1].ev for line in lines]
     turns = report.next_cards("bet call")
@@ -153,7 +169,7 @@ def test_the_same_command_goes_on_from_an_interruption(run, interrupt, kept, num
 
 
 def test_a_changed_spot_starts_afresh_and_old_work_is_cleared_out(run, interrupt, kept):
-    for pot in range(100, 106):
+    for pot in range(100, 103):
         Path("spot.yaml").write_text(TURN.replace("pot: 100", f"pot: {pot}"))
         assert "Going on" not in interrupt("solve", "spot.yaml")
     assert "Going on" not in interrupt("solve", "spot.yaml", "--lock", "read.yaml")

@@ -129,7 +129,7 @@ def _tree_arguments(spot: Spot, start: int) -> dict[str, Any]:
         oop = betting.menus[street][0]
         leads = texts(oop.bets if oop.donks is None else oop.donks)
         if street > first:
-            donks[name] = True if leads == bets[f"oop_{name}"] else leads
+            donks[name] = True if leads == bets[f"oop_{name}"] else (leads or False)
         elif spot.lines.states[start].caller == 0:
             # The new spot has no call before it. But OOP's only bets on this street are donks.
             bets[f"oop_{name}"] = leads

@@ -1,7 +1,7 @@
 """Where a player's departures from the equilibrium cost them chips against an exploit."""
 
 import collections
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -54,28 +54,21 @@ class _Departures(NamedTuple):
 
 
 class LeakWalk(Walk):
-    """Notes what the player would save by going back to the equilibrium at each decision alone.
+    """Notes what the player would save by going back to the equilibrium at one decision alone.
 
-    Only lines with a row that `is_own` are looked at: the read's, unless the player has adapted.
+    It looks only at the decisions of the given `lines`.
     """
 
     def __init__(
-        self,
-        play: Play,
-        equilibrium: Play,
-        player: int,
-        early: EarlyValues,
-        is_own: np.ndarray | bool,
+        self, play: Play, equilibrium: Play, player: int, early: EarlyValues, lines: Container[int]
     ) -> None:
         super().__init__(play, player, early)
-        self._equilibrium = equilibrium
-        differs = abs(play.tables[player] - np.asarray(equilibrium.tables[player])) > ROUNDING
-        self._changed_lines = self.spot.lines_with(differs & is_own, player)
+        self._equilibrium, self._lines = equilibrium, lines
         self._found: dict[int, list[_Departures]] = collections.defaultdict(list)
 
     def choose(self, line: int, run_outs: RunOuts, reach: ByHand, values: ByAction) -> ByAction:
         played = self.play.strategy(line, run_outs)
-        if line not in self._changed_lines:
+        if line not in self._lines:
             return played
         balanced = self._equilibrium.strategy(line, run_outs)
         own = self.play.range(self.player, line, run_outs)

@@ -50,8 +50,9 @@ class StrayHands(Response):
     ) -> None:
         super().__init__(play, player, tolerance)
         self._solution, self._read = solution, read
-        is_new_move = np.asarray(solution.tables[player]) < _SELDOM * read
-        self._forks = self.spot.lines_with(is_new_move, player)
+        taken = np.flatnonzero(read > 0)
+        is_new_move = solution.tables[player][taken] < _SELDOM * read[taken]
+        self._forks = self.spot.lines_with(taken[is_new_move], player)
 
     def settle(self) -> None:
         """Walk only below the first nodes at which a hand leaves the solution's path."""

@@ -185,10 +185,9 @@ class Spot:
     def _rows_of_a_node(self, line: int) -> int:
         return len(self.held[self.mover(line)]) * len(self.lines.children(line))
 
-    def lines_with(self, is_marked: np.ndarray, player: int) -> set[int]:
-        """The player's lines that have a marked row in their table, on any cards."""
-        marked, found = np.flatnonzero(is_marked), set()
-        nodes = self.shape.nodes
+    def lines_with(self, marked: np.ndarray, player: int) -> set[int]:
+        """The player's lines that have any of the `marked` rows, which are in ascending order."""
+        nodes, found = self.shape.nodes, set()
         dealt = [nodes.run_outs(street) for street in range(len(self.street_names))]
         for line in np.flatnonzero(self.lines.tree.player == player).tolist():
             starts = nodes.first_rows(line, dealt[self.street(line)])

@@ -96,7 +96,7 @@ def _by_iterating(game: Game, request: Request) -> Iterator[SolvedSpot]:
             report = report_from(game, jax.device_get(tuple(solution.policy)), {})
             try:
                 yield SolvedSpot(report, solution, run.method)
-            except (InputError, OSError, KeyboardInterrupt):
+            except BaseException:
                 with contextlib.suppress(InputError, OSError):
                     kept.keep(solution)
                 raise

@@ -24,7 +24,7 @@ from kuhn_jax.games.poker.holdem.nodes import is_spot
 __all__ = ["Written", "lock", "read_lock", "read_mapping", "spot_locks"]
 
 
-def lock(game: Game, locked: Any, *, usual: Sequence[Any] | None = None) -> Game:
+def lock(game: Game, locked: Any, *, usual: Any = None) -> Game:
     """The game with some infosets' probabilities fixed. Its policies have the same layout.
 
     Solvers, best responses and exploitability all treat a locked move as chance's, whatever a

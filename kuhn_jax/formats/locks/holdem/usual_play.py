@@ -14,9 +14,12 @@ from kuhn_jax.core.policy import Policy, check_origin
 
 
 class UsualPlay:
-    """A policy that was given, or else an equilibrium, which is found when it is first read."""
+    """A policy that was given, or else an equilibrium, which is found when it is first read.
 
-    def __init__(self, game: Game, policy: Sequence[Any] | None) -> None:
+    A command gives a function that finds it, so that it can show the progress.
+    """
+
+    def __init__(self, game: Game, policy: Any) -> None:
         self._game, self._given = game, policy
 
     def at(self, player: int, line: int, dealt: np.ndarray) -> Any:
@@ -32,6 +35,8 @@ class UsualPlay:
     def _policy(self) -> Sequence[Any]:
         if self._given is None:
             return self._solved()
+        if callable(self._given):
+            return self._given()
         sizes = [(treeplex.size,) for treeplex in self._game.shape.treeplexes]
         is_arrays = isinstance(self._given, tuple | list)
         if not is_arrays or [np.shape(own)[-1:] for own in self._given] != sizes:

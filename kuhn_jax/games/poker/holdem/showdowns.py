@@ -18,8 +18,7 @@ class Meetings:
 
     def __init__(self, own: np.ndarray, other: np.ndarray) -> None:
         self.own_cards, self.other_cards = COMBOS[own].T, COMBOS[other].T
-        self._holds = np.zeros((len(other), _CARDS))
-        np.put_along_axis(self._holds, COMBOS[other], 1, axis=1)
+        self._own_holds, self._other_holds = _holds(own), _holds(other)
         self._has_twin = np.isin(own, other)
         self._twin = np.where(self._has_twin, np.searchsorted(other, own), 0)
 
@@ -29,9 +28,15 @@ class Meetings:
     def met(self, reach: Float[np.ndarray, "... other"]) -> Float[np.ndarray, "... own"]:
         """For each own combo, the sum of `reach` over the combos that it can meet."""
         everyone = reach.sum(axis=-1, keepdims=True)
-        high, low = ((reach @ self._holds).take(card, axis=-1) for card in self.own_cards)
-        met = everyone - high - low + self.twins(reach)
+        holders = (reach @ self._other_holds) @ self._own_holds.T
+        met = everyone - holders + self.twins(reach)
         return met * (met > _ROUNDING * everyone)
+
+
+def _holds(combos: np.ndarray) -> Float[np.ndarray, "combo card"]:
+    holds = np.zeros((len(combos), _CARDS))
+    np.put_along_axis(holds, COMBOS[combos], 1, axis=1)
+    return holds
 
 
 class Showdowns:
