@@ -52,9 +52,11 @@ class _OldNames:
 
 
 class _LoaderWithOldClasses(SourceFileLoader):
-    def exec_module(self, module: types.ModuleType) -> None:
-        super().exec_module(module)
-        vars(module).setdefault("__getattr__", functools.partial(_old_class, module.__name__))
+    def create_module(self, spec: ModuleSpec) -> types.ModuleType:
+        module = types.ModuleType(spec.name)
+        # Python calls a module's `__getattr__` for any name that the module lacks.
+        vars(module)["__getattr__"] = functools.partial(_old_class, spec.name)
+        return module
 
 
 def _old_class(module: str, name: str) -> Any:
