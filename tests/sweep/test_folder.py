@@ -10,8 +10,9 @@ import pytest
 import kuhn_jax as kj
 from kuhn_jax.sweep.storage.folder import open_folder
 from kuhn_jax.sweep.storage.gather import gather
-from tests.helpers import command, efg
+from tests.helpers import efg
 from tests.sweep.folders import assert_same, killed_at_every_step, rows_on_disk, tables
+from tests.sweep.reports import printed
 
 ONCE = {"runs": 3, "curves": 3 * 6, "policies": 3 * 24}
 
@@ -79,7 +80,7 @@ def test_other_peoples_files_are_left_alone(starts):
         shutil.copy(part, file)
     stored = part.read_bytes()
     sweep([1, 3], report=True)
-    assert command("report", "out").returncode == 0
+    printed("report", "out")
     pd.testing.assert_frame_equal(sweep().runs, before)
     assert all(file.read_bytes() == stored for file in mine) and len(starts) == 2
     assert {"convergence-2.png", "report-2.html"} <= {file.name for file in Path("out").iterdir()}

@@ -11,7 +11,6 @@ import jax
 from kuhn_jax.core.shape import Shape
 from kuhn_jax.engine import memory
 from kuhn_jax.engine.devices import cores, devices_of, tile_lanes
-from kuhn_jax.engine.gpu.checkup import check_new_cards
 from kuhn_jax.sweep.execute.worker import Tally, Worker
 from kuhn_jax.sweep.plan.backlog import Chunk
 from kuhn_jax.sweep.plan.settings import Settings
@@ -23,6 +22,8 @@ _POLL_SECONDS = 0.2
 def check_cards(kind: str | None, engine: str) -> None:
     """Before a sweep's first use of a GPU, find out which kernels "auto" may take there."""
     if engine == "auto" and kind in (None, "gpu"):
+        from kuhn_jax.engine.gpu.checkup import check_new_cards  # A CPU's sweep does without.
+
         check_new_cards()
 
 

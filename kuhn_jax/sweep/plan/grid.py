@@ -245,11 +245,10 @@ def _suited_to(games: Stack, settings: Settings, file: YamlFile) -> Settings:
     if isinstance(written, dict) and "policies" not in written:
         saved = tuple(name for name in saved if name != "policies")
     if "policies" in saved and shape.rows > MAX_POLICY_ROWS:
-        cause = (
-            f"a policy of {shape.rows:,} rows is past the limit of {MAX_POLICY_ROWS:,} for a table"
-        )
         raise file.error(
-            ("save",), f"{cause}; save `state`, from which `results.solution` gives it"
+            ("save",),
+            f"a policy of {shape.rows:,} rows is past the limit of {MAX_POLICY_ROWS:,} for a "
+            "table; save `state`, from which `results.solution` gives the policy",
         )
     return dataclasses.replace(settings, is_large=True, saved=saved)
 
