@@ -27,6 +27,7 @@ from kuhn_jax.engine.solution import History, Solution, from_history
 from kuhn_jax.engine.solve import solve
 from kuhn_jax.solvers import dcfr
 from kuhn_jax.solvers.default import default_solver
+from kuhn_jax.solvers.minimizer import RegretMinimizer
 
 # Up to this `Shape.work`, the linear program is quicker than a long run of CFR.
 _SHORT_PROGRAM = 50_000
@@ -128,16 +129,17 @@ def _short_cfr(game: Game, tolerance: float) -> Answer | None:
     if is_spot(game):
         run = spot_solving.usual_run(game)
         return answer_from_run(game, run, default_solver(game).name) if run.ok else None
-    return _discounted_cfr(game, tolerance / 100, most_iterations(game) // 10)
+    return _iterated(game, default_solver(game), tolerance / 100, most_iterations(game) // 10)
 
 
 def _long_cfr(game: Game, tolerance: float) -> Answer | None:
+    """This takes another variant, which may converge where the first did not."""
     with jax.enable_x64(True):
-        return _discounted_cfr(in_float64(game), tolerance / 2, most_iterations(game))
+        return _iterated(in_float64(game), dcfr(), tolerance / 2, most_iterations(game))
 
 
-def _discounted_cfr(game: Game, goal: float, iterations: int) -> Answer | None:
-    """Where DCFR is once its error is down to `goal`, or else after so many iterations."""
+def _iterated(game: Game, solver: RegretMinimizer, goal: float, iterations: int) -> Answer | None:
+    """Where the solver is once its error is down to `goal`, or else after so many iterations."""
     stakes = accuracy_of(game, uniform_policy(game)).stakes
     state, left = None, iterations
     # The solver stops at an exploitability in payoff units. But the payoffs in play shrink as it
@@ -147,7 +149,7 @@ def _discounted_cfr(game: Game, goal: float, iterations: int) -> Answer | None:
         checkpoints = checks[checks >= min(left, _FIRST_CHECK)]
         run = solve(
             game,
-            dcfr(),
+            solver,
             left,
             state=state,
             checkpoints=checkpoints.tolist(),
@@ -155,7 +157,7 @@ def _discounted_cfr(game: Game, goal: float, iterations: int) -> Answer | None:
         )
         if not run.ok:
             return None
-        answer = answer_from_run(game, run, "dcfr")
+        answer = answer_from_run(game, run, solver.name)
         stakes, state, left = answer.accuracy.stakes, run.state, iterations - answer.iterations
         if answer.accuracy.error <= goal or left == 0:
             break

@@ -27,7 +27,8 @@ from kuhn_jax.core.game import Game, is_zero_sum
 from kuhn_jax.core.policy import Policy
 from kuhn_jax.core.underflow import underflows
 from kuhn_jax.engine.hyperparameters import Hyperparameters
-from kuhn_jax.solvers import Solver, dcfr
+from kuhn_jax.solvers import Solver
+from kuhn_jax.solvers.default import default_solver
 
 _ITERATIONS = 200_000
 
@@ -57,8 +58,8 @@ def game_value(
 
     Args:
         game: a game or a batch. If a traced game turns out not to be zero-sum, its value is NaN.
-        solver: the one to iterate with, by default discounted CFR. If you name one, or lower
-            `iterations`, no game is solved exactly.
+        solver: the one to iterate with, by default DCFR+ or its predictive form. If you name one,
+            or lower `iterations`, no game is solved exactly.
         tolerance: the exploitability to stop at, in payoff units. By default it is 2e-6 of the
             payoffs in play: their range, without stakes that the equilibrium avoids. On a hold'em
             flop it is 2e-5 of them.
@@ -74,7 +75,7 @@ def game_value(
     """
     if tolerance is not None:
         tolerance = checks.real("tolerance", tolerance, at_least=0)
-    hyperparameters = Hyperparameters.of(dcfr() if solver is None else solver)
+    hyperparameters = Hyperparameters.of(default_solver(game) if solver is None else solver)
     iterations = checks.count("iterations", iterations, 1)
     may_be_exact = solver is None and iterations >= _ITERATIONS
     options = _Options(iterations, may_be_exact, return_info)

@@ -19,6 +19,7 @@ from kuhn_jax.cli.request import USUAL_ITERATIONS, USUAL_SOLVER, FailedRunError,
 from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.game import Game
 from kuhn_jax.engine.solution import Solution
+from kuhn_jax.solvers.default import default_solver
 from kuhn_jax.solvers.lookup import find_solver
 
 _DOUBT_IN_VALUE = 0.005  # NashConv bounds the value's error. This much of the value is let pass.
@@ -29,17 +30,19 @@ def find_answer(opened: Opened, request: Request) -> Answer:
     if request.is_exact:
         return _by_linear_program(game)
     if request.names_a_run:
-        method, run = request.solver or USUAL_SOLVER, _run(game, request)
+        method = request.solver or USUAL_SOLVER
+        run = _run(game, method, request)
         if not run.ok:
             raise FailedRunError(method, run)
         return answer_from_run(game, run, method)
     if saved is not None:
         return answer_from_run(game, saved.solution, saved.facts.get("method", ""))
 
-    # A short run of CFR+ is enough for most games. The others go on to stronger methods.
-    run = _run(game, request)
+    # A short run is enough for most games. The others go on to stronger methods.
+    method = default_solver(game).name
+    run = _run(game, method, request)
     if run.ok:
-        answer = answer_from_run(game, run, USUAL_SOLVER)
+        answer = answer_from_run(game, run, method)
         if _is_good_enough(game, answer):
             return as_cutoffs(game, answer)
     return as_cutoffs(game, exact_or_accurate(game, request))
@@ -80,10 +83,10 @@ def _by_linear_program(game: Game) -> Answer:
     return answer_from_policy(game, policy, "exact")
 
 
-def _run(game: Game, request: Request) -> Solution:
+def _run(game: Game, method: str, request: Request) -> Solution:
     run = kj.solve(
         game,
-        find_solver(request.solver or USUAL_SOLVER).build(),
+        find_solver(method).build(),
         USUAL_ITERATIONS if request.iterations is None else request.iterations,
         request.seed,
         engine=request.engine,
