@@ -11,7 +11,7 @@ import kuhn_jax as kj
 from kuhn_jax.analysis import any_method
 
 FORBIDDEN_ROW = "matrix([[1, -1], [-1, 2], [-1e9, -1e9]])"
-# CFR circles this game's only equilibrium for ever, as fictitious play does in Shapley's.
+# CFR+ circles this game's only equilibrium for ever, as fictitious play does in Shapley's.
 CYCLE = "matrix([[0, 1, 0], [0, 0, 2], [3, 0, 0]], [[0, 0, 1], [2, 0, 0], [0, 1, 0]])"
 SPOT = "{board: Ks9h7d4c2s, oop_range: 'KK,33', ip_range: QQ, pot: 100, stack: 100, bet_sizes: [1]}"
 
@@ -107,6 +107,7 @@ def test_without_an_equilibrium_a_command_fails_and_writes_nothing(run, monkeypa
         return any_method.answer_from_policy(game, kj.uniform_policy(game), "uniform")
 
     monkeypatch.setattr(any_method, "_methods_for", lambda game: [only_uniform_play])
+    monkeypatch.setattr("kuhn_jax.cli.solving.default_solver", lambda game: kj.solvers.cfr_plus())
     assert "no equilibrium of matrix was found" in run(*arguments, CYCLE, status=1)
     assert not list(Path().iterdir())
 
