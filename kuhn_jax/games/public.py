@@ -14,11 +14,11 @@ import numpy as np
 
 from kuhn_jax.core.checks import one_of
 from kuhn_jax.core.labels import Labels
-from kuhn_jax.core.memory import check_memory
 from kuhn_jax.core.operators import Terminals
 from kuhn_jax.core.shape import Shape
-from kuhn_jax.core.tree import CHANCE, HistoryTree, TooLargeError, breadth_first, check_size
+from kuhn_jax.core.tree import CHANCE, HistoryTree, TooLargeError, check_size
 from kuhn_jax.core.treeplex import Treeplex
+from kuhn_jax.games.dealing import Dealt, deal
 
 MAX_PUBLIC_NODES = 600_000
 
@@ -32,9 +32,15 @@ class Turn(NamedTuple):
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class PublicTree:
-    """The moves that everyone sees. Chance deals the board."""
+    """The moves that everyone sees. Chance deals the board.
 
-    tree: HistoryTree  # every decision is an infoset of its own
+    Attributes:
+        tree: its nodes. Each decision is an infoset of its own.
+        states: what the game's rules know at each node.
+        move_names: the name of the move into each node.
+    """
+
+    tree: HistoryTree
     states: list[Any]
     move_names: list[str]
 
@@ -46,16 +52,20 @@ class PublicTree:
         players: int,
         limit: int = MAX_PUBLIC_NODES,
     ) -> "PublicTree":
+        """The tree below a root, where `turn` says what can happen at each state."""
         states, names, parent, depth = [root], [""], [0], [0]
         player: list[int] = []
         infoset: list[int] = []
         actions: list[list[int]] = [[] for _ in range(players)]
+        # The list grows while the loop runs, which makes the order breadth first.
         for node, state in enumerate(states):
             mover, moves = turn(state)
             player.append(mover)
-            infoset.append(len(actions[mover]) if mover >= 0 else 0)
             if mover >= 0:
+                infoset.append(len(actions[mover]))
                 actions[mover].append(len(moves))
+            else:
+                infoset.append(0)
             for name, following in moves:
                 states.append(following)
                 names.append(name)
@@ -64,10 +74,8 @@ class PublicTree:
             check_size(0, depth[-1])
             if len(states) > limit:
                 raise TooLargeError(f"the betting tree is too large: the limit is {limit:,} nodes")
-        counts, no_outcome = (
-            tuple(np.array(a, np.int64) for a in actions),
-            np.zeros(len(names), int),
-        )
+        counts = tuple(np.array(own, np.int64) for own in actions)
+        no_outcome = np.zeros(len(names), int)
         tree = HistoryTree(
             np.array(parent), np.array(player), np.array(infoset), counts, no_outcome, ()
         )
@@ -79,16 +87,13 @@ class PublicTree:
 
     def line(self, node: int, boards: bool = True) -> str:
         """The moves up to a node, such as "bet call [K] check"."""
-        path = [(self.move_names[n], self.tree.mover[n] == CHANCE) for n in self.tree.path(node)]
-        return " ".join(f"[{x}]" if dealt else x for x, dealt in path if boards or not dealt)
-
-
-class Dealt(NamedTuple):
-    """The history tree, with each node's cards (players', then board; -1 if not yet dealt)."""
-
-    tree: HistoryTree
-    cards: np.ndarray
-    public_node: np.ndarray
+        words = []
+        for step in self.tree.path(node):
+            if self.tree.mover[step] != CHANCE:
+                words.append(self.move_names[step])
+            elif boards:
+                words.append(f"[{self.move_names[step]}]")
+        return " ".join(words)
 
 
 class Endings(NamedTuple):
@@ -188,11 +193,8 @@ class HandsShape(Shape):
         return tuple(self._labels(public, player) for player in range(self.players))
 
     def _labels(self, public: PublicTree, player: int) -> Labels:
-        held = self.held[player]
-        nodes, names = (
-            np.flatnonzero(public.tree.player == player),
-            [self.hand_names[k] for k in held],
-        )
+        held, nodes = self.held[player], np.flatnonzero(public.tree.player == player)
+        names = [self.hand_names[hand] for hand in held]
         infosets, actions, history = [], [], []
         for node in nodes.tolist():
             shown = public.line(node)
@@ -208,53 +210,7 @@ class HandsShape(Shape):
 
     @functools.cached_property
     def dealt(self) -> Dealt:
-        public, size = self.public.tree, len(self.public.states)
-
-        # Chance deals to each player in turn; each deal then gets a copy of the public tree.
-        columns = self.players + self.boards.shape[1]
-        levels, parents = [np.full((1, columns), -1, np.int32)], [np.zeros(1, int)]
-        for player, held in enumerate(self.held):
-            check_size(len(levels[-1]) * max(len(held) - player, 1) * size)
-            cards = np.repeat(levels[-1], len(held), axis=0)
-            cards[:, player] = np.tile(held, len(levels[-1]))
-            possible = self.can_deal(cards, player)
-            parents.append(sum(map(len, levels[:-1])) + np.flatnonzero(possible) // len(held))
-            levels.append(cards[possible])
-        deals, deal_parents = levels.pop(), parents.pop()
-        dealing = sum(map(len, levels))
-        check_size(dealing + len(deals) * size)
-        check_memory(dealing + len(deals) * size, self.players)
-
-        node = np.tile(np.arange(size), len(deals))
-        cards = np.repeat(deals, size, axis=0)
-        cards[:, self.players :], kept = self.boards[node], np.ones(len(node), bool)
-        for column in range(self.players, columns):
-            kept &= (cards[:, column] < 0) | self.can_deal(cards, column)
-        above = np.arange(len(node)) - node + public.parent[node]
-        parent = (dealing + np.cumsum(kept) - 1)[above]
-        parent[node == 0] = deal_parents
-        public_depth = np.concatenate(
-            [np.full(s.stop - s.start, d) for d, s in enumerate(public.levels)]
-        )
-        depth = [np.full(len(level), d) for d, level in enumerate(levels)]
-
-        order, parent = breadth_first(
-            np.concatenate([*parents, parent[kept]]),
-            np.concatenate([*depth, self.players + public_depth[node[kept]]]),
-        )
-        cards = np.concatenate([*levels, cards[kept]])[order]
-        node = np.concatenate([np.full(dealing, -1), node[kept]])[order]
-        mover = np.where(node < 0, CHANCE, public.player[node])
-        infoset = np.zeros(len(node), int)
-        for player, held in enumerate(self.held):
-            own = np.flatnonzero(mover == player)
-            place = np.searchsorted(held, cards[own, player])
-            infoset[own] = public.infoset[node[own]] * len(held) + place
-        last = (cards >= 0).sum(1) - 1
-        newest = cards[np.arange(len(node)), last] + self.hands * (last >= self.players)
-        actions = tuple(np.repeat(a, len(held)) for a, held in zip(public.actions, self.held))
-        names = (*self.hand_names, *self.board_names)
-        return Dealt(HistoryTree(parent, mover, infoset, actions, newest, names), cards, node)
+        return deal(self)
 
     @functools.cached_property
     def endings(self) -> Endings:

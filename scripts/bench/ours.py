@@ -17,12 +17,26 @@ from ruamel.yaml import YAML
 
 import kuhn_jax as kj
 from kuhn_jax.engine.devices import find_devices
+from kuhn_jax.solvers.default import default_solver
 
 _SECONDS = 3.0
 _WIDE_RANGES = (
     "22+,A2+,K2s+,K7o+,Q4s+,Q8o+,J6s+,J8o+,T6s+,T8o+,96s+,98o,85s+,75s+,64s+,54s",
     "TT-22,AQ-A2,K2s+,K5o+,Q2s+,Q8o+,J4s+,J8o+,T6s+,T8o+,96s+,98o,85s+,87o,74s+,64s+,53s+,43s",
 )
+_THREE_BET_POT = {
+    "board": "Ks7d2c",
+    "oop_range": "TT+,AQ+,AJs,KQs,A5s-A4s,76s,65s",
+    "ip_range": "JJ-66,AQs-ATs,KTs+,QTs+,JTs,T9s,98s,AQo",
+    "pot": 200,
+    "stack": 900,
+    "bet_sizes": {"flop": [0.33], "turn": [0.66], "river": [0.75]},
+}
+_FLOPS = {
+    "three-bet pot": _THREE_BET_POT,
+    "monotone": _THREE_BET_POT | {"board": "Ks7s2s"},
+    "wide": dict(zip(("oop_range", "ip_range"), _WIDE_RANGES), board="AhTd7c", pot=100, stack=400),
+}
 
 
 def race(*functions: Callable[[], Any]) -> tuple[float, list[float]]:
@@ -211,7 +225,24 @@ def turn() -> dict[str, Any]:
     return found | {"other_board": solved("Ks9h5c2d")[0]}
 
 
+def flop(name: str) -> dict[str, Any]:
+    """Seconds to build a flop and solve it to 0.1% of the pot, in a fresh process."""
+    cpu_started, started = time.process_time(), time.perf_counter()
+    game = kj.games.holdem(**_FLOPS[name])
+    percent = _FLOPS[name]["pot"] / 100
+    solution = kj.solve(game, default_solver(game), 2000, target_exploitability=0.1 * percent)
+    return {
+        "rows": game.shape.rows,
+        "iterations": int(solution.iterations),
+        "reached": float(solution.exploitability) / percent,
+        "cpu": time.process_time() - cpu_started,
+        "seconds": time.perf_counter() - started,
+    }
+
+
 if __name__ == "__main__":
     jax.config.update("jax_default_device", find_devices(sys.argv[2])[0])
-    measurements = {f.__name__: f for f in (machine, solve, first, sampled, ratio, rivers, turn)}
+    measurements = {
+        f.__name__: f for f in (machine, solve, first, sampled, ratio, rivers, turn, flop)
+    }
     print(json.dumps(measurements[sys.argv[1]](**json.loads(sys.argv[3]))))

@@ -89,6 +89,10 @@ class Bench:
         command = [sys.executable, HERE / "ours.py", measurement, device, json.dumps(arguments)]
         return self.run(command, cores=int(device == "cpu"))
 
+    def ours_on_cores(self, cores: int, measurement: str, **arguments: Any) -> dict[str, Any]:
+        command = [sys.executable, HERE / "ours.py", measurement, "cpu", json.dumps(arguments)]
+        return self.run(command, cores)
+
     def command(self, *arguments: Any, cores: int = 2, cache: str = "") -> dict[str, Any]:
         return self.run([sys.executable, "-m", "kuhn_jax", *arguments], cores, cache)
 

@@ -75,6 +75,24 @@ def turn(bench: Bench) -> None:
     table([*header, "Peak memory"], [row])
 
 
+def flop(bench: Bench) -> None:
+    """Hold'em flops to 0.1% of the pot, with a cold cache. They are always solved on the CPU."""
+    titles = {
+        "three-bet pot": "A three-bet pot, 77 and 86 combos",
+        "monotone": "The same on three spades",
+        "wide": "522 and 549 combos",
+    }
+    rows = []
+    for name, title in titles.items():
+        one, two = (bench.ours_on_cores(cores, "flop", name=name) for cores in (1, 2))
+        if not one["reached"] <= 0.1:
+            bench.failures.append(f"FAILED: {title} reached only {one['reached']:.2g}% of the pot")
+        spans = [duration(one["cpu"]), times(one["seconds"] / two["seconds"])]
+        size = f"{one['rows'] / 1e6:,.0f} million"
+        rows.append([title, size, str(one["iterations"]), *spans, f"{one['megabytes']:,.0f} MB"])
+    table(["Flop", "Rows", "Iterations", "One core", "Two cores", "Peak memory"], rows)
+
+
 def _sweep(bench: Bench, config: dict[str, Any], cores: int = 2, cache: str = "") -> dict[str, Any]:
     (bench.folder / "sweep.yaml").write_text(json.dumps({"output": "out", **config}))
     shutil.rmtree(bench.folder / "out", ignore_errors=True)
@@ -190,6 +208,7 @@ ALL = {
         transformations,
         rivers,
         turn,
+        flop,
         values,
         quantal,
         commands,

@@ -18,6 +18,7 @@ from kuhn_jax.core.magnitudes import HEADROOM
 from kuhn_jax.core.shape import Numbers
 from kuhn_jax.core.tree import CHANCE
 from kuhn_jax.core.treeplex import Blocks
+from kuhn_jax.games.dealing import NOT_YET
 from kuhn_jax.games.poker.amounts import Stakes, all_amounts, settle
 from kuhn_jax.games.poker.betting import Lines, Table
 from kuhn_jax.games.public import HandsShape, PublicTree, Turn
@@ -94,12 +95,14 @@ class PokerShape(HandsShape):
         """`[terminal, player]` at some terminal histories, from 0 up. The highest wins."""
 
     def table(self, node: int) -> Table:
+        """The betting at a node of the public tree."""
         return self.lines.public.states[self.public.states[node].line]
 
     @functools.cached_property
     def boards(self) -> np.ndarray:
         count = self.lines.betting.board_cards
-        padded = [board + (-1,) * (count - len(board)) for _, board in self.public.states]
+        boards = (state.board for state in self.public.states)
+        padded = [board + (NOT_YET,) * (count - len(board)) for board in boards]
         return np.array(padded, int).reshape(len(padded), count)
 
     @property
@@ -120,19 +123,24 @@ class PokerShape(HandsShape):
 
     def move_texts(self, numbers: Numbers) -> list[str]:
         """The move into each node of the lines with its amount on the street: "raise to 157.5"."""
-        amounts, public, texts = np.asarray(self.amounts(numbers)), self.lines.public, []
+        amounts, public = np.asarray(self.amounts(numbers)), self.lines.public
         stack = self.stakes(numbers).given[-1] if self.lines.betting.has_stack else np.inf
-        for node, name in enumerate(public.move_names):
-            word = name.partition("_")[0]
-            if word in ("bet", "raise", "all", "call"):
-                before, after = public.states[public.tree.parent[node]], public.states[node]
-                mover = public.tree.mover[node]
-                amount = amounts[after.chips[mover]]
-                chips = amount - amounts[before.chips[mover] if word == "call" else after.start]
-                word = "all-in" if word != "call" and amount >= stack else word
-                name = f"{word}{' to' * (word == 'raise')} {chips:.6g}"
-            texts.append(name)
-        return texts
+
+        def text(node: int) -> str:
+            name = public.move_names[node]
+            if not name.startswith(("bet", "raise", "all_in", "call")):
+                return name
+            mover, table = public.tree.mover[node], public.states[node]
+            amount = amounts[table.chips[mover]]
+            if name == "call":
+                before = public.states[public.tree.parent[node]]
+                return f"call {amount - amounts[before.chips[mover]]:.6g}"
+            wager = amount - amounts[table.start]
+            if amount >= stack:
+                return f"all-in {wager:.6g}"
+            return f"raise to {wager:.6g}" if name.startswith("raise") else f"bet {wager:.6g}"
+
+        return [text(node) for node in range(len(public.states))]
 
     def pots(self, numbers: Numbers) -> np.ndarray:
         """What is in the middle at each node of the lines."""
@@ -141,18 +149,20 @@ class PokerShape(HandsShape):
 
     def line_at(self, nodes: Any) -> Any:
         """The node of the lines for some of the history tree's; the first during the deal."""
-        lines = np.array([line for line, _ in self.public.states])
+        lines = np.array([state.line for state in self.public.states])
         return lines[np.maximum(self.dealt.public_node[nodes], 0)]
 
     def terminal_stakes(self, numbers: Numbers) -> Array:
         return self._paid_at(numbers, self.terminal_lines)
 
     def settled(self, numbers: Numbers, paid: Array, wins: Any) -> Array:
+        """The payoffs after this game's rake. All arrays are `[terminal, player]`."""
         return settle(paid, wins, numbers.get("rake"), numbers.get("rake_cap"))
 
     def payoffs(self, numbers: Numbers, terminals: Any) -> Array:
         ending = take(self.endings.terminals, terminals)
-        strength = take(self.active, ending) * (1 + self.strengths(numbers, terminals))
+        is_active = take(self.active, ending)
+        strength = jnp.where(is_active, self.strengths(numbers, terminals), -1)
         wins = strength == strength.max(1, keepdims=True)
         return self.settled(numbers, take(self.terminal_stakes(numbers), ending), wins)
 
@@ -182,18 +192,19 @@ def second_value(game: Game, policy: Sequence[Array]) -> Array:
 def with_rake(numbers: dict[str, Any], rake: ArrayLike, cap: ArrayLike | None) -> dict[str, Any]:
     """A game's numbers with its rake. A rake of 0 adds only its batch axes, to the first number."""
     rake = checks.real("rake", from_percent(rake), at_least=0, at_most=1)
-    limit = None if cap is None else checks.real("rake_cap", cap, at_least=0, infinite=True)
+    raking = {"rake": rake}
+    if cap is not None:
+        raking["rake_cap"] = checks.real("rake_cap", cap, at_least=0, infinite=True)
     if checks.is_traced(rake) or np.any(rake):
-        return numbers | {"rake": rake} | ({} if limit is None else {"rake_cap": limit})
+        return numbers | raking
+
     name, first = next(iter(numbers.items()))
     try:
-        zeros = np.zeros(
-            np.broadcast_shapes(first.shape, rake.shape, () if limit is None else limit.shape)
-        )
+        batch = np.broadcast_shapes(first.shape, *(x.shape for x in raking.values()))
     except ValueError:
         message = f"the batch axes of {name}, rake and rake_cap do not broadcast together"
         raise checks.ArgumentError(message, "rake") from None
-    return numbers if zeros.shape == first.shape else numbers | {name: first + zeros}
+    return numbers if batch == first.shape else numbers | {name: first + np.zeros(batch)}
 
 
 def from_percent(given: Any) -> Any:

@@ -14,6 +14,9 @@ from kuhn_jax.core.game import Game
 SEATS = ("oop", "ip")
 FIGURES = ("ev", "equity", "realization")
 
+_NO_EQUITY = 1e-6  # Less is rounding, of which nothing can be realized.
+_CHECK = 0  # Where nobody has bet, it is the first action.
+
 
 class Figure(NamedTuple):
     """A metric: one of `FIGURES`, for one player."""
@@ -22,10 +25,13 @@ class Figure(NamedTuple):
     player: int
 
     def __call__(self, game: Game, policy: Sequence[Array]) -> Array:
-        first = _equity(game)
-        ev, equity = expected_value(game, policy)[self.player], (first, 1 - first)[self.player]
-        realization = jnp.where(equity > 1e-6, ev / (equity * game.numbers["pot"]), jnp.nan)
-        return (ev, equity, realization)[FIGURES.index(self.kind)]
+        if self.kind == "ev":
+            return expected_value(game, policy)[self.player]
+        equity = _equity(game) if self.player == 0 else 1 - _equity(game)
+        if self.kind == "equity":
+            return equity
+        ev = expected_value(game, policy)[self.player]
+        return jnp.where(equity > _NO_EQUITY, ev / (equity * game.numbers["pot"]), jnp.nan)
 
 
 @jax.jit
@@ -43,23 +49,31 @@ class Frequency(NamedTuple):
     def __call__(self, game: Game, policy: Sequence[Array]) -> Array:
         shape: Any = game.shape
         weights = shape.hand_weights(game.numbers)
-        first, second = (
-            own[: t.hands * t.actions[0]].reshape(t.hands, -1)
-            for own, t in zip(policy, shape.treeplexes)
-        )
-        other = weights[0] * first[:, 0] if self.player else weights[1]
+        other = weights[1 - self.player]
+        if self.player == 1:
+            other = other * _opening(shape, policy, 0)[:, _CHECK]
         meets = weights[self.player] * shape.facings[self.player].compatible(other)
-        return (meets * (first, second)[self.player][:, self.action]).sum() / meets.sum()
+        return (meets * _opening(shape, policy, self.player)[:, self.action]).sum() / meets.sum()
+
+
+def _opening(shape: Any, policy: Sequence[Array], player: int) -> Array:
+    """The player's first decision, `[hand, action]`. It opens their table."""
+    hands, actions = len(shape.held[player]), len(_opening_moves(shape, player))
+    return policy[player][: hands * actions].reshape(hands, actions)
+
+
+def _opening_moves(shape: Any, player: int) -> list[str]:
+    lines = shape.lines.public
+    opening = np.flatnonzero(lines.tree.player == player)[0]
+    return [lines.move_names[child] for child in lines.children(opening)]
 
 
 def metrics(shape: Any) -> dict[str, Callable[..., Array]]:
     """By the names of a sweep's columns, such as `oop_ev` and `ip_bet_1`."""
-    found: dict[str, Any] = {
-        f"{seat}_{kind}": Figure(kind, p) for p, seat in enumerate(SEATS) for kind in FIGURES
-    }
+    found: dict[str, Any] = {}
     for player, seat in enumerate(SEATS):
-        lines = shape.lines.public
-        opening = np.flatnonzero(lines.tree.player == player)[0]
-        for k, child in enumerate(lines.children(opening)):
-            found[f"{seat}_{lines.move_names[child]}"] = Frequency(player, k)
+        found |= {f"{seat}_{kind}": Figure(kind, player) for kind in FIGURES}
+    for player, seat in enumerate(SEATS):
+        for action, name in enumerate(_opening_moves(shape, player)):
+            found[f"{seat}_{name}"] = Frequency(player, action)
     return found

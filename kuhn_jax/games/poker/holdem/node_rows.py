@@ -159,8 +159,9 @@ class Nodes:
         last_deal = self._last_entered_by(CHANCE)
         groups = []
         for card in range(self.last_street):
-            is_last = self.streets == card + 1
-            deal = np.where(is_last, last_deal, last_deal[self.tree.parent[last_deal]])
+            deal_before = last_deal[self.tree.parent[last_deal]]
+            deal = np.where(self.streets == card + 1, last_deal, deal_before)
+            # A line that comes before this card is a group by itself.
             groups.append(np.where(self.streets > card, depths * len(lines) + deal, -1 - lines))
         return groups
 
@@ -174,13 +175,15 @@ class Nodes:
         for card, labels in enumerate(self._groups):
             # On the way to a line's first node, the groups before its own are passed whole, but
             # only on one of the run-outs so far.
-            _, leaders, group = np.unique(labels, return_index=True, return_inverse=True)
-            first += (before[leaders[group]] - covered) // run_outs
-            covered = before[leaders[group]]
+            is_start = np.append(True, labels[1:] != labels[:-1])
+            starts, group = np.flatnonzero(is_start), np.cumsum(is_start) - 1
+            first += (before[starts[group]] - covered) // run_outs
+            covered = before[starts[group]]
+
+            # From one card to the next, the count grows by one copy of the group.
             run_outs *= len(self.deck) - card
-            group_totals = np.add.reduceat(totals, np.sort(leaders))
-            own_total = group_totals[np.searchsorted(np.sort(leaders), leaders[group])]
-            strides[:, card] = np.where(self.streets > card, own_total // run_outs, 0)
+            one_copy = np.add.reduceat(totals, starts)[group] // run_outs
+            strides[:, card] = np.where(self.streets > card, one_copy, 0)
         return Numbering(first + (before - covered) // run_outs, strides)
 
 

@@ -17,6 +17,7 @@ from kuhn_jax.core.operators import Terminals
 from kuhn_jax.core.shape import Numbers, Shape
 from kuhn_jax.core.tree import MAX_HISTORIES, TERMINAL, TooLargeError
 from kuhn_jax.core.treeplex import Treeplex
+from kuhn_jax.games.dealing import Dealt
 from kuhn_jax.games.narrators.poker import HoldemNarrator
 from kuhn_jax.games.poker.amounts import Stakes
 from kuhn_jax.games.poker.betting import Lines
@@ -34,11 +35,9 @@ from kuhn_jax.games.poker.holdem.slopes import expected_payoff
 from kuhn_jax.games.poker.holdem.strength_tables import strength_of
 from kuhn_jax.games.poker.holdem.suits import NO_CARD
 from kuhn_jax.games.poker.shape import PokerShape
-from kuhn_jax.games.public import MAX_PUBLIC_NODES, Dealt, PublicTree
+from kuhn_jax.games.public import MAX_PUBLIC_NODES, PublicTree
 
-UNSEEN = 44
-"""How many cards the river can be, given a turn and two hands. The turn can be one more."""
-
+_UNSEEN = 44  # The river can be so many cards, given a turn and two hands.
 _INSTEAD_OF_A_LIST = "Save its solution with kj.save_solution, and read it with kj.spot_report"
 _QUICK_HISTORIES = 200_000
 _WORK_OF_A_TILE = 2000
@@ -166,7 +165,8 @@ class SpotShape(PokerShape):
         if not isinstance(other, SpotShape):
             return super().row_difference(other)
         for seat, own, theirs in zip(SEATS, self.held, other.held):
-            if len(unshared := np.setxor1d(own, theirs)):
+            unshared = np.setxor1d(own, theirs)
+            if len(unshared):
                 combo = COMBO_NAMES[unshared[-1]]
                 return f"the ranges or the boards differ: {seat} holds {combo} in only one of them"
         if self.rules.rivers != other.rules.rivers:
@@ -183,8 +183,9 @@ class SpotShape(PokerShape):
 
     def centred(self, numbers: Numbers) -> tuple[Numbers, Any]:
         rest = {name: x for name, x in numbers.items() if name != "dead_money"}
-        share = numbers.get("dead_money")
-        return rest, None if share is None else share[..., None].repeat(2, axis=-1)
+        if "dead_money" not in numbers:
+            return rest, None
+        return rest, numbers["dead_money"][..., None].repeat(2, axis=-1)
 
     def raised_odds(self, numbers: Numbers, name: str, least: float) -> Any:
         """A combo's own weight scales all its regrets alike, so the slightest is enough."""
@@ -218,7 +219,7 @@ class SpotShape(PokerShape):
     @property
     def _unseen_cards(self) -> np.ndarray:
         """For each card to come, how many it can be."""
-        return UNSEEN + np.arange(self.nodes.last_street)[::-1]
+        return _UNSEEN + np.arange(self.nodes.last_street)[::-1]
 
     def operator(self, numbers: Numbers) -> CardRemoval:
         endings, weights = self.nodes.endings, self.hand_weights(numbers)
