@@ -77,7 +77,7 @@ class LevelBuilder:
             self._outcomes += names
         else:
             level.infoset[self._frontier] = self._add_infosets(player, names, legal)
-            outcome = np.zeros(len(action))
+            outcome = np.zeros(len(action), int)
 
         first_of_level = self.size - len(level.parent)
         self._levels.append(_Level.below(first_of_level + self._frontier[source], outcome))

@@ -38,12 +38,19 @@ _ROWS_AT_ONCE = 20_000_000  # of all the policies in one batch
 
 
 class Trial(NamedTuple):
-    """One size that was solved. Amounts are in chips, and arrays are by board."""
+    """One size that was solved. `ev`, `slope` and `error` are the means over the boards.
 
-    size: float  # as a part of the pot
+    Attributes:
+        size: as a part of the pot.
+        evs: the player's EV on each board, in chips.
+        slopes: how fast each EV grows with the size, in chips for each pot.
+        errors: the most by which each EV may be off, which is the NashConv of its solve.
+    """
+
+    size: float
     evs: np.ndarray
-    slopes: np.ndarray  # of the EV, for each pot by which the size grows
-    errors: np.ndarray  # the most by which each EV may be off, which is its solve's NashConv
+    slopes: np.ndarray
+    errors: np.ndarray
 
     @property
     def ev(self) -> float:
@@ -68,8 +75,7 @@ class BestSize:
         boards: the text of each.
         pot: at the start of the spot.
         all_in: the size from which every bet on that street is all-in.
-        trials: each size that was solved, the smallest first, with its `size` as a part of the
-            pot, its `ev` and the `error` of that, and its `evs` by board.
+        trials: each size that was solved, the smallest first.
         compared: the usual sizes and the spot's own, or those that were asked for.
     """
 
@@ -87,19 +93,35 @@ class BestSize:
         return max(self.trials, key=lambda trial: trial.ev)
 
     def best_on(self, board: int) -> Trial:
-        """The trial with the highest EV on one of the boards."""
+        """The trial with the highest EV on one of the boards.
+
+        Returns:
+            A `Trial`.
+        """
         return max(self.trials, key=lambda trial: trial.evs[board])
 
     def loss(self, trial: Trial) -> float:
-        """What a size loses against the best one."""
+        """What a size loses against the best one.
+
+        Returns:
+            The difference of their EVs, in chips.
+        """
         return self.best.ev - trial.ev
 
     def is_as_good(self, trial: Trial) -> bool:
-        """Whether a size's loss is within the accuracy of the two solves, and so may be none."""
+        """Whether a size's loss is within the accuracy of the two solves, and so may be none.
+
+        Returns:
+            True if the solves cannot tell the size from the best one.
+        """
         return self.loss(trial) <= trial.error + self.best.error
 
     def size_text(self, size: float) -> str:
-        """A size as players say it, such as "66%"."""
+        """A size as players say it, such as "66%".
+
+        Returns:
+            The text, which also says if the size is all-in.
+        """
         text = numbers.percent(size, decimals=1, trim=True)
         return f"all-in ({text})" if size >= self.all_in else text
 
@@ -191,7 +213,7 @@ def _sizes_to_compare(
         shape: Any = spot.shape
         own = shape.lines.betting.menus[street][player].bets
         own_sizes = [spot.numbers["bet_sizes"][size.place] for size in own if size.unit == POT]
-        sizes = [*USUAL_SIZES, *own_sizes]
+        sizes = [*USUAL_SIZES, *own_sizes, all_in]
     else:
         read = read_sizes("compare", given, POT)
         if set(read.units) - {POT} or read.values.ndim > 1:

@@ -72,7 +72,7 @@ def spot_locks(game: Game, locked: Any, usual: Sequence[Any] | None = None) -> d
     `[*batch, run_out, hand, action]`, with -1 where a hand stays free.
     """
     written, usual_play = read_lock(locked), UsualPlay(game, usual)
-    found = {}
+    found: dict[int, Any] = {}
     for player, seat in _seats(game, written).items():
         own = read_entries(game, player, written.entries(seat), usual_play)
         found |= {line: own.table(line) for line in own.lines}

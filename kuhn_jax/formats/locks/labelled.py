@@ -77,13 +77,12 @@ def _by_infoset(finders: list[Finder], rows: list[Row]) -> dict[tuple[int, int],
     """The rows by player and infoset, and then by action."""
     found: dict[tuple[int, int], dict[int, Row]] = collections.defaultdict(dict)
     for row in rows:
-        place, cells = row
-        with at(place):
-            finder = finders[player_of(cells.get("player"), len(finders))]
-            infoset, policy_row = finder.find(cells)
+        with at(row.place):
+            finder = finders[player_of(row.cells.get("player"), len(finders))]
+            infoset, policy_row = finder.find(row.cells)
             action = policy_row - finder.starts[infoset]
             if action in found[finder.player, infoset]:
-                raise InputError(f"{finder.name(infoset)} has {cells['action']!r} twice")
+                raise InputError(f"{finder.name(infoset)} has {row.cells['action']!r} twice")
         found[finder.player, infoset][action] = row
     return found
 
@@ -96,14 +95,13 @@ def _from_rows(finder: Finder, infoset: int, rows: Mapping[int, Row]) -> list[An
     """
     given = {}
     for action, row in rows.items():
-        place, cells = row
         if not is_empty(row):
-            with at(place):
-                given[action] = Given(*probability(cells["probability"]))
+            with at(row.place):
+                given[action] = Given(*probability(row.cells["probability"]))
 
     actions, name = finder.labels.actions[infoset], finder.name(infoset)
-    first_place, _ = next(iter(rows.values()))
-    with at(first_place):
+    first_row = next(iter(rows.values()))
+    with at(first_row.place):
         if given:
             return completed(given, actions, name)
         if len(rows) < len(actions):

@@ -92,6 +92,5 @@ def read_mapping(source: Any) -> Written | None:
 
 def is_empty(row: Row) -> bool:
     """Whether the cell for the probability is there, with nothing in it."""
-    _, cells = row
-    cell = cells.get("probability", 0)
+    cell = row.cells.get("probability", 0)
     return cell is None or (isinstance(cell, str) and not cell.strip())

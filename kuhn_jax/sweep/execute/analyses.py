@@ -55,6 +55,7 @@ def _gradient(family: Family, index: np.ndarray) -> Columns:
         for name in {"rake", "rake_cap"} & point.keys():
             # Any rake ends the zero sum, so the value has no slope in it.
             point.pop(name)
+        point.pop("all_in_threshold", None)  # The value only jumps with it.
         fixed |= {name: x for name, x in family.traced(index).items() if name not in point}
     if not point:
         return {}

@@ -33,7 +33,7 @@ def values_of(parameter: Parameter, written: Any, literal: bool = False) -> Any:
     A `literal` value comes from a name such as "kuhn(weights=[1, 2, 3])", and is never an axis.
     """
     name = parameter.name
-    if name == "rake":  # It may be typed as 5%, and an axis holds numbers.
+    if name in ("rake", "all_in_threshold"):  # They may be typed as 5%, and an axis holds numbers.
         written = jax.tree.map(lambda x: percentage(x) if isinstance(x, str) else x, written)
     if parameter.free_form and not (isinstance(written, dict) and "from" in written):
         return _free_form_values(parameter, written, literal)

@@ -91,7 +91,8 @@ def _along_last_axis(probabilities: list[Any]) -> Any:
 
 def _split_hands(text: str) -> tuple[str, list[str]]:
     """A list of hands as the part of it that is range text, and the classes that it names."""
-    rest, classes = [], []
+    rest: list[str] = []
+    classes: list[str] = []
     for item in re.split(r",|\s+and\s+", text):
         named = hand_classes.classes_named(item)
         if named:

@@ -5,7 +5,7 @@ arrays here are `[*batch, run_out, hand, action]`, or have the first of those ax
 """
 
 import collections
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import jax.numpy as jnp
 import numpy as np
@@ -17,6 +17,7 @@ from kuhn_jax.core.policy import in_locked
 from kuhn_jax.formats.locks.probabilities import FREE
 from kuhn_jax.games.poker.holdem.cards import COMBOS
 from kuhn_jax.games.poker.holdem.nodes import ANY_CARD, SpotNode, spell_node
+from kuhn_jax.games.poker.holdem.shape import SpotShape
 
 _ROWS_KEPT_IN_FLOAT64 = 30_000_000
 
@@ -42,7 +43,7 @@ class SeatLock:
 
     def __init__(self, game: Game, player: int) -> None:
         self.game, self.player = game, player
-        self.shape: Any = game.shape
+        self.shape = cast(SpotShape, game.shape)
         self.held: np.ndarray = self.shape.held[player]
         self._betting = self.shape.lines.public
         self._fixings: dict[int, list[_Fixing]] = collections.defaultdict(list)

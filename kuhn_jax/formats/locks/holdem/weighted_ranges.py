@@ -50,7 +50,7 @@ class WeightedRanges:
         if isinstance(entry.actions, str):
             self._has_range[line][run_outs, next(iter(given))] = True
 
-        is_whole = is_whole.reshape(-1, *is_whole.shape[-2:]).any(axis=0)
+        is_whole = np.any(is_whole.reshape(-1, *is_whole.shape[-2:]), axis=0)
         is_partial = (weights > 0) & ~is_whole
         if is_partial.any() and line not in self._by_line:
             self._by_line[line] = _WeightsAtLine(self._lock, line)
@@ -72,7 +72,7 @@ class WeightedRanges:
     def resolve(self, line: int) -> None:
         """Fix the probabilities at a line. Those of earlier lines must be fixed by now."""
         if line in self._by_line:
-            self._by_line[line].resolve(self._has_range[line].all(axis=-1, keepdims=True))
+            self._by_line[line].resolve(np.all(self._has_range[line], axis=-1, keepdims=True))
 
 
 class _WeightsAtLine:

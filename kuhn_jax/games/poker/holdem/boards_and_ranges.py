@@ -43,12 +43,12 @@ def read_boards(given: Any) -> np.ndarray:
 
 def on_every_board(boards: np.ndarray) -> np.ndarray:
     """For each of the 52 cards, whether all boards of the batch have it."""
-    return _has_card(boards).reshape(-1, 52).all(axis=0)
+    return np.all(_has_card(boards).reshape(-1, 52), axis=0)
 
 
 def live_on_some_board(boards: np.ndarray) -> np.ndarray:
     """For each of the 1,326 combos, whether any board of the batch leaves both its cards."""
-    return _is_live(boards).reshape(-1, len(COMBOS)).any(axis=0)
+    return np.any(_is_live(boards).reshape(-1, len(COMBOS)), axis=0)
 
 
 def _has_card(boards: np.ndarray) -> np.ndarray:
@@ -56,7 +56,7 @@ def _has_card(boards: np.ndarray) -> np.ndarray:
 
 
 def _is_live(boards: np.ndarray) -> np.ndarray:
-    return ~_has_card(boards)[..., COMBOS].any(axis=-1)
+    return ~np.any(_has_card(boards)[..., COMBOS], axis=-1)
 
 
 def read_range(name: str, given: Any) -> GivenRange:
@@ -77,7 +77,7 @@ def read_range(name: str, given: Any) -> GivenRange:
         raise ArgumentError(f"{name}: {cause}", name) from None
     if checks.is_traced(weights):
         return GivenRange(weights, np.ones(len(COMBOS), bool))
-    return GivenRange(weights, weights.reshape(-1, len(COMBOS)).any(axis=0))
+    return GivenRange(weights, np.any(weights.reshape(-1, len(COMBOS)), axis=0))
 
 
 def _scaled_parts(parts: Mapping[Any, Any]) -> GivenRange:

@@ -82,7 +82,7 @@ def _moved_lock(game: Game, changed: Game, owner: int, player: int, street: int)
         return is_bet and (old.tree.mover[line], old.states[line].street) == (player, street)
 
     moved = np.full(new_shape.treeplexes[owner].size, -1, lock.dtype)
-    for line in np.flatnonzero(old.tree.player == owner):
+    for line in np.flatnonzero(old.tree.player == owner).tolist():
         dealt = old_shape.nodes.run_outs(old.states[line].street)
         rows = old_shape.rows_at(lock, line, dealt)
         if (rows < 0).all():
