@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 
 import kuhn_jax as kj
 from kuhn_jax.analysis.central import central
@@ -42,7 +43,12 @@ def test_a_unique_equilibrium_and_a_wider_family_are_told_as_such():
 
 
 @pytest.mark.parametrize(
-    "name", ["clairvoyance(0.2, bets=[1, 3, 9])", "kuhn(bet=0.5)", "kuhn(bet=3)"]
+    "name",
+    [
+        pytest.param("clairvoyance(0.2, bets=[1, 3, 9])", marks=pytest.mark.slow),
+        "kuhn(bet=0.5)",
+        "kuhn(bet=3)",
+    ],
 )
 def test_the_central_equilibrium_is_perfect_bayesian(name):
     found = central(game := kj.load_game(name))
@@ -74,6 +80,7 @@ def test_von_neumanns_actions_are_worth_the_same_at_each_cut_off():
     np.testing.assert_allclose(figures, expected, atol=1e-9)
 
 
+@pytest.mark.slow
 def test_beliefs_at_cut_offs_agree_with_the_history_tree():
     game = kj.games.kuhn(21, weights=np.arange(1, 22.0))
     policy = kj.thresholds(game, kj.solve_exact(game).policy).policy
@@ -95,7 +102,7 @@ def test_the_leak_is_the_one_who_folds_too_much():
     assert found.infosets.set_index("infoset").missed["Q"] == pytest.approx(4 / 3 - 5 / 9)
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", [pytest.param(0, marks=pytest.mark.slow), 1])
 def test_each_players_leaks_are_what_they_can_be_exploited_for(seed):
     policy = random_policy(game := random_game(seed, 2, zero_sum=True), seed)
     value, leaks = (
@@ -165,3 +172,16 @@ def test_a_policy_is_explained_where_the_linear_program_gives_up(monkeypatch):
     found = central(game)
     assert found.exploitability < 1e-4 and not found.is_exact
     assert kj.expected_value(game, found.policy)[0] == pytest.approx(-1 / 18, abs=1e-4)
+
+
+def test_a_plot_sorts_an_equilibrium_into_cut_offs_and_no_other_policy():
+    game = kj.games.von_neumann()
+    bets, calls = central(game).policy
+
+    def labels(policy, **options):
+        axes = Figure().add_subplot()
+        return [text.get_text() for text in kj.plot.strategy(game, policy, axes, **options).texts]
+
+    assert labels([bets, calls]) == ["0.1", "0.7", "0.4"]
+    assert labels([bets, calls], cutoffs=False) == []
+    assert labels([bets, calls.reshape(-1, 2)[::-1].ravel()]) == []  # The weakest hands call.

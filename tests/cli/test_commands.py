@@ -134,22 +134,34 @@ def test_explain_takes_changes_to_the_equilibrium(run, name, text):
     assert run("explain", "akq", "--policy", name, "--json")["value"] == pytest.approx(5 / 9)
 
 
-def test_like_hands_share_a_row_and_what_is_left_out_is_said(run):
-    printed = " ".join(run("solve", "von_neumann").split())
+def test_solve_shows_and_saves_many_hands_as_cut_offs(run):
+    printed = " ".join(run("solve", "von_neumann", "--output", "p.csv").split())
+    assert "0.000 0.400 0 to 39 fold" in printed
+    calls = kj.policy_from_table(kj.games.von_neumann(), "p.csv")[1][1::2]
+    assert calls[:39].max() == 0 and calls[41:].min() == 1
     assert "0.700 1.000 70 to 99 bet" in printed and "left out" not in printed
+
+
+@pytest.mark.slow
+def test_rows_that_are_left_out_are_counted(run):
     assert "228 more rows are left out, 84 of player 0 and 144 of player 1" in run("solve", "leduc")
 
 
-def test_explain_many_cards(run):
-    printed = run("explain", "von_neumann(cards=1000)")
+@pytest.mark.parametrize("cards", [100, pytest.param(1000, marks=pytest.mark.slow)])
+def test_explain_many_cards(run, cards):
+    printed = run("explain", f"von_neumann(cards={cards})")
     assert all(cut in printed for cut in ("0.100", "0.700", "0.400")) and printed.count("\n") < 25
-    assert Path("strategy-von-neumann-cards-1000.png").stat().st_size > 1000
+    assert Path(f"strategy-von-neumann-cards-{cards}.png").stat().st_size > 1000
 
 
 def test_play(run):
     typed = "what\n" + "2\n" * 12
     printed = run("play", "kuhn", "--seed", "3", typed=typed)
     assert printed == run("play", "kuhn", "--seed", "3", typed=typed)
+    for hand in printed.split("\nHand ")[1:]:
+        is_bluff = "ou held the Jack" in hand and "2) bet 1" in hand and "You get" in hand
+        assert ("Your “bet 1” was a bluff" in hand) == is_bluff
+    assert "was a bluff" in printed and "and player 1 held the " in printed
     assert "Type an action" in printed and "Hands played: 12." in printed
     assert "That cost 3.000" in run(
         "play", "akq(ante=1, bet=1)", "--seed", "0", "--player", "1", typed="fold\n" * 30
