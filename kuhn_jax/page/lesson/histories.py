@@ -11,6 +11,7 @@ from kuhn_jax.analysis.explain.words import narrator_of
 from kuhn_jax.analysis.playout import Playout
 from kuhn_jax.core.exact_numbers import free_tree
 from kuhn_jax.core.game import Game
+from kuhn_jax.core.points import RARE
 from kuhn_jax.page.assembly import rounded
 
 
@@ -79,7 +80,10 @@ def _featured(playout: Playout, reasons: list[Reasons], bluffs: list[Bluff]) -> 
         return reach * (1.001 - purity)
 
     if bluffs:
-        player, replies = 1 - bluffs[0].player, bluffs[0].reply.infosets
-        return {"player": player, "infoset": int(replies[interest(player)[replies].argmax()])}
+        player, reply = 1 - bluffs[0].player, bluffs[0].reply
+        # If no hand mixes, the weakest one that does not fold has the hardest choice.
+        stays_in = playout.policy[player][reply.rows[:, 0]] < 1 - RARE
+        hardest = np.where(stays_in, interest(player)[reply.infosets].round(9), 0).argmax()
+        return {"player": player, "infoset": int(reply.infosets[hardest])}
     player = max(range(len(reasons)), key=lambda player: interest(player).max(initial=-1))
     return {"player": player, "infoset": int(interest(player).argmax())}

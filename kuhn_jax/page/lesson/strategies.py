@@ -10,7 +10,6 @@ from kuhn_jax.analysis.explain.deck import is_told_on_a_scale
 from kuhn_jax.analysis.explain.stretches import FEW_HANDS, DecisionPlay, Stretch, play_by_stretches
 from kuhn_jax.analysis.explain.words import narrator_of
 from kuhn_jax.core.game import Game, locks
-from kuhn_jax.core.labels import Labels
 from kuhn_jax.core.points import Point, points
 from kuhn_jax.display.numbers import amount, percent
 from kuhn_jax.display.text import capitalized
@@ -58,7 +57,7 @@ def title_of(game: Game, decision: Decision, with_amounts: bool = True) -> str:
 
 def layout(game: Game, with_amounts: bool = True) -> list[dict[str, Any]]:
     """The names at each decision. Amounts are left out where a slider changes them."""
-    narrator, labels, found = narrator_of(game), _labels(game, with_amounts), []
+    narrator, found = narrator_of(game), []
     for decision in decisions(game):
         player, point = decision
         lock = locks(game)[player]
@@ -68,7 +67,7 @@ def layout(game: Game, with_amounts: bool = True) -> list[dict[str, Any]]:
                 "title": title_of(game, decision, with_amounts),
                 "hands": [narrator.face(hand) for hand in point.hands],
                 "locked": np.flatnonzero(is_locked).tolist(),
-                "actions": labels[player].actions[point.infosets[0]],
+                "actions": action_names(game, decision, with_amounts),
                 "looks": looks(point.actions),
                 "ends": _ends(game, point),
             }
@@ -76,8 +75,10 @@ def layout(game: Game, with_amounts: bool = True) -> list[dict[str, Any]]:
     return found
 
 
-def _labels(game: Game, with_amounts: bool) -> tuple[Labels, ...]:
-    return narrator_of(game).labels if with_amounts else game.shape.labels
+def action_names(game: Game, decision: Decision, with_amounts: bool = True) -> list[str]:
+    labels = narrator_of(game).labels if with_amounts else game.shape.labels
+    player, infoset = decision.key
+    return ["all-in" if name == "all_in" else name for name in labels[player].actions[infoset]]
 
 
 def _ends(game: Game, point: Point) -> list[str] | None:
@@ -101,7 +102,6 @@ def tables(
     plays = {
         Decision(play.player, play.point).key: play for play in play_by_stretches(game, policy)
     }
-    labels = _labels(game, with_amounts)
     found = []
     for decision in only or decisions(game):
         player, point = decision
@@ -114,7 +114,7 @@ def tables(
                     mixes[place] = None
         table: dict[str, Any] = {"mixes": mixes}
         if len(point.hands) > FEW_HANDS:
-            table["stretches"] = _in_words(game, play, labels[player].actions[point.infosets[0]])
+            table["stretches"] = _in_words(game, play, action_names(game, decision, with_amounts))
         found.append(table)
     return found
 

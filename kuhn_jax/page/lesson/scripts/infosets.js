@@ -92,8 +92,10 @@ export function infosetsView(view, { tree, unit, players }) {
     show(picture, drawing(tree, new Set(isWhole ? range(tree.player.length) : near), marked));
     const count =
       nodes.length === 1 ? "one history, so nothing is hidden" : `${nodes.length} histories`;
-    const part = isWhole ? "" : ` The tree is large, so only ${marked.length} of them are drawn.`;
-    show(said, `This set holds ${count}.${nodes.length > 1 ? part : ""}`);
+    const drawn =
+      marked.length < nodes.length ? `the paths to ${marked.length} of them` : "its paths";
+    const part = isWhole ? "" : ` The tree is large, so only ${drawn} are drawn.`;
+    show(said, `This set holds ${count}.${part}`);
   }
 
   const named = players.flatMap((name, player) =>

@@ -137,7 +137,8 @@ export function playView(view, data) {
   function finish(node) {
     const won = tree.values[seat][node];
     for (const sentence of revelations(data, node, seat)) say(sentence);
-    say(html("b", {}, `You get ${signed(won)} ${unit}.`));
+    const units = Math.abs(won) === 1 ? unit.replace(/s$/, "") : unit;
+    say(html("b", {}, `You get ${signed(won)} ${units}.`));
     total.hands += 1;
     total.won += won;
     total.seats += tree.values[seat][0];

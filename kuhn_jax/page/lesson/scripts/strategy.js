@@ -10,8 +10,10 @@ const ROWS_AT_ONCE = 20;
 const ROWS_OF_A_LINE = 3;
 
 function bars({ hands, actions, looks, locked }, { mixes }) {
+  // Without a colon, "bid 2" would run into its percentage.
+  const names = actions.map((name) => (/\d$/.test(name) ? `${name}:` : name));
   return mixes.map((mix, hand) => {
-    const play = mix ? mixText(actions, mix) : "never gets here";
+    const play = mix ? mixText(names, mix) : "never gets here";
     return html(
       "div",
       { class: "hand" },

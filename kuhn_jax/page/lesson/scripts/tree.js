@@ -19,7 +19,9 @@ export function linkedTree(lists, players) {
 
   const below = (node) => range(lists.children[node]).map((choice) => firstChild[node] + choice);
   const path = (node) => (node === 0 ? [] : [...path(parent[node]), node]);
-  const moveName = (node) => lists.names[lists.move[node]];
+  const isDeal = (node) => lists.deal && node > 0 && node < lists.deal.hand.length;
+  const moveName = (node) =>
+    isDeal(node) ? lists.deal.faces[lists.deal.hand[node]] : lists.names[lists.move[node]];
   const mover = (node) => lists.player[parent[node]];
   const infosetAt = (node) => lists.infosets[lists.player[node]][lists.infoset[node]];
 
