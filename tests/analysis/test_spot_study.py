@@ -202,6 +202,7 @@ def test_an_exploit_is_a_best_response_and_so_is_its_counter(board, rake):
         )
     assert found.countered_value < found.equilibrium_value < found.value
     assert (found.leaks[0].line, found.leaks[0].action) == ("bet_1", "call")
+    assert found.key_line() == ""
     assert sum(leak.cost for leak in found.leaks) == pytest.approx(found.gain, **close)
 
 
@@ -209,8 +210,8 @@ def test_hands_that_a_read_takes_off_the_solutions_path_go_on_sensibly(polar):
     """KK always bets, so the solution may have it fold to a bet after checking."""
     usual = kj.lock(polar, {"oop": {"KK": "bet_1", "KK: check bet_1": "fold"}})
     report = kj.spot_report(polar, kj.uniform_policy(usual))
-    facing_a_bet = report.exploit({"oop": {"KK": "check"}}, player=0).report.node("check bet_1")
-    assert facing_a_bet.grid.call["KK"] == 1
+    found = report.exploit({"oop": {"KK": "check"}}, player=0)
+    assert found.report.node("check bet_1").grid.call["KK"] == 1
 
 
 def test_a_player_who_adapts_gives_up_what_the_locked_spot_does(polar):
