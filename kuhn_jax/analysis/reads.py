@@ -11,6 +11,26 @@ from kuhn_jax.core.shape import LOCK
 from kuhn_jax.formats.locks import lock
 
 
+class ExploitValues:
+    """What the exploit of a read on `player` is worth to the other, to within `error`."""
+
+    player: int
+    equilibrium_value: float
+    value: float
+    countered_value: float
+    error: float
+
+    @property
+    def gain(self) -> float:
+        """Over the equilibrium."""
+        return self.value - self.equilibrium_value
+
+    @property
+    def risk(self) -> float:
+        """What the exploit loses against the equilibrium's value if it is countered."""
+        return self.equilibrium_value - self.countered_value
+
+
 def read_on(game: Game, given: Any, player: int, usual: Any = None) -> np.ndarray:
     """The player's part of anything that `kj.lock` takes, as a lock's table.
 

@@ -8,5 +8,6 @@ Nothing is compiled, and a saved flop stays on disk.
   terminal and the page only show.
 - `spot` and `play` read the rules and the policy. `values` and `equity` say what hands are worth.
 - `exploit`, with `responses` and `leaks`, answers a read. `cut` makes a node a spot of its own.
+- `bet_size` finds a player's best size.
 - `solving` has the usual accuracy, and `stored` what a saved solution keeps beside its policy.
 """

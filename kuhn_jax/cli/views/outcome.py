@@ -13,8 +13,7 @@ from kuhn_jax.core.game import Game
 from kuhn_jax.display import numbers
 
 if TYPE_CHECKING:
-    from kuhn_jax.analysis.exploits import Exploit
-    from kuhn_jax.analysis.holdem.exploit import SpotExploit
+    from kuhn_jax.analysis.reads import ExploitValues
 
 
 def show_title(name: str, method: str, iterations: int, is_solved: bool) -> None:
@@ -67,12 +66,12 @@ def print_failure(opened: Opened, failure: FailedRunError) -> None:
     terminal.print_json(facts | {"policy": policy})
 
 
-def exploit_facts(found: "Exploit | SpotExploit") -> dict[str, Any]:
+def exploit_facts(found: "ExploitValues") -> dict[str, Any]:
     names = ("player", "equilibrium_value", "value", "gain", "countered_value", "risk", "error")
     return {name: getattr(found, name) for name in names}
 
 
-def show_exploit_values(found: "Exploit | SpotExploit", title: str) -> None:
+def show_exploit_values(found: "ExploitValues", title: str) -> None:
     def value(amount: float) -> str:
         return numbers.amount(amount, found.error, digits=6)
 

@@ -1,6 +1,7 @@
 """A game with its solution, in one .npz file."""
 
 import dataclasses
+import math
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -15,6 +16,8 @@ from kuhn_jax.core.policy import check_origin
 from kuhn_jax.engine.solution import Solution
 from kuhn_jax.formats.saved import npz
 from kuhn_jax.formats.saved.description import Builder, Describer
+
+_MOST_NUMBERS_TO_COPY = 1_000_000
 
 
 def save_solution(
@@ -118,7 +121,11 @@ def open_solution(path: str | os.PathLike) -> SavedSolution:
         large = {x["name"] for x in (*solution["policy"]["tables"], *header["extras"]["values"])}
 
         def read_array(name: str) -> Any:
-            return file.mapped(name) if name in large else file.whole(name)
+            if name in large:
+                return file.mapped(name)
+            # A lock is as large as a policy. It is checked whole, but not copied.
+            is_long = math.prod(header["arrays"][name]["shape"]) > _MOST_NUMBERS_TO_COPY
+            return np.asarray(file.mapped(name)) if is_long else file.whole(name)
 
         builder = Builder(header["shapes"], read_array, to_jax=False)
         return SavedSolution(
