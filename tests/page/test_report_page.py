@@ -60,11 +60,11 @@ def test_every_chart_is_drawn_with_its_marks_inside_it(page):
 
 def test_a_table_sorts_by_number_and_is_shaded(table):
     def evs():
-        return [float(x) for x in table.locator("td:nth-child(3)").all_text_contents()]
+        return [float(x) for x in table.locator("td:nth-child(2)").all_text_contents()]
 
     best_first = evs()
     assert best_first == sorted(best_first, reverse=True) and best_first[0] > 99 > best_first[-1]
-    colors = table.locator("td:nth-child(3)").evaluate_all(
+    colors = table.locator("td:nth-child(2)").evaluate_all(
         "cells => cells.map((x) => getComputedStyle(x).backgroundColor)"
     )
     assert colors[0] != colors[-1]

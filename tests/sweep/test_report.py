@@ -146,6 +146,19 @@ def test_a_report_on_any_sweep(config):
     assert not re.search(r"\b(nan|inf|None)\b", page.text.partition("Provenance")[0])
 
 
+def test_skill_and_luck_get_an_answer_a_chart_and_a_picture():
+    page = report(games=["kuhn", "kuhn(cards=4)", "akq"], analyses="skill_luck", iterations=20)
+    assert "highest in kuhn at cards 3 (-0.68)" in page.answers  # It is -13/19.
+    assert set(page.chart("from pure skill")["x"]["categories"]) == {"kuhn", "akq"}
+    assert matplotlib.image.imread("out/landscape.png").std() > 0
+
+
+def test_a_folder_with_no_finished_run_says_so():
+    kj.run_sweep({"games": "kuhn"}, "out", shard="0/1000")
+    assert "Not solved yet: 1 of 1 runs." in printed("report", "out")
+    assert Report().answers == "Not solved yet: 1 of 1 runs."
+
+
 def test_a_command_draws_the_same_picture_in_its_second_process():
     report()
     drawn_here = matplotlib.image.imread("out/convergence.png")

@@ -108,6 +108,12 @@ def test_what_a_simpler_tree_costs():
     assert "of the pot) by playing “bets 25%”" in dear and "accuracy" not in dear
 
 
+def test_a_spot_that_is_an_object_is_reported_too():
+    spot = {key: value for key, value in POLAR.items() if key != "name"}
+    kj.run_sweep({"games": [kj.games.holdem(**spot)], "solvers": "dcfr", "iterations": 300}, "out")
+    assert float(Report().table("OOP EV")["OOP EV"][0]) == pytest.approx(polar_ev(0.75), abs=0.05)
+
+
 @pytest.fixture(scope="module")
 def flops(tmp_path_factory):
     return kj.run_sweep(FLOPS, tmp_path_factory.mktemp("flops"))

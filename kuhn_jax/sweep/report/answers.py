@@ -24,7 +24,7 @@ def answers(found: Findings) -> list[str]:
     sentences = _gaps(found)
     sentences += _limited(_on_trees(found.tree_costs), "Simpler trees", _MOST_TREES)
     most_setups = 1 if found.tree_costs else _FEW
-    sentences += _limited([_on_boards(x) for x in found.aggregates], "Boards", most_setups)
+    sentences += _limited([_on_boards(x) for x in found.aggregates], "Spots", most_setups)
     sentences += _on_games(found)
     sentences += _on_skill(found.games)
     for leader in found.curves.leaders()[:_FEW]:

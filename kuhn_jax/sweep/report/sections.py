@@ -47,8 +47,8 @@ class Passage:
 def sections(found: Findings) -> dict[str, list[Passage]]:
     """The sections that have something to show, by their titles."""
     every = {
-        "Boards": _boards(found),
         "Simpler trees": _trees(found),
+        "Spots": _boards(found),
         "Games": _games(found),
         "Solvers": _solvers(found),
         "Failed runs": _failures(found),
@@ -110,7 +110,7 @@ def _game(summary: Summary, game: GameFinding) -> Passage:
         for parameter in parameters
     }
     rows = {game.highest.row, game.lowest.row}.union(*(x.runs.index for x in lines.values()))
-    # A spot's combos are too many to list, and its opening moves are under "Boards".
+    # A spot's combos are too many to list, and its opening moves are under "Spots".
     policies = summary.stored("policies", game.variants.loc[[] if game.is_spot else sorted(rows)])
 
     for parameter, line in lines.items():

@@ -168,9 +168,11 @@ def boards(spots: Spots) -> Table:
     if has_boards or not columns:
         names = runs[BOARD].astype(object).fillna(runs.game.astype(str))
         columns.insert(0, _texts("board", names))
+    oop_ev, *other_figures = _spot_figures(runs, spots.frequencies)
+    columns.append(oop_ev)  # A phone has room for only one figure beside the board.
     if has_boards:
         columns.append(_texts("kind", (", ".join(kinds) for kinds in runs.kinds)))
-    columns += _spot_figures(runs, spots.frequencies)
+    columns += other_figures
     finely = functools.partial(numbers.percent, decimals=3)
     columns.append(_numbers("accuracy", runs.exploitability_percent / 100, finely))
     if has_boards:

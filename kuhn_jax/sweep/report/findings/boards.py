@@ -84,7 +84,7 @@ def spots(summary: Summary) -> Spots | None:
         _described(summary, own, [cards[row] for row in own.index])
         for _, own in table.groupby("setup")
     ]
-    table = table.join(pd.concat(described))
+    table = table.assign(**pd.concat(described))
 
     stored = [x for x in table if _FREQUENCY.fullmatch(x) and table[x].notna().any()]
     frequencies = _frequencies_by_size(summary, table, stored)
@@ -210,7 +210,7 @@ def _move_name(column: str, written_sizes: Any, street: str) -> str:
     seat = match["seat"].upper()
     if match["number"] is None:
         return f"{seat} {match['action'].replace('_', '-')}"
-    words = sizes.offered(written_sizes or [], match["seat"], street)
+    words = sizes.offered(sizes.spelled(written_sizes), match["seat"], street)
     number = int(match["number"])
     size = words[number - 1] if number <= len(words) else f"no. {number}"
     return f"{seat} all-in" if size == "all-in" else f"{seat} bet {size}"

@@ -108,8 +108,8 @@ def _compare(trees: list[_Tree], place: str, size_columns: list[str]) -> list[Tr
             rivals = [tree for tree in trees if tree.options[other] == fixed]
             if len({tree.options[seat] for tree in rivals}) == 1:
                 continue
-            against = _in_words(fixed) if len(rivals) < len(trees) else ""
-            names = [_in_words(tree.options[seat]) for tree in rivals]
+            against = _in_words(fixed, size_columns) if len(rivals) < len(trees) else ""
+            names = [_in_words(tree.options[seat], size_columns) for tree in rivals]
             costs += [x._replace(against=against) for x in _costs(rivals, names, place, seat)]
             compared |= {tree.run.setup for tree in rivals}
 
@@ -144,18 +144,20 @@ def _costs(trees: list[_Tree], names: list[str], place: str, seat: str | None) -
     return sorted(costs, key=lambda cost: (not cost.is_reference, cost.cost))
 
 
-def _in_words(options: frozenset[Option]) -> str:
+def _in_words(options: frozenset[Option], size_columns: list[str]) -> str:
     """One player's sizes, as in "bets 33%, 75%". Streets are named only where they differ."""
     parts = []
-    for kind in _KINDS_OF_WAGER.values():
+    for kind in (_KINDS_OF_WAGER[column] for column in size_columns):
         by_street = {}
         for street in STREETS:
             words = sorted(x.size for x in options if x.kind == kind and x.street == street)
             if words:
                 by_street[street] = ", ".join(labels.in_numeric_order(words))
         is_alike = len(set(by_street.values())) == 1
-        if is_alike and tuple(by_street) == STREETS[-len(by_street) :]:
+        if not by_street:
+            parts.append(f"no {kind}")
+        elif is_alike and tuple(by_street) == STREETS[-len(by_street) :]:
             parts.append(f"{kind} {by_street['river']}")
         else:
             parts += [f"{street} {kind} {text}" for street, text in by_street.items()]
-    return " / ".join(parts) or "no bets"
+    return " / ".join(parts)
