@@ -56,12 +56,24 @@ def test_compiled_for_an_h100(case):
     assert {name: found[name] for name, most in BUDGETS[case].items() if found[name] > most} == {}
 
 
-@pytest.mark.parametrize("name", kj.solvers.REGISTRY)
-@pytest.mark.parametrize(
-    "make", [kj.games.leduc, lambda: kj.games.kuhn(40, weights=np.ones(40)), coin_game]
-)
-def test_lowering_for_cuda(name, make):
-    traced, inputs, carry = arguments_for(make(), kj.solvers.REGISTRY[name](), 4)
+GAMES = {
+    "leduc": kj.games.leduc,
+    "many cards": lambda: kj.games.kuhn(40, weights=np.ones(40)),
+    "a tree": coin_game,
+}
+
+
+def solvers_and_games():
+    """The usual tests take each solver on one game, and the games in turn."""
+    for place, name in enumerate(kj.solvers.REGISTRY):
+        usual = list(GAMES)[place % len(GAMES)]
+        for game in GAMES:
+            yield pytest.param(name, game, marks=[] if game == usual else [pytest.mark.slow])
+
+
+@pytest.mark.parametrize(("name", "game"), list(solvers_and_games()))
+def test_lowering_for_cuda(name, game):
+    traced, inputs, carry = arguments_for(GAMES[game](), kj.solvers.REGISTRY[name](), 4)
     legs = legs_through(np.array([10]), np.array([10]), 0)
     advance = jax.jit(lambda inputs, carry: xla.advance(traced.loop, "gpu", inputs, carry, legs))
     text = jax.export.export(advance, platforms=["cuda"])(inputs, carry).mlir_module()
@@ -95,13 +107,12 @@ def test_bursts_of_steps_change_no_result(solver, monkeypatch):
     chex.assert_trees_all_equal(kj.solve(game, solver, 300, engine="xla").history, plain.history)
 
 
-def test_a_shards_tiles_fit_its_own_work(monkeypatch):
-    monkeypatch.setattr(local, "devices_of", lambda kind: [CARD])
+def test_a_shards_tiles_fit_its_own_work():
     grid, solves, filled = Grid(*load_config(ROOT / "configs/gpu.yaml")), 0, 0
     backlog = Backlog(grid, Shard(0, 16), Parts(Store("out")))
     for group in grid.groups:
         left = backlog.solves_left(group)
-        size = local.lanes_on("gpu", "float32", group.games.example.shape, group.solves, left)
+        size = local.lanes_on([CARD], group.games.example.shape, group.solves, left)
         counts = [len(chunk.seeds) for chunk in backlog.chunks(group, size)]
         solves, filled = solves + sum(counts), filled + sum(-(-n // size) * size for n in counts)
     assert solves == 246_267 and filled < 1.07 * solves
