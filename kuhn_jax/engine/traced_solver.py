@@ -4,6 +4,7 @@
 hands from one step to the next is its `Carry`.
 """
 
+import dataclasses
 import functools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -19,7 +20,7 @@ from kuhn_jax.compiler.tracing import Trace
 from kuhn_jax.core import validity
 from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.evaluation import Figures
-from kuhn_jax.core.game import Game, prepared
+from kuhn_jax.core.game import Game, operator
 from kuhn_jax.core.policy import Policy, as_policy, obeying
 from kuhn_jax.engine.memo import compiling
 from kuhn_jax.engine.metrics import Effort
@@ -128,7 +129,8 @@ class TracedSolver:
     def prepare(self, *inputs: Array) -> list[Array]:
         """What no iteration changes: the setup, with the game's payoff operator."""
         setup = self.setup.build(inputs)
-        constants = jax.tree.map(jnp.asarray, setup._replace(game=prepared(setup.game)))
+        game = dataclasses.replace(setup.game, _operator=_operator_of(setup.game))
+        constants = jax.tree.map(jnp.asarray, setup._replace(game=game))
         self._constants = PytreeLayout.of(constants)
         return plain_arrays(constants)
 
@@ -150,8 +152,9 @@ class TracedSolver:
         """The carry after the solver's work that can wait, if that is due."""
         run = self._run(arguments)
         (due,) = self.due(*arguments)
-        tidy = getattr(run.solver, "tidy", running_sum.tidy_all)
-        tidied = run._replace(state=self._checked(run, tidy(run.state)))
+        if not hasattr(run.solver, "tidy"):
+            return Carry(_with_sums_tidied(due, run.state), run.iterations, run.frozen).arrays
+        tidied = run._replace(state=self._checked(run, run.solver.tidy(run.state)))
         return [jnp.where(due, new, old) for old, new in zip(run.carry, tidied.carry)]
 
     def assess(self, *arguments: Array) -> list[Array]:
@@ -201,9 +204,19 @@ def _figures(run: _Run, policy: Policy) -> Figures:
     return Figures(figures.value + spoiler, figures.nash_conv + spoiler)
 
 
+# These three call none of the user's code, so JAX may keep their traces from one call to the next.
+
+_operator_of = jax.jit(operator)
+
+
+@jax.jit
+def _with_sums_tidied(due: Array, state: Any) -> list[Array]:
+    pairs = zip(plain_arrays(state), plain_arrays(running_sum.tidy_all(state)))
+    return [jnp.where(due, new, old) for old, new in pairs]
+
+
 @jax.jit
 def _flaw_and_figures(game: Game, policy: Policy) -> tuple[Array, Figures]:
-    """This is none of the user's code, so JAX may keep its trace from one call to the next."""
     return game.shape.passes.flaw(policy), game.shape.passes.measure(game, policy)
 
 
