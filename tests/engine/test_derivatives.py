@@ -8,13 +8,10 @@ import pytest
 import kuhn_jax as kj
 from kuhn_jax.engine import fused
 from kuhn_jax.solvers import REGISTRY
+from tests.engine.cases import slow_except
 from tests.helpers import random_game
 
 pytestmark = pytest.mark.usefixtures("on_cpu")
-
-
-def solvers(*usual):
-    return [x if x in usual else pytest.param(x, marks=pytest.mark.slow) for x in REGISTRY]
 
 
 def is_adjustable(leaf):
@@ -35,7 +32,7 @@ def line_through(tree, generator):
     return at
 
 
-@pytest.mark.parametrize("name", solvers("dcfr"))
+@pytest.mark.parametrize("name", slow_except(REGISTRY, "dcfr"))
 def test_on_a_random_game(name, x64):
     seed = list(REGISTRY).index(name)
     generator, game = np.random.default_rng(seed), random_game(seed, zero_sum=False)
@@ -59,7 +56,7 @@ def test_on_a_random_game(name, x64):
         np.testing.assert_allclose(found, by_xla, rtol=1e-8, atol=1e-11)
 
 
-@pytest.mark.parametrize("name", solvers("cfr_plus"))
+@pytest.mark.parametrize("name", slow_except(REGISTRY, "cfr_plus"))
 def test_a_gradient_in_the_games_numbers_is_finite(name):
     """From the uniform start, which is full of ties and zeros, and past a `tidy`."""
 
@@ -71,7 +68,7 @@ def test_a_gradient_in_the_games_numbers_is_finite(name):
         assert np.isfinite(slopes).all() and np.any(slopes)
 
 
-@pytest.mark.parametrize("name", solvers("gradient_descent"))
+@pytest.mark.parametrize("name", slow_except(REGISTRY, "gradient_descent"))
 def test_the_compiler_declines_no_derivative(name, monkeypatch):
     """A new release of JAX may give a primitive a parameter that the compiler does not know."""
     if name == "mccfr":

@@ -9,6 +9,7 @@ import kuhn_jax as kj
 from kuhn_jax.compiler import cpu
 from kuhn_jax.engine import fused
 from kuhn_jax.solvers import REGISTRY
+from tests.engine.cases import slow_except
 from tests.helpers import random_game
 
 FUSED = [name for name in REGISTRY if name != "mccfr"]  # test_sampling.py has its two forms
@@ -26,19 +27,23 @@ def assert_steps_agree(game, solver, tolerance):
         state = kernel.state
 
 
-@pytest.mark.parametrize("seed", [0, *(pytest.param(k, marks=pytest.mark.slow) for k in (1, 2, 3))])
-@pytest.mark.parametrize("name", FUSED)
+@pytest.mark.parametrize("seed", slow_except(range(4), 0))
+@pytest.mark.parametrize(
+    "name", slow_except(FUSED, "dcfr", "pdcfr_plus", "gradient_descent", "mmd")
+)
 def test_on_random_games(name, seed, x64):
     game = random_game(seed * 11 + FUSED.index(name), 2 + seed % 2, zero_sum=seed % 3 == 0)
     assert_steps_agree(game, REGISTRY[name](init="random"), 1e-8)
 
 
-@pytest.mark.parametrize("name", ["leduc(2)", "liars_dice(3)", "von_neumann(50)"])
+@pytest.mark.parametrize(
+    "name", slow_except(["leduc(2)", "liars_dice(3)", "von_neumann(50)"], "von_neumann(50)")
+)
 def test_in_float32(name):
     assert_steps_agree(kj.load_game(name), kj.solvers.dcfr(init="random"), 1e-4)
 
 
-@pytest.mark.parametrize("name", ["cfr_plus", "gradient_descent"])
+@pytest.mark.parametrize("name", slow_except(["cfr_plus", "gradient_descent"], "cfr_plus"))
 def test_the_gpus_program_of_width_1_on_the_cpu(name, monkeypatch, x64, on_cpu):
     def one_at_a_time(loop, form, device, runs, checkpoints, calls):
         sections = ("prepare steps", "prepare", "step", "assess", "tidy")

@@ -14,6 +14,7 @@ import optax
 import pytest
 
 import kuhn_jax as kj
+from tests.engine.cases import slow_except
 from tests.engine.learners import Hedge, pennies
 from tests.helpers import ROOT
 
@@ -172,7 +173,7 @@ class StartsAtItsRate(Hedge):
 
 
 @ENGINES
-@pytest.mark.parametrize("derivative", [jax.grad, jax.jacfwd])
+@pytest.mark.parametrize("derivative", slow_except([jax.grad, jax.jacfwd], jax.grad))
 @pytest.mark.parametrize("place", ["init", "metric"])
 def test_functions_that_differ_only_in_a_custom_derivative(place, derivative, engine):
     def result(rate, slope):
@@ -237,7 +238,9 @@ def test_a_float64_array_that_is_changed_in_place(place, engine):
     assert results(array) == results(array.copy()) != before
 
 
-@pytest.mark.parametrize("caller", ["jit", "cond", "fori_loop", "checkpoint"])
+@pytest.mark.parametrize(
+    "caller", slow_except(["jit", "cond", "fori_loop", "checkpoint"], "jit", "cond")
+)
 def test_a_helper_whose_trace_jax_remembers(caller):
     settings = types.SimpleNamespace(floor=0.0)
 

@@ -13,6 +13,7 @@ from kuhn_jax.engine import tiles
 from kuhn_jax.engine.memo import forget_programs
 from kuhn_jax.engine.traced_solver import TIDY_EVERY, TracedSolver
 from kuhn_jax.games import Decision, Terminal
+from tests.engine.cases import slow_except
 from tests.helpers import kuhn_value
 
 
@@ -138,7 +139,7 @@ def test_a_key_of_either_kind_is_one_run():
         np.testing.assert_array_equal(kj.solve(game, solver, 3, list(keys)).value, split)
 
 
-@pytest.mark.parametrize("name", ["cfr_plus", "gradient_descent", "mccfr"])
+@pytest.mark.parametrize("name", slow_except(["cfr_plus", "gradient_descent", "mccfr"], "cfr_plus"))
 def test_under_debug_nans(name):
     game, solver = kj.games.kuhn(bet=[1, 2]), solvers.REGISTRY[name]()
     with jax.debug_nans(True):

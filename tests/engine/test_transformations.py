@@ -11,6 +11,7 @@ from jax import lax
 
 import kuhn_jax as kj
 from kuhn_jax.compiler import cpu
+from tests.engine.cases import slow_except
 from tests.engine.learners import Hedge, TidyHedge, pennies
 
 pytestmark = pytest.mark.usefixtures("x64", "on_cpu")
@@ -91,7 +92,7 @@ USUAL = ["grad", "jvp", "jit of vmap of grad"]
 
 
 @ENGINES
-@pytest.mark.parametrize("name", [x if x in USUAL else slow(x) for x in TRANSFORMATIONS])
+@pytest.mark.parametrize("name", slow_except(TRANSFORMATIONS, *USUAL))
 def test_transformations(name, engine):
     def value(x):
         return kj.solve(pennies(x[0]), Hedge(x[1]), 7, engine=engine).value
