@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-_LONG_SOLVE = 100_000  # iterations
+_ITERATIONS_OF_A_LONG_SOLVE = 100_000
 
 GameName = Annotated[
     str,
@@ -60,7 +60,7 @@ def leave_cards_alone_if_small(game: Any) -> None:
     """Keep to the CPU if even a long solve of the game would end sooner there."""
     from kuhn_jax.engine.placement import Work, belongs_on_cpu
 
-    if belongs_on_cpu([Work(game.shape, 1, _LONG_SOLVE)]):
+    if belongs_on_cpu([Work(game.shape, 1, _ITERATIONS_OF_A_LONG_SOLVE)]):
         leave_cards_alone()
 
 
@@ -87,10 +87,11 @@ def start_jax(dtype: str = "float32", device: str | None = None) -> None:
     elif device is not None:
         jax.config.update("jax_default_device", devices_of(device)[0])
     if jax.config.values["jax_compilation_cache_dir"] is None:
+        folder = cache_folder()
         try:
-            (folder := cache_folder()).mkdir(parents=True, exist_ok=True)
+            folder.mkdir(parents=True, exist_ok=True)
         except OSError:
-            return  # without a cache, commands are only slower
+            return  # Without a cache, commands are only slower.
         jax.config.update("jax_compilation_cache_dir", str(folder))
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.05)
     # JAX compiles afresh when it cannot read or write an entry, so that only costs time.
