@@ -154,10 +154,11 @@ class CompactState(NamedTuple):
         A state may be resumed in a game with fewer, such as one with a new lock. The rows that were
         skipped so far are then filled in.
         """
-        if self.symmetries is None:
-            return CompactLearning(self.regrets, self.average), None
         passes = game.shape.passes
-        symmetries = self.symmetries & passes.symmetries(game)
+        in_game = passes.symmetries(game)
+        if self.symmetries is None or in_game is None:
+            return CompactLearning(self.regrets, self.average), None
+        symmetries = self.symmetries & in_game
         # The lowest bit is the symmetry that changes nothing, under which there is nothing to fill.
         lost = jnp.where(symmetries == self.symmetries, 1, self.symmetries)
         tables = (passes.mirrored(own, lost) for own in (self.regrets, self.average))

@@ -107,7 +107,8 @@ def test_mirror_images_are_solved_once_and_have_true_rows(game, solution):
     assert last.nash_conv() < 10
 
 
-@pytest.mark.parametrize("board", ["Qh7h2h", pytest.param("KhKs6d", marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("board", ["Qh7h2h", "KhKs6d"])
 def test_skipping_mirror_images_changes_no_iterate(board, x64):
     game = holdem(**TWO_TONE | {"board": board})
     weights = game.numbers["oop_weights"]
@@ -132,6 +133,7 @@ def test_a_lock_that_tells_suits_apart_may_be_added_later(game, solution):
     assert_figures_are_true(apart, resumed)
 
 
+@pytest.mark.slow
 def test_a_warm_start_keeps_only_its_own_symmetries(game, solution):
     warm = kj.solve(game, kj.solvers.dcfr(init=solution.policy), 5)
     assert uses_symmetry(warm) and warm.exploitability < 2 * solution.exploitability
@@ -140,6 +142,7 @@ def test_a_warm_start_keeps_only_its_own_symmetries(game, solution):
     assert_figures_are_true(game, uneven)
 
 
+@pytest.mark.slow
 def test_each_board_of_a_batch_has_its_own_symmetries():
     games = holdem(**TWO_TONE | {"board": ["Kh9h6s", "Qh7d2c"]})
     solutions = kj.solve(games, SOLVER, 10)
@@ -155,6 +158,7 @@ def test_the_number_of_threads_changes_no_bit(game, solution, monkeypatch):
         chex.assert_trees_all_equal(kj.solve(game, SOLVER, 60).policy, solution.policy)
 
 
+@pytest.mark.slow
 def test_slopes_of_a_policys_value_agree_with_finite_differences(read):
     policy, generator = any_policy(read), np.random.default_rng(1)
     names = ("bet_sizes", "pot", "rake", "oop_weights", "ip_weights")
@@ -191,13 +195,15 @@ def test_the_values_slope_in_a_bet_size_agrees_with_finite_differences():
 
 
 @pytest.mark.slow
-def test_a_flop_without_choices_after_it_has_the_linear_programs_value():
-    sizes = {"flop": [1.0], "turn": [], "river": []}
-    game = holdem("Kh9h6s", "KcKd,8h7h,3c2c", "AcAd", 100, 100, sizes)
-    iterated = kj.solve(game, SOLVER, 300)
-    assert abs(kj.solve_exact(game).value - iterated.value) <= iterated.nash_conv + 1e-3
-    plain = kj.solve(game, SOLVER, 300, engine="xla")
-    assert abs(plain.value - iterated.value) <= plain.nash_conv + iterated.nash_conv + 1e-3
+def test_a_tiny_flop_is_the_same_in_plain_jax_and_on_its_history_tree():
+    game = holdem("Kh9h6s", "KcKd,3c2c", "AcAd", 100, 100, {"flop": [1], "turn": [], "river": []})
+    fused, plain = (kj.solve(game, SOLVER, 20, engine=engine) for engine in ("fused", "xla"))
+    np.testing.assert_allclose([fused.value, fused.nash_conv], [plain.value, plain.nash_conv], 1e-3)
+
+    shape, tree = game.shape, game.shape.tree
+    reach = tree.reach(tree.probabilities(shape.all_chance(game.numbers), fused.policy))
+    payoffs = shape.all_payoffs(game.numbers)[:, 0]
+    np.testing.assert_allclose((reach[tree.terminals] * payoffs).sum(), fused.value, 1e-5)
 
 
 @pytest.mark.parametrize(

@@ -74,7 +74,9 @@ def subroutine(
     builder = pointers[0].builder
     parameters = [Pointer.to(x.kind, x.width) for x in pointers] + [Register.of("i8")] * counts
     with builder.function(name, parameters, "internal", "noinline") as arguments:
-        write(structure.unflatten(arguments[: len(pointers)]), *arguments[len(pointers) :])
+        write(
+            jax.tree.unflatten(structure, arguments[: len(pointers)]), *arguments[len(pointers) :]
+        )
     return lambda *given: builder.call(name, *jax.tree.leaves(given))
 
 
@@ -93,7 +95,7 @@ def share(write: Callable[..., None], arrays: Any, tasks: Register, most: Regist
         thread = (common + threads_begun).count_up()
         task = builder.variable((common + tasks_begun).count_up())
         with builder.loop_while(lambda: task[0] < common[all_tasks]):
-            write(structure.unflatten(own), thread, task[0])
+            write(jax.tree.unflatten(structure, own), thread, task[0])
             task[0] = (common + tasks_begun).count_up()
 
     common = builder.allocate("i8", count=first_pointer + len(pointers))

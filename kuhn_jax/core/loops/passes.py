@@ -67,7 +67,9 @@ class PassesInLoops(Passes):
         tables = [table for (table,) in self._against_others(Regrets, game, policy)]
         return Policy(tables, self.shape)
 
-    def measure(self, game: Game, policy: Sequence[Array]) -> Figures:
+    def measure(
+        self, game: Game, policy: Sequence[Array], symmetries: Array | None = None
+    ) -> Figures:
         if not has_loop(operator(game)):
             return super().measure(game, policy)
         played, best = zip(*self._against_others(Values, game, policy))

@@ -11,7 +11,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
-from jaxtyping import Float, Int
+from jaxtyping import Float
 
 from kuhn_jax.core.indexing import take
 from kuhn_jax.games.poker.holdem.cards import COMBOS
@@ -63,20 +63,21 @@ class Facing:
 
 
 class Ranking(NamedTuple):
-    """Both players' combos in order of strength, on each final board.
+    """Both players' combos in order of strength, on each final board: arrays, or pointers to them.
 
     Attributes:
-        order: the slots of the `Facing`, with each list's weakest combos first.
-        ends: in each of an own hand's lists, the last weaker slot and the last no stronger one.
-        own_order: the own hands, weakest first.
-        tiers: for each strength that anyone has, how many own hands and how many of the other's
-            are no stronger.
+        order: `[board, slot]`, the slots of the `Facing`, with each list's weakest combos first.
+        ends: `[board, hand, 3, 2]`. In each of an own hand's lists, it is the last weaker slot and
+            the last no stronger one.
+        own_order: `[board, hand]`, the own hands from the weakest.
+        tiers: `[board, tier, 2]`. For each strength that anyone has, it is how many own hands and
+            how many of the other's are no stronger.
     """
 
-    order: Int[Array, "board slot"]
-    ends: Int[Array, "board hand 3 2"]
-    own_order: Int[Array, "board hand"]
-    tiers: Int[Array, "board tier 2"]
+    order: Any
+    ends: Any
+    own_order: Any
+    tiers: Any
 
     @classmethod
     def of(cls, facing: Facing, own: Array, other: Array) -> "Ranking":

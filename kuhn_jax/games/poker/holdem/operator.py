@@ -84,7 +84,7 @@ class Rank(SpotRoutine):
         (board,) = arrays
         combos = [COMBOS[self.shape.held[player]] for player in (self.player, 1 - self.player)]
 
-        def rank(dealt: Array) -> Ranking:
+        def rank(dealt: Any) -> Ranking:
             own, other = (strength_of([*board, *dealt, *hands.T]) for hands in combos)
             return Ranking.of(self.facing, own, other)
 

@@ -149,7 +149,7 @@ class SpotPasses(Passes):
             if how.alternating:
                 seen[player] = Learner(average, state, jnp.asarray(True), seen[player].lock)
             averages.append(average)
-            states.append(jax.tree.structure(before.states[player]).unflatten(state))
+            states.append(jax.tree.unflatten(jax.tree.structure(before.states[player]), state))
         return CompactLearning(Policy(states, self.shape), Policy(averages, self.shape))
 
     def _table(

@@ -88,7 +88,7 @@ class SpotRoutine(Routine):
 
         def write(operands: Any, results: Any, known: Any, scratch: Any) -> None:
             (route, data, lengths, threads), (memory, branch_rows) = known, scratch
-            facts = structure.unflatten(operands)
+            facts = jax.tree.unflatten(structure, operands)
             arrays = walk.Arrays(facts, results, route, data, memory, lengths, threads, branch_rows)
             walk.write_pass(make_walk, arrays)
 
@@ -104,8 +104,7 @@ def call_with_trees(write: Callable[..., None], data: Any, scratch: Any) -> Call
     def write_flat(
         _: Builder, operands: Any, results: Any, data: Sequence[Any], scratch: Sequence[Any]
     ) -> None:
-        write(
-            operands, results, data_structure.unflatten(data), scratch_structure.unflatten(scratch)
-        )
+        data_tree = jax.tree.unflatten(data_structure, data)
+        write(operands, results, data_tree, jax.tree.unflatten(scratch_structure, scratch))
 
     return Call(write_flat, data_arrays, scratch_arrays)

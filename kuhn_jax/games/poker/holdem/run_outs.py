@@ -238,7 +238,7 @@ def _streets(nodes: Nodes, player: int, rows: WorkingRows) -> np.ndarray:
         counts = np.bincount(nodes.streets[nodes.tree.player == mover], minlength=MOST_CARDS + 1)
         stops = np.cumsum(counts[: nodes.last_street + 1])
         columns += [stops - counts[: len(stops)], stops]
-    return np.stack(Street(*columns, rows.starts[:-1], rows.starts[1:]), axis=1)
+    return np.stack(Street._make([*columns, rows.starts[:-1], rows.starts[1:]]), axis=1)
 
 
 def _points(nodes: Nodes, player: int, rows: WorkingRows) -> np.ndarray:

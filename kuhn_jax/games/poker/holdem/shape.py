@@ -260,7 +260,7 @@ class SpotShape(PokerShape):
         return [card for card in self.rules.rivers if card not in board]
 
     @functools.cached_property
-    def public(self) -> PublicTree:
+    def public(self) -> PublicTree:  # type: ignore[override]
         if len(self.nodes) > MAX_PUBLIC_NODES:
             raise TooLargeError(
                 f"this spot is too large to list node by node: it has {len(self.nodes):,} nodes, "

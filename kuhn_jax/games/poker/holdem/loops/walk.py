@@ -96,7 +96,7 @@ def write_pass(make_walk: Callable[[Arrays], "Walk"], arrays: Arrays) -> None:
         starts, structure = jax.tree.flatten(arrays.memory)
         lengths = (arrays.memory_lengths[k].astype("i8") for k in range(len(starts)))
         own = [start + slot * length for start, length in zip(starts, lengths)]
-        return make_walk(arrays._replace(memory=structure.unflatten(own)))
+        return make_walk(arrays._replace(memory=jax.tree.unflatten(structure, own)))
 
     def write_visit(arrays: Arrays, slot: Register, first: Register, stop: Register) -> None:
         walk_in(arrays, slot).visit(first, stop)
