@@ -148,7 +148,8 @@ class Solution(Pickled):
         return notebook.text("Solution", self._facts())
 
     def _repr_html_(self) -> str:
-        return notebook.html("Solution", self._facts()) + self.policy._repr_html_()
+        table = self.policy._repr_html_() or ""  # A very large policy shows none.
+        return notebook.html("Solution", self._facts()) + table
 
 
 def is_finite(value: Any, nash_conv: Any) -> Any:

@@ -108,7 +108,7 @@ class Storage:
         """That of the operand which the result updates, or else its home, where one is free."""
         places = [self._places.get(operand.buffer) for operand in task.operands]
         own = None if updated is None else places[updated]
-        if own is not None:
+        if own is not None and updated is not None:
             is_last_use = own.busy_until == at and places.count(own) == 1
             if is_last_use and task.operands[updated].is_whole:
                 return own
