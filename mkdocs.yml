@@ -21,6 +21,7 @@ nav:
       - solvers.md
       - derivatives.md
       - explorer.md
+      - viewer.md
       - skill-and-luck.md
       - sweeps.md
       - formats.md

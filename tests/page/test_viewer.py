@@ -114,6 +114,12 @@ def test_the_pot_the_stacks_and_both_players_figures_follow_the_line(river, visi
     first_combo = numbers(page, ".combos li:first-child td")
     assert first_combo[1::2] == pytest.approx([0, 0], abs=0.1)
 
+    # A quarter of the bluffs is left, and their cell is filled that high.
+    for mode, filled in (("strategy", 0.25), ("full", 1)):
+        page.click(f"#show-{mode}")
+        cell, bar = (page.locator(part).bounding_box() for part in ("#oop-33", "#oop-33 .bar"))
+        assert bar["height"] / cell["height"] == pytest.approx(filled, abs=0.02)
+
     follow(page, "Call")
     assert text(page, "#headline") == "Showdown" and text(page, ".pot") == "Pot 300"
 
@@ -217,6 +223,7 @@ def test_a_lock_is_named_and_an_empty_range_has_no_frequencies(visit, tmp_path):
 def test_every_range_is_copied_as_the_library_writes_it(many_sizes, visit):
     report = kj.spot_report(many_sizes.with_suffix(".npz"))
     page = visit(many_sizes)
+    assert "far from solved" in text(page, "header")
     assert copied(page, page.locator("#oop-range .copy")) == report.node().range_text()
     follow(page, "Check")
     node = report.node("check")

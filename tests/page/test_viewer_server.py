@@ -42,9 +42,10 @@ def test_it_shows_the_solution_that_explain_shows(server, spot, capsys):
     command("explain", spot, "--node", "check check 2s", "--json")
     explained = json.loads(capsys.readouterr().out)["node"]
     served = json.loads(ask(server, "/node?line=check+check+2s").text)
-    for part, figure, tolerance in (("actions", "frequency", 1e-4), ("ranges", "ev", 1e-2)):
-        expected = [own[figure] for own in explained["players" if part == "ranges" else part]]
-        assert [own[figure] for own in served[part]] == pytest.approx(expected, abs=tolerance)
+    for shown, expected in zip(served["actions"], explained["actions"], strict=True):
+        assert shown["frequency"] == pytest.approx(expected["frequency"], abs=1e-4)
+    for shown, expected in zip(served["ranges"], explained["players"], strict=True):
+        assert shown["ev"] == pytest.approx(expected["ev"], abs=1e-2)
 
 
 def test_it_answers_only_to_its_own_name(server):

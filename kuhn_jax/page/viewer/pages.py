@@ -20,6 +20,7 @@ from kuhn_jax.page.viewer.nodes import Record, next_words, node_record
 
 # Within these limits a file can be mailed, and takes a minute or two to write at the most.
 MOST_PROBABILITIES, MOST_NODES = 1_000_000, 10_000
+_ROUGH_ACCURACY = 1.0  # In % of the pot. The heading warns of a solution that is worse.
 
 
 def fits_in_one_file(game: Game) -> bool:
@@ -60,6 +61,7 @@ def _page(
     variables: dict[str, Any] = {
         "title": printable(title),
         "accuracy": numbers.error_size(report.accuracy, 100),
+        "is_rough": report.accuracy > _ROUGH_ACCURACY,
         "has_locks": any(lock is not None for lock in report.play.locks),
         "data": data,
     }

@@ -1,6 +1,6 @@
 // What the reader has chosen lives in the page's address, so that Back, reload and a link keep it.
 
-export const MODES = { strategy: "Strategy", ev: "EV", equity: "Equity" };
+export const MODES = { strategy: "Strategy", full: "Full cells", ev: "EV", equity: "Equity" };
 
 /** The line, such as "check bet_1 call 2s", the chosen hand, and what the grids show. */
 export function readAddress() {

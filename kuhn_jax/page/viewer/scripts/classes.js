@@ -13,7 +13,7 @@ export function classesPanel({ node, data }, player) {
   if (!classes.length) return null;
   const actions = actionsOf(node, player);
   const header = [`${SEATS[player]}'s hands`, "Share", "Equity", "EV"];
-  if (actions.length) header.push("Strategy, %");
+  if (actions.length) header.push("Strategy");
 
   function row(group) {
     const cells = [capitalized(group.name), share(group.share), share(group.equity)];

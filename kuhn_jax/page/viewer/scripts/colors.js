@@ -25,14 +25,16 @@ function wagerColor(place, count) {
   return `hsl(${hue} 74% ${lightness}%)`;
 }
 
-/** A function that colors numbers, from dark violet for the least of these to gold for the most. */
-export function heatScale(numbers) {
+/** A function that places a number among these: 0 for the least, and 1 for the most. */
+export function scaleOf(numbers) {
   const known = numbers.filter((number) => number !== null);
   const least = Math.min(...known);
   const span = Math.max(...known) - least;
-  return (number) => {
-    if (number === null) return NEUTRAL;
-    const heat = span > 0 ? (number - least) / span : 0.5;
-    return `hsl(${265 - 220 * heat} ${45 + 30 * heat}% ${30 + 8 * heat}%)`;
-  };
+  return (number) => (number !== null && span > 0 ? (number - least) / span : 0);
 }
+
+/** For a cell of a grid: dark violet at 0, through green, to gold at 1. */
+export const heatColor = (heat) => `hsl(${265 - 220 * heat} ${45 + 30 * heat}% ${30 + 8 * heat}%)`;
+
+/** For a cell of a table: clear at 0, and blue at 1. */
+export const shadeColor = (heat) => `hsl(205 80% 50% / ${0.5 * heat})`;

@@ -1,6 +1,6 @@
 // One player's range: its totals, and its 13 × 13 grid.
 
-import { actionColors, heatScale, NEUTRAL } from "colors.js";
+import { actionColors, heatColor, NEUTRAL, scaleOf } from "colors.js";
 import { copyButton } from "copying.js";
 import { button, html } from "dom.js";
 import { amount } from "numbers.js";
@@ -45,7 +45,8 @@ function grid(view, player) {
   const range = view.node.ranges[player];
   const fullest = Math.max(...range.hands.map((hand) => hand.share));
   const fullCell = fullest < THIN_RANGE ? fullest : 1;
-  const drawFace = view.mode === "strategy" ? strategyFace(view, player, fullCell) : heatFace(view);
+  const isHeatMap = view.mode === "ev" || view.mode === "equity";
+  const drawFace = isHeatMap ? heatFace(view) : strategyFace(view, player, fullCell);
   const actions = actionsOf(view.node, player);
   const hands = new Map(range.hands.map((hand) => [hand.name, hand]));
 
@@ -86,12 +87,12 @@ function grid(view, player) {
   ];
 }
 
-/** A cell is filled as high as the share of its hand that gets here. */
+/** A cell is filled as high as the share of its hand that gets here, except in "full" mode. */
 function strategyFace(view, player, fullCell) {
   const colors = actionColors(actionsOf(view.node, player));
   return (hand) => {
     const bar = colors.length ? strategyBar(colors, hand.frequencies) : strategyBar([NEUTRAL], [1]);
-    bar.style.height = `${(100 * hand.share) / fullCell}%`;
+    if (view.mode !== "full") bar.style.height = `${(100 * hand.share) / fullCell}%`;
     return bar;
   };
 }
@@ -99,9 +100,9 @@ function strategyFace(view, player, fullCell) {
 /** Both grids share one scale, so that a color means the same in each. */
 function heatFace({ node, mode }) {
   const evs = node.ranges.flatMap((range) => range.hands.map((hand) => hand.ev));
-  const colorOf = heatScale(mode === "ev" ? evs : [0, 1]);
+  const heatOf = scaleOf(mode === "ev" ? evs : [0, 1]);
   return (hand) => [
-    strategyBar([colorOf(hand[mode])], [1]),
+    strategyBar([hand[mode] === null ? NEUTRAL : heatColor(heatOf(hand[mode]))], [1]),
     html("i", {}, mode === "ev" ? shortEv(hand.ev, node.pot) : shortEquity(hand.equity)),
   ];
 }
@@ -120,6 +121,7 @@ const shortEquity = (equity) => (equity === null ? amount(null) : `${Math.round(
 function legend(mode, fullCell) {
   if (mode === "ev") return "Each hand's EV in chips";
   if (mode === "equity") return "Each hand's equity";
+  if (mode === "full") return "Cells are full, whatever their weight";
   if (fullCell === 1) return "Height: how much of a hand gets here";
   return `Little gets here: a full cell is ${amount(100 * fullCell, 2, 0)}% of a hand`;
 }

@@ -1,12 +1,14 @@
 // The end of a street: four rows of cards to choose from, and a table that compares them.
 
 import { lineAfter } from "address.js";
-import { actionColors, heatScale } from "colors.js";
+import { actionColors, scaleOf, shadeColor } from "colors.js";
 import { button, html, show, table } from "dom.js";
 import { amount } from "numbers.js";
 import { capitalized, card, potPart, SEATS, SUITS, share, strategyBar, swatch } from "parts.js";
 
 const RANKS = [..."AKQJT98765432"];
+
+const movesOf = (node, player) => node.moves.filter((move) => move.player === player);
 
 /** A link to a card's node. A file with only the first street has no such nodes. */
 function cardLink(view, name, ...more) {
@@ -17,13 +19,15 @@ function cardLink(view, name, ...more) {
 export function cardPicker(view) {
   const { node, data } = view;
   const rows = new Map(node.cards.map((row) => [row.card, row]));
-  const firstMoves = node.moves.filter((move) => move.player === 0);
-  const colors = actionColors(firstMoves);
+  // Where OOP can only check, the first choice is IP's.
+  const player = movesOf(node, 0).length > 1 ? 0 : 1;
+  const colors = actionColors(movesOf(node, player));
 
   function place(name) {
     const row = rows.get(name);
     if (!row) return html("span", { class: "dealt" }, card(name));
-    return cardLink(view, name, strategyBar(colors, row.frequencies.slice(0, colors.length)));
+    const frequencies = row.frequencies.filter((_, k) => node.moves[k].player === player);
+    return cardLink(view, name, strategyBar(colors, frequencies));
   }
 
   const places = Object.keys(SUITS).map((suit) => RANKS.map((rank) => place(rank + suit)));
@@ -31,7 +35,8 @@ export function cardPicker(view) {
   return [
     data.solutionName && html("p", { class: "warning" }, rest),
     html("div", { class: "picker" }, places),
-    node.isReached && html("small", {}, "The bar under a card is OOP's first move on it."),
+    node.isReached &&
+      html("small", {}, `The bar under a card is ${SEATS[player]}'s first move on it.`),
   ];
 }
 
@@ -43,9 +48,7 @@ function columnsOf(node) {
       value: (row) => row[field][player],
       format,
     }));
-  const colors = SEATS.flatMap((_, player) =>
-    actionColors(node.moves.filter((move) => move.player === player)),
-  );
+  const colors = SEATS.flatMap((_, player) => actionColors(movesOf(node, player)));
   const moves = node.moves.map((move, k) => ({
     heading: [
       [swatch(colors[k]), SEATS[move.player], html("br")],
@@ -61,12 +64,12 @@ export function nextCardsTable(view) {
   const { node } = view;
   if (!node.isReached) return null;
   const columns = columnsOf(node);
-  const scales = columns.map((column) => heatScale(node.cards.map(column.value)));
+  const scales = columns.map((column) => scaleOf(node.cards.map(column.value)));
   const holder = html("div");
 
   function shadedCells(row) {
     return columns.map(({ value, format }, k) => {
-      const style = `background:${scales[k](value(row))}`;
+      const style = `background:${shadeColor(scales[k](value(row)))}`;
       return html("span", { class: "shaded", style }, format(value(row)));
     });
   }

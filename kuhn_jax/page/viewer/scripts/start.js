@@ -10,6 +10,9 @@ import { actionTiles, headline, situation } from "line.js";
 import { cardPicker, nextCardsTable } from "next_cards.js";
 import { loadNode } from "source.js";
 
+// The state of an entry in the browser's history that this page has shown before.
+const VISITED = "visited";
+
 export function start(data) {
   const root = document.querySelector(".view");
 
@@ -19,49 +22,49 @@ export function start(data) {
   /** Change the hand or the mode. Neither is a step that Back should undo. */
   function choose(changes) {
     Object.assign(view, changes);
-    const focused = document.activeElement.id;
-    draw();
-    document.getElementById(focused || "headline").focus({ preventScroll: true });
-    history.replaceState("visited", "", addressOf(view));
+    const focusedId = document.activeElement.id;
+    const isHand = data.handNames.includes(view.hand);
+    show(root, layout({ ...view, hand: isHand ? view.hand : fullestHand(view) }));
+    document.getElementById(focusedId)?.focus({ preventScroll: true });
+    history.replaceState(VISITED, "", addressOf(view));
   }
 
   function link(line, attributes, ...children) {
     return html("a", { href: addressOf({ ...view, line }), ...attributes }, children);
   }
 
-  function draw() {
-    const { hand } = view;
-    const shownHand = data.handNames.includes(hand) ? hand : firstHand(view);
-    show(root, layout({ ...view, hand: shownHand }));
-  }
-
   async function followAddress() {
     const address = readAddress();
-    // Back returns to an earlier node, but with the hand and the mode that are chosen now.
-    const wasVisited = history.state === "visited" && view.node !== null;
-    const wanted = wasVisited ? { line: address.line } : address;
-    const isStillWanted = () => readAddress().line === address.line;
-    root.setAttribute("aria-busy", true);
-    try {
-      const node = await loadNode(data, address.line);
-      if (!isStillWanted()) return;
-      hideCopiedText();
-      choose({ ...wanted, node });
-    } catch (error) {
-      if (!isStillWanted()) return;
-      const warning = html("p", { class: "warning", role: "alert" }, error.message);
+    root.inert = true;
+    const loaded = await loadNode(data, address.line).then(
+      (node) => ({ node }),
+      (error) => ({ error }),
+    );
+    if (readAddress().line !== address.line) return; // The reader has moved on meanwhile.
+    root.inert = false;
+    hideCopiedText();
+    if (loaded.error) {
+      const warning = html("p", { class: "warning", role: "alert" }, loaded.error.message);
       show(root, warning, link("", {}, "Go to the start"));
+      return;
     }
-    root.setAttribute("aria-busy", false);
+
+    // Back returns to an earlier node, but with the hand and the mode that are chosen now.
+    const isFirst = view.node === null;
+    const isReturn = history.state === VISITED && !isFirst;
+    choose({ ...(isReturn ? { line: address.line } : address), node: loaded.node });
+    if (!isFirst) document.getElementById("headline").focus();
   }
 
   window.addEventListener("hashchange", followAddress);
   followAddress();
 }
 
-/** Until the reader chooses a hand, the first one in the larger grid is shown. */
-function firstHand({ node, data }) {
-  return node.ranges[node.player ?? 0].hands[0]?.name ?? data.handNames[0];
+/** Until the reader chooses a hand, the page shows the one of which the most gets here. */
+function fullestHand({ node, data }) {
+  const { hands } = node.ranges[node.player ?? 0];
+  const fullest = Math.max(...hands.map((hand) => hand.share));
+  return hands.find((hand) => hand.share === fullest)?.name ?? data.handNames[0];
 }
 
 /** Three columns: the range of whoever acts, the moves with the chosen hand, and the other range. */
