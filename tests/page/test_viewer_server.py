@@ -117,3 +117,10 @@ def test_without_a_browser_the_address_is_printed(monkeypatch, capsys):
     Path("spot.yaml").write_text(POLAR_RIVER)
     command("explore", "spot.yaml")
     assert f"Open {Path('spot.html').resolve().as_uri()}" in capsys.readouterr().out
+
+
+def test_a_saved_solution_of_another_game_is_read_and_judged(capsys):
+    command("solve", "kuhn", "--iterations", 3, "--output", "rough.npz")
+    command("explore", "rough.npz", "--no-open")
+    assert "the solution in rough.npz falls short" in capsys.readouterr().err
+    assert "King" in Path("rough.html").read_text("utf-8")

@@ -92,7 +92,9 @@ def _arrives(own: Range) -> np.ndarray:
 
 def _short(numbers: Any, decimals: int) -> Any:
     """A number or an array for JSON, rounded, with None for what has no meaning."""
-    return np.where(np.isfinite(numbers), np.round(numbers, decimals) + 0.0, None).tolist()  # type: ignore[call-overload]
+    rounded = np.array(np.round(numbers, decimals), dtype=object)
+    rounded[~np.isfinite(numbers)] = None
+    return rounded.tolist()
 
 
 class _Writer:
