@@ -1,6 +1,8 @@
 """Which methods `kuhn-jax solve` runs on a game that is not a hold'em spot, and for how long."""
 
 import contextlib
+from collections.abc import Sequence
+from typing import Any
 
 import jax
 
@@ -77,7 +79,7 @@ def _is_good_enough(game: Game, answer: Answer) -> bool:
 def _by_linear_program(game: Game) -> Answer:
     """The exact answer. In a small game it is the equilibrium that `explain` shows."""
     with jax.enable_x64(True):
-        policy = kj.solve_exact(game).policy
+        policy: Sequence[Any] = kj.solve_exact(game).policy
         if is_quickly_exact(game) and central(game).is_exact:
             policy = central(game).policy
     return answer_from_policy(game, policy, "exact")

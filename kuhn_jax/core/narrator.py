@@ -1,5 +1,6 @@
 """Words for a game: its rules, its players, and what a player has seen at each decision."""
 
+import dataclasses
 import functools
 import itertools
 import math
@@ -45,12 +46,14 @@ class Narrator:
     Attributes:
         unit: what payoffs are counted in.
         one_play: what one play from start to end is called.
+        action_noun: what an action is called if its name is only a number.
         has_public_moves: whether all see each move, so that only the deal is hidden. The first
             moves of the history tree then deal each player's hand.
     """
 
     unit = "points"
     one_play = "game"
+    action_noun = "action"
     has_public_moves = False
 
     def __init__(self, shape: "Shape", numbers: "Numbers") -> None:
@@ -145,8 +148,16 @@ class Narrator:
 
     @functools.cached_property
     def labels(self) -> tuple[Labels, ...]:
-        """The shape's labels, with whatever an action's name needs to be understood."""
-        return self.shape.labels
+        """The shape's labels, in which an action that is only a number gets a noun: "bid 3"."""
+
+        @functools.cache
+        def spoken(names: tuple[str, ...]) -> tuple[str, ...]:
+            return tuple(f"{self.action_noun} {x}" if x.isdecimal() else x for x in names)
+
+        return tuple(
+            dataclasses.replace(own, actions=[spoken(tuple(names)) for names in own.actions])
+            for own in self.shape.labels
+        )
 
     def line(self, player: int, infoset: int) -> str:
         """The infoset's label without the hand, such as "check bet"."""

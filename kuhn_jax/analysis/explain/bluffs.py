@@ -23,7 +23,7 @@ class Bluff(NamedTuple):
         wager: the action that bluffs.
         passive: the action that checks or calls.
         arriving: the hands that get here, as places among those of the `point`.
-        count: how many of them bluff, from the weakest on.
+        bluffing: how many of them bluff, from the weakest on.
         reply: the other player's decision after the wager.
         is_necessary: whether every equilibrium that gets here has it; None if that is unknown.
     """
@@ -33,13 +33,13 @@ class Bluff(NamedTuple):
     wager: int
     passive: int
     arriving: np.ndarray
-    count: int
+    bluffing: int
     reply: Point
     is_necessary: bool | None
 
     @property
     def bluffers(self) -> np.ndarray:
-        return self.arriving[: self.count]
+        return self.arriving[: self.bluffing]
 
 
 class BluffCurve(NamedTuple):
@@ -124,7 +124,7 @@ def curve_by_frequency(game: Game, policy: list[np.ndarray], bluff: Bluff) -> Bl
 def curve_by_cutoff(game: Game, policy: list[np.ndarray], bluff: Bluff) -> BluffCurve:
     """All hands below a cut-off bluff. It moves from the weakest hand to twice as far as usual."""
     wagers = policy[bluff.player][bluff.point.rows[bluff.bluffers, bluff.wager]]
-    hands = bluff.point.hands[bluff.arriving[: 2 * bluff.count]]
+    hands = bluff.point.hands[bluff.arriving[: 2 * bluff.bluffing]]
     # Here the stops are counted in hands: at 2.5, two hands bluff and the third half of the time.
     usual = float(wagers.sum())
     stops = _stops(len(hands), usual)

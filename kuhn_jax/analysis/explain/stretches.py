@@ -142,4 +142,5 @@ def _is_split(below: Stretch, middle: Stretch, above: Stretch) -> bool:
     sides = {below.only_action, above.only_action}
     if None in sides or len(sides) == 1 or middle.first != middle.last:
         return False
-    return middle.only_action is None and sum(middle.mix[action] for action in sides) > _PURE
+    of_both_sides = float(sum(middle.mix[action] for action in sides))
+    return middle.only_action is None and of_both_sides > _PURE

@@ -2,7 +2,7 @@
 
 import functools
 import re
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -108,9 +108,9 @@ class PokerNarrator(HandsNarrator):
     def _result(self, line: int) -> str:
         table = self.shape.lines.public.states[line]
         winner = table.active[0]
-        paid = np.asarray(self.shape.amounts(self.numbers))[None, list(table.chips)]
+        paid: Any = np.asarray(self.shape.amounts(self.numbers))[None, list(table.chips)]
         wins = np.arange(self.shape.players)[None] == winner
-        won = given(self.shape.settled(self.numbers, paid, wins)[0, winner])
+        won = given(float(self.shape.settled(self.numbers, paid, wins)[0, winner]))
         if len(table.active) == 1:
             return f"{self.players[winner]} wins {won}"
         return f"showdown, the best hand wins {won}"

@@ -74,6 +74,8 @@ class RanksNarrator(PokerNarrator):
     def hands(self, first: int, last: int) -> str:
         if self.deals_numbers and first != last:
             return f"{self.face(first)} to {self.face(last + 1)}"
+        if last > first + 1 and self.face(first).isdecimal() and self.face(last).isdecimal():
+            return f"a card from {self.face(first)} to {self.face(last)}"
         return super().hands(first, last)
 
     def glossary(self) -> list[Term]:

@@ -4,12 +4,8 @@ Such a game keeps only its payoffs, and not the prizes or penalties that made th
 works those out again, and states them only if they give every payoff.
 """
 
-import dataclasses
-import functools
-
 import numpy as np
 
-from kuhn_jax.core.labels import Labels
 from kuhn_jax.core.narrator import Narrator
 from kuhn_jax.core.shape import Numbers, Shape
 from kuhn_jax.display.numbers import amount, counted
@@ -38,6 +34,7 @@ class GoofspielNarrator(_TalliedNarrator):
     """The tallies are `[ending, prize]`: 1 if player 0 took it, −1 if player 1 did, or else 0."""
 
     title = "Goofspiel"
+    action_noun = "bid"
 
     def __init__(
         self, shape: Shape, numbers: Numbers, tallies: np.ndarray, bids: str, order: str
@@ -45,15 +42,6 @@ class GoofspielNarrator(_TalliedNarrator):
         super().__init__(shape, numbers, tallies)
         self.bids = bids
         self.order = order
-
-    @functools.cached_property
-    def labels(self) -> tuple[Labels, ...]:
-        """An action is a card's number, which reads better as "bid 3"."""
-        as_bids = functools.cache(lambda cards: tuple(f"bid {card}" for card in cards))
-        return tuple(
-            dataclasses.replace(own, actions=list(map(as_bids, own.actions)))
-            for own in self.shape.labels
-        )
 
     def spelled_out(self, label: str) -> str:
         """ "[2] 3 won 1 lost" becomes "prize 2 came up, bid 3 and won, bid 1 and lost"."""

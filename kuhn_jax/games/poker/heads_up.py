@@ -4,7 +4,7 @@ They need no history tree, which could not be made for a deck of thousands.
 """
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -66,5 +66,6 @@ class HeadsUp:
         else:
             winners = np.array([seats == player, [True, True], seats != player])
         paid = np.asarray(self._shape.amounts(self._numbers))[None, list(table.chips)]
-        settled = self._shape.settled(self._numbers, np.repeat(paid, 3, axis=0), winners)
+        in_each_case: Any = np.repeat(paid, len(winners), axis=0)
+        settled = self._shape.settled(self._numbers, in_each_case, winners)
         return Payoffs(*np.asarray(settled)[:, player].tolist())

@@ -60,7 +60,7 @@ def _slider(
         hands = narrator.hands(bluffers[0], bluffers[-1])
         texts = [percent(stop, trim=True) for stop in curve.stops]
         habit = f"{texts[curve.usual]} of the time"
-        if bluff.count > 1:
+        if bluff.bluffing > 1:
             habit += ", on average over these hands"
         most = "Always bluffing"
     never, always = (_loss(game, curve, stop, scale) for stop in (0, -1))
