@@ -17,7 +17,6 @@ import jax
 
 from kuhn_jax.compiler.cache import cached
 from kuhn_jax.compiler.fingerprint import Fingerprint
-from kuhn_jax.compiler.processor import host
 from kuhn_jax.compiler.programs import Function, Loop
 from kuhn_jax.compiler.tracing import Trace
 from kuhn_jax.core.shape import Shape
@@ -44,6 +43,7 @@ class _StandIn:
 @built_once
 def outlined(setup: PytreeLayout, horizon: int) -> tuple[Any, Any]:
     """The `Start` and the `TracedSolver` of fresh runs with a built-in setup, or stand-ins."""
+    from kuhn_jax.compiler.processor import host  # LLVM is loaded only when it is used.
 
     def start() -> Start:
         return made_for(Start, BUILT_IN, setup, horizon)

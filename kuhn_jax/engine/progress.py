@@ -86,13 +86,20 @@ def _iterations_to_reach(target: float, measurements: list[Measurement]) -> floa
     return latest.iterations * (latest.exploitability / target) ** (1 / fall)
 
 
-@contextlib.contextmanager
-def catching_ctrl_c() -> Iterator[threading.Event]:
-    """Gives an event that the first Ctrl-C or SIGTERM sets. A second one acts as usual.
+class Interruption(threading.Event):
+    """An event that also tells the number of the signal that set it, if one did."""
 
-    Only the main thread gets signals, so in any other the event is never set.
+    signal_number: int | None = None
+
+
+@contextlib.contextmanager
+def catching_ctrl_c(interrupted: Interruption | None = None) -> Iterator[Interruption]:
+    """Gives an event, or this one, that the first Ctrl-C or SIGTERM sets.
+
+    A second signal acts as usual. Only the main thread gets signals, so in any other the event is
+    never set.
     """
-    interrupted = threading.Event()
+    event = interrupted or Interruption()
     is_main = threading.current_thread() is threading.main_thread()
     numbers = (signal.SIGINT, signal.SIGTERM) if is_main else ()
     previous = {number: signal.getsignal(number) for number in numbers}
@@ -102,12 +109,13 @@ def catching_ctrl_c() -> Iterator[threading.Event]:
             signal.signal(number, signal.SIG_DFL if handler is None else handler)
 
     def handle(number: int, frame: Any) -> None:
-        interrupted.set()
+        event.signal_number = number
+        event.set()
         restore()
 
     for number in numbers:
         signal.signal(number, handle)
     try:
-        yield interrupted
+        yield event
     finally:
         restore()

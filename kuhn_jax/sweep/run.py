@@ -6,7 +6,6 @@ import importlib.metadata
 import os
 import platform
 import signal
-import threading
 import time
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -16,6 +15,7 @@ import kuhn_jax
 from kuhn_jax.core import checks
 from kuhn_jax.core.errors import InputError
 from kuhn_jax.engine.placement import Work, belongs_on_cpu
+from kuhn_jax.engine.progress import Interruption, catching_ctrl_c
 from kuhn_jax.formats.yaml_file import YamlFile
 from kuhn_jax.sweep import output_folder
 from kuhn_jax.sweep.config.model import Config, load_config
@@ -89,7 +89,7 @@ class Sweep:
 
     def __init__(self, config: Config, file: YamlFile, shard: Shard) -> None:
         self.file, self.shard, self.tally = file, shard, Tally()
-        self.stopped_by: int | None = None
+        self._stop = Interruption()
         self.seconds: dict[str, float] = {}
         with self._timed("planning"):
             self.grid = Grid(config, file)
@@ -108,6 +108,11 @@ class Sweep:
         self._is_new = self._manifest is None
         self.parts = folder.parts_of(self.store, self._manifest)
         self.backlog = Backlog(self.grid, self.shard, self.parts)
+
+    @property
+    def stopped_by(self) -> int | None:
+        """The number of the signal that stopped the sweep, if one did."""
+        return self._stop.signal_number
 
     def unfinished(self) -> int:
         """How many of the shard's runs the folder now lacks or holds as failed."""
@@ -146,12 +151,15 @@ class Sweep:
             warnings.warn(message, stacklevel=3)
         if folder.upgrade(self.store, self._manifest):
             self._open(self.store.url)
-        stop = threading.Event()
-        executor = self._executor(device, scheduler, wait, stop)
+        executor = self._executor(device, scheduler, wait)
 
         # The largest games go first, so that no worker is left alone with one at the end.
         groups = sorted(self.grid.groups, key=lambda x: 0 if x.error else -x.shape.work)
-        with contextlib.closing(executor), self._stopping(stop), contextlib.suppress(StoppedError):
+        with (
+            contextlib.closing(executor),
+            catching_ctrl_c(self._stop),
+            contextlib.suppress(StoppedError),
+        ):
             shapes = [work.shape for work in self._work_left]
             if shapes:
                 executor.make_room_for(max(shapes, key=lambda shape: shape.rows))
@@ -163,15 +171,13 @@ class Sweep:
                 with self._timed("gathering"):
                     gather(self.reader)
 
-    def _executor(
-        self, device: str | None, scheduler: str | None, wait: float, stop: threading.Event
-    ) -> Local | Cluster:
+    def _executor(self, device: str | None, scheduler: str | None, wait: float) -> Local | Cluster:
         wait = float(checks.real("wait", wait, at_least=0))
         if scheduler is not None:
-            return Cluster(self.parts, self.grid.settings, device, stop, scheduler, wait)
+            return Cluster(self.parts, self.grid.settings, device, self._stop, scheduler, wait)
         device = self.local_device(device)
         check_cards(device, self.grid.settings.engine)
-        return Local(self.parts, self.grid.settings, device, stop)
+        return Local(self.parts, self.grid.settings, device, self._stop)
 
     def _chunks(self, group: Group, executor: Local | Cluster) -> Iterator[Chunk]:
         left = self.backlog.solves_left(group)
@@ -215,26 +221,3 @@ class Sweep:
         started = time.perf_counter()
         yield
         self.seconds[phase] = time.perf_counter() - started
-
-    @contextlib.contextmanager
-    def _stopping(self, stop: threading.Event) -> Iterator[None]:
-        """Turn the first Ctrl-C or SIGTERM into a clean stop. A second one acts as usual."""
-        is_main = threading.current_thread() is threading.main_thread()
-        numbers = (signal.SIGINT, signal.SIGTERM) if is_main else ()
-        previous = {number: signal.getsignal(number) for number in numbers}
-
-        def restore() -> None:
-            for number, handler in previous.items():
-                signal.signal(number, signal.SIG_DFL if handler is None else handler)
-
-        def handle(number: int, frame: Any) -> None:
-            self.stopped_by = number
-            stop.set()
-            restore()
-
-        for number in numbers:
-            signal.signal(number, handle)
-        try:
-            yield
-        finally:
-            restore()

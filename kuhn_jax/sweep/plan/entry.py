@@ -49,7 +49,7 @@ class Entry:
             raise self.file.error(self.key, cause)
         families = []
         for positions in itertools.product(*(range(len(axis)) for axis in axes)):
-            point = {}
+            point: dict[str, Any] = {}
             for axis, position in zip(axes, positions):
                 point |= {name: values[position] for name, values in axis.values.items()}
             families.append(self._family(point))
