@@ -11,6 +11,16 @@ it, or that indexes arrays by what it computes, is written with a `routine` and 
 
 The compiler declines whatever it does not implement, and its caller then runs the function as
 plain JAX.
+
+These words are used throughout:
+
+    run      one independent set of arguments, such as one game with one solver setting
+    lane     one position in a vector of the processor
+    kind     NumPy's code for a dtype, such as "f4"
+    carry    the arrays that a loop hands from one step to the next, as in `lax.scan`
+    frozen   said of a run that has finished, and that later steps leave as it is
+    section  a part of a program that runs as a whole, such as one step
+    emit     to add code to a `Builder`, which does not run that code
 """
 
 

@@ -31,6 +31,7 @@ _INTRINSICS |= {"muladd": "fmuladd"}
 
 @functools.cache
 def _type(kind: str, width: int = 1) -> str:
+    """LLVM's name for a number of this kind, or for a vector of them."""
     scalar = {"f4": "float", "f8": "double", "b1": "i1"}.get(kind) or f"i{8 * int(kind[1])}"
     return scalar if width == 1 else f"<{width} x {scalar}>"
 
@@ -45,6 +46,8 @@ class Parameter(NamedTuple):
 
 
 def _operator(op: str, swapped: bool = False) -> Callable[["Register", Any], "Register"]:
+    """The method of `Register` that emits this operation. Its other operand may be a number."""
+
     def method(self: "Register", other: Any) -> "Register":
         if not isinstance(other, Register):
             other = self.builder.constant(other, self.kind, self.width)
@@ -66,6 +69,7 @@ class Register:
 
     @staticmethod
     def of(kind: str, width: int = 1) -> Parameter:
+        """A function's parameter that is such a register."""
         return Parameter(kind, width, is_pointer=False)
 
     def __str__(self) -> str:
@@ -130,6 +134,7 @@ class Register:
         return self.builder.assign(f"extractelement {self}, i32 {index}", self.kind)
 
     def with_lane(self, index: int, scalar: "Register") -> "Register":
+        """The vector with one lane replaced."""
         if self.width == 1:
             return scalar
         expression = f"insertelement {self}, {scalar}, i32 {index}"
@@ -156,6 +161,7 @@ class Register:
 
 
 def _conversion(source: str, target: str) -> str:
+    """LLVM's instruction that converts one kind to another."""
     if source[0] == "f":
         return "fpext" if target == "f8" else "fptrunc"
     if target[0] == "f":
@@ -178,6 +184,7 @@ class Pointer:
 
     @staticmethod
     def to(kind: str, width: int = 1, is_exclusive: bool = False) -> Parameter:
+        """A function's parameter that is such a pointer."""
         return Parameter(kind, width, is_pointer=True, is_exclusive=is_exclusive)
 
     def __str__(self) -> str:
@@ -318,9 +325,11 @@ class Builder:
         self.call("llvm.memcpy", target, source, size, self.constant(0, "b1"))
 
     def assign(self, expression: str, kind: str, width: int = 1) -> Register:
+        """Emit an expression of LLVM's, and give the register that holds its value."""
         return Register(self, self.name_for(expression), kind, width)
 
     def name_for(self, expression: str) -> str:
+        """Emit an expression of LLVM's, and give the new name of its value."""
         self._count += 1
         self.lines.append(f"%v{self._count} = {expression}")
         return f"%v{self._count}"
@@ -335,7 +344,8 @@ class Builder:
 
         One function may be defined while another is open, but cannot use that one's values.
         """
-        arguments, heads = list[Any](), []
+        arguments: list[Any] = []
+        heads = []
         for k, parameter in enumerate(parameters):
             holder = Pointer if parameter.is_pointer else Register
             arguments.append(holder(self, f"%p{k}", parameter.kind, parameter.width))
@@ -428,6 +438,7 @@ class Builder:
         self.lines.append(f"{never}: unreachable\n{end}:")
 
     def _labels(self, count: int) -> list[str]:
+        """So many new names for blocks of code."""
         self._count += count
         return [f"b{self._count - k}" for k in range(count)]
 

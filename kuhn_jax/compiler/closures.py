@@ -14,6 +14,7 @@ from kuhn_jax.compiler.tracing import Trace
 
 
 def captured_by(traces: Iterable[Trace]) -> list[Any]:
+    """The distinct traced values that these functions close over."""
     constants = (constant for trace in traces for constant in trace.jaxpr.consts)
     return list({id(x): x for x in constants if isinstance(x, jax.core.Tracer)}.values())
 

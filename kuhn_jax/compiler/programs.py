@@ -99,6 +99,7 @@ class Loop(Program):
 
     @property
     def records(self) -> Shapes:
+        """What one measurement gives, besides `frozen`."""
         return self.assess.outputs[1:]
 
     @property
@@ -158,10 +159,12 @@ class Pullback(Program):
 
     @property
     def cotangents_at_the_end(self) -> Shapes:
+        """The cotangents that the caller gives for the loop's last carry and its finals."""
         return self.finish.inputs[len(self.loop.step.inputs) :]
 
     @property
     def cotangents_of_a_record(self) -> Shapes:
+        """The cotangents that the caller gives for each measurement."""
         return self.assess.inputs[len(self.step.inputs) :]
 
     def arguments(self, runs: int, rows: int) -> Shapes:

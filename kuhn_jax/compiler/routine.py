@@ -1,8 +1,9 @@
 """A routine is one JAX operation with two forms: plain JAX, and loops written with the `builder`.
 
-The loops serve a step that is too large to unroll, or that indexes arrays by what it computes.
-Their sizes and indices are data, so one machine code serves every game. The plain form serves XLA,
-derivatives and the unroller, and is traced only when one of those asks for it.
+The compiler usually *unrolls* a solver's step into arithmetic on scalars. The loops serve a step
+that is too large for that, or that indexes arrays by what it computes. Their sizes and indices are
+data, so one machine code serves every game. The plain form serves XLA, derivatives and unrolling,
+and is traced only when one of those asks for it.
 """
 
 import functools
@@ -32,7 +33,8 @@ class Call(NamedTuple):
         scratch: the shapes of its working memory, which starts with any content.
         in_place: for a result that is an operand updated in place, that operand's position.
         completes_operand: whether such a result may replace its operand for good, because it only
-            fills in numbers that nothing else reads. A loop's `finish` then needs no copy.
+            fills in numbers that nothing else reads. When a `Loop` computes its final results with
+            this call, it then works on the carry itself, and not on a copy.
     """
 
     write: Callable[..., None]
@@ -61,9 +63,11 @@ class Routine:
         raise NotImplementedError
 
     def results(self, *like: Any) -> list[jax.ShapeDtypeStruct]:
+        """The shapes and dtypes of its results."""
         raise NotImplementedError
 
     def plain(self, *arrays: Any) -> list[Any]:
+        """Its results, computed in plain JAX."""
         raise NotImplementedError
 
     def operations(self) -> int:
@@ -71,6 +75,7 @@ class Routine:
         raise NotImplementedError
 
     def loop(self, *like: Any) -> Call:
+        """The loops that compute the same results as `plain`."""
         raise NotImplementedError
 
     def __call__(self, *arrays: Any) -> list[Any]:
@@ -84,6 +89,7 @@ class Identified:
         self.routine = routine
         self._name = type(routine).__qualname__
         self._digest = hashlib.sha256(f"{type(routine)} {routine.key()}".encode()).hexdigest()
+        # A trace may refer to Python objects that no text describes, so those are compared too.
         traces = [part for part in jax.tree.leaves(vars(routine)) if isinstance(part, Trace)]
         self._objects = tuple(trace.fingerprint.objects for trace in traces)
 
@@ -111,9 +117,13 @@ def _abstract(*operands: Any, routine: Identified) -> list[Any]:
 
 
 def _batched(arrays: Sequence[Any], axes: Sequence[Any], routine: Identified) -> tuple[Any, Any]:
+    """The rule for `vmap`. Loops take the runs one after another, and plain JAX all at once."""
+
     def one_run(run: Any) -> list[Any]:
         own = (
-            array if axis is None else jax.lax.dynamic_index_in_dim(array, run, axis, False)
+            array
+            if axis is None
+            else jax.lax.dynamic_index_in_dim(array, run, axis, keepdims=False)
             for array, axis in zip(arrays, axes)
         )
         return _routine_p.bind(*own, routine=routine)
@@ -127,6 +137,7 @@ def _batched(arrays: Sequence[Any], axes: Sequence[Any], routine: Identified) ->
 
 
 def _on_cpu(*arrays: Any, routine: Identified) -> list[Any]:
+    """What XLA runs on a CPU."""
     if not routine.routine.prefers_loops:
         return routine(*arrays)
     from kuhn_jax.compiler.looped import direct  # LLVM is loaded only when it is used.
@@ -140,6 +151,7 @@ def _eagerly(*arrays: Any, routine: Identified) -> list[Any]:
 
 
 def _apply(*arrays: Any, routine: Identified) -> list[Any]:
+    """The primitive on concrete arrays."""
     # With `jit` switched off, the operation would otherwise call itself without end.
     if jax.config.values["jax_disable_jit"]:
         return routine(*arrays)
@@ -152,11 +164,13 @@ def jvp_through(function: Callable[..., list[Any]]) -> Callable[..., tuple[Any, 
     def rule(primals: Sequence[Any], tangents: Sequence[Any], **params: Any) -> tuple[Any, Any]:
         moving = not_zero(tangents)
 
-        def in_moving(*values: Any) -> list[Any]:
+        def of_moving_arguments(*values: Any) -> list[Any]:
             changed = dict(zip(moving, values))
             return function(*(changed.get(k, x) for k, x in enumerate(primals)), **params)
 
-        return jax.jvp(in_moving, [primals[k] for k in moving], [tangents[k] for k in moving])
+        return jax.jvp(
+            of_moving_arguments, [primals[k] for k in moving], [tangents[k] for k in moving]
+        )
 
     return rule
 

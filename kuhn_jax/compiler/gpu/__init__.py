@@ -12,6 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kuhn_jax.compiler.builder import Parameter, Pointer, Register
+
+SCRATCH_ARRAYS = 2  # They are the runs' memories, and the tape of a pullback.
 THREAD = "thread"
 WARP = 32
 """So many threads run in step. Their loads are fastest where they are side by side in memory."""
@@ -39,3 +42,10 @@ class Threads(NamedTuple):
         padded = math.ceil(runs / WARP) * WARP
         sizes = (self.memory_bytes, self.tape_entry_bytes * tape_entries)
         return [max(padded * size, 1) for size in sizes]
+
+
+def thread_parameters(arrays: int, tables: int) -> list[Parameter]:
+    """The parameters of `thread`, where `arrays` counts the program's arguments and results."""
+    run = Register.of("i8")
+    control = Pointer.to("i4")
+    return [run, control, *[Pointer.to("u1")] * (arrays + tables + SCRATCH_ARRAYS)]

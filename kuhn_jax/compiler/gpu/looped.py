@@ -10,7 +10,7 @@ import numpy as np
 
 from kuhn_jax.compiler import UnsupportedError
 from kuhn_jax.compiler.builder import Builder, Pointer, Register
-from kuhn_jax.compiler.gpu import THREAD, Threads
+from kuhn_jax.compiler.gpu import THREAD, Threads, thread_parameters
 from kuhn_jax.compiler.looped import functions
 from kuhn_jax.compiler.looped.arrays import Stored
 from kuhn_jax.compiler.looped.calls import Calls
@@ -22,24 +22,31 @@ from kuhn_jax.compiler.unrolled.frame import Control
 _RUN = "run"
 
 
-def threads_for(loop: Loop) -> Threads:
+def _check_routines(loop: Loop) -> None:
+    """Decline a loop with a routine that one thread cannot run."""
     for trace in loop.parts.values():
         for equation in trace.with_routines.equations:
-            routine = equation.primitive.name == ROUTINE and equation.params["routine"]
-            if routine and not routine.routine.suits_a_thread:
-                name = type(routine.routine).__name__
+            if equation.primitive.name != ROUTINE:
+                continue
+            routine = equation.params["routine"].routine
+            if not routine.suits_a_thread:
+                name = type(routine).__name__
                 raise UnsupportedError(f"its loops ({name}) are too much for one thread of a GPU")
 
-    plan, builder = plan_of(loop), Builder()
+
+def threads_for(loop: Loop) -> Threads:
+    """The thread's code. Its tables list the calls, where their arrays lie, and the constants."""
+    _check_routines(loop)
+    plan = plan_of(loop)
+    builder = Builder()
     calls = Calls(plan)
     _define_run(builder, calls)
     arrays = len(plan.arguments) + len(plan.results) + len(plan.records)
-    parameters = [Register.of("i8"), Pointer.to("i4"), *[Pointer.to("u1")] * (arrays + 5)]
+    parameters = thread_parameters(arrays, tables=3)
     with builder.function(THREAD, parameters, suffix="alwaysinline") as (run, control, *rest):
         count = len(plan.arguments)
         arguments = rest[:count]
-        (words, addresses, constants) = rest[count : count + 3]
-        *results, memories, _ = rest[count + 3 :]
+        words, addresses, constants, *results, memories, _ = rest[count:]
         memory = memories + run * plan.storage.size
         groups = {
             "arguments": zip(arguments, plan.arguments),
@@ -84,6 +91,7 @@ def _define_run(builder: Builder, calls: Calls) -> None:
         with builder.loop(end, first) as row:
             function, first_array, arrays = (words[row * 3 + k] for k in range(3))
             with builder.loop(arrays) as k:
+                # An address is two words: whether it is in the run's memory, and the offset.
                 address = addresses + (first_array + k) * 2
                 pointers.point(k, constants + address[1])
                 with builder.when(address[0].differs(0)):

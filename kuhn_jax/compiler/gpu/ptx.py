@@ -1,4 +1,4 @@
-"""A thread's code as PTX, and the operation with which XLA launches it."""
+"""A thread's code as PTX, which is NVIDIA's assembly, and the operation that launches it."""
 
 import math
 from collections.abc import Sequence
@@ -10,17 +10,19 @@ import numpy as np
 
 from kuhn_jax.compiler.builder import Builder, Pointer, Register
 from kuhn_jax.compiler.cache import cached
-from kuhn_jax.compiler.gpu import THREAD, Threads
+from kuhn_jax.compiler.gpu import SCRATCH_ARRAYS, THREAD, Threads
 from kuhn_jax.compiler.programs import Program
 
-_BLOCK = 128  # threads
-_TRIPLE, _OLDEST_CARD = "nvptx64-nvidia-cuda", "sm_60"  # The driver compiles it for later cards.
-_FLUSHING = '"denormal-fp-math-f32"="preserve-sign,preserve-sign"'
+_THREADS_IN_A_BLOCK = 128
+_TRIPLE = "nvptx64-nvidia-cuda"
+_OLDEST_CARD = "sm_60"  # The driver compiles it for later cards.
+_FLUSH_SUBNORMALS = '"denormal-fp-math-f32"="preserve-sign,preserve-sign"'
 
 
 def pointer_count(program: Program, threads: Threads) -> int:
     """How many arrays the thread's function takes, with the control and the scratch."""
-    return 1 + len(program.arguments(1, 1)) + len(threads.tables) + len(program.results(1, 1)) + 2
+    arrays = len(program.arguments(runs=1, rows=1)) + len(program.results(runs=1, rows=1))
+    return 1 + arrays + len(threads.tables) + SCRATCH_ARRAYS
 
 
 def linked(entry: Builder, threads: Threads, attributes: str = "") -> Any:
@@ -36,13 +38,17 @@ def linked(entry: Builder, threads: Threads, attributes: str = "") -> Any:
 
 
 def _entry(pointers: int) -> Builder:
+    """The kernel `launch`, in which each thread finds its run and calls the thread's function."""
     builder = Builder()
     parameters = [Pointer.to("i4")] * pointers
     builder.declare(THREAD, [Register.of("i8"), *parameters])
-    with builder.function("launch", parameters, "ptx_kernel", _FLUSHING) as (control, *arrays):
+    with builder.function("launch", parameters, "ptx_kernel", _FLUSH_SUBNORMALS) as (
+        control,
+        *arrays,
+    ):
         block = builder.intrinsic("nvvm.read.ptx.sreg.ctaid.x", [], "u4").astype("i8")
         thread = builder.intrinsic("nvvm.read.ptx.sreg.tid.x", [], "u4").astype("i8")
-        run = block * _BLOCK + thread
+        run = block * _THREADS_IN_A_BLOCK + thread
         with builder.when(run < control[0].astype("i8")):
             builder.call(THREAD, run, control, *arrays)
     return builder
@@ -56,7 +62,7 @@ def assembly(program: Program, threads: Threads) -> str:
         llvm.initialize_all_targets()
         llvm.initialize_all_asmprinters()
         machine = llvm.Target.from_triple(_TRIPLE).create_target_machine(_OLDEST_CARD, opt=3)
-        module = linked(entry, threads, _FLUSHING)
+        module = linked(entry, threads, _FLUSH_SUBNORMALS)
         module.triple = _TRIPLE
         module.data_layout = str(machine.target_data)
         passes = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(3))
@@ -87,8 +93,8 @@ def call(
         jax.ShapeDtypeStruct((n,), np.uint8) for n in threads.scratch_bytes(runs, tape_entries)
     ]
     outputs = range(len(operands), len(operands) + len(results) + len(scratch))
-    sizes = {"grid_x": math.ceil(runs / _BLOCK), "grid_y": 1, "grid_z": 1}
-    sizes |= {"block_x": _BLOCK, "block_y": 1, "block_z": 1, "shared_mem_bytes": 0}
+    sizes = {"grid_x": math.ceil(runs / _THREADS_IN_A_BLOCK), "grid_y": 1, "grid_z": 1}
+    sizes |= {"block_x": _THREADS_IN_A_BLOCK, "block_y": 1, "block_z": 1, "shared_mem_bytes": 0}
     fields = [
         'name = "launch"',
         'kernel_type = "ptx"',

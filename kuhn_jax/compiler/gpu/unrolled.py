@@ -4,6 +4,9 @@ A small program is straight code, with its slots in registers. A larger one woul
 assemble, and a stack that the driver reserves for every resident thread. So its slots lie in global
 memory, with a warp's runs side by side, and its sections are interpreted: the code stays small, and
 all threads of a warp take the same branches.
+
+A *warp* is 32 threads that run in step. A *pullback* is a loop's reverse derivative, and its *tape*
+holds the copies of the carry from which it runs stretches of the loop again.
 """
 
 import math
@@ -13,10 +16,10 @@ from typing import Any
 import numpy as np
 
 from kuhn_jax.compiler.builder import Builder, Pointer, Register
-from kuhn_jax.compiler.gpu import THREAD, WARP, Threads
+from kuhn_jax.compiler.gpu import THREAD, WARP, Threads, thread_parameters
 from kuhn_jax.compiler.programs import Program, Pullback
 from kuhn_jax.compiler.unrolled import sections
-from kuhn_jax.compiler.unrolled.frame import Frame
+from kuhn_jax.compiler.unrolled.frame import Frame, Workspace
 from kuhn_jax.compiler.unrolled.kernel import BODY, Kernel
 from kuhn_jax.compiler.unrolled.slots import Area
 
@@ -26,42 +29,47 @@ _ALIGNMENT = 8
 
 
 def threads_for(program: Program, kernel: Kernel) -> Threads:
-    arguments = len(program.arguments(1, 1))
+    """The thread's code, with its slots in registers if they are few enough."""
+    argument_count = len(program.arguments(runs=1, rows=1))
     if isinstance(program, Pullback):
-        return _in_memory(kernel, arguments, "pullback")
+        return _in_memory(kernel, argument_count, "pullback")
     if kernel.memory.size > _MOST_IN_REGISTERS:
-        return _in_memory(kernel, arguments, "in memory")
+        return _in_memory(kernel, argument_count, "in memory")
     return _in_registers(kernel)
 
 
 def _in_registers(kernel: Kernel) -> Threads:
+    """Straight code. LLVM inlines every section, and turns the local memory into registers."""
     builder = kernel.module(kernel.sections, 1, "alwaysinline").builder
-    parameters = [Register.of("i8"), Pointer.to("i4"), *[Pointer.to("u1")] * (kernel.arrays + 2)]
+    parameters = thread_parameters(kernel.arrays, tables=0)
     with builder.function(THREAD, parameters, suffix="alwaysinline") as arguments:
         run, control, *arrays, _, unused = arguments
         memory = builder.allocate("u1", count=kernel.memory.size)
-        builder.call(BODY, run, memory, unused, unused, unused, control, *arrays)
+        workspace = Workspace(memory, tape=unused, numbers=unused, words=unused)
+        builder.call(BODY, run, *workspace, control, *arrays)
     return Threads("in registers", [str(builder)], [])
 
 
-def _in_memory(kernel: Kernel, arguments: int, kind: str) -> Threads:
+def _in_memory(kernel: Kernel, argument_count: int, kind: str) -> Threads:
+    """Code that interprets every section. `kind` is only the name that the result goes by."""
     builder = Builder()
     table = sections.Table(list(kernel.sections.values()))
     rows = {name: table.add(section) for name, section in kernel.sections.items()}
     parameters = [Pointer.to("u1", WARP), Register.of("i8"), Pointer.to("i4")]
     parameters += [Register.of("i8")] * 2
     with builder.function(sections.INTERPRETER, parameters, "internal", "noinline") as given:
-        memory, lane, words, first, end = given
-        table.emit_interpreter(words, first, end, _Slots(memory, lane).at)
+        memory, lane, instructions, first, end = given
+        table.emit_interpreter(instructions, first, end, _Slots(memory, lane).at)
 
     size = _aligned(kernel.memory.size)
     entry_size = _aligned(kernel.tape_entry_bytes)
-    parameters = [Register.of("i8"), Pointer.to("i4"), *[Pointer.to("u1")] * (kernel.arrays + 3)]
+    parameters = thread_parameters(kernel.arrays, tables=1)
     with builder.function(THREAD, parameters, suffix="alwaysinline") as given:
         run, control, *arrays, memory, tape = given
-        words = arrays.pop(arguments)
+        instructions = arrays.pop(argument_count)  # The table lies before the results.
+        # A register's `/` rounds down here, so it gives the run's warp.
         slots = _Slots(memory.view("u1", WARP) + run / WARP * size, run % WARP)
-        kernel.emit(_WarpFrame(control, run, arrays, slots, tape, entry_size, words, rows))
+        kernel.emit(_WarpFrame(control, run, arrays, slots, tape, entry_size, instructions, rows))
     return Threads(kind, [str(builder)], [np.array(table.words, np.int32)], size, entry_size)
 
 
@@ -91,12 +99,12 @@ class _WarpFrame(Frame):
         slots: _Slots,
         tape: Pointer,
         tape_entry_bytes: int,
-        words: Pointer,
+        instructions: Pointer,
         section_rows: dict[str, range],
     ) -> None:
         super().__init__(control, run, arrays)
         self._slots = slots
-        self._words = words
+        self._words = instructions
         self._section_rows = section_rows
         self._tape = tape.view("u1", WARP)
         self._tape_entry_bytes = tape_entry_bytes
@@ -120,8 +128,8 @@ class _WarpFrame(Frame):
             self._copy(self._in_memory(area), self._on_tape(entry, area, areas), area, WARP, WARP)
 
     def _transfer(self, array: Pointer, area: Area, row: Any, is_inward: bool) -> None:
-        line = self.first if row is None else self.first * self.rows + row
-        own = array.view(area.kind) + line * math.prod(area.shape)
+        array_row = self.first if row is None else self.first * self.rows + row
+        own = array.view(area.kind) + array_row * math.prod(area.shape)
         if is_inward:
             self._copy(self._in_memory(area), own, area, WARP, 1)
         else:
@@ -139,5 +147,6 @@ class _WarpFrame(Frame):
     def _copy(
         self, target: Pointer, source: Pointer, area: Area, target_step: int, source_step: int
     ) -> None:
+        """Copy an area's numbers, which lie so many values apart in the target and the source."""
         with self.builder.loop(math.prod(area.shape)) as k:
             target[k * target_step] = source[k * source_step]

@@ -41,6 +41,7 @@ class Stored(NamedTuple):
 
     @classmethod
     def known(cls, array: np.ndarray) -> "Stored":
+        """A constant."""
         return cls(Buffer(array.nbytes, content=array), array.shape, array.dtype)
 
     @property
@@ -53,15 +54,17 @@ class Stored(NamedTuple):
 
     @property
     def is_whole(self) -> bool:
+        """Whether it fills its buffer."""
         return self.nbytes == self.buffer.size
 
     def part(self, first: int, shape: tuple[int, ...]) -> "Stored":
+        """A view of this shape, which starts at the number with the flat index `first`."""
         return self._replace(shape=shape, offset=self.offset + first * self.dtype.itemsize)
 
 
 @dataclasses.dataclass(eq=False)
 class Arranged:
-    """The numbers at some `positions` of a flat array."""
+    """The numbers at some `positions` of a flat array. `stored` is its copy, once it has one."""
 
     source: Stored
     positions: np.ndarray

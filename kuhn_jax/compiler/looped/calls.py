@@ -50,11 +50,13 @@ class Calls:
         self.offsets = np.array([self.offset(array) for array in arrays], np.int64)
 
     def offset(self, array: Stored) -> int:
+        """How many bytes into the run's memory, or into the `constants`, the array starts."""
         if array.buffer.content is None:
             return self._storage.offset(array)
         return self._starts[id(array.buffer.content)] + array.offset
 
     def _packed(self, contents: Sequence[np.ndarray | None]) -> np.ndarray:
+        """The distinct constants end to end. It notes where each one starts."""
         distinct = {id(x): x for x in contents if x is not None}
         size = 0
         for key, content in distinct.items():
@@ -68,7 +70,7 @@ class Calls:
 
 
 def _text(placed: Placed, data: list[Stored]) -> str:
-    """LLVM is told which pointers have their memory to themselves."""
+    """The task's function as a module of LLVM, which says which pointers overlap no others."""
     task = placed.task
     in_place = placed.task.call.in_place
 

@@ -20,10 +20,11 @@ from kuhn_jax.compiler.unrolled.frame import Control, Schedule
 
 
 class _Lists(NamedTuple):
-    """The driver's arguments. Each list is an array of 64-bit words that starts with its length.
+    """The driver's arguments, each of which is an array.
 
-    A call is two words: a function, and where its pointers start among the `pointers`. A transfer
-    is three: the caller's array, the place in the memory, and the bytes of one run's row.
+    A list of calls or transfers is made of 64-bit words, and starts with its own length. A call is
+    two words: a function, and where its pointers start among the `pointers`. A transfer is three:
+    the caller's array, the place in the memory, and the bytes of one run's row.
     """
 
     control: Any
@@ -39,11 +40,12 @@ class _Lists(NamedTuple):
     results: Any
 
 
-def _list(words: Any) -> np.ndarray:
+def _counted_list(words: Any) -> np.ndarray:
+    """The words, after one that says where the list ends."""
     return np.array([1 + len(words), *words], np.int64)
 
 
-_EMPTY = _list([])
+_EMPTY = _counted_list([])
 
 
 class Transfers(NamedTuple):
@@ -60,13 +62,15 @@ NO_TRANSFERS = Transfers()
 def transfer_list(
     arrays: Sequence[np.ndarray], places: Sequence[Stored], addresses: Sequence[int]
 ) -> np.ndarray:
+    """The driver's list of copies between each array and its place, which is at that address."""
     words = []
     for array, place, address in zip(arrays, places, addresses, strict=True):
         words += [array.ctypes.data, address, place.nbytes]
-    return _list(words)
+    return _counted_list(words)
 
 
 def _write_driver(builder: Builder, arguments: list[Pointer]) -> None:
+    """Emit the driver. It is the same for all programs, since their lists of calls are data."""
     lists = _Lists(*arguments)
     control = Control(lists.control.view("i4"))
     frozen = lists.pointers.follow(0, "b1")
@@ -106,10 +110,12 @@ class LoopedExecutable(cpu.Launcher):
         addresses = np.array([functions.address_of(text) for text in calls.texts], np.int64)
         pairs = np.stack([addresses[calls.words[:, 0]], calls.words[:, 1]], axis=1)
         self._sections = {
-            name: _list(pairs[first:end].ravel()) for name, (first, end) in calls.sections.items()
+            name: _counted_list(pairs[first:end].ravel())
+            for name, (first, end) in calls.sections.items()
         }
 
     def launch(self, schedule: Schedule, arguments: list[Any], results: list[Any]) -> None:
+        """Take every run through the schedule, and fill the `results`."""
         plan, calls = self.plan, self.calls
         memory = aligned(plan.storage.size)
 

@@ -68,6 +68,7 @@ class InPlaceRun:
         return records
 
     def finish(self) -> None:
+        """Compute a loop's finals from its carry."""
         self._run(Schedule(), ["finish"])
 
     def _run(
@@ -76,6 +77,7 @@ class InPlaceRun:
         self._executable.drive(schedule.control(1), self._pointers, transfers, sections)
 
     def _place_of(self, array: Stored) -> int:
+        """The index of the place that holds the array."""
         offset = self._executable.calls.offset(array)
         return int(np.searchsorted(self._starts, offset, side="right")) - 1
 

@@ -35,12 +35,14 @@ class Plan(NamedTuple):
 
 
 class _Section(NamedTuple):
+    """Tasks that compute some `results`, which must then be left in the `targets`."""
+
     tasks: list[Task]
     results: list[Stored]
     targets: list[Stored]
 
 
-_NEVER = Stored.known(np.zeros((), bool))
+_FALSE = Stored.known(np.zeros((), bool))
 
 
 def emit_run(
@@ -78,27 +80,28 @@ def emit_run(
 
 
 def plan_of(program: Function | Loop) -> Plan:
+    """The tasks of all the program's functions, with a place in memory for every array."""
     return _of_function(program.trace) if isinstance(program, Function) else _of_loop(program)
 
 
 def _of_function(trace: Trace) -> Plan:
-    inputs = _new(trace.inputs)
-    outputs = _new(trace.outputs)
+    inputs = _new_arrays(trace.inputs)
+    outputs = _new_arrays(trace.outputs)
     section = _section(trace, inputs, outputs, fuses=False)
     storage = Storage()
     for array in inputs + outputs:
         storage.keep(array.buffer)
     sections = {"prepare": storage.section(*section)}
-    return Plan(storage, sections, inputs, outputs, [], _NEVER, _NEVER)
+    return Plan(storage, sections, inputs, outputs, [], _FALSE, _FALSE)
 
 
 def _of_loop(loop: Loop) -> Plan:
-    inputs = _new(loop.inputs)
-    carry = _new(loop.carry, varies=True)
-    records = _new(loop.records)
-    finals = _new(loop.finish.outputs)
+    inputs = _new_arrays(loop.inputs)
+    carry = _new_arrays(loop.carry, varies=True)
+    records = _new_arrays(loop.records)
+    finals = _new_arrays(loop.finish.outputs)
     *state, frozen = carry
-    due = Stored.new(frozen) if loop.due else _NEVER
+    due = Stored.new(frozen) if loop.due else _FALSE
 
     preparer = Planner(fuses=False)
     constants = preparer.plan(loop.prepare, inputs)
@@ -117,11 +120,15 @@ def _of_loop(loop: Loop) -> Plan:
         sections["tidy"] = _section(loop.tidy, running, state)
 
     # What does not depend on the carry is done once, with the constants.
-    once, read_later = preparer.tasks, list[Stored]()
+    once = preparer.tasks
+    read_later: list[Stored] = []
     for name, (tasks, results, targets) in sections.items():
         once += [task for task in tasks if not task.varies]
-        sections[name] = _Section([task for task in tasks if task.varies], results, targets)
-        read_later += [*results, *(x for task in sections[name].tasks for x in task.operands)]
+        repeated = [task for task in tasks if task.varies]
+        sections[name] = _Section(repeated, results, targets)
+        read_later += results
+        for task in repeated:
+            read_later += task.operands
     kept = [array for array in read_later if not array.buffer.varies]
 
     storage = Storage()
@@ -147,7 +154,7 @@ def _sharing_with_carry(finish: _Section, carry: Sequence[Stored]) -> list[Store
     return places
 
 
-def _new(shapes: Sequence, varies: bool = False) -> list[Stored]:
+def _new_arrays(shapes: Sequence, varies: bool = False) -> list[Stored]:
     return [Stored.new(like, varies) for like in shapes]
 
 
@@ -161,6 +168,7 @@ def _section(
 
 
 def _needed(tasks: Sequence[Task], results: Sequence[Stored]) -> list[Task]:
+    """The tasks on which the results depend, in their order."""
     needed: set[Buffer] = {result.buffer for result in results}
     kept = []
     for task in reversed(tasks):

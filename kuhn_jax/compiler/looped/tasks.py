@@ -1,4 +1,10 @@
-"""From the equations of a trace to *tasks*: calls of loops on contiguous arrays."""
+"""From the equations of a trace to *tasks*: calls of loops on contiguous arrays.
+
+The planner replays the trace on the lazy arrays of the module `arrays`, and not on JAX's. A
+`Stored` array is in memory, an `Arranged` one is a table of positions in a stored one, and a
+`Formula` is arithmetic that has not been done yet. A *move* is a primitive that only rearranges
+numbers.
+"""
 
 import functools
 import math
@@ -51,6 +57,7 @@ class Task(NamedTuple):
 
     @property
     def varies(self) -> bool:
+        """Whether it depends on the loop's carry, and so must run again in every iteration."""
         return any(operand.buffer.varies for operand in self.operands)
 
 
@@ -66,7 +73,8 @@ class Planner:
         self.tasks: list[Task] = []
 
     def plan(self, trace: Trace, arguments: Sequence[Array]) -> list[Array]:
-        return [_held(x) for x in trace.with_routines.replay(arguments, self._apply)]
+        """The function's results, which may still be lazy. `stored` puts one in memory."""
+        return [_as_array(x) for x in trace.with_routines.replay(arguments, self._apply)]
 
     def stored(self, array: Array) -> Stored:
         """The array in memory, with the tasks that put it there."""
@@ -75,30 +83,34 @@ class Planner:
         if isinstance(array, np.ndarray):
             if array.size == 1 or not is_repeated(array):
                 return Stored.known(array)
-            return self._computed(Formula(_same, [array], array.shape, array.dtype))
+            return self._store_formula(Formula(_identity, [array], array.shape, array.dtype))
         if array.stored is None:
             array.stored = (
-                self._computed(array) if isinstance(array, Formula) else self._moved(array)
+                self._store_formula(array)
+                if isinstance(array, Formula)
+                else self._store_arranged(array)
             )
         return array.stored
 
-    def _add(self, call: Call, operands: Sequence[Array], *results: Any) -> list[Stored]:
+    def _add_task(self, call: Call, operands: Sequence[Array], *results: Any) -> list[Stored]:
+        """Append a call, and give its new results, which are shaped and typed like `results`."""
         task = Task(call, [self.stored(operand) for operand in operands], [])
         task.results.extend(Stored.new(like, task.varies) for like in results)
         self.tasks.append(task)
         return task.results
 
     def _apply(self, equation: Equation, operands: list[Any]) -> Sequence[Array]:
+        """The results of one equation."""
         name = equation.primitive.name
-        operands = [_held(operand) for operand in operands]
+        operands = [_as_array(operand) for operand in operands]
         if name == ROUTINE:
             call = equation.params["routine"].routine.loop(*equation.inputs)
-            return self._add(call, operands, *equation.outputs)
+            return self._add_task(call, operands, *equation.outputs)
         check(equation)
         if name in IDENTITIES:
             return operands
         for value in equation.outputs:
-            kind_of(value.dtype)
+            kind_of(value.dtype)  # This raises for a dtype that the compiler does not implement.
         if all(0 in value.shape for value in equation.outputs):
             return [np.zeros(value.shape, value.dtype) for value in equation.outputs]
         if name in MOVES:
@@ -109,8 +121,10 @@ class Planner:
             return [self._fold(equation, *operands)]
         if name in SCATTERS:
             array, index, updates = operands
-            call = basic.scatter(SCATTERS[name], movement.scatter_targets(equation, _known(index)))
-            return self._add(call, [array, updates], *equation.outputs)
+            call = basic.scatter(
+                SCATTERS[name], movement.scatter_targets(equation, _constant_index(index))
+            )
+            return self._add_task(call, [array, updates], *equation.outputs)
         if name == "gather":
             return [self._gather(equation, *operands)]
         if name == "dot_general":
@@ -122,6 +136,7 @@ class Planner:
     # Moves
 
     def _move(self, equation: Equation, operands: list[Array]) -> Sequence[Array]:
+        """The results of a move. At most it joins its operands, and the rest is left for later."""
         name = equation.primitive.name
         params = equation.params
         first = operands[0]
@@ -151,6 +166,7 @@ class Planner:
         return [Arranged(source, positions) for positions in moved]
 
     def _arranged(self, array: Array) -> Arranged:
+        """The array as a table of positions, which NumPy can then rearrange."""
         if isinstance(array, Arranged):
             return array
         source = self.stored(array)
@@ -163,21 +179,24 @@ class Planner:
             arrays = [self._joined(arrays[:half]), self._joined(arrays[half:])]
         parts = [self.stored(array) for array in arrays]
         like = jax.ShapeDtypeStruct((sum(part.size for part in parts),), parts[0].dtype)
-        return self._add(basic.concatenate([part.nbytes for part in parts]), parts, like)[0]
+        return self._add_task(basic.concatenate([part.nbytes for part in parts]), parts, like)[0]
 
-    def _moved(self, array: Arranged) -> Stored:
+    def _store_arranged(self, array: Arranged) -> Stored:
+        """The array in memory. Positions that are consecutive need no copy."""
         if array.positions.size > 1 and is_repeated(array.positions):
-            return self._computed(Formula(_same, [array], array.shape, array.dtype))
+            return self._store_formula(Formula(_identity, [array], array.shape, array.dtype))
         positions = array.positions.ravel()
         if (np.diff(positions) == 1).all():
             return array.source.part(int(positions[0]) if len(positions) else 0, array.shape)
-        return self._add(basic.gather(positions), [array.source], array)[0]
+        return self._add_task(basic.gather(positions), [array.source], array)[0]
 
     def _gather(self, equation: Equation, array: Array, index: Array) -> Array:
         arranged = self._arranged(array)
         if is_row_gather(equation):
-            return Arranged(arranged.source, np.asarray(arranged.positions[_known(index)[..., 0]]))
-        positions = movement.gather(equation, arranged.positions, _known(index))
+            return Arranged(
+                arranged.source, np.asarray(arranged.positions[_constant_index(index)[..., 0]])
+            )
+        positions = movement.gather(equation, arranged.positions, _constant_index(index))
         if (positions == movement.MISSING).any():
             raise UnsupportedError("it is too large to unroll, and indexes past an array's end")
         return Arranged(arranged.source, positions)
@@ -185,9 +204,11 @@ class Planner:
     # Arithmetic
 
     def _arithmetic(self, equation: Equation, operands: list[Array]) -> Array:
+        """The result of an elementwise primitive."""
         name = equation.primitive.name
         (result,) = equation.outputs
-        if name == "select_n":  # This is how a run is frozen, or tidied only when it is due.
+        if name == "select_n":
+            # A step chooses between whole old and new tables, often by a flag that is known.
             which, *cases = operands
             if all(case is cases[0] for case in cases):
                 return cases[0]
@@ -200,15 +221,17 @@ class Planner:
             if known is not None:
                 return np.broadcast_to(known, result.shape)
         sizes = {1, math.prod(result.shape)}
-        operands = [x if math.prod(x.shape) in sizes else self._spread(x, result) for x in operands]
+        operands = [
+            x if math.prod(x.shape) in sizes else self._broadcast(x, result) for x in operands
+        ]
         formula = Formula(function, operands, result.shape, result.dtype)
         return formula if self.fuses else self.stored(formula)
 
-    def _spread(self, array: Array, like: Any) -> Arranged:
+    def _broadcast(self, array: Array, like: Any) -> Arranged:
         arranged = self._arranged(array)
         return Arranged(arranged.source, np.broadcast_to(arranged.positions, like.shape))
 
-    def _computed(self, formula: Formula) -> Stored:
+    def _store_formula(self, formula: Formula) -> Stored:
         """One loop for the formula, and for all formulas in it that are not in memory yet."""
         size = math.prod(formula.shape)
         steps, leaves = fused_parts(formula)
@@ -221,13 +244,13 @@ class Planner:
                     raise UnsupportedError(f"it asks for a result in {step.dtype}")
             return terms[id(formula)]
 
-        operands = [self._leaf(leaf) for leaf in leaves]
+        operands = [self._loop_operand(leaf) for leaf in leaves]
         call = basic.elementwise(function, size, [operand.size == 1 for operand in operands])
-        (result,) = self._add(call, operands, formula)
+        (result,) = self._add_task(call, operands, formula)
         self.tasks[-1] = self.tasks[-1]._replace(is_elementwise=True)
         return result
 
-    def _leaf(self, array: Array) -> Stored:
+    def _loop_operand(self, array: Array) -> Stored:
         """The array in memory, or its one number if it only repeats that."""
         if isinstance(array, np.ndarray) and is_repeated(array):
             return Stored.known(np.asarray(array.flat[0]))
@@ -237,7 +260,7 @@ class Planner:
 
     # Sums and the like
 
-    def _last(self, array: Array, axes: Sequence[int]) -> Array:
+    def _with_axes_last(self, array: Array, axes: Sequence[int]) -> Array:
         """The array with these axes moved to the end."""
         last = range(len(array.shape) - len(axes), len(array.shape))
         if list(axes) == list(last):
@@ -246,6 +269,7 @@ class Planner:
         return Arranged(arranged.source, np.moveaxis(arranged.positions, axes, last))
 
     def _fold(self, equation: Equation, array: Array) -> Array:
+        """The result of a reduction such as `sum`, or of a running total such as `cumsum`."""
         name = equation.primitive.name
         params = equation.params
         (result,) = equation.outputs
@@ -255,35 +279,37 @@ class Planner:
             if 0 in array.shape:
                 return of_no_numbers(equation)
             call = basic.fold(combine, rows, math.prod(array.shape) // rows, keeps_all=False)
-            return self._add(call, [self._last(array, params["axes"])], result)[0]
+            return self._add_task(call, [self._with_axes_last(array, params["axes"])], result)[0]
 
         order = -1 if params["reverse"] else 1
         length = array.shape[params["axis"]]
-        rows = self._arranged(self._last(array, [params["axis"]]))
+        rows = self._arranged(self._with_axes_last(array, [params["axis"]]))
         rows = Arranged(rows.source, rows.positions[..., ::order])
         call = basic.fold(
             RUNNING_TOTALS[name], rows.positions.size // length, length, keeps_all=True
         )
-        totals = self._arranged(self._add(call, [rows], rows)[0])
+        totals = self._arranged(self._add_task(call, [rows], rows)[0])
         return Arranged(
             totals.source, np.moveaxis(totals.positions[..., ::order], -1, params["axis"])
         )
 
-    def _dot(self, equation: Equation, *factors: Array) -> Array:
+    def _dot(self, equation: Equation, first: Array, second: Array) -> Array:
+        """A product of matrices, as one loop that multiplies all terms and one that adds them."""
         check_dot(equation)
-        (summed, batch) = equation.params["dimension_numbers"]
+        (left_summed, right_summed), (left_batch, right_batch) = equation.params[
+            "dimension_numbers"
+        ]
         (result,) = equation.outputs
         size = math.prod(result.shape)
-        batches = math.prod(result.shape[: len(batch[0])])
-        depth = math.prod(factors[0].shape[axis] for axis in summed[0])
+        batches = math.prod(result.shape[: len(left_batch)])
+        depth = math.prod(first.shape[axis] for axis in left_summed)  # The terms of each sum.
         if not 0 < size * depth <= _LARGEST_PRODUCT or result.dtype == bool:
             raise UnsupportedError("it is too large to unroll, and has a product of matrices")
-        left, right = (
-            self._arranged(self._last(x, [*n, *s])) for x, s, n in zip(factors, summed, batch)
-        )
-        rows, columns = (
-            x.positions.reshape(-1, batches, depth).swapaxes(0, 1) for x in (left, right)
-        )
+        left = self._arranged(self._with_axes_last(first, [*left_batch, *left_summed]))
+        right = self._arranged(self._with_axes_last(second, [*right_batch, *right_summed]))
+        # Both tables of positions become `[batch, row, column, term]`.
+        rows = left.positions.reshape(-1, batches, depth).swapaxes(0, 1)
+        columns = right.positions.reshape(-1, batches, depth).swapaxes(0, 1)
         rows, columns = np.broadcast_arrays(rows[:, :, None], columns[:, None])
 
         def product(a: Terms, b: Terms) -> Terms:
@@ -291,14 +317,16 @@ class Planner:
 
         operands: list[Array] = [Arranged(left.source, rows), Arranged(right.source, columns)]
         terms = Formula(product, operands, rows.shape, result.dtype)
-        return self._add(basic.fold(operator.add, size, depth, keeps_all=False), [terms], result)[0]
+        return self._add_task(
+            basic.fold(operator.add, size, depth, keeps_all=False), [terms], result
+        )[0]
 
 
-def _same(terms: Terms) -> Terms:
+def _identity(terms: Terms) -> Terms:
     return terms
 
 
-def _held(value: Any) -> Array:
+def _as_array(value: Any) -> Array:
     """A trace's constant as a NumPy array. A random key is held as its words."""
     if isinstance(value, Array):
         return value
@@ -309,7 +337,7 @@ def _is_small_constant(array: Array) -> bool:
     return isinstance(array, np.ndarray) and array.size <= _SMALL_CONSTANT
 
 
-def _known(index: Array) -> np.ndarray:
+def _constant_index(index: Array) -> np.ndarray:
     if not isinstance(index, np.ndarray):
         raise UnsupportedError("it indexes an array by numbers that it computes")
     return index

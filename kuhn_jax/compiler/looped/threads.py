@@ -20,7 +20,7 @@ _ALLOWED = "kuhn_jax_allowed_threads"
 
 _allowed = ctypes.c_int64(1)
 _launches: set[int] = set()  # The threads of the host that are in a launch.
-_processes = 1
+_processes = 1  # So many processes share this machine's cores.
 
 
 def cores() -> int:
@@ -49,6 +49,7 @@ def share_machine(processes: int) -> None:
 
 
 def _share_cores() -> None:
+    """Set the variable from which the machine code reads how many threads it may use."""
     own_cores = min(cores() // _processes, _MOST_THREADS)
     _allowed.value = max(own_cores // max(len(_launches), 1), 1)
 

@@ -38,19 +38,26 @@ class Schedule(NamedTuple):
     def control(self, runs: int) -> np.ndarray:
         """The kernel's first array: three numbers for the launch, and three for each leg."""
         legs = np.array(self, np.int32).T
+        # A leg that neither steps nor measures does nothing.
         busy = np.flatnonzero(np.logical_or(self.steps, self.measured))
         count = busy.max(initial=-1) + 1  # The legs after those are padding.
         return np.concatenate([[runs, count, self.rows], legs.ravel()]).astype(np.int32)
 
 
 class Control:
-    """A kernel's view of the array that `Schedule.control` gives."""
+    """A kernel's view of the array that `Schedule.control` gives.
+
+    Attributes:
+        runs, legs: how many of each the launch has.
+        rows: how many rows of records each run has.
+    """
 
     def __init__(self, array: Pointer) -> None:
         self._array = array
         self.runs, self.legs, self.rows = (array[k].astype("i8") for k in range(3))
 
     def leg(self, index: Register) -> Schedule:
+        """The schedule of one leg, as registers."""
         fields = self._array + (index + 1) * 3
         steps, measured, row = (fields[k].astype("i8") for k in range(3))
         return Schedule(steps, measured > 0, row)
@@ -112,9 +119,11 @@ class Module:
         return [Register.of("i8"), *workspace, whole, *[Pointer.to("u1")] * arrays]
 
     def _define(self, name: str, section: Sequence[Instruction]) -> list[str]:
+        """Compile a section in this module, and give the functions that run it, in order."""
         return sections.compile_section(self.builder, name, section, self.width, self.attributes)
 
     def _define_apart(self, name: str, section: Sequence[Instruction]) -> list[str]:
+        """Compile a section in a module of its own, and give the one function that runs it."""
         part = Builder(keeps_order=len(section) > SHORT)
         entry = f"section.{name}"
         pieces = sections.compile_section(part, name, section, self.width, self.attributes)
@@ -148,7 +157,12 @@ def _transfer_name(kind: str, is_inward: bool) -> str:
 
 
 class Frame(Control):
-    """The inside of a kernel's body, which starts at the run `first`."""
+    """What a kernel's body is written with. Its methods emit code.
+
+    Attributes:
+        first: the index of the first run that the body works on.
+        arrays: the program's arguments, and then its results.
+    """
 
     has_slots_in_registers = False
 
@@ -159,6 +173,7 @@ class Frame(Control):
         self.arrays = arrays
 
     def run(self, section: str) -> None:
+        """Run the section of this name."""
         raise NotImplementedError
 
     def flags(self, area: Area) -> Register:
@@ -170,6 +185,7 @@ class Frame(Control):
         raise NotImplementedError
 
     def load(self, entry: Register, areas: Sequence[Area]) -> None:
+        """Fill the areas from an entry of the tape, as `save` left it."""
         raise NotImplementedError
 
     def read(self, arrays: Sequence[Pointer], areas: Sequence[Area], row: Any = None) -> None:
@@ -178,10 +194,12 @@ class Frame(Control):
             self._transfer(array, area, row, is_inward=True)
 
     def write(self, arrays: Sequence[Pointer], areas: Sequence[Area], row: Any = None) -> None:
+        """Copy the areas to these runs' part of the arrays, or to one row of that."""
         for array, area in zip(arrays, areas, strict=True):
             self._transfer(array, area, row, is_inward=False)
 
     def _transfer(self, array: Pointer, area: Area, row: Any, is_inward: bool) -> None:
+        """Copy an array to its area if it `is_inward`, and otherwise the area to the array."""
         raise NotImplementedError
 
 

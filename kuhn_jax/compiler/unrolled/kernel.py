@@ -15,7 +15,12 @@ BODY = "lanes"
 
 
 class Kernel:
-    """A program as named sections of instructions on one run's memory."""
+    """A program as named sections of instructions on one run's memory.
+
+    Attributes:
+        arrays: how many arrays the program takes and gives, together.
+        tape_entry_bytes: the size of one saved copy of the carry. Only a pullback saves any.
+    """
 
     tape_entry_bytes = 0
 
@@ -36,7 +41,7 @@ class Kernel:
         return module
 
     def emit(self, frame: Frame) -> None:
-        """The body."""
+        """Emit the kernel's body, which reads the arguments, runs sections, and writes results."""
         raise NotImplementedError
 
     def unknowns(self, shapes: Sequence[Any]) -> tuple[list[Terms], list[Area]]:
@@ -45,6 +50,7 @@ class Kernel:
         return terms, [self.memory.house(array) for array in terms]
 
     def areas_for(self, results: Sequence[Terms]) -> list[Area]:
+        """New slots for each of these arrays."""
         return [self.memory.area(array.ids.shape, array.kind) for array in results]
 
 
@@ -55,6 +61,8 @@ def arrays_for(frame: Frame, *groups: Sequence[Area]) -> list[list[Any]]:
 
 
 class FunctionKernel(Kernel):
+    """The kernel of a `Function`, which is one section."""
+
     def __init__(self, function: Function) -> None:
         super().__init__(function)
         arguments, self.inputs = self.unknowns(function.trace.inputs)
@@ -93,10 +101,11 @@ class SteppingKernel(Kernel):
         self.sections["tidy"] = self.memory.section(self.carry if tidied else [], tidied)
 
     def steps_to_take(self, frame: Frame, steps: Register) -> Register:
-        """There are none where every run of the vector is frozen."""
+        """The number of `steps`, or 0 if every run of the vector is frozen."""
         return frame.flags(self.frozen).all().pick(0, steps)
 
     def step(self, frame: Frame) -> None:
+        """Emit one step, and then `tidy` if that is due for any run of the vector."""
         frame.run("step")
         if self.due:
             with frame.builder.when(frame.flags(self.due).any()):
@@ -104,6 +113,8 @@ class SteppingKernel(Kernel):
 
 
 class LoopKernel(SteppingKernel):
+    """The kernel of a `Loop`, which goes forwards through the legs of a launch."""
+
     def __init__(self, loop: Loop) -> None:
         super().__init__(loop, loop)
         frozen, *records = unroll(self.graph, loop.assess, self.arguments)
@@ -126,7 +137,8 @@ class LoopKernel(SteppingKernel):
 
         # A GPU thread parks the carry in the results between legs. That frees its registers for
         # measuring. A carry that is in memory already needs no parking.
-        parking, parked = (end, self.carry) if frame.has_slots_in_registers else ([], [])
+        parking = end if frame.has_slots_in_registers else []
+        parked = self.carry if frame.has_slots_in_registers else []
         frame.write(parking, parked)
         with builder.loop(frame.legs) as index:
             leg = frame.leg(index)

@@ -20,9 +20,10 @@ from kuhn_jax.compiler.unrolled.slots import FOREVER, Instruction
 INTERPRETER = "interpret"
 
 # LLVM's time grows faster than a function's length, so a long section is cut into pieces.
-_PIECE = 150
+_PIECE_LENGTH = 150
 # A row of the table has the operation, the result's slot, and three operands or a constant's bytes.
-_ROW = 5
+_WORDS_IN_A_ROW = 5
+_OPERATION, _TARGET, _FIRST_OPERAND = range(3)
 
 
 def slot(memory: Pointer, offset: int | Register, kind: str) -> Pointer:
@@ -36,7 +37,7 @@ def compile_section(
     """Define the section as functions of the memory, and give their names in order."""
     names = []
     literals: dict[int, Register] = {}
-    length = _PIECE if len(section) > SHORT else SHORT
+    length = _PIECE_LENGTH if len(section) > SHORT else SHORT
     parameters = [Pointer.to("u1", width, is_exclusive=True)]
     for first in range(0, len(section), length):
         names.append(f"{name}.{first}")
@@ -86,7 +87,7 @@ class Table:
                 value = np.array(instruction.constant, operation.kind).tobytes()
                 operands = struct.unpack("3i", value.ljust(12, b"\0"))
             row = [self._cases[operation], instruction.target, *operands]
-            self.words += row + [0] * (_ROW - len(row))
+            self.words += row + [0] * (_WORDS_IN_A_ROW - len(row))
         return range(first, len(self.words))
 
     def define_interpreter(self, builder: Builder, width: int) -> None:
@@ -101,19 +102,22 @@ class Table:
         self, words: Pointer, first: Register, end: Register, slot_at: Callable[..., Pointer]
     ) -> None:
         """The body of that function, where `slot_at(offset, kind)` finds a slot."""
-        with words.builder.loop(end, first, _ROW) as at:
+        with words.builder.loop(end, first, _WORDS_IN_A_ROW) as at:
             row = words + at
-            for case in words.builder.switch(row[0], len(self.operations)):
+            for case in words.builder.switch(row[_OPERATION], len(self.operations)):
                 _interpret(self.operations[case], row, slot_at)
 
 
 def _interpret(operation: Operation, row: Pointer, slot_at: Callable[..., Pointer]) -> None:
-    target = slot_at(row[1], operation.kind)
+    """Emit the code for a row of the table that has this operation."""
+    target = slot_at(row[_TARGET], operation.kind)
     if operation.op == "const":
-        target[0] = (row + 2).view(operation.kind).load(alignment=4).splat(target.width)
+        constant = (row + _FIRST_OPERAND).view(operation.kind).load(alignment=4)
+        target[0] = constant.splat(target.width)
     else:
         kinds = enumerate(operation.operand_kinds)
-        target[0] = result_of(operation, [slot_at(row[2 + k], kind)[0] for k, kind in kinds])
+        operands = [slot_at(row[_FIRST_OPERAND + k], kind)[0] for k, kind in kinds]
+        target[0] = result_of(operation, operands)
 
 
 def result_of(operation: Operation, operands: list[Register]) -> Register:

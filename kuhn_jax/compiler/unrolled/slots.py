@@ -1,6 +1,10 @@
 """From a graph to instructions that read and write *slots*: byte offsets in one run's memory.
 
 A *section* is a list of instructions that runs as a whole, such as one step of a solver.
+
+The graph's *nodes* are operations on scalars, and are named by number. `Terms` is an array of
+nodes. This module does for them what register allocation does in other compilers: it reuses a slot
+once its value has been read for the last time.
 """
 
 import collections
@@ -13,6 +17,7 @@ from kuhn_jax.compiler.scalars.graph import Graph, Operation, Terms, size_of
 from kuhn_jax.compiler.unrolled import ordering
 
 FOREVER = sys.maxsize
+"""A position after the last instruction of any section."""
 
 
 class Instruction(NamedTuple):
@@ -72,15 +77,16 @@ class Memory:
         return Area(self._new_slots(kind, math.prod(shape)), shape, kind)
 
     def house(self, terms: Terms) -> Area:
-        """Give some inputs their homes."""
+        """New slots for an array of the graph's inputs, which become the homes of its nodes."""
         area = self.area(terms.ids.shape, terms.kind)
         self._homes.update(zip(_nodes([terms]), area.slots))
         return area
 
     def hoist(self, results: Iterable[Terms], moving: Iterable[Terms]) -> list[Instruction]:
-        """A section that gives a home to all that `results` need and `moving` does not affect.
+        """A section that computes once, before a loop, what is the same in all its iterations.
 
-        It runs once, before a loop in which only the `moving` terms change.
+        The loop computes the `results`, and only the `moving` terms change in it. Each node that it
+        reads, and that does not depend on those, gets a home.
         """
         operands = self.graph.operands
         wanted = _nodes(results)
@@ -110,7 +116,9 @@ class Memory:
         return self._section(deliveries)
 
     def _section(self, deliveries: list[_Delivery]) -> list[Instruction]:
-        destinations = dict(sorted(deliveries))
+        """Instructions that compute the nodes, and leave each in the slot that it is wanted in."""
+        # A node that is wanted in several slots is computed into one, and copied to the others.
+        destinations = {delivery.node: delivery.slot for delivery in sorted(deliveries)}
         steps = ordering.steps_for(self.graph, list(destinations), self._homes)
         last_use = {}
         for position, step in enumerate(steps.values()):
@@ -163,6 +171,7 @@ class Memory:
         return copies
 
     def _spare_slot(self, kind: str) -> int:
+        """A slot whose value is no longer needed, or else a new one."""
         free = self._free[kind]
         return free.pop() if free else self._new_slots(kind)
 

@@ -26,10 +26,12 @@ from kuhn_jax.core.shape import Shape
 _MANY_ROWS = 2_000
 _FEW_HANDS = 16  # More of them fill the vectors of XLA's own kernels.
 # The loops add terms one by one, so rounding grows with their count; most of all with equal ones.
-_MOST_ACTIONS, _MOST_TERMS = 64, 1024
+_MOST_ACTIONS = 64
+_MOST_TERMS = 1024  # These are the terminals and points that follow one sequence directly.
 
 
 def passes_for(shape: Shape) -> Passes:
+    """The passes in loops where those suit the game, and otherwise those in plain JAX."""
     return PassesInLoops(shape) if _suits_loops(shape) else Passes(shape)
 
 

@@ -30,12 +30,14 @@ class Payoffs(NamedTuple):
 
 
 def has_loop(operator: PayoffOperator) -> bool:
+    """Whether `write_earnings` can stand in for this operator."""
     if isinstance(operator, ByHands):
         return isinstance(operator.kernels, Matrices)
     return isinstance(operator, Sparse)
 
 
 def payoffs_of(operator: Any, player: int, width: int) -> Payoffs:
+    """The player's payoffs, with matrices that are padded to vectors of this `width`."""
     if isinstance(operator, Sparse):
         return Payoffs(operator.weighted_payoffs[player].ravel())
 
@@ -68,6 +70,7 @@ def endings_of(operator: Any, players: Sequence[Points]) -> np.ndarray:
 
 
 def _kernels(operator: ByHands) -> list[Any]:
+    """The matrices that say who wins, and then those of the deals, if the game has any."""
     return [kernels for kernels in (operator.kernels, operator.deals) if kernels is not None]
 
 

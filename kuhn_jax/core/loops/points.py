@@ -1,4 +1,7 @@
-"""The loop over one player's points, which takes all of a point's hands at once, as a vector.
+"""Emits the loop over one player's points, which takes all of a point's hands as one vector.
+
+A *point* is a place where the player decides, with one infoset for each hand. The functions here
+compute nothing themselves: they add machine code to the compiler's `Builder`.
 
 A table holds a point's numbers as `[hand, action]`, and a pass reads them as a vector for each
 action. What it remembers of a sequence is one vector in its working memory, at the sequence's
@@ -18,7 +21,8 @@ from kuhn_jax.core.checks import float_dtype
 from kuhn_jax.core.loops.vectors import Pointers
 from kuhn_jax.core.shape import Shape
 
-EMPTY_SEQUENCE = 0  # its slot
+EMPTY_SEQUENCE = 0  # This is the slot of the empty sequence.
+_COLUMNS = 3  # Both `Tree.groups` and `Tree.points` have so many.
 
 _FEW_ACTIONS = 4  # Most points have no more, and their loops over the actions are written out.
 _SHUFFLED_ACTIONS = 2  # With more of them, it is faster to move one number at a time.
@@ -43,7 +47,12 @@ class Tree(NamedTuple):
 
 
 class Points:
-    """One player's points."""
+    """One player's points.
+
+    Attributes:
+        key: text that tells them from those of any other game or player.
+        width: the lanes of a vector, which is the number of hands rounded up to a power of 2.
+    """
 
     def __init__(self, shape: Shape, player: int) -> None:
         self.treeplex = treeplex = shape.treeplexes[player]
@@ -54,24 +63,32 @@ class Points:
 
     @functools.cached_property
     def _order(self) -> np.ndarray:
+        """The points from the highest down, so that parents come first, and then by actions."""
         return np.lexsort((self.treeplex.actions, -self.treeplex.layout.heights))
 
     @functools.cached_property
     def slots(self) -> np.ndarray:
         """The slot of each sequence. A pass goes through them in order, which suits the cache."""
         place_of_point = np.argsort(self._order)
-        sequences = np.argsort(np.repeat(place_of_point, self.treeplex.actions), kind="stable")
-        return np.concatenate([[EMPTY_SEQUENCE], 1 + np.argsort(sequences)])
+        place_of_sequence = np.repeat(place_of_point, self.treeplex.actions)
+        sequences_in_order = np.argsort(place_of_sequence, kind="stable")
+        # Sorting a permutation inverts it, and so gives each sequence its position in that order.
+        return np.concatenate([[EMPTY_SEQUENCE], 1 + np.argsort(sequences_in_order)])
 
     @functools.cached_property
     def tree(self) -> Tree:
         treeplex, order = self.treeplex, self._order
-        before = (np.cumsum(treeplex.actions) - treeplex.actions)[order]
-        points = [before * self.hands, self.slots[before + 1], self.slots[treeplex.parent[order]]]
+        sequences_before = (np.cumsum(treeplex.actions) - treeplex.actions)[order]
+        first_rows = sequences_before * self.hands
+        first_slots = self.slots[sequences_before + 1]
+        parent_slots = self.slots[treeplex.parent[order]]
+        points = [first_rows, first_slots, parent_slots]
 
         actions = treeplex.actions[order]
         heights = treeplex.layout.heights[order]
-        starts = np.flatnonzero(np.diff(actions, prepend=-1) | np.diff(heights, prepend=-1))
+        actions_change = np.diff(actions, prepend=-1) != 0
+        height_changes = np.diff(heights, prepend=-1) != 0
+        starts = np.flatnonzero(actions_change | height_changes)
         stops = np.append(starts, len(order))[1:]
         groups = [actions[starts], starts, stops]
         return Tree(np.array([len(starts)]), np.stack(groups, 1), np.stack(points, 1).astype("u4"))
@@ -82,19 +99,23 @@ class Points:
         return jax.ShapeDtypeStruct((len(self.slots), self.width), float_dtype())
 
     def by_slot(self, memory: Pointer) -> Pointer:
+        """A working memory as an array of vectors, which is indexed by slot."""
         return memory.view(memory.kind, self.width)
 
     def each(self, builder: Builder, tree: Pointers, upward: bool) -> Iterator["Point"]:
         """Emits the loop, and yields for its body: once for each case of the number of actions."""
         count, groups, points = tree
         with builder.loop(count[0]) as index:
-            group = groups + 3 * (count[0] - 1 - index if upward else index)
+            group = groups + _COLUMNS * (count[0] - 1 - index if upward else index)
             actions, start, stop = group[0], group[1], group[2]
-            case = (actions > _FEW_ACTIONS).pick(0, actions)
-            for few_actions in builder.switch(case, _FEW_ACTIONS + 1):
+            # Case k has code for exactly k actions. Case 0 has loops that serve any number.
+            which = (actions > _FEW_ACTIONS).pick(0, actions)
+            for case in builder.switch(which, _FEW_ACTIONS + 1):
+                own_actions = actions if case == 0 else case
                 with builder.loop(stop, start) as number:
-                    row, slot, parent = (points[3 * number + k].astype("i8") for k in range(3))
-                    yield Point(builder, self, few_actions or actions, row, slot, parent)
+                    fields = (points[_COLUMNS * number + k] for k in range(_COLUMNS))
+                    row, slot, parent = (field.astype("i8") for field in fields)
+                    yield Point(builder, self, own_actions, row, slot, parent)
 
 
 class Point(NamedTuple):
@@ -108,6 +129,7 @@ class Point(NamedTuple):
     parent_slot: Register
 
     def each_action(self, start: int = 0) -> Iterator[Action]:
+        """Yields each action if their number is known, or else emits a loop and yields once."""
         if isinstance(self.actions, int):
             yield from range(start, self.actions)
         else:
@@ -115,6 +137,7 @@ class Point(NamedTuple):
                 yield action
 
     def fold(self, combine: Callable[[Register, Register], Register], term: ByAction) -> Register:
+        """The terms of all actions combined in order, as by `functools.reduce`."""
         first = term(0)
         so_far = self.builder.allocate(first.kind, first.width)
         so_far[0] = first
@@ -126,6 +149,7 @@ class Point(NamedTuple):
         return self.fold(operator.add, term)
 
     def mean(self, values: ByAction, policy: ByAction) -> Register:
+        """The expectation of the actions' values under the policy."""
         return self.total(lambda action: policy(action) * values(action))
 
     def in_memory(self, by_slot: Pointer) -> ByAction:
@@ -157,9 +181,9 @@ class Point(NamedTuple):
         width = self.owner.width
         numbers = table + self.first_row
         if self._shuffles:
-            both = [vectors(action) for action in self.each_action()]
-            lanes = np.arange(hands)[:, None] + width * np.arange(len(both))
-            whole = both[0].shuffled(both[-1], lanes.ravel().tolist())
+            one_or_two = [vectors(action) for action in self.each_action()]
+            lanes = np.arange(hands)[:, None] + width * np.arange(len(one_or_two))
+            whole = one_or_two[0].shuffled(one_or_two[-1], lanes.ravel().tolist())
             numbers.view(table.kind, whole.width)[0] = whole
             return
         for action in self.each_action():
@@ -169,5 +193,6 @@ class Point(NamedTuple):
 
     @property
     def _shuffles(self) -> bool:
+        """Whether the point's numbers are moved as one vector, whose lanes are then reordered."""
         is_short = isinstance(self.actions, int) and self.actions <= _SHUFFLED_ACTIONS
         return is_short and self.owner.hands > 1

@@ -16,7 +16,7 @@ from kuhn_jax.core.loops.vectors import Pointers, added, least, vector_at, vecto
 from kuhn_jax.core.treeplex import Blocks, Utilities
 
 _ROWS_AT_ONCE = 8
-_STRETCH = 64  # So many terms are added up before they join a total, which is a float64.
+_TERMS_AT_ONCE = 64  # So many terms are added up before they join a total, which is a float64.
 
 
 @jax.tree_util.register_dataclass
@@ -31,7 +31,7 @@ class Product:
         (strategy,) = plans[1 - player]
         is_opposite = payee >= len(self.matrices)
         matrix = self.matrices[0 if is_opposite else payee]
-        routine = _ByColumn if player else _ByRow
+        routine = _ByRow if player == 0 else _ByColumn
         (values,) = routine(*matrix.shape)(matrix, strategy.ravel())
         values = -values if is_opposite else values
         return Utilities(jnp.zeros(1), (values.reshape(-1, 1, 1),))
@@ -78,7 +78,7 @@ class _ByRow(_MatrixTimesVector):
         rows = sizes[0]
         columns = sizes[1]
         width = vector_width(matrix)
-        in_vectors = columns - columns % width
+        columns_in_vectors = columns - columns % width
         sums = builder.allocate(matrix.kind, width, _ROWS_AT_ONCE)
         totals = builder.allocate("f8", 1, _ROWS_AT_ONCE)
 
@@ -87,10 +87,10 @@ class _ByRow(_MatrixTimesVector):
             group = [least(first_row + k, rows - 1) for k in range(_ROWS_AT_ONCE)]
             for k in range(_ROWS_AT_ONCE):
                 totals[k] = 0
-            with builder.loop(in_vectors, step=_STRETCH * width) as start:
+            with builder.loop(columns_in_vectors, step=_TERMS_AT_ONCE * width) as start:
                 for k in range(_ROWS_AT_ONCE):
                     sums[k] = 0
-                stop = least(start + _STRETCH * width, in_vectors)
+                stop = least(start + _TERMS_AT_ONCE * width, columns_in_vectors)
                 with builder.loop(stop, start, step=width) as column:
                     weights = vector_at(vector, column, width)[0]
                     for k, row in enumerate(group):
@@ -98,7 +98,7 @@ class _ByRow(_MatrixTimesVector):
                         sums[k] = builder.apply("muladd", entries, weights, sums[k])
                 for k in range(_ROWS_AT_ONCE):
                     totals[k] += _sum_of_lanes(sums[k]).astype("f8")
-            with builder.loop(columns, in_vectors) as column:
+            with builder.loop(columns, columns_in_vectors) as column:
                 for k, row in enumerate(group):
                     totals[k] += (matrix[row * columns + column] * vector[column]).astype("f8")
             for k, row in enumerate(group):
@@ -149,6 +149,7 @@ class _ByColumn(_MatrixTimesVector):
 
 
 def _sum_of_lanes(vector: Register) -> Register:
+    """The sum of a vector's lanes, by adding its two halves until one number is left."""
     while vector.width > 2:
         half = vector.width // 2
         low, high = range(half), range(half, 2 * half)

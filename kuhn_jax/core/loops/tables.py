@@ -16,6 +16,8 @@ from kuhn_jax.core.loops.vectors import Pointers, higher, least
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class _OfTable(Routine):
+    """A routine of one table. Unless a subclass says otherwise, it gives another such table."""
+
     points: Points
 
     def key(self) -> str:
@@ -33,14 +35,16 @@ class Normalize(_OfTable):
         return 5 * self.points.treeplex.size
 
     def plain(self, *arrays: Array) -> list[Array]:
-        (weights,), treeplex = arrays, self.points.treeplex
+        (weights,) = arrays
+        treeplex = self.points.treeplex
         return [treeplex.join(tuple(map(simplex.normalize, treeplex.split(weights))))]
 
     def loop(self, *like: Any) -> Call:
         def write(
             builder: Builder, operands: Pointers, results: Pointers, tree: Pointers, _: Any
         ) -> None:
-            (weights,), (policy,) = operands, results
+            (weights,) = operands
+            (policy,) = results
             for point in self.points.each(builder, tree, upward=False):
                 point.write(policy, _normalized(point, point.in_table(weights)))
 
@@ -48,6 +52,7 @@ class Normalize(_OfTable):
 
 
 def _normalized(point: Point, weights: ByAction) -> ByAction:
+    """Each action's share of the weights, or an even share where all weights are 0."""
     mass = point.total(weights)
     is_empty = mass.equals(0)
     count = point.builder.like(point.first_row, point.actions).astype(mass.kind)
@@ -62,7 +67,8 @@ class Plan(_OfTable):
         return self.points.treeplex.size
 
     def plain(self, *arrays: Array) -> list[Array]:
-        (policy,), treeplex = arrays, self.points.treeplex
+        (policy,) = arrays
+        treeplex = self.points.treeplex
         return [treeplex.join(treeplex.plan(treeplex.split(policy)))]
 
     def loop(self, *like: Any) -> Call:
@@ -119,7 +125,8 @@ class Flaw(_OfTable):
         def write(
             builder: Builder, operands: Pointers, results: Pointers, tree: Pointers, _: Any
         ) -> None:
-            (policy,), (flaw,) = operands, results
+            (policy,) = operands
+            (flaw,) = results
             worst = builder.allocate(policy.kind, self.points.width)
             worst[0] = 0
             for point in self.points.each(builder, tree, upward=False):

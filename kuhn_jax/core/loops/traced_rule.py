@@ -1,4 +1,8 @@
-"""A local rule as traces, which a routine can keep, inline in its loops, and apply in plain JAX."""
+"""A local rule as traces, which a routine can keep, inline in its loops, and apply in plain JAX.
+
+A *local rule* is what a regret minimizer does at one infoset. From its state and the new regrets it
+gives a new state and *weights*, to which the next policy is in proportion.
+"""
 
 import functools
 from collections.abc import Callable, Sequence
@@ -32,9 +36,10 @@ class TracedRule(NamedTuple):
 
     def by_block(self, treeplex: Treeplex, state: Sequence[Any]) -> list[list[Any]]:
         """The arrays of a state that is kept by block, in one list for each block."""
-        remaining, blocks = iter(state), []
+        remaining = iter(state)
+        blocks = []
         for block in treeplex.layout.blocks:
-            count = len(self.traces[block.actions].outputs) - 1
+            count = len(self.traces[block.actions].outputs) - 1  # The last is the weights.
             blocks.append([next(remaining) for _ in range(count)])
         return blocks
 
@@ -78,12 +83,18 @@ def trace_rule(
 
 
 def _at_one_action(rule: LocalRule, actions: int, state: Any, regrets: Array) -> Any:
-    """A rule is known to be elementwise only at the game's numbers of actions, so one is used."""
+    """An elementwise rule at one action.
+
+    The rule was only seen to be elementwise at the game's own numbers of actions. So it is given
+    that many copies of the action, and the first result is taken.
+    """
     alike = jax.tree.map(lambda x: jnp.broadcast_to(x, (actions,)), (state, regrets))
     return jax.tree.map(lambda x: x[:1], rule.at_infoset(*alike))
 
 
 def _traced(learn: Callable[[Any, Array], Any], state: Sequence[Any], actions: int) -> Trace:
+    """The rule at an infoset with so many actions, as a trace of a flat list of arrays."""
+
     def on_arrays(*arrays: Array) -> list[Array]:
         *own_state, regrets = arrays
         return jax.tree.leaves(learn(tuple(own_state), regrets))

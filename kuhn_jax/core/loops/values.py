@@ -81,6 +81,7 @@ class _AgainstOthers(Routine):
         return int(self.shape.rows * 2 + terminals * pairs_of_hands * self.shape.players)
 
     def _in_blocks(self, arrays: Sequence[Array]) -> tuple[Game, list[Blocks]]:
+        """For the plain form: the game, and each player's policy as blocks."""
         operands = self.structure.unflatten(arrays)
         tables = {points.player: x for points, x in zip(self.players, operands.policies)}
         blocks = [own.split(tables[player]) for player, own in enumerate(self.shape.treeplexes)]
@@ -88,10 +89,14 @@ class _AgainstOthers(Routine):
         return Game(self.shape, numbers, operands.operator), blocks
 
     def _call(self, like: Sequence[Any], more_memory: Sequence[Any] = ()) -> Call:
+        """The loops, with a working memory for each player and then `more_memory`."""
         endings = endings_of(self.structure.unflatten(like).operator, self.players)
         trees = [points.tree for points in self.players]
         known_data = _Data(
-            np.array([len(endings)]), np.array([len(self.own.slots)]), endings, trees
+            terminal_count=np.array([len(endings)]),
+            slot_count=np.array([len(self.own.slots)]),
+            endings=endings,
+            trees=trees,
         )
         data_structure: Any = jax.tree.structure(known_data)
 
@@ -120,6 +125,7 @@ class _AgainstOthers(Routine):
         write_earnings(builder, self.players, memories, operands.payoffs, data.endings, terminals)
 
     def _write_upward(self, builder: Builder, arrays: _Arrays) -> None:
+        """Emit the player's pass from the last decisions up to the first, and the results."""
         raise NotImplementedError
 
 
@@ -145,11 +151,12 @@ class Regrets(_AgainstOthers):
         for point in self.own.each(builder, data.trees[0], upward=True):
             actions = point.in_memory(worth)
             value = point.mean(actions, point.in_table(operands.policies[0]))
-            point.write(regrets, _less(actions, value))
+            point.write(regrets, _regrets_against(actions, value))
             worth[point.parent_slot] += value
 
 
-def _less(actions: ByAction, value: Register) -> ByAction:
+def _regrets_against(actions: ByAction, value: Register) -> ByAction:
+    """Each action's value less the infoset's."""
     return lambda action: actions(action) - value
 
 
@@ -182,6 +189,7 @@ class Values(_AgainstOthers):
             played[point.parent_slot] += point.mean(point.in_memory(played), policy)
             value = point.fold(higher, options)
             if operands.lock is not None:
+                # A lock holds -1 in the rows of an infoset at which the player is free.
                 is_free = point.in_table(operands.lock)(0) < 0
                 value = is_free.pick(value, point.mean(options, policy))
             best[point.parent_slot] += value

@@ -19,6 +19,7 @@ def vector_width(numbers: Pointer) -> int:
 
 
 def vector_at(numbers: Pointer, first: Register, width: int) -> Pointer:
+    """A pointer to the vector of `width` numbers that starts at index `first`."""
     return (numbers + first).view(numbers.kind, width)
 
 
@@ -31,6 +32,7 @@ def gathered(numbers: Pointer, indices: Sequence[int | Register]) -> Register:
 
 
 def added(terms: Iterable[Register]) -> Register:
+    """The sum of the terms, from left to right."""
     return functools.reduce(operator.add, terms)
 
 
