@@ -101,7 +101,8 @@ def main() -> int:
             print(line, flush=True)
             print(line, file=report, flush=True)
 
-        deadline, summary = time.monotonic(), {}
+        deadline = time.monotonic()
+        summary = {}
         write(f"kuhn_jax on the {options.device.upper()}, {time.strftime('%Y-%m-%d %H:%M %Z')}")
         if shutil.which("nvidia-smi"):
             run(["nvidia-smi"], 10, write)

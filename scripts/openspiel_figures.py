@@ -50,6 +50,7 @@ class SequenceForm:
         self._walk(game.new_initial_state(), (0,) * players, 1.0)
 
     def _walk(self, state: Any, last: tuple[int, ...], reach: float) -> None:
+        """Count a history and all below it. `last` holds each player's last sequence."""
         self.histories += 1
         if state.is_terminal():
             self.terminals += 1
@@ -66,7 +67,8 @@ class SequenceForm:
                 first = self.sequences[player]
                 self.sequences[player] += len(actions)
                 known[name] = last[player], range(first, self.sequences[player])
-            for action, sequence in zip(actions, known[name][1]):
+            _, own_sequences = known[name]
+            for action, sequence in zip(actions, own_sequences):
                 following = (*last[:player], sequence, *last[player + 1 :])
                 self._walk(state.child(action), following, reach)
 
@@ -99,6 +101,7 @@ class SequenceForm:
 
 
 def trace(game: Any, name: str, rows: list[list[Any]]) -> Iterator[list[Any]]:
+    """The stored rows of one solver's curve, with the NashConv that OpenSpiel gives now."""
     make, nash_conv = SOLVERS[name]
     solver, done = make(game), 0
     for iteration, _, *tolerances in rows:
@@ -157,7 +160,8 @@ def main() -> int:
     )
     parser.add_argument("--check", action="store_true", help="leave the file as it is")
     parser.add_argument("--only", nargs="+", choices=games, help="the games to compute")
-    options, differs = parser.parse_args(), False
+    options = parser.parse_args()
+    differs = False
     for key in options.only or list(games):
         stored = games[key]
         games[key] = figures(games[key])
@@ -166,7 +170,7 @@ def main() -> int:
         differs |= bool(changes)
     if not options.check:
         FILE.write_text(as_text(games))
-    return int(differs and options.check)
+    return 1 if differs and options.check else 0
 
 
 if __name__ == "__main__":

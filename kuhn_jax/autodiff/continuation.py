@@ -98,12 +98,22 @@ class _Heading(NamedTuple):
 
 
 class _Walk(NamedTuple):
+    """The state between steps: the last point, the heading there, and the next step's length."""
+
     end: End
     heading: _Heading
     length: Array
 
 
 class _Newton(NamedTuple):
+    """The state of Newton's method.
+
+    Attributes:
+        correction: the change that the last iteration asked for. It was made only if `improving`.
+        error: the size of that change.
+        improving: whether the error is under half of the one before, and shorter than any step.
+    """
+
     point: Array
     correction: Array
     heading: _Heading
@@ -117,7 +127,7 @@ def follow(problem: Problem) -> End:
     start = problem.start
 
     def unfinished(walk: _Walk) -> Array:
-        can_move = (walk.length > 16 * _rounding(start)) & (walk.end.steps < MOST_STEPS)
+        can_move = (walk.length > 16 * _epsilon(start)) & (walk.end.steps < MOST_STEPS)
         # A goal that lies behind the start, or is NaN, is given up at once.
         return ~walk.end.arrived & can_move & (problem.goal >= start[-1])
 
@@ -144,12 +154,12 @@ def _step(problem: Problem, walk: _Walk) -> _Walk:
     normal = jnp.where(is_last, _parameter_axis(here), tangent)
 
     predicted = here + length * tangent
-    accuracy = pace.accuracy * length + 64 * _rounding(here)
+    accuracy = pace.accuracy * length + 64 * _epsilon(here)
     newton = _correct(problem, predicted, walk.heading, normal, jnp.where(is_last, 0, accuracy))
 
     drift = _size(newton.point - predicted, here)
     # Rounding may keep Newton's method from the accuracy that it aims at.
-    slack = _ROUGH_ACCURACY * length + 256 * _rounding(here)
+    slack = _ROUGH_ACCURACY * length + 256 * _epsilon(here)
     on_curve = (newton.error <= slack) & (drift <= pace.drift * length + slack)
     new_tangent = newton.heading.tangent
     turn = _size(new_tangent / _size(new_tangent, here) - tangent, here)
@@ -158,8 +168,8 @@ def _step(problem: Problem, walk: _Walk) -> _Walk:
     if pace.watches_crossings:
         on_course &= _is_clear_of_crossings(walk.heading, newton.heading, here, length)
     # The goal itself may lie on a crossing, where there is no tangent to judge.
-    is_at_hand = is_last & (length <= _resolution(here))
-    accepted = on_curve & (on_course | is_first | is_at_hand)
+    goal_is_very_near = is_last & (length <= _resolution(here))
+    accepted = on_curve & (on_course | is_first | goal_is_very_near)
 
     # The turn grows in proportion to the length, and the next step aims at 60% of its limit.
     growth = jnp.clip(0.6 * pace.turn / turn, 0.5, 2)
@@ -215,7 +225,7 @@ def _linearize(
     # Any vector serves as the disturbance if it shares no symmetry with the equations.
     disturbance = np.append(np.random.default_rng(0).normal(size=len(point) - 1), 0)
     if not problem.pace.watches_crossings:
-        disturbance[:] = 0  # GMRES then spends no time on it.
+        disturbance[:] = 0  # An iterative linear solver then spends no time on it.
     vectors = jnp.stack([-residual, _parameter_axis(point), jnp.asarray(disturbance, point.dtype)])
     old_tangent = previous.tangent / units
     old_tangent /= jnp.sum(last_row * old_tangent)
@@ -223,7 +233,7 @@ def _linearize(
     (correction, tangent, sensitivity), orientation = solve_each(product, vectors, guesses)
 
     # At a crossing the system is singular, and would blow up a residual that is mere rounding.
-    correction = jnp.where(jnp.abs(residual).max() <= _rounding(point), 0, correction)
+    correction = jnp.where(jnp.abs(residual).max() <= _epsilon(point), 0, correction)
     # A move along the curve is no move of the curve, and depends on `normal`.
     along = _unit_vector(tangent)
     sensitivity -= along * jnp.sum(along * sensitivity)
@@ -250,7 +260,7 @@ def _is_clear_of_crossings(before: _Heading, after: _Heading, point: Array, leng
 
 def _resolution(point: Array) -> float:
     """The length of a step below which two curves that come close are taken to cross."""
-    return _rounding(point) ** 0.25
+    return _epsilon(point) ** 0.25
 
 
 def _units(point: Array) -> Array:
@@ -258,6 +268,7 @@ def _units(point: Array) -> Array:
 
 
 def _size(vector: Array, point: Array) -> Array:
+    """The vector's largest entry, in the units at the point."""
     return jnp.abs(vector / _units(point)).max()
 
 
@@ -266,8 +277,10 @@ def _unit_vector(vector: Array) -> Array:
 
 
 def _parameter_axis(point: Array) -> Array:
+    """The direction in which only the parameter grows."""
     return jnp.zeros_like(point).at[-1].set(1)
 
 
-def _rounding(point: Array) -> float:
+def _epsilon(point: Array) -> float:
+    """The relative rounding error of the point's dtype. Tolerances are multiples of it."""
     return float(jnp.finfo(point.dtype).eps)

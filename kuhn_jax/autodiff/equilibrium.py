@@ -50,6 +50,8 @@ class ValueInfo(NamedTuple):
 
 
 class Found(NamedTuple):
+    """An equilibrium, its value for player 0, and its accuracy."""
+
     value: Float[Array, "*batch"]
     info: ValueInfo
     policy: Policy
@@ -91,10 +93,12 @@ def iterated(
 
 
 def _usual_share(shape: Shape) -> float:
+    """The default tolerance, as a share of the payoffs in play."""
     return LARGE_GAMES_TOLERANCE if shape.is_large else RELATIVE_TOLERANCE
 
 
 def target(share: Array, game: Game, policy: Policy) -> Array:
+    """The exploitability at which a run stops: this share of the payoffs in play."""
     return share * game.shape.passes.scale_in_play(game, policy)
 
 
@@ -129,11 +133,12 @@ def _fits_linear_program(shape: Shape) -> bool:
 
 def _is_small(shape: Shape) -> bool:
     """Whether the simplex method, which pivots about once for each action, beats iterating."""
-    cells = math.prod(1 + treeplex.size for treeplex in shape.treeplexes)
-    return cells * shape.rows <= _PIVOTING_BUDGET * shape.work
+    payoff_matrix_size = math.prod(1 + treeplex.size for treeplex in shape.treeplexes)
+    return payoff_matrix_size * shape.rows <= _PIVOTING_BUDGET * shape.work
 
 
 def _exact(game: Game, wanted: Any, tolerance: Any, rare_odds: tuple[str, ...] = ()) -> Found:
+    """The `wanted` games' equilibria by the linear program, with NaN for the other games."""
     from kuhn_jax.autodiff.on_host import solve_on_host
 
     solved = solve_on_host(game, wanted, rare_odds)

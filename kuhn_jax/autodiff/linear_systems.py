@@ -52,6 +52,7 @@ def solve_differentiably(product: LinearMap, vector: Array) -> Array:
 
 
 def _matrix(product: LinearMap, size: int) -> Array:
+    """The dense matrix, from its products with the columns of the identity."""
     return lax.map(product, jnp.eye(size), batch_size=min(size, _COLUMNS_AT_ONCE)).T
 
 

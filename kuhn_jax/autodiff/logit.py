@@ -49,7 +49,13 @@ class Model(NamedTuple):
 
 
 class Equilibrium(NamedTuple):
-    """The end of the principal branch, as far as it could be followed."""
+    """The end of the principal branch, as far as it could be followed.
+
+    Attributes:
+        residual: how far the policy is from being its own response, as a probability.
+        rationality: that of the policy, which is less than was asked for if the branch was lost.
+        steps: how many steps along the branch were tried.
+    """
 
     policy: Policy
     residual: Array
@@ -59,6 +65,8 @@ class Equilibrium(NamedTuple):
 
 
 class _Root(NamedTuple):
+    """One game's `Equilibrium` as logits. It has `arrived` if the rationality was reached."""
+
     logits: Array
     residual: Array
     arrived: Array
@@ -78,7 +86,8 @@ def principal_equilibrium(
     Sharp play magnifies rounding, so the work is done in float64 wherever JAX allows it. Inside a
     transformation it does not: there the caller's precision is used.
     """
-    arguments = (centred(game)[0], rationality, tolerance, iterations)
+    centred_game, _ = centred(game)
+    arguments = (centred_game, rationality, tolerance, iterations)
     if checks.is_x64() or not is_eager(arguments):
         return _equilibria(model, *arguments)
     with jax.enable_x64(True):
@@ -108,6 +117,7 @@ def warn_unless_converged(found: Equilibrium, function: str, advice: str) -> Non
 def _equilibria(
     model: Model, game: Game, rationality: Array, tolerance: Array, iterations: Array
 ) -> Equilibrium:
+    """Find each game's root without derivatives, and then attach those to its policy."""
     arguments = (game, rationality)
     axes = (own_axes(game), 0)
     batch = batch_shape(arguments, axes)
@@ -183,7 +193,10 @@ def _policy_at(model: Model, game: Game, rationality: Array, root: Array) -> Pol
 
 
 def _solve_scaled(root: Array, product: Callable[[Array], Array], vector: Array) -> Array:
-    """A forbidden action has a huge logit, and its equation would swamp the others if unscaled."""
+    """Solve a linear system with each unknown in units of its own logit.
+
+    A forbidden action has a huge logit, and its equation would swamp the others if unscaled.
+    """
     units = 1 + jnp.abs(root)
 
     def scaled(change: Array) -> Array:
@@ -215,6 +228,7 @@ def _gap(model: Model, game: Game, logits: Array, rationality: Array) -> Array:
 
 
 def _policy(game: Game, logits: Array) -> Policy:
+    """The softmax of the logits at each infoset, with the locks in place."""
     return obeying(game, from_blocks(game, jax.tree.map(simplex.softmax, _as_blocks(game, logits))))
 
 
@@ -225,7 +239,8 @@ def _as_vector(arrays: Any) -> Array:
 def _as_blocks(game: Game, vector: Array) -> list[Blocks]:
     """The inverse of `_as_vector`, for every player's blocks."""
     like = [treeplex.split(jnp.zeros(treeplex.size)) for treeplex in treeplexes(game)]
-    return ravel_pytree(like)[1](vector)
+    _, unravel = ravel_pytree(like)
+    return unravel(vector)
 
 
 def _zero_where_locked(game: Game, tables: list[Blocks]) -> list[Blocks]:

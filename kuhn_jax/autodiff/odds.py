@@ -39,6 +39,7 @@ def has_rare_odds(game: Game, names: tuple[str, ...], least: float) -> Bool[Arra
 
 
 def _raised(game: Game, name: str, least: float) -> Array:
+    """One of the game's numbers with its rare odds raised. A lock is mixed with uniform play."""
     if not name.startswith(LOCK):
         return game.shape.raised_odds(game.numbers, name, least)
     lock = game.numbers[name]

@@ -2,6 +2,9 @@
 
 JAX works out the games' numbers on the history tree in float64, whatever its own precision. The
 host then solves them with NumPy and SciPy alone, because JAX can deadlock if a callback runs it.
+
+A game's *numbers* are its parameters as arrays. Its *odds* are those that set chance's
+probabilities, and a *lock* holds a player to given probabilities.
 """
 
 import functools
@@ -39,6 +42,7 @@ def solve_on_host(game: Game, wanted: Any, rare_odds: tuple[str, ...] = ()) -> S
     shape = np.shape(wanted)
 
     def flattened(numbers: Any, own_axes: int) -> Any:
+        """The array with one batch axis. Its last `own_axes` axes belong to a single game."""
         own = np.shape(numbers)[np.ndim(numbers) - own_axes :]
         return xp.broadcast_to(numbers, shape + own).reshape(math.prod(shape), *own)
 
@@ -52,6 +56,7 @@ def solve_on_host(game: Game, wanted: Any, rare_odds: tuple[str, ...] = ()) -> S
 
 
 def _solve_eagerly(rare_odds: tuple[str, ...], games: Game, wanted: np.ndarray) -> Solved:
+    """Solve concrete games, one chunk after another."""
     solved = unsolved(games.shape, len(wanted))
     size = _chunk_size(games)
     for start in range(0, len(wanted), size):
@@ -73,22 +78,23 @@ def _solve_traced(rare_odds: tuple[str, ...], games: Game, wanted: Array) -> Sol
 
     def solve_chunk(games: Game, wanted: Array) -> Solved:
         dtype = float_dtype()
-        nothing = jax.tree.map(lambda x: x.astype(dtype), unsolved(games.shape, len(wanted)))
+        all_nan = jax.tree.map(lambda x: x.astype(dtype), unsolved(games.shape, len(wanted)))
 
         def call_host() -> Solved:
             with jax.enable_x64(True):
                 numbers = _numbers(jax.tree.map(lambda x: x.astype(float), games), rare_odds)
                 solve = functools.partial(solve_batch, games.shape)
-                solved = call_in_float64(solve, nothing, *numbers, wanted.astype(float))
+                solved = call_in_float64(solve, all_nan, *numbers, wanted.astype(float))
                 return jax.tree.map(lambda x: x.astype(dtype), solved)
 
-        return lax.cond(wanted.any(), call_host, lambda: nothing)
+        return lax.cond(wanted.any(), call_host, lambda: all_nan)
 
     @custom_vmap
     def solve(games: Game, wanted: Array) -> Solved:
         count = len(wanted)
         chunks = math.ceil(count / _chunk_size(games))
-        index = np.arange(chunks * math.ceil(count / chunks)).reshape(chunks, -1)
+        games_in_a_chunk = math.ceil(count / chunks)
+        index = np.arange(chunks * games_in_a_chunk).reshape(chunks, games_in_a_chunk)
         # The last chunk is filled up with games that are not wanted.
         games, wanted = jax.tree.map(lambda x: x[np.minimum(index, count - 1)], (games, wanted))
         solved = lax.map(lambda chunk: solve_chunk(*chunk), (games, wanted & (index < count)))
@@ -110,8 +116,8 @@ def _solve_traced(rare_odds: tuple[str, ...], games: Game, wanted: Array) -> Sol
 
 def _chunk_size(games: Game) -> int:
     """How many games the host takes at once."""
-    cells = math.prod(1 + treeplex.size for treeplex in games.shape.treeplexes)
-    return max(_NUMBERS_IN_A_CHUNK // max(len(games.shape.tree.parent), cells), 1)
+    payoff_matrix_size = math.prod(1 + treeplex.size for treeplex in games.shape.treeplexes)
+    return max(_NUMBERS_IN_A_CHUNK // max(len(games.shape.tree.parent), payoff_matrix_size), 1)
 
 
 def _numbers(games: Game, rare_odds: tuple[str, ...]) -> tuple[ListedNumbers, list[ListedNumbers]]:

@@ -110,10 +110,12 @@ def _is_simultaneous(tree: HistoryTree) -> bool:
 
 
 def _start(game: Game) -> list[Blocks]:
+    """At rationality 0 every score is 0, so play is uniform."""
     return [treeplex.split(jnp.zeros(treeplex.size)) for treeplex in treeplexes(game)]
 
 
 def _scores(game: Game, play: logit.Play, rationality: Array) -> list[Blocks]:
+    """The rationality times each action's expected payoff, given that its infoset is reached."""
     shape, tree = game.shape, game.shape.tree
     chance = shape.all_chance(game.numbers)
     probabilities = tree.probabilities(chance, from_blocks(game, play.probabilities))
@@ -183,17 +185,17 @@ def _beliefs(tree: HistoryTree, reach: _Reach, player: int) -> Array:
 
     zeros = take(reach.zeros, nodes)
     fewest = across_infoset(jax.ops.segment_min, zeros)
-    counts = zeros == fewest
+    is_counted = zeros == fewest
 
     def less_largest(logs: Array) -> Array:
-        counted = jnp.where(counts, lax.stop_gradient(logs), -jnp.inf)
+        counted = jnp.where(is_counted, lax.stop_gradient(logs), -jnp.inf)
         return logs - across_infoset(jax.ops.segment_max, counted)
 
     logs = less_largest(take(reach.log_choices[:, player], nodes))
     logs = less_largest(logs + take(reach.log_odds, nodes))
     # Only a node that does not count can pass this cap, which keeps its weight at 0 and not NaN.
     logs = jnp.minimum(logs, np.log(jnp.finfo(logs.dtype).max) / 2)
-    weights = jnp.exp(logs) * jnp.where(fewest == 0, take(reach.possible, nodes), counts)
+    weights = jnp.exp(logs) * jnp.where(fewest == 0, take(reach.possible, nodes), is_counted)
     return weights / across_infoset(jax.ops.segment_sum, weights)
 
 

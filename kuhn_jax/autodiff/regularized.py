@@ -86,10 +86,13 @@ def sequence_form(game: Game) -> logit.Model:
 
 
 def _scores(game: Game, play: logit.Play, rationality: Array) -> list[Blocks]:
+    """Each action's counterfactual value times the rationality, plus the entropy after it."""
+
     def value_and_entropy(scores: Array, probabilities: Array, logs: Array) -> Array:
         return simplex.expectation(scores - logs, probabilities)
 
-    reach, scores = plans(game, play.probabilities), []
+    reach = plans(game, play.probabilities)
+    scores = []
     for player, treeplex in enumerate(treeplexes(game)):
         earned = jax.tree.map(lambda x: rationality * x, utilities(game, player, reach))
         own = (play.probabilities[player], play.logs[player])

@@ -40,11 +40,11 @@ def known_root(
 
 
 def _batched(arrays: Sequence[Any], axes: Sequence[Any], differentiable: Any) -> tuple[Any, int]:
+    """The rule for `vmap`. The first array is the root, and the others are the parameters."""
     size = next(x.shape[axis] for x, axis in zip(arrays, axes) if axis is not None)
     root = batching.bdim_at_front(arrays[0], axes[0], size)
-    return _root_p.bind(
-        root, *arrays[1:], differentiable=jax.vmap(differentiable, (0, *axes[1:]))
-    ), 0
+    for_batch = jax.vmap(differentiable, (0, *axes[1:]))
+    return _root_p.bind(root, *arrays[1:], differentiable=for_batch), 0
 
 
 def _unchanged(root: Any, *parameters: Any, differentiable: Any) -> Any:

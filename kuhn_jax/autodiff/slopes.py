@@ -17,8 +17,8 @@ from kuhn_jax.core.game import Game, require_single
 from kuhn_jax.exact.faces import slope
 from kuhn_jax.exact.linear_program import SequenceForm
 
-_ASIDE = 2.0**-42  # of x: far enough to be past a kink in spite of rounding
-_ASIDE_IF_ITERATED = 1e-3  # The same, in spite of an iterative solver's error.
+_STEP = 2.0**-42  # of x: far enough to be past a kink in spite of rounding
+_STEP_IF_ITERATED = 1e-3  # The same, in spite of an iterative solver's error.
 
 
 class Slopes(NamedTuple):
@@ -65,15 +65,19 @@ def value_slopes(make_game: Callable[[Any], Game], at: float) -> Slopes:
     def weighted_payoffs(x: Array) -> Array:
         return _weighted_payoffs(make_game(x))
 
+    def payoffs_and_change(x: Any) -> tuple[np.ndarray, np.ndarray]:
+        return jax.device_get(jax.jvp(weighted_payoffs, (jnp.asarray(x),), (jnp.ones(()),)))
+
     def one_sided(side: int) -> float:
-        step = side * _ASIDE * max(abs(float(point)), 1 / 64)
-        (near, change), (_, further) = (
-            jax.device_get(jax.jvp(weighted_payoffs, (jnp.asarray(point + dx),), (jnp.ones(()),)))
-            for dx in (step, 16 * step)
-        )
+        """The slope to the left if `side` is -1, and to the right if it is 1."""
+        step = side * _STEP * max(abs(float(point)), 1 / 64)
+        near, change = payoffs_and_change(point + step)
+        _, change_further_on = payoffs_and_change(point + 16 * step)
         slack = 1e-6 * (abs(change) + abs(here) + form.unit)
-        if ((abs(further - change) <= slack) & (abs(near - here) <= slack / 64)).all():
-            return side * slope(form, side * change) + 0.0
+        is_continuous = abs(near - here) <= slack / 64
+        has_steady_slope = abs(change_further_on - change) <= slack
+        if (is_continuous & has_steady_slope).all():
+            return side * slope(form, side * change) + 0.0  # -0.0 becomes 0.0.
         warnings.warn(
             f"the game's numbers have no {'left' if side < 0 else 'right'} derivative at {at}",
             ConvergenceWarning,
@@ -93,6 +97,7 @@ def value_slopes(make_game: Callable[[Any], Game], at: float) -> Slopes:
 
 
 def _iterated_slopes(make_game: Callable[[Any], Game], at: float) -> Slopes:
+    """The gradients a little below and a little above, for a game that is too large for more."""
     gradient = jax.grad(lambda x: game_value(make_game(x)))
-    step = _ASIDE_IF_ITERATED * max(abs(at), 1 / 64)
+    step = _STEP_IF_ITERATED * max(abs(at), 1 / 64)
     return Slopes(float(gradient(at - step)), float(gradient(at + step)))

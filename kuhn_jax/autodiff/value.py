@@ -1,4 +1,9 @@
-"""The value of a zero-sum game as a differentiable function of its numbers."""
+"""The value of a zero-sum game as a differentiable function of its numbers.
+
+There are three layers. `_find` solves the game. `_equilibrium` is the same function, but refuses to
+be differentiated. `_value` calls that, and has Danskin's rule as its derivative. So only a second
+derivative reaches the refusal.
+"""
 
 import functools
 import warnings
@@ -34,6 +39,8 @@ _ITERATIONS = 200_000
 
 
 class _Options(NamedTuple):
+    """The arguments of `game_value` that are never traced."""
+
     iterations: int
     may_be_exact: bool
     return_info: bool
@@ -96,6 +103,12 @@ def _value(
 
 @functools.partial(_value.defjvp, symbolic_zeros=True)
 def _danskin(options: _Options, primals: tuple, tangents: tuple) -> tuple[Any, Any]:
+    """The value's derivative: that of the expected payoff, with the equilibrium held fixed.
+
+    The *stakes* are the numbers that change payoffs, and the *odds* those that change
+    probabilities. A slope in the odds needs an equilibrium that also plays well after very rare
+    outcomes.
+    """
     game, solver, tolerance = primals
     game_tangent, _, _ = tangents
     found = _equilibrium(options, game, solver, tolerance)
@@ -113,6 +126,7 @@ def _danskin(options: _Options, primals: tuple, tangents: tuple) -> tuple[Any, A
 
 
 def _zero_tangent(x: Array) -> np.ndarray:
+    """JAX wants the dtype `float0` for the tangent of a whole number or a boolean."""
     return np.zeros(x.shape, x.dtype if x.dtype.kind == "f" else jax.dtypes.float0)
 
 
@@ -129,6 +143,7 @@ def _slope(game: Game, tangents: dict[str, Array], policy: Policy, value: Array)
 
 
 def _find(options: _Options, game: Game, solver: Hyperparameters, tolerance: Any) -> Found:
+    """The value and the equilibrium, with NaN for a value that cannot be trusted."""
     zero_sum = game.players == 1 or is_zero_sum(game)
     if zero_sum is False:
         raise InputError(f"only a two-player zero-sum game has a value, and {game.name} is not one")
@@ -136,12 +151,12 @@ def _find(options: _Options, game: Game, solver: Hyperparameters, tolerance: Any
     value, info, policy = find(game, solver, options.iterations, tolerance)
 
     # The linear program works in float64, so it also solves games whose value float32 cannot hold.
-    lost = underflows(game)
-    if lost.any():
-        value = jnp.where(lost, jnp.nan, value)
+    is_too_small = underflows(game)
+    if is_too_small.any():
+        value = jnp.where(is_too_small, jnp.nan, value)
     info = info._replace(converged=info.converged & jnp.isfinite(value))
 
-    if zero_sum is None:  # The payoffs are traced, so only the program can tell.
+    if zero_sum is None:  # The payoffs are traced, so it is known only when the code runs.
         has_value = game.shape.constant_sum(game.numbers)
         value = jnp.where(has_value, value, jnp.nan)
         info = info._replace(converged=info.converged & has_value)
@@ -170,7 +185,7 @@ _equilibrium = jax.custom_jvp(_find, nondiff_argnums=(0,))
 
 
 @_equilibrium.defjvp
-def _refuse(options: _Options, primals: tuple, tangents: tuple) -> Any:
+def _refuse_second_derivative(options: _Options, primals: tuple, tangents: tuple) -> Any:
     raise InputError(
         "game_value has no second derivative: that needs the equilibrium's own derivative, which "
         "may not exist. Differentiate through regularized_equilibrium instead."

@@ -56,7 +56,7 @@ def module(kernel: Kernel, width: int, compiled: Collection[str], processor: Pro
     """The kernel with the entry `launch`, which takes a list of pointers and does all the runs."""
     result = kernel.module(compiled, width, "noinline", is_split=True)
     builder = result.builder
-    count = len(result.parameters(kernel.arrays)) - 1
+    count = len(result.parameters(kernel.arrays)) - 1  # All but the first run are pointers.
     with builder.function("launch", [Pointer.to("u8")]) as (pointers,):
         arguments = [pointers.follow(k, "i4") for k in range(count)]
         control = arguments[len(Workspace._fields)]
@@ -89,6 +89,7 @@ def _without_collecting() -> Iterator[None]:
 @functools.lru_cache(maxsize=4)
 @_without_collecting()
 def kernel_of(program: Program) -> Kernel:
+    """The program unrolled into sections. It raises `UnsupportedError` if that cannot be done."""
     return _KERNELS[type(program)](program)
 
 
@@ -144,8 +145,8 @@ class Launcher:
 
     def __call__(self, schedule: Schedule, arrays: Sequence[Any]) -> list[np.ndarray]:
         """The results, on the calling thread. Every array has a leading axis of runs."""
-        forms = self.program.results(len(arrays[0]), schedule.rows)
-        results = [np.zeros(form.shape, form.dtype) for form in forms]
+        shapes = self.program.results(len(arrays[0]), schedule.rows)
+        results = [np.zeros(like.shape, like.dtype) for like in shapes]
         self.fill(results, schedule, arrays, threads=1)
         return results
 
@@ -154,10 +155,10 @@ class Launcher:
     ) -> None:
         """Write the results into contiguous arrays, with the runs spread over so many threads."""
         runs = len(arrays[0])
-        forms = self.program.arguments(runs, schedule.rows)
+        shapes = self.program.arguments(runs, schedule.rows)
         arguments = [
-            np.ascontiguousarray(array, form.dtype).reshape(form.shape)
-            for array, form in zip(arrays, forms, strict=True)
+            np.ascontiguousarray(array, like.dtype).reshape(like.shape)
+            for array, like in zip(arrays, shapes, strict=True)
         ]
         vectors = math.ceil(runs / self.width)
         share = math.ceil(vectors / threads) * self.width

@@ -69,6 +69,7 @@ def _bytes(array: Any) -> bytes:
 
 
 def _outline(closed: Any) -> _Outline:
+    """The outline of a jaxpr, which may be closed over constants or not."""
     if closed in _outlines:
         return _outlines[closed]
     jaxpr = getattr(closed, "jaxpr", closed)
@@ -90,6 +91,7 @@ def _outline(closed: Any) -> _Outline:
         return getattr(dtype, "str", dtype), getattr(atom.aval, "shape", None)
 
     def parameter(value: Any) -> Any:
+        """A description of a value. Arrays and opaque objects are also collected by themselves."""
         if isinstance(value, ClosedJaxpr | Jaxpr):
             inner = _outline(value)
             arrays.extend(inner.arrays)

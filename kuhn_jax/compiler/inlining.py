@@ -42,7 +42,10 @@ def inline_terms(function: Callable[..., Terms], arguments: Sequence[Register], 
 def _emit(
     builder: Builder, graph: Graph, registers: dict[int, Register], results: list[Terms], width: int
 ) -> list[np.ndarray]:
-    """What is the same in all lanes stays scalar for as long as it can."""
+    """Emit the nodes that the results need, given the `registers` of the graph's inputs.
+
+    What is the same in all lanes stays scalar for as long as it can.
+    """
     needed = {node for terms in results for node in terms.ids.ravel().tolist()}
     for node in reversed(range(len(graph.operands))):
         if node in needed:

@@ -7,6 +7,8 @@ import llvmlite.binding as llvm
 
 
 class Processor(NamedTuple):
+    """LLVM's names for the platform, the model of CPU, and its features, such as "+avx2"."""
+
     triple: str
     name: str
     features: str
@@ -23,6 +25,7 @@ class Processor(NamedTuple):
         return 32 if "+avx2" in features else 16
 
     def machine(self) -> Any:
+        """LLVM's generator of machine code for this processor."""
         llvm.initialize_all_targets()
         llvm.initialize_all_asmprinters()
         target = llvm.Target.from_triple(self.triple)
@@ -32,5 +35,6 @@ class Processor(NamedTuple):
 
 @functools.cache
 def host() -> Processor:
+    """The processor that this process runs on."""
     features = llvm.get_host_cpu_features().flatten()
     return Processor(llvm.get_process_triple(), llvm.get_host_cpu_name(), features)

@@ -60,6 +60,8 @@ class Equation(NamedTuple):
 
 
 class _Flat(NamedTuple):
+    """A trace with all calls inlined, and without the equations that nothing needs."""
+
     inputs: list[Value]
     equations: list[Equation]
     outputs: list[Value]
@@ -129,7 +131,8 @@ class Trace:
         inputs = [Value(like) for like in self.inputs]
         inliner = _Inliner(self._keeps_routines)
         outputs = inliner.inline(self.jaxpr, inputs, is_sparse=False)
-        needed, kept = set(outputs), []
+        needed = set(outputs)
+        kept = []
         for equation in reversed(inliner.equations):
             if equation.has_effects or not needed.isdisjoint(equation.outputs):
                 needed.update(equation.inputs)
@@ -150,6 +153,7 @@ class _Inliner:
         self._results_of_calls: dict[tuple, list[Value]] = {}
 
     def inline(self, closed: Any, arguments: list[Value], is_sparse: bool) -> list[Value]:
+        """Append the equations of a jaxpr on these arguments, and give its outputs."""
         jaxpr = getattr(closed, "jaxpr", closed)
         constants = getattr(closed, "consts", ())
         known = {var: Value(var.aval, x) for var, x in zip(jaxpr.constvars, constants, strict=True)}
@@ -175,6 +179,7 @@ class _Inliner:
         return [read(atom) for atom in jaxpr.outvars]
 
     def _plain_form(self, routine: Any, inputs: list[Value]) -> list[Value]:
+        """The outputs of a routine, whose plain JAX is inlined."""
         call = (routine, *inputs)
         if call not in self._results_of_calls:
             jaxpr = Trace.of(routine, inputs).jaxpr
@@ -194,9 +199,13 @@ def is_row_gather(equation: Equation) -> bool:
         return False
     (array, index) = equation.inputs
     axes = equation.params["dimension_numbers"]
-    offsets = tuple(range(len(index.shape) - 1, len(equation.outputs[0].shape)))
+    of_whole_rows = jax.lax.GatherDimensionNumbers(
+        offset_dims=tuple(range(len(index.shape) - 1, len(equation.outputs[0].shape))),
+        collapsed_slice_dims=(0,),
+        start_index_map=(0,),
+    )
     return (
-        tuple(axes) == (offsets, (0,), (0,), (), ())
+        axes == of_whole_rows
         and equation.params["slice_sizes"] == (1, *array.shape[1:])
         and bool(((index.constant >= 0) & (index.constant < array.shape[0])).all())
     )

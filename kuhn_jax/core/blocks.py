@@ -1,4 +1,7 @@
-"""Host-side bookkeeping for a treeplex: which decision points share an array, and who feeds whom.
+"""Sorts a player's decisions into a few arrays, and works out the indices that link those.
+
+A *treeplex* is one player's tree of infosets and *sequences*: the player's own moves up to and
+including an action. A *pass* carries probabilities down that tree, or values up it.
 
 A *point* is a place where a player decides, with one infoset for each hand. A point's *height* is
 the most decisions that the player may still make after it. Points of one height and one number of
@@ -14,8 +17,8 @@ import numpy as np
 from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.indexing import Gather, SegmentSum
 
-MAX_BLOCKS = 256
-_UNROLLED_BLOCKS = 24  # A program with more blocks than this is slow to compile.
+MAX_BLOCKS = 256  # A player who would need more is refused.
+_MANY_BLOCKS = 24  # A program with more blocks than this is slow to compile.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -100,7 +103,7 @@ class Layout:
 def _choose_groups(heights: np.ndarray, actions: np.ndarray) -> tuple[list[np.ndarray], int]:
     """The points of each block, and how often a pass must visit the blocks."""
     by_height = _group(heights, actions)
-    if len(by_height) <= _UNROLLED_BLOCKS:
+    if len(by_height) <= _MANY_BLOCKS:
         return by_height, 1
     across_heights = _group(np.zeros_like(heights), actions)
     if len(across_heights) > MAX_BLOCKS:

@@ -3,6 +3,9 @@
 Both kinds here gather the others' reach at each terminal, weigh it, and sum by the player's own
 last sequence. *Sparse* does so for every terminal history. *By hands* does so for every terminal of
 the public tree, for all private hands at once.
+
+A *plan* gives each of a player's sequences its probability under that player's own play, which is
+also called its *reach*. The *payee* is the player whose payoffs are summed.
 """
 
 import dataclasses
@@ -24,6 +27,7 @@ from kuhn_jax.core.treeplex import Blocks, Treeplex, Utilities
 STATIC = {"static": True}
 """Metadata for a dataclass field that is part of a pytree's structure rather than a leaf."""
 
+# In these products, the compiler may leave out each term that has a constant factor of 0.
 _sparse_product = sparse(jnp.multiply)
 _sparse_in_blocks = sparse(functools.partial(jnp.einsum, "ij,tbj->tbi", precision="highest"))
 
@@ -112,7 +116,8 @@ class ByHands:
     At terminal t, with hands i and j, player 0's payoff times the deal's probability is
     `stakes[t] * weights[0][i] * weights[1][j] * K[i, j]`, where K is the kernel of the terminal's
     kind, and player 1's is the opposite. Where payoffs do not add up to 0, each player also gets
-    their `levels` times the kernels `deals`, which ignore who wins.
+    their `levels` times the kernels `deals`, which ignore who wins. So a level is the part of a
+    terminal's payoff that is the same for all hands, such as a share of the rake.
     """
 
     terminals: Terminals = dataclasses.field(metadata=STATIC)

@@ -1,4 +1,9 @@
-"""Linear programs over all of a player's equilibrium plans."""
+"""Linear programs over all of a player's equilibrium plans, which form a *face* of all plans.
+
+The notation is that of `linear_program`. The players' plans are x and y, with E x = e and F y = f,
+and x is sure to earn q₀. Payoffs are divided by a *unit*, the size of those that decide the
+equilibrium, and are then cut off at a *cap*, since HiGHS fails on huge coefficients.
+"""
 
 import contextlib
 from collections.abc import Callable

@@ -1,5 +1,8 @@
 """The equilibrium plan of the highest dilated entropy.
 
+That is the sum of each infoset's entropy times the player's own probability of reaching it. A
+*slack* is the amount by which one of the linear program's inequalities is met.
+
 One linear program finds a point well inside the set of equilibrium plans, and with it which
 sequences and slacks can be positive at all. Newton's method then climbs, kept off the slacks'
 bounds by a barrier that fades.
@@ -15,14 +18,17 @@ from kuhn_jax.exact.highs import capped, one_hot, with_slacks
 from kuhn_jax.exact.linear_program import CAPS, SequenceForm, UnsolvedError
 from kuhn_jax.exact.plans import PlanSpace
 
-_STRETCH = 1e4
+_STRETCH = 1e4  # `_inner_point` scales the plan by this factor.
 _ALWAYS_ZERO = _STRETCH**-2  # A variable that stays below this at the inner point counts as 0.
 _BARRIERS = 10.0 ** -np.arange(1, 11)
 _STEPS_PER_BARRIER = 40
 
 
 class Climb(NamedTuple):
-    """Where the climb ended, and whether it had reached the top."""
+    """Where the climb ended, and whether it had reached the top.
+
+    The `point` holds the program's variables, or a policy table once `most_mixed` returns it.
+    """
 
     point: np.ndarray
     has_settled: bool
@@ -39,6 +45,7 @@ def most_mixed(form: SequenceForm, player: int) -> Climb:
     is_optimal = one_hot(size, own.size) - value * one_hot(size, 0)
     rows = sparse.vstack([equalities.rows, sparse.csr_array(is_optimal[None])], format="csr")
 
+    # The first row sets the plan's scale. Without it, all multiples of a solution are solutions.
     start = _inner_point(rows[1:], equalities.is_dual)
     if start is None:
         raise UnsolvedError(f"the linear program could not tell all equilibria of {form.name}")

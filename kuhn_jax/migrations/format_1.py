@@ -1,5 +1,8 @@
 """The parts of a results folder, as release 0.1.0 wrote them in format 1.
 
+A *part* is a Parquet file of results, and the *shelf* is the folder `_parts/`. The module
+`sweep.storage.parts` explains those, and a part's stem and marks.
+
 That format kept all parts on the shelf, and their checksums with the runs. Its data sets were
 copies of the parts. Those count as older than any part, so they matter only without the shelf.
 """
@@ -28,6 +31,7 @@ class Format1Parts(Parts):
 
     def name_of(self, path: str) -> PartName | None:
         if _COPY.fullmatch(path):
+            # Stems sort by age, so one that starts with zeros is older than any part.
             return PartName(stem=f"{0:016x}-{path}", checksum=None, data_set=path.split("/")[0])
         match = _PART.fullmatch(path)
         if match is None:

@@ -57,6 +57,7 @@ def _filled(table: pa.Table, column: str, rows: np.ndarray, default: pa.ChunkedA
     is_gap = rows & table[column].is_null().to_numpy()
     if not is_gap.any():
         return table
+    # The default is appended as one more row, and each gap then takes that row.
     with_default = tables.concatenate([table.select([column]), pa.table({column: default})])
     filled = with_default[column].take(np.where(is_gap, len(table), np.arange(len(table))))
     return table.set_column(table.column_names.index(column), column, filled)

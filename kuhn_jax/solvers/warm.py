@@ -4,7 +4,9 @@ A policy alone is forgotten in one step. So, as in their paper, it stands for ma
 more the better it is, and the regrets are set too. Theirs come from substitute values. Ours are in
 proportion to the policy, so that play goes on from it, and an equilibrium is a fixed point.
 
-The size of an infoset's regrets is the inverse of its step. The constants were tuned on Leduc.
+A policy's *head start* says how many times nearer an equilibrium it is than uniform play. The
+larger an infoset's regrets are, the less one iteration moves its policy. Iteration t weighs tᵞ in
+the average, where γ is `gamma`. The constants were tuned on Leduc.
 """
 
 from typing import Any, NamedTuple
@@ -22,6 +24,8 @@ from kuhn_jax.solvers.schedules import value_at
 from kuhn_jax.solvers.start import head_start
 
 _ITERATIONS_AHEAD = 0.25  # Each unit of `head_start` stands for this many iterations.
+_LATER_IF_FADING = 8
+_AHEAD_IF_FADING = 100
 _REGRET_SIZE = 1.8
 _MISTAKES = 0.1  # This share of play is made uniform, so that every infoset is reached.
 _FLOOR = 1e-9  # No infoset's regrets or reach count as less, so that none starts from 0.
@@ -41,8 +45,8 @@ def start(game: Game, policy: Policy, rule: rules.Rule, gamma: Any) -> WarmStart
     iterations = _ITERATIONS_AHEAD * (ahead - 1)
     # Regrets that fade would not last, so they start later and larger.
     fades = _fades(rule, iterations + 1)
-    iterations *= jnp.where(fades, 8, 1)
-    ahead *= jnp.where(fades, 100, 1)
+    iterations *= jnp.where(fades, _LATER_IF_FADING, 1)
+    ahead *= jnp.where(fades, _AHEAD_IF_FADING, 1)
     if isinstance(rule, rules.PCFRPlus | rules.PDCFRPlus):
         ahead *= 5  # A predictive step moves twice as far, so it needs larger starting regrets.
     plans = _summed_plans(game, policy, iterations, gamma)
@@ -81,13 +85,13 @@ def _regrets(game: Game, policy: Policy, ahead: Array) -> Policy:
     and reach are both measured with everyone erring now and then.
     """
     noisy = [p + _MISTAKES * (even - p) for p, even in zip(policy, uniform_policy(game))]
-    widths = at_each_infoset(_widest, regrets(game, noisy))
+    stakes = at_each_infoset(_widest, regrets(game, noisy))
     reaches = at_each_infoset(_summed, realization_plan(game, noisy))
     found = []
-    for own, width, reach in zip(policy, widths, reaches):
-        width = width / game.payoff_range + _FLOOR
-        usual = width.sum() / max(len(width), 1)
-        scale = game.payoff_range * usual * jnp.sqrt(jnp.sqrt(width / usual))
+    for own, stake, reach in zip(policy, stakes, reaches):
+        stake = stake / game.payoff_range + _FLOOR
+        mean_stake = stake.sum() / max(len(stake), 1)
+        scale = game.payoff_range * mean_stake * jnp.sqrt(jnp.sqrt(stake / mean_stake))
         found.append(_REGRET_SIZE * jnp.sqrt(ahead) * scale * (reach + _FLOOR) * own)
     return Policy(found, game.shape)
 

@@ -1,4 +1,4 @@
-"""One work of the GPU's section, on each engine of one device. It prints a line of JSON."""
+"""Times one row of the benchmark's GPU table on each engine of one device, and prints JSON."""
 
 import json
 import sys
@@ -13,8 +13,8 @@ from ruamel.yaml import YAML
 import kuhn_jax as kj
 from kuhn_jax.engine.devices import find_devices
 
-_EARLY = 4  # checkpoints to compare; CFR amplifies rounding
-_SECONDS = 1.0
+_EARLY_CHECKPOINTS = 4  # checkpoints to compare; CFR amplifies rounding
+_LEAST_SECONDS = 1.0
 
 
 def variants(name: str, scale: Any) -> kj.Game:
@@ -37,7 +37,7 @@ def measure(games: kj.Game, iterations: int, engine: str, every: int) -> dict[st
     """The times of the first call and of the best, and the figures of one run in `every`."""
     solver = kj.solvers.cfr_plus(init="random")
     seconds = list[float]()
-    while len(seconds) < 3 or sum(seconds[1:]) < _SECONDS:
+    while len(seconds) < 3 or sum(seconds[1:]) < _LEAST_SECONDS:
         started = time.perf_counter()
         solution = jax.block_until_ready(kj.solve(games, solver, iterations, engine=engine))
         seconds.append(time.perf_counter() - started)
@@ -50,7 +50,9 @@ def measure(games: kj.Game, iterations: int, engine: str, every: int) -> dict[st
         "first": seconds[0],
         "call": min(seconds),
         "iteration": min(seconds) / (solution.value.size * iterations),
-        "early": np.ravel([value[:, :_EARLY], nash_conv[:, :_EARLY]]).tolist(),
+        "early": np.ravel(
+            [value[:, :_EARLY_CHECKPOINTS], nash_conv[:, :_EARLY_CHECKPOINTS]]
+        ).tolist(),
         "exploitability": float(exploitability.mean()),
     }
 
@@ -58,6 +60,7 @@ def measure(games: kj.Game, iterations: int, engine: str, every: int) -> dict[st
 def main(
     kind: str, name: str, runs: int, sample: int, iterations: int, engines: list[str], x64: bool
 ) -> dict[str, Any]:
+    """Each engine's figures. A CPU solves only an evenly spaced `sample` of the runs."""
     jax.config.update("jax_platforms", "cpu" if kind == "cpu" else None)
     jax.config.update("jax_default_device", find_devices(kind)[0])
     jax.config.update("jax_enable_x64", x64)

@@ -13,7 +13,7 @@ _TOLERANCE = 1e-4  # of the value and of NashConv after a few iterations, in the
 
 
 class Work(NamedTuple):
-    """The CPU solves an evenly spaced `sample` of the runs."""
+    """One batch to time. The CPU solves only an evenly spaced `sample` of its runs."""
 
     title: str
     name: str
@@ -58,6 +58,7 @@ def short(bench: Bench) -> None:
 
 
 def _rows(bench: Bench, work: Work, on_cpu: Iterator[dict[str, Any]]) -> Iterator[list[str]]:
+    """The work's row for each engine. A result that is not the CPU's is noted as a failure."""
     found = _measure(bench, work, bench.device, work.engines)
     cpu = next(on_cpu)
     title = f"{work.title}, {work.iterations:,}"
@@ -78,4 +79,4 @@ def _measure(bench: Bench, work: Work, device: str, engines: Sequence[str]) -> d
     arguments = work._asdict() | {"engines": engines}
     del arguments["title"]
     command = [sys.executable, HERE / "engines.py", device, json.dumps(arguments)]
-    return bench.run(command, cores=int(device == "cpu"))
+    return bench.run(command, cores=1 if device == "cpu" else 0)

@@ -8,9 +8,13 @@ from bench.tables import duration, table, times
 
 
 class Job(NamedTuple):
-    """`expected` is the exploitability of OpenSpiel's CFR+ after these iterations.
+    """One batch of games to time, for kuhn_jax and for the other solvers, its `peers`.
 
-    The first of the `peers` is the fastest, and the `twin` is the game that they are given.
+    Attributes:
+        twin: OpenSpiel's name of the same game, which the peers are given.
+        expected: the exploitability of OpenSpiel's CFR+ after these iterations.
+        target: the exploitability to which a whole run is timed.
+        peers: the fastest comes first.
     """
 
     title: str
@@ -40,6 +44,7 @@ JOBS = (
 
 
 def _results(bench: Bench, job: Job, peer: Any) -> dict[str, Any]:
+    """Each solver's measurement of the job, by the solver's name."""
     work = {name: getattr(job, name) for name in ("name", "runs", "iterations", "target")}
     ours = functools.partial(bench.ours, "solve", **work)
     arguments = job.twin, job.iterations, job.target

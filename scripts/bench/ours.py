@@ -8,7 +8,7 @@ import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -39,18 +39,26 @@ _FLOPS = {
 }
 
 
-def race(*functions: Callable[[], Any]) -> tuple[float, list[float]]:
-    """The time of the first two rounds, which compile, and each one's best since, in turns."""
+class Times(NamedTuple):
+    """The seconds of the first two rounds, which compile, and each function's best since."""
+
+    warming_up: float
+    best: list[float]
+
+
+def race(*functions: Callable[[], Any]) -> Times:
+    """Time the functions in turns, so that a busy moment does not fall on one of them."""
 
     def timed(function: Callable[[], Any]) -> float:
         started = time.perf_counter()
         jax.block_until_ready(function())
         return time.perf_counter() - started
 
-    first, rounds = sum(map(timed, functions * 2)), []
+    warming_up = sum(map(timed, functions * 2))
+    rounds: list[list[float]] = []
     while len(rounds) < 3 or np.sum(rounds) < _SECONDS * len(functions):
         rounds.append(list(map(timed, functions)))
-    return first, np.min(rounds, axis=0).tolist()
+    return Times(warming_up, np.min(rounds, axis=0).tolist())
 
 
 def variants(name: str, runs: int) -> kj.Game:
@@ -82,6 +90,7 @@ def solve(
     plain_vmap: bool = False,
     engine: str = "auto",
 ) -> dict[str, Any]:
+    """The seconds of CFR+ for one iteration of one run, and for one run to the `target`."""
     jax.config.update("jax_enable_x64", x64)
     games = variants(name, runs)
     solver = kj.solvers.cfr_plus()
@@ -118,13 +127,14 @@ def solve(
 
 
 def first(name: str) -> dict[str, Any]:
+    """The seconds from building a game to the end of its first solve."""
     started = time.perf_counter()
     jax.block_until_ready(kj.solve(kj.load_game(name), kj.solvers.cfr_plus(), 1000))
     return {"seconds": time.perf_counter() - started}
 
 
 def ratio(kind: str) -> dict[str, Any]:
-    """The second of two similar jobs over the first."""
+    """The best times of two similar jobs, of which the table shows the second over the first."""
     kuhn = variants("kuhn", 4096)
     bets = np.linspace(0.1, 3, 1024, dtype=np.float32)
 
@@ -165,7 +175,7 @@ def ratio(kind: str) -> dict[str, Any]:
             solving(kj.games.liars_dice(n), kj.solvers.mccfr("outcome"), 1_000_000) for n in (4, 6)
         ],
     }
-    return {"seconds": race(*jobs[kind]())[1]}
+    return {"seconds": race(*jobs[kind]()).best}
 
 
 def sampled(name: str, sampler: str, seeds: int, iterations: int) -> dict[str, Any]:
@@ -196,7 +206,7 @@ def rivers(kind: str) -> dict[str, Any]:
     reached = kj.solve(games, solver, 1000, target_exploitability=0.1).exploitability.max()
     first = time.perf_counter() - started
 
-    best = race(lambda: kj.solve(games, solver, iterations).value)[1][0]
+    (best,) = race(lambda: kj.solve(games, solver, iterations).value).best
     boards = np.reshape(spot["board"], -1)
     live = [kj.games.holdem(**spot | {"board": str(board)}).shape.held for board in boards]
     hands = np.mean([len(own) for both in live for own in both])

@@ -109,22 +109,27 @@ def main(name: str, source: str, iterations: int, target: float) -> None:
         else pyspiel.load_game(source)
     )
     run, exploitability = PEERS[name](game)
-    setup, times = time.perf_counter() - started, []
+    setup = time.perf_counter() - started
+    stretch = iterations // 10
+    seconds_per_iteration = []
 
-    def timed() -> None:
+    def time_a_stretch() -> None:
         started = time.perf_counter()
-        run(iterations // 10)
-        times.append((time.perf_counter() - started) / (iterations // 10))
+        run(stretch)
+        seconds_per_iteration.append((time.perf_counter() - started) / stretch)
 
     found = []
     for _ in range(10):
-        timed()
+        time_a_stretch()
         found.append(exploitability())
-    while sum(times) * (iterations // 10) < _SECONDS:  # the best stretch counts, as it does for us
-        timed()
+    # The best stretch counts, as the best call does for kuhn_jax.
+    while sum(seconds_per_iteration) * stretch < _SECONDS:
+        time_a_stretch()
+    best = min(seconds_per_iteration)
+    # This is 0 if the target was never reached, and the table then leaves the figure out.
     stretches = next((k for k, reached in enumerate(found, 1) if reached <= target), 0)
-    result = {"setup": setup, "iteration": min(times), "exploitability": found[-1]}
-    print(json.dumps(result | {"to_target": stretches * (iterations // 10) * min(times)}))
+    result = {"setup": setup, "iteration": best, "exploitability": found[-1]}
+    print(json.dumps(result | {"to_target": stretches * stretch * best}))
 
 
 if __name__ == "__main__":

@@ -9,14 +9,17 @@ import kuhn_jax as kj
 
 
 class CFRPlus(NamedTuple):
+    """A whole solver. Its state is the iteration, the regrets and the sums of the plans."""
+
     def init(self, game: kj.Game, key: Any, horizon: int) -> Any:
         zeros = [0 * x for x in kj.uniform_policy(game)]
         return jnp.zeros(()), zeros, zeros
 
     def step(self, game: kj.Game, state: Any) -> Any:
-        t = state[0] + 1
-        regrets = list(state[1])
-        plans = list(state[2])
+        t, regrets, plans = state
+        t = t + 1
+        regrets = list(regrets)
+        plans = list(plans)
         for p in range(len(regrets)):
             policy = kj.regret_matching(game, regrets)
             plans[p] = plans[p] + t * kj.realization_plan(game, policy)[p]
@@ -24,10 +27,13 @@ class CFRPlus(NamedTuple):
         return t, regrets, plans
 
     def policy(self, game: kj.Game, state: Any) -> kj.Policy:
-        return kj.policy_from_plan(game, state[2])
+        _, _, plans = state
+        return kj.policy_from_plan(game, plans)
 
 
 class FlooredRegrets(NamedTuple):
+    """CFR+ as a rule for one infoset."""
+
     def init(self, actions: int) -> jax.Array:
         return jnp.zeros(actions)
 

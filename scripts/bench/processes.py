@@ -23,6 +23,14 @@ REQUIREMENTS = {
 
 
 class Bench:
+    """Runs measurements, and collects what they report.
+
+    Attributes:
+        folder: a temporary folder, in which the commands run.
+        notes, failures: lines to print at the end. A failure makes the exit status 1.
+        log: every measurement, for `--json`.
+    """
+
     def __init__(self, device: str, peers: Path | None, python: str, install: bool) -> None:
         self.device = device
         self._peers = peers
@@ -42,7 +50,11 @@ class Bench:
         self._scratch.cleanup()
 
     def run(self, command: list[Any], cores: int = 1, cache: str = "") -> dict[str, Any]:
-        """A command's wall time and peak memory, with the JSON that it printed last, if any."""
+        """A command's wall time and peak memory, with the JSON that it printed last, if any.
+
+        It is pinned to so many `cores`, or to none if that is 0. Commands that name the same
+        `cache` share their compiled programs, and one that names none starts cold.
+        """
         home = tempfile.mkdtemp(dir=self.folder)  # LiteEFG keeps its games there
         environment = os.environ | {
             "HOME": home,
@@ -85,15 +97,17 @@ class Bench:
         return result
 
     def ours(self, measurement: str, **arguments: Any) -> dict[str, Any]:
+        """Call the function of `ours.py` with this name, in a new process."""
         device = self.device
         command = [sys.executable, HERE / "ours.py", measurement, device, json.dumps(arguments)]
-        return self.run(command, cores=int(device == "cpu"))
+        return self.run(command, cores=1 if device == "cpu" else 0)
 
     def ours_on_cores(self, cores: int, measurement: str, **arguments: Any) -> dict[str, Any]:
         command = [sys.executable, HERE / "ours.py", measurement, "cpu", json.dumps(arguments)]
         return self.run(command, cores)
 
     def command(self, *arguments: Any, cores: int = 2, cache: str = "") -> dict[str, Any]:
+        """Time a `kuhn-jax` command."""
         return self.run([sys.executable, "-m", "kuhn_jax", *arguments], cores, cache)
 
     def peer(
@@ -111,6 +125,7 @@ class Bench:
             return None
 
     def _environment(self, package: str, peers: Path) -> Path:
+        """The Python of a peer's own environment, which is installed on first use."""
         folder = peers.resolve() / package
         python = folder / "bin" / "python"
         ready = folder / "ready"

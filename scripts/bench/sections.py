@@ -24,6 +24,7 @@ def first(bench: Bench) -> None:
 
 
 def ratios(bench: Bench) -> None:
+    """Pairs of similar jobs, and how many times as long the one takes as the other."""
     titles = {
         "cards": "Von Neumann's game: 10,000 cards against 1,000",
         "descent": "Gradient descent against CFR+, 4,096 Kuhn variants",
@@ -94,6 +95,7 @@ def flop(bench: Bench) -> None:
 
 
 def _sweep(bench: Bench, config: dict[str, Any], cores: int = 2, cache: str = "") -> dict[str, Any]:
+    """Time a sweep of this config, into an empty folder."""
     (bench.folder / "sweep.yaml").write_text(json.dumps({"output": "out", **config}))
     shutil.rmtree(bench.folder / "out", ignore_errors=True)
     return bench.command(
@@ -111,6 +113,7 @@ def _sweep(bench: Bench, config: dict[str, Any], cores: int = 2, cache: str = ""
 def _kuhn_grid(
     bets: int, solvers: Sequence[str] = ("cfr_plus",), cards: Any = 3, **settings: Any
 ) -> dict[str, Any]:
+    """The config of a sweep over so many bets, with 8 seeds."""
     games = [{"name": "kuhn", "cards": cards, "bet": {"from": 0.1, "to": 3, "steps": bets}}]
     return {
         "games": games,

@@ -6,6 +6,7 @@ from typing import Any
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """Print a Markdown table, each row as soon as it is known."""
     for row in itertools.chain([header, ["---"] * len(header)], rows):
         print("| " + " | ".join(map(str, row)) + " |", flush=True)
     print(flush=True)
@@ -19,4 +20,5 @@ def duration(seconds: float) -> str:
 
 
 def times(ratio: float) -> str:
+    """A ratio, such as "2.50×"."""
     return f"{ratio:,.0f}×" if ratio >= 10 else f"{ratio:.2f}×"

@@ -39,6 +39,7 @@ log = logging.getLogger("mkdocs.hooks")
 
 
 def on_files(files: Files, config: MkDocsConfig) -> Files:
+    """Add the top pages, and a page for each file of the repository that a page links to."""
     for name in TOP_PAGES:
         files.append(File.generated(config, name, abs_src_path=str(ROOT / name)))
     linked = {
@@ -47,13 +48,18 @@ def on_files(files: Files, config: MkDocsConfig) -> Files:
         for link in _LINK.finditer(_FENCE.sub("", page.content_string))
     }
     for path in sorted(linked):
-        if path.is_file() and not files.get_file_from_path(uri := _uri(path)):
+        if not path.is_file():
+            continue
+        uri = _uri(path)
+        if not files.get_file_from_path(uri):
             unlisted = InclusionLevel.NOT_IN_NAV
             files.append(File.generated(config, uri, content=_listing(path), inclusion=unlisted))
     return files
 
 
 def on_page_markdown(markdown: str, page: Page, **_: Any) -> str:
+    """A page with its links redirected and its shorthand written out."""
+
     def relinked(link: re.Match) -> str:
         path = _target(page.file, link)
         if path.is_dir():
@@ -69,10 +75,14 @@ def on_page_markdown(markdown: str, page: Page, **_: Any) -> str:
 
 
 def _in_prose(markdown: str, change: Callable[[str], str]) -> str:
-    return "".join(x if k % 2 else change(x) for k, x in enumerate(_FENCE.split(markdown)))
+    """The page with `change` applied to all but its fenced code."""
+    parts = _FENCE.split(markdown)  # Prose and code take turns, and prose comes first.
+    parts[::2] = map(change, parts[::2])
+    return "".join(parts)
 
 
 def _target(page: File, link: re.Match) -> Path:
+    """The file or folder that a link leads to."""
     return (Path(page.abs_src_path or "").parent / link[2]).resolve()
 
 
@@ -85,6 +95,7 @@ def _uri(path: Path) -> str:
 
 
 def _listing(path: Path) -> str:
+    """The page that shows a file of the repository."""
     name = path.relative_to(ROOT).as_posix()
     text = path.read_text(encoding="utf-8")
     if path.suffix == ".ipynb":
@@ -138,6 +149,7 @@ def _mention(mention: re.Match) -> str:
 
 
 def _commands() -> Iterator[str]:
+    """A section with the help of each command."""
     for name in typer.main.get_command(app).commands:
         shown = CliRunner().invoke(app, [name, "--help"], prog_name="kuhn-jax", terminal_width=80)
         yield f"## {name}\n\n{_code(shown.stdout, 'text')}"

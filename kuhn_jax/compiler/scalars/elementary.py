@@ -53,23 +53,23 @@ def within_reach_of_exp(x: Terms) -> Terms:
     return minimum(maximum(x, -reach), reach)
 
 
-def _shifter(kind: str) -> float:
+def _rounding_constant(kind: str) -> float:
     """Adding this number rounds a small one to a whole number, which is then in the lowest bits."""
     return 1.5 * 2.0 ** np.finfo(kind).nmant
 
 
 def nearest_whole(x: Terms) -> Terms:
-    return x + _shifter(x.kind) - _shifter(x.kind)
+    return x + _rounding_constant(x.kind) - _rounding_constant(x.kind)
 
 
 def times_power_of_two(x: Terms, exponent: Terms) -> Terms:
     """x × 2ⁿ, for the whole n nearest the exponent. 2ⁿ may overflow, so it comes in halves."""
     info = np.finfo(x.kind)
     whole = f"i{x.kind[1]}"
-    shifter = _shifter(x.kind)
+    rounding_constant = _rounding_constant(x.kind)
     # A float's bits are its exponent plus a bias, above the mantissa. Each half needs one bias.
-    bias = 2 * (info.maxexp - 1) - np.array(shifter, x.kind).view(whole)
-    biased = (exponent + shifter).view(whole) + bias
+    bias = 2 * (info.maxexp - 1) - np.array(rounding_constant, x.kind).view(whole)
+    biased = (exponent + rounding_constant).view(whole) + bias
     half = biased >> 1
     return x * (half << info.nmant).view(x.kind) * ((biased - half) << info.nmant).view(x.kind)
 
@@ -103,7 +103,8 @@ def unless_log_is_special(x: Terms, logarithm: Terms) -> Terms:
 def log1p(x: Terms) -> Terms:
     """Corrected by what rounding 1 + x lost (Goldberg, 1991)."""
     u = x + 1
-    return (u.equals(1) | x.equals(np.inf)).pick(x, log(u) * (x / (u - 1)))
+    equals_x = u.equals(1) | x.equals(np.inf)
+    return equals_x.pick(x, log(u) * (x / (u - 1)))
 
 
 def expm1(x: Terms) -> Terms:
@@ -113,11 +114,13 @@ def expm1(x: Terms) -> Terms:
 
 
 def tanh(x: Terms) -> Terms:
+    """(e²ˣ − 1)/(e²ˣ + 1). The cap on 2x keeps that from becoming ∞/∞."""
     grown = expm1(minimum(x * 2, 80))
     return grown / (grown + 2)
 
 
 def integer_power(x: Terms, n: int) -> Terms:
+    """xⁿ by repeated squaring."""
     if n < 0:
         return 1 / integer_power(x, -n)
     if n == 0:

@@ -15,10 +15,13 @@ from kuhn_jax.compiler.scalars.sine import sine
 
 
 def _divide(a: Terms, b: Terms) -> Terms:
+    """As in XLA, a whole number divided by 0 has all its bits set."""
     if a.kind[0] != "f":
         return b.equals(0).pick(~a.full(0), _whole_division(operator.truediv, a, b))
     # As in XLA, a divisor that is one number for a whole array is inverted once.
-    return a * (1 / b) if b.ids.size == 1 < a.ids.size else a / b
+    if b.ids.size == 1 and a.ids.size > 1:
+        return a * (1 / b)
+    return a / b
 
 
 def _remainder(a: Terms, b: Terms) -> Terms:
@@ -36,17 +39,24 @@ def _whole_division(divide: Callable[[Terms, Terms], Terms], a: Terms, b: Terms)
 
 
 def _shift(shift: Callable[[Terms, Terms], Terms], sign: str, x: Terms, by: Terms) -> Terms:
-    kind, bits = sign + x.kind[1], 8 * int(x.kind[1])
+    """A shift of x as a signed ("i") or an unsigned ("u") number.
+
+    LLVM leaves a shift by the whole width or more undefined, and XLA shifts all bits out.
+    """
+    kind = sign + x.kind[1]
+    bits = 8 * int(x.kind[1])
     inside = by.view(f"u{x.kind[1]}") < bits
     shifted = shift(x.view(kind), inside.pick(by, bits - 1).view(kind)).view(x.kind)
     return shifted if sign == "i" else inside.pick(shifted, 0)
 
 
 def select(which: Terms, *cases: Terms) -> Terms:
+    """The case with the index `which`. An index that is out of range picks the nearest case."""
     if which.kind == "b1":
         return which.pick(cases[-1], cases[0])
     chosen = cases[0]
-    for k, case in enumerate(cases[1:][: np.iinfo(which.kind).max], 1):
+    largest_index = np.iinfo(which.kind).max
+    for k, case in enumerate(cases[1 : largest_index + 1], 1):
         chosen = (which >= k).pick(case, chosen)
     return chosen
 

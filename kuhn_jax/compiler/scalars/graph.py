@@ -76,7 +76,12 @@ def kind_of(dtype: Any) -> str:
 
 
 class Graph:
-    """Nodes are numbers, each larger than its operands'."""
+    """Operations on scalars. A *node* is an index into the lists, and follows its operands.
+
+    Attributes:
+        operations, operands: for each node, what it does, and to which nodes.
+        constants: the value of each node that is a constant.
+    """
 
     def __init__(self) -> None:
         self.operations: list[Operation] = []
@@ -214,6 +219,7 @@ class Graph:
         return None
 
     def _node(self, op: str, kind: str, *operands: int) -> int:
+        """The node of one operation whose operands and result have the same kind."""
         return self.nodes(Operation(op, kind, (kind,) * len(operands)), [operands])[0]
 
     def _folded(self, operation: Operation, values: list[Any]) -> int | None:
@@ -319,6 +325,7 @@ class Terms:
 
 
 def _apply(op: str, kind: str, *operands: Terms) -> Terms:
+    """The operation at each position of the operands, which are broadcast together."""
     if kind == "b1" and op in _ARITHMETIC:
         raise UnsupportedError("it does arithmetic on booleans")
     graph = operands[0].graph

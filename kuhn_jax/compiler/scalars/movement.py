@@ -28,6 +28,7 @@ def _slice(x: np.ndarray, *, start_indices: tuple, limit_indices: tuple, strides
 
 
 def _pad(x: np.ndarray, value: np.ndarray, *, padding_config: tuple) -> Any:
+    """`lax.pad`, which can also pad between the numbers, and cuts where a padding is negative."""
     for axis, (low, high, between) in enumerate(padding_config):
         places = low + np.arange(x.shape[axis]) * (between + 1)
         size = (places[-1] + 1 if len(places) else low) + high
@@ -70,8 +71,13 @@ def scatter_targets(equation: Equation, index: np.ndarray) -> np.ndarray:
     single = {*axes.inserted_window_dims, *axes.operand_batching_dims}
     sizes = [1 if axis in single else next(window) for axis in range(len(operand.shape))]
     positions = np.arange(np.prod(operand.shape), dtype=np.int32).reshape(operand.shape)
-    whole_rows = (tuple(range(index.ndim - 1, len(updates.shape))), (0,), (0,), (), ())
-    is_by_rows = tuple(axes) == whole_rows and tuple(sizes[1:]) == operand.shape[1:]
+    # These are the dimension numbers of `operand.at[index]`.
+    whole_rows = lax.ScatterDimensionNumbers(
+        update_window_dims=tuple(range(index.ndim - 1, len(updates.shape))),
+        inserted_window_dims=(0,),
+        scatter_dims_to_operand_dims=(0,),
+    )
+    is_by_rows = axes == whole_rows and tuple(sizes[1:]) == operand.shape[1:]
     if is_by_rows and ((index >= 0) & (index < len(positions))).all():
         return positions[index[..., 0]]  # Gradients are full of these, and XLA would compile each.
     with jax.ensure_compile_time_eval():

@@ -15,20 +15,24 @@ from kuhn_jax.compiler.scalars.graph import Terms
 
 
 def power(x: Terms, y: Terms) -> Terms:
+    """xʸ, with the special cases of C's `pow`."""
     y = y.astype(x.kind)
     known = y.constant
     if known is not None and known.size == 1 and known.item() in range(-2, 5):
         return elementary.integer_power(x, int(known.item()))
     if x.kind == "f4":
-        size = elementary.exp(y.astype("f8") * elementary.log(abs(x).astype("f8"))).astype("f4")
+        magnitude = elementary.exp(y.astype("f8") * elementary.log(abs(x).astype("f8"))).astype(
+            "f4"
+        )
     else:
-        size = _power_in_float64(abs(x), y)
+        magnitude = _power_in_float64(abs(x), y)
     is_whole = y.floor().equals(y)
     is_even = (y * 0.5).floor().equals(y * 0.5)
     has_sign = x.view(f"i{x.kind[1]}") < 0  # Unlike `x < 0`, this is true of −0.
-    result = (has_sign & is_whole & ~is_even).pick(-size, size)
+    result = (has_sign & is_whole & ~is_even).pick(-magnitude, magnitude)
     result = ((x < 0) & (x > -np.inf) & ~is_whole).pick(np.nan, result)
-    return (y.equals(0) | x.equals(1) | (x.equals(-1) & abs(y).equals(np.inf))).pick(1, result)
+    is_one = y.equals(0) | x.equals(1) | (x.equals(-1) & abs(y).equals(np.inf))
+    return is_one.pick(1, result)
 
 
 class _Pair(NamedTuple):
@@ -39,6 +43,7 @@ class _Pair(NamedTuple):
 
 
 def _exact_sum(a: Terms, b: Terms) -> _Pair:
+    """The rounded sum, and what rounding took from it."""
     total = a + b
     part_of_b = total - a
     return _Pair(total, (a - (total - part_of_b)) + (b - part_of_b))
@@ -54,6 +59,7 @@ def _exact_product(a: Terms, b: Terms) -> _Pair:
 
 
 def _halves(x: Terms) -> _Pair:
+    """A float64 as its leading 26 bits and the rest."""
     high = (x.view("i8") & -(2**27)).view("f8")
     return _Pair(high, x - high)
 
@@ -72,6 +78,7 @@ def _log(x: Terms) -> _Pair:
 
 
 def _power_in_float64(x: Terms, y: Terms) -> Terms:
+    """xʸ for x ≥ 0. It is `elementary.exp` of y log x, with each step done on pairs."""
     logarithm = _log(x)
     exponent = _exact_product(y, elementary.unless_log_is_special(x, logarithm.high))
     high = elementary.within_reach_of_exp(exponent.high)

@@ -52,6 +52,7 @@ def _within_one_turn(angle: Terms, largest_exponent: int) -> Terms:
     high, low = ((a << shift) | (b >> 1 >> (63 - shift)) for a, b in itertools.pairwise(words))
 
     # In units of 2⁻⁶⁴ turns, so that overflow drops the whole turns.
+    # The top 64 bits of m × low come from products of 32-bit halves.
     m_high, m_low = m >> 32, m & (2**32 - 1)
     low_high, low_low = low >> 32, low & (2**32 - 1)
     turn = m * high + m_high * low_high + (m_high * low_low >> 32) + (m_low * low_high >> 32)

@@ -33,7 +33,10 @@ def unroll(graph: Graph, trace: Trace, arguments: Sequence[Terms]) -> list[Terms
         if equation.primitive.name in IDENTITIES:
             return operands
         results = _results(graph, equation, operands)
-        return [_as(value, graph.terms(x), equation) for value, x in zip(equation.outputs, results)]
+        return [
+            _shaped_like(value, graph.terms(x), equation)
+            for value, x in zip(equation.outputs, results)
+        ]
 
     return [_terms(graph, output) for output in trace.replay(arguments, apply)]
 
@@ -55,6 +58,7 @@ def check(equation: Equation) -> None:
 
 
 def _results(graph: Graph, equation: Equation, operands: list[Any]) -> Sequence[Any]:
+    """The terms that one equation gives."""
     name = equation.primitive.name
     if is_row_gather(equation):  # Its indices need not become nodes of the graph.
         return [_terms(graph, operands[0])[operands[1][..., 0]]]
@@ -75,7 +79,7 @@ def _results(graph: Graph, equation: Equation, operands: list[Any]) -> Sequence[
     return [terms[0].moved(ids) for ids in moved]
 
 
-def _as(value: Value, result: Terms, equation: Equation) -> Terms:
+def _shaped_like(value: Value, result: Terms, equation: Equation) -> Terms:
     """The result in the shape that JAX gives it. Its dtype must be JAX's already."""
     if result.kind != kind_of(value.dtype):
         raise UnsupportedError(f"it uses {equation.primitive.name} to give {np.dtype(value.dtype)}")
@@ -85,12 +89,14 @@ def _as(value: Value, result: Terms, equation: Equation) -> Terms:
 
 
 def _cond(graph: Graph, equation: Equation, operands: list[Terms]) -> list[Terms]:
+    """All branches are computed, and the index selects among their results."""
     index, *arguments = operands
     results = [unroll(graph, Trace(branch), arguments) for branch in equation.params["branches"]]
     return [select(index, *cases) for cases in zip(*results)]
 
 
 def _scan(graph: Graph, equation: Equation, operands: list[Terms]) -> list[Terms]:
+    """The body is unrolled once for each step."""
     body = Trace(equation.params["jaxpr"])
     length = equation.params["length"]
     if not 0 < length * max(len(body.equations), 1) <= MAX_NODES // 20:
@@ -98,10 +104,10 @@ def _scan(graph: Graph, equation: Equation, operands: list[Terms]) -> list[Terms
     # The operands are constants, the carry and sequences. Only a sequence has an axis more than
     # what the body sees of it, and likewise among the results.
     carried = sum(a.shape == b.shape for a, b in zip(body.outputs, equation.outputs))
-    whole = sum(a.shape == b.shape for a, b in zip(body.inputs, equation.inputs))
-    constants = operands[: whole - carried]
-    carry = operands[whole - carried : whole]
-    sequences = operands[whole:]
+    unscanned = sum(a.shape == b.shape for a, b in zip(body.inputs, equation.inputs))
+    constants = operands[: unscanned - carried]
+    carry = operands[unscanned - carried : unscanned]
+    sequences = operands[unscanned:]
     rows: list[Any] = [None] * length
     order = reversed(range(length)) if equation.params["reverse"] else range(length)
     for k in order:

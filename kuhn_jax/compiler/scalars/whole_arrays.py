@@ -55,7 +55,7 @@ def _accumulate(combine: Callable[..., Terms], equation: Equation, x: Terms) -> 
     return stack(list(running)[::order], axis) if x.ids.size else x
 
 
-def _position(beats: Callable[..., Terms], equation: Equation, x: Terms) -> Terms:
+def _best_position(beats: Callable[..., Terms], equation: Equation, x: Terms) -> Terms:
     """The position of the first best entry, or of the first NaN."""
     best, *rest = map(x.moved, _rows(x, equation.params["axes"]).ids)
     found = x.graph.terms(np.zeros(best.ids.shape, equation.outputs[0].dtype))
@@ -68,6 +68,7 @@ def _position(beats: Callable[..., Terms], equation: Equation, x: Terms) -> Term
 
 
 def check_dot(equation: Equation) -> None:
+    """Decline a product of matrices that plain multiplying and adding would not reproduce."""
     if not all(np.can_cast(x.dtype, equation.outputs[0].dtype) for x in equation.inputs):
         raise UnsupportedError("it has a product that is less precise than its factors")
     if not isinstance(equation.params["precision"], tuple | None):
@@ -88,7 +89,11 @@ def _dot(equation: Equation, *factors: Terms) -> Any:
     total = factors[0].graph.terms(np.zeros(result.shape, result.dtype))
     if total.ids.size * depth > 8 * MAX_NODES:
         raise UnsupportedError(f"it has a product of more than {8 * MAX_NODES:,} terms")
-    a, b = (_rows(x.astype(total.kind), [*s, *n]) for x, s, n in zip(factors, summed, batch))
+    # In each factor, the summed axes and the batch axes become one axis in front.
+    a, b = (
+        _rows(factor.astype(total.kind), [*summed_axes, *batch_axes])
+        for factor, summed_axes, batch_axes in zip(factors, summed, batch)
+    )
     for k in range(depth if total.ids.size else 0):
         left, right = (x.ids[k * size : (k + 1) * size].reshape(size, -1) for x in (a, b))
         term = multiply(a.moved(left[:, :, None]), b.moved(right[:, None]))
@@ -99,7 +104,7 @@ def _dot(equation: Equation, *factors: Terms) -> Any:
 # Indexing
 
 
-def _known(index: Terms) -> np.ndarray:
+def _constant_index(index: Terms) -> np.ndarray:
     constant = index.constant
     if constant is None:
         raise UnsupportedError("it indexes an array by numbers that it computes")
@@ -107,7 +112,7 @@ def _known(index: Terms) -> np.ndarray:
 
 
 def _gather(equation: Equation, x: Terms, index: Terms) -> Terms:
-    ids = movement.gather(equation, x.ids, _known(index))
+    ids = movement.gather(equation, x.ids, _constant_index(index))
     missing = ids == movement.MISSING
     if missing.any():
         ids = np.where(missing, x.graph.terms(equation.params["fill_value"], x.kind).ids, ids)
@@ -115,7 +120,7 @@ def _gather(equation: Equation, x: Terms, index: Terms) -> Terms:
 
 
 def _scatter(combine: Any, equation: Equation, x: Terms, index: Terms, updates: Terms) -> Terms:
-    targets = movement.scatter_targets(equation, _known(index)).ravel()
+    targets = movement.scatter_targets(equation, _constant_index(index)).ravel()
     ids = x.ids.flatten()
     flat = updates.ids.ravel()
     # Several updates may go to one position. Each round applies the first that is left for each.
@@ -128,6 +133,7 @@ def _scatter(combine: Any, equation: Equation, x: Terms, index: Terms, updates: 
 
 
 def _dynamic_slice(equation: Equation, x: Terms, *starts: Terms) -> Terms:
+    """The start may be computed, so all possible slices are made, and it selects among them."""
     for axis, (start, size) in enumerate(zip(starts, equation.params["slice_sizes"])):
         offsets = range(x.ids.shape[axis] - size + 1)
         x = select(start, *(x.moved(x.ids.take(range(k, k + size), axis)) for k in offsets))
@@ -136,7 +142,7 @@ def _dynamic_slice(equation: Equation, x: Terms, *starts: Terms) -> Terms:
 
 def _dynamic_update_slice(equation: Equation, x: Terms, update: Terms, *starts: Terms) -> Terms:
     ids = x.ids.copy()
-    corner = np.array([_known(start).item() for start in starts], object)
+    corner = np.array([_constant_index(start).item() for start in starts], object)
     corner = corner.clip(0, np.subtract(ids.shape, update.ids.shape)).astype(int)
     ids[tuple(map(slice, corner, corner + update.ids.shape))] = update.ids
     return x.moved(ids)
@@ -182,8 +188,8 @@ RULES: dict[str, Callable[..., Any]] = {
     **{name: functools.partial(_reduce, how) for name, how in REDUCTIONS.items()},
     **{name: functools.partial(_accumulate, how) for name, how in RUNNING_TOTALS.items()},
     **{name: functools.partial(_scatter, how) for name, how in SCATTERS.items()},
-    "argmax": functools.partial(_position, operator.gt),
-    "argmin": functools.partial(_position, operator.lt),
+    "argmax": functools.partial(_best_position, operator.gt),
+    "argmin": functools.partial(_best_position, operator.lt),
     "bitcast_convert_type": _bitcast,
     "convert_element_type": lambda equation, x: x.astype(kind_of(equation.outputs[0].dtype)),
     "dot_general": _dot,

@@ -20,6 +20,8 @@ def tape_entries(schedule: Schedule) -> int:
 
 
 class PullbackKernel(SteppingKernel):
+    """The kernel of a `Pullback`. Its sections "undo …" update the cotangents, called `sums`."""
+
     def __init__(self, pullback: Pullback) -> None:
         super().__init__(pullback, pullback.loop)
         graph = self.graph
@@ -57,6 +59,8 @@ class PullbackKernel(SteppingKernel):
         frame.read(arguments, given)
         frame.run("prepare steps")
         frame.run("prepare")
+
+        # The first pass puts the carry at the start of each leg on the tape.
         last = frame.legs - 1
         with builder.loop(last) as index:
             frame.save(index, self.taped)
@@ -67,6 +71,7 @@ class PullbackKernel(SteppingKernel):
                 frame.run("freeze")
         frame.save(last, self.taped)
 
+        # The second pass takes the legs backwards. A step's entry comes after those of all legs.
         with builder.loop(frame.legs) as undone:
             frame.load(last - undone, self.taped)
             leg = frame.leg(last - undone)
@@ -87,6 +92,7 @@ class PullbackKernel(SteppingKernel):
     def _undo_step(self, frame: Frame, entry: Register) -> None:
         """From the carry after a step to the one before it, which is at this entry of the tape."""
         if self.due:
+            # The carry that `tidy` was given is not on the tape, so the step is taken again.
             with frame.builder.when(frame.flags(self.due).any()):
                 frame.load(entry, self.taped)
                 frame.run("step")

@@ -35,7 +35,8 @@ def read_payoffs(rows: list[Row], delimiter: str) -> np.ndarray:
                 "pair such as (3, 1)"
             )
 
-    _refuse_mixed_fractions([cell for cell, number in zip(cells, numbers) if number is None])
+    only_pairs = [(place, cell) for (place, cell), number in zip(cells, numbers) if number is None]
+    _refuse_mixed_fractions(only_pairs)
     _refuse_two_readings(rows)
     if None not in numbers:
         return np.reshape(np.array(numbers), (len(rows), -1, 1))

@@ -2,6 +2,9 @@
 
 Text, numbers and null stand for themselves, and a JSON list for a tuple. Everything else is a JSON
 object whose key "$" says what it is: an "array", a "list", a "dict", a "shape" or one of the kinds.
+
+A "shape" is a game's `Shape`, not an array's. The *kinds* are the classes that the module `kinds`
+lists as safe to build again.
 """
 
 import dataclasses
@@ -125,7 +128,7 @@ class Builder:
     """Builds values again from their descriptions. It calls only what `kinds` lists."""
 
     def __init__(self, shapes: list[Any], read_array: Callable[[str], Any], to_jax: bool) -> None:
-        """With `to_jax`, JAX's arrays become such again, unless that would round them."""
+        """With `to_jax`, what was a JAX array becomes one again, unless that would round it."""
         self._read_array, self._to_jax = read_array, to_jax
         self._arrays: dict[str, Any] = {}
         self._shapes: list[Shape] = []

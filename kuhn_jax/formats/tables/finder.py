@@ -101,6 +101,8 @@ class _Index:
 
     def find(self, cell: Any, kind: str) -> int:
         text = text_of(cell)
+        # A spreadsheet keeps a cell as text by a leading apostrophe, but a label may have one too.
+        # In a CSV file's cell it is more likely the spreadsheet's, so it is first tried without.
         spellings = [text, text.removeprefix("'")]
         if isinstance(cell, Escaped):
             spellings.reverse()

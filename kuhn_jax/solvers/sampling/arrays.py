@@ -51,7 +51,10 @@ class Given(NamedTuple):
 
 
 class Visits(NamedTuple):
-    """Arrays are `[action, visit]`. A row is past the table where nothing was visited."""
+    """What a plain traversal adds to a table: `amounts` at `rows`, both `[action, visit]`.
+
+    A row is past the table's end where nothing was visited, so that JAX drops its update.
+    """
 
     rows: Any
     amounts: Any
@@ -73,4 +76,5 @@ class VisitList(NamedTuple):
     most_actions: Any
 
     def regrets_of(self, visit: Any) -> Any:
+        """A pointer to one visit's regrets."""
         return self.regrets + visit * self.most_actions

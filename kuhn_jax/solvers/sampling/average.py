@@ -1,8 +1,8 @@
 """The sums of the sampled plans, in which iteration t weighs tᵞ.
 
-The other solvers shrink all earlier terms in each iteration, and now and then tidy their sums.
-Both would cost as much as the table is large. So here the new terms grow, and the rest is done
-at an infoset when it is visited:
+The other solvers shrink all earlier terms in each iteration, and now and then move their small_part
+terms into a second sum, to limit rounding. Both would cost as much as the table is large. So here
+the new terms grow, and the rest is done at an infoset when it is visited:
 
 - A sum is kept as two floats, of which the second holds what rounding took from the first.
 - Whenever the weight passes 2³², it is divided by that and a new *era* begins. Each row has the
@@ -48,6 +48,7 @@ class PlanWeight(NamedTuple):
         if isinstance(gamma, Fixed) and gamma == 0:
             return self
         before = jnp.maximum(t - 1, 1)
+        # This is the weight's relative growth for γ = 1, which is the only other `Fixed` one.
         growth = jnp.where(t < 2, t - 1, 1 / before)
         if not isinstance(gamma, Fixed):
             # Beside a term that outweighs them by a whole era, the earlier ones no longer count.
@@ -59,9 +60,9 @@ class PlanWeight(NamedTuple):
         return PlanWeight(weight * unit, lost * unit, self.era + is_new_era)
 
 
-def first_sums(settled: Any, recent: Any, xp: Any = jnp) -> Any:
-    """The table `[row, 3]` for sums that are given in two parts."""
-    return xp.stack([settled, recent, xp.zeros_like(settled)], axis=-1)
+def first_sums(large_part: Any, small_part: Any, xp: Any = jnp) -> Any:
+    """The table `[row, 3]` for sums that are given in two parts. `xp` is NumPy or `jax.numpy`."""
+    return xp.stack([large_part, small_part, xp.zeros_like(large_part)], axis=-1)
 
 
 def totals(plans: Array) -> Array:
@@ -70,10 +71,16 @@ def totals(plans: Array) -> Array:
 
 
 def add(plans: Array, visits: Visits, given: Given) -> Array:
-    """The table with the amounts added. A row that is visited twice must list their sum twice."""
+    """The table with the amounts added.
+
+    All rows are written at once. So where a row is visited several times, each of those visits must
+    already hold the sum of their amounts.
+    """
     old = plans.at[visits.rows].get(mode="clip")
-    eras = given.era - old[..., _ERA]
-    unit = jnp.where(eras == 0, 1, jnp.where(eras == 1, _ERA_GROWTH**-1, _ERA_GROWTH**-2))
+    eras_passed = given.era - old[..., _ERA]
+    # A sum that is two eras old is negligible beside a new term, so older ones are scaled alike.
+    unit_if_older = jnp.where(eras_passed == 1, _ERA_GROWTH**-1, _ERA_GROWTH**-2)
+    unit = jnp.where(eras_passed == 0, 1, unit_if_older)
     term = given.plan_weight * visits.amounts
     total, lost = _added(old[..., _SUM] * unit, old[..., _LOST] * unit, term)
     new = jnp.stack([total, lost, jnp.full_like(total, given.era)], axis=-1)
@@ -92,10 +99,10 @@ def write_add(
     """The loops that add `reach` times the policy at one infoset."""
     infoset = plans + first_row * _COLUMNS
     era = given.era[0]
-    eras = era - infoset[_ERA]
-    with builder.when(eras.differs(0)), builder.loop(actions) as action:
+    eras_passed = era - infoset[_ERA]
+    with builder.when(eras_passed.differs(0)), builder.loop(actions) as action:
         row = infoset + action * _COLUMNS
-        unit = eras.equals(1).pick(builder.like(era, _ERA_GROWTH**-1), _ERA_GROWTH**-2)
+        unit = eras_passed.equals(1).pick(builder.like(era, _ERA_GROWTH**-1), _ERA_GROWTH**-2)
         row[_SUM] *= unit
         row[_LOST] *= unit
         row[_ERA] = era

@@ -28,7 +28,7 @@ class ChanceTotals(Routine):
         return list(like)
 
     def operations(self) -> int:
-        return sys.maxsize
+        return sys.maxsize  # It is never to be unrolled.
 
     def plain(self, *arrays: Any) -> list[Any]:
         def add(total: Array, edge: tuple[Any, Any]) -> tuple[Array, Array]:

@@ -35,6 +35,8 @@ def iterate(
 
 
 class _Scratch(NamedTuple):
+    """The loops' working memory. `last_visit` serves `learning.write_merging`."""
+
     stack: Stack
     visits: VisitList
     last_visit: Any
@@ -61,7 +63,7 @@ class Iteration(Routine):
         return [*jax.tree.leaves(tables), jax.ShapeDtypeStruct((), np.int32)]
 
     def operations(self) -> int:
-        return sys.maxsize
+        return sys.maxsize  # It indexes by what it computes, so it cannot be unrolled.
 
     def plain(self, *arrays: Any) -> list[Any]:
         before, given = self.structure.unflatten(arrays)
@@ -96,21 +98,25 @@ class Iteration(Routine):
         return Call(self._write, [sizes, walk.nodes, group_of_row], scratch, in_place)
 
     def _scratch(self) -> _Scratch:
+        """The shapes of the working memory."""
         walk = self.walk
         players = range(self.shape.players)
         most_visits = sum(len(walk.slots(player, player)[0]) for player in players)
         by_visit = jax.ShapeDtypeStruct((most_visits,), np.int64)
         regrets = jax.ShapeDtypeStruct((most_visits, walk.actions), float_dtype())
         rows = self.shape.rows if walk.sampling == "chance" else 1
-        visits = VisitList(None, by_visit, by_visit, regrets, None)
+        visits = VisitList(
+            count=None, first_row=by_visit, actions=by_visit, regrets=regrets, most_actions=None
+        )
         return _Scratch(Stack.shapes(walk), visits, jax.ShapeDtypeStruct((rows,), np.int64))
 
-    def _write(self, builder: Builder, operands: Any, results: Any, data: Any, spare: Any) -> None:
+    def _write(self, builder: Builder, operands: Any, results: Any, data: Any, work: Any) -> None:
+        """Emit the loops of one iteration."""
         *updated, touched = results
         tables, given = self.structure.unflatten([*updated, *operands[len(updated) :]])
         numbers, nodes, group_of_row = data
         sizes = Sizes(*(numbers[k] for k in range(len(Sizes._fields))))
-        scratch = jax.tree.unflatten(jax.tree.structure(self._scratch()), spare)
+        scratch = jax.tree.unflatten(jax.tree.structure(self._scratch()), work)
         count = builder.variable(builder.constant(0, "i8"))
         visits = scratch.visits._replace(count=count, most_actions=sizes.actions)
 

@@ -1,4 +1,7 @@
-"""Applying a rule at the visited infosets alone.
+"""Applying a rule at the visited infosets alone, both in plain JAX and in compiled loops.
+
+A *rule*, such as regret matching, turns an infoset's state and its new regrets into a new state and
+*weights*, to which the next policy is in proportion. `Tables.regrets` holds that state.
 
 An elementwise rule is traced for one action, and its state is made of tables `[row]`. Any other
 rule is traced once for each number of actions, and its state is kept `ByActions`.
@@ -57,7 +60,8 @@ class Learner(NamedTuple):
     Attributes:
         updates: for each group, or once for an elementwise rule, the function from the rule's
             arguments, `t`, the regrets and the state to the weights and the new state.
-        keeps_first_policy: whether a visit that teaches nothing leaves the weights as they are.
+        keeps_first_policy: whether the old weights stay after a visit at which all regrets and all
+            new weights are 0. A random start would otherwise turn uniform.
     """
 
     updates: tuple[Trace, ...]
@@ -93,7 +97,11 @@ def learner_for(
 
 
 def learn(learner: Learner, groups: Groups, tables: Tables, visits: Visits, given: Given) -> Tables:
-    """One update at each visited infoset. One that is visited twice must list its sums twice."""
+    """The tables after one update at each visited infoset.
+
+    All updates are written at once. So where an infoset is visited several times, each of those
+    visits must already hold the sum of their regrets.
+    """
     rows, regrets = visits
     state: Stored | ByActions
     if isinstance(tables.regrets, ByActions):
@@ -103,17 +111,20 @@ def learn(learner: Learner, groups: Groups, tables: Tables, visits: Visits, give
         state, weights = _updated(update, tables.regrets, rows.ravel(), regrets.ravel(), given)
         weights = weights.reshape(rows.shape)
 
-    nowhere = len(tables.weights)
+    past_the_table = len(tables.weights)
     if learner.keeps_first_policy:
-        teaches = ((rows < nowhere) & ((regrets != 0) | (weights != 0))).any(axis=0)
-        rows = jnp.where(teaches, rows, nowhere)
+        has_learned = ((rows < past_the_table) & ((regrets != 0) | (weights != 0))).any(axis=0)
+        rows = jnp.where(has_learned, rows, past_the_table)
     return tables._replace(regrets=state, weights=tables.weights.at[rows].set(weights, mode="drop"))
 
 
 def _learn_by_actions(
     learner: Learner, groups: Groups, state: ByActions, visits: Visits, given: Given
 ) -> tuple[ByActions, Array]:
-    group, place = jnp.asarray(groups.of_row).at[visits.rows[0]].get(mode="fill", fill_value=-1).T
+    """The new state of a rule that is not elementwise, and the weights `[action, visit]`."""
+    first_rows = visits.rows[0]
+    # An empty visit has a row past the table, and so gets the group -1.
+    group, place = jnp.asarray(groups.of_row).at[first_rows].get(mode="fill", fill_value=-1).T
     states = []
     weights = jnp.zeros_like(visits.amounts)
     for k, (update, stored, rows) in enumerate(zip(learner.updates, state.groups, groups.rows)):
@@ -163,19 +174,21 @@ def write_learning(
         actions = visits.actions[visit]
         regrets = visits.regrets_of(visit)
         weights = tables.weights + first_row
-        teaches = builder.variable(builder.constant(False, "b1"))
+        has_learned = builder.variable(builder.constant(False, "b1"))
 
         def apply(update: Trace, stored: Any, place: Register, first_action: Any) -> None:
             own = regrets + first_action
             for k, weight in enumerate(_write_update(builder, update, stored, place, own, given)):
                 if learner.keeps_first_policy:
-                    teaches[0] |= own[k].differs(0) | weight.differs(0)
+                    has_learned[0] |= own[k].differs(0) | weight.differs(0)
                     own[k] = weight  # It waits here until all actions have been seen.
                 else:
                     weights[first_action + k] = weight
 
         if isinstance(tables.regrets, ByActions):
-            group, place = (group_of_row[2 * first_row + k] for k in range(2))
+            # `group_of_row` has two columns: the group, and the infoset's place in that group.
+            group = group_of_row[2 * first_row]
+            place = group_of_row[2 * first_row + 1]
             for k in builder.switch(group, len(learner.updates)):
                 apply(learner.updates[k], tables.regrets.groups[k], place.astype("i8"), 0)
         else:
@@ -183,7 +196,7 @@ def write_learning(
                 apply(learner.updates[0], tables.regrets, first_row + action, action)
 
         if learner.keeps_first_policy:
-            with builder.when(teaches[0]), builder.loop(actions) as action:
+            with builder.when(has_learned[0]), builder.loop(actions) as action:
                 weights[action] = regrets[action]
 
 

@@ -46,6 +46,8 @@ class Count(NamedTuple):
 
 
 class SampledState(NamedTuple):
+    """One run of Monte Carlo CFR. `touched` counts the nodes that its samples have met."""
+
     iteration: Array
     key: Array
     tables: Tables
@@ -147,11 +149,13 @@ class SampledMinimizer(HasStart):
 
 
 def _by_player(game: Game, table: Array) -> list[Array]:
+    """A table of all players' rows, cut into one for each player."""
     ends = np.cumsum([0, *(treeplex.size for treeplex in treeplexes(game))])
     return [table[..., ends[player] : ends[player + 1]] for player in range(game.players)]
 
 
 def _chance_totals(game: Game, walk: Walk) -> Array:
+    """The running totals of chance's probabilities, or a placeholder in a game without chance."""
     if not walk.has_chance:
         return jnp.zeros(1)
     return ChanceTotals(walk)(jnp.asarray(game.shape.all_chance(game.numbers), float))[0]

@@ -6,6 +6,9 @@ carries the values back up.
 With baselines (Schmid et al., 2019), an action that was not drawn is worth its baseline and not 0.
 The drawn one is worth its baseline too, plus the amount by which its sampled value is higher,
 divided by the probability of drawing it. The estimates are unbiased whatever the baselines are.
+
+The *traverser* is the player whose regrets are estimated. A *slot* is a position in a level's
+frontier. A *surprise* is the amount by which a sampled value is above its baseline.
 """
 
 import functools
@@ -34,13 +37,15 @@ class Sample(NamedTuple):
 
 
 class _Frontier(NamedTuple):
+    """The sample's nodes at one level of the tree. Arrays are `[slot]`."""
+
     node: Array  # -1 in an empty slot
     regret_weight: Array  # the others' reach, over the probability of sampling the node
     average_weight: Array  # the same for the player whose plan is estimated
 
 
 class _Level(NamedTuple):
-    """Arrays are `[action, slot]` or `[slot]`."""
+    """What the way down leaves for the way up. Arrays are `[action, slot]` or `[slot]`."""
 
     frontier: _Frontier
     mover: Array
@@ -93,25 +98,31 @@ def traverse(
     plan = levels.frontier.average_weight[:, None] * levels.policy
 
     def visits(mover: int, amounts: Array) -> Visits:
+        """The mover's decisions in the sample, with their part of the `amounts`."""
         level, slot = walk.slots(mover, player)
         action = np.arange(walk.actions)[:, None]
         places = np.ravel_multi_index((level, action, slot), amounts.shape)
         rows = jnp.where(levels.mover[:, None] == mover, levels.rows, len(tables.weights))
         return Visits(take(rows.ravel(), places), take(amounts.ravel(), places))
 
-    learned = tables.baselines
-    if learned is not None:
+    new_baselines = tables.baselines
+    if new_baselines is not None:
         moved = baselines + given.baseline_rate * surprises
         children = jnp.where(
             has_baseline & (levels.child_weight != 0), levels.children, len(walk.nodes)
         )
-        learned = learned.at[player, children].set(moved, mode="drop")
+        new_baselines = new_baselines.at[player, children].set(moved, mode="drop")
     touched = (levels.frontier.node >= 0).sum(dtype=np.int32) + (last.node >= 0).sum(dtype=np.int32)
-    return Sample(visits(player, regrets), visits(_averaged(game, player), plan), learned, touched)
+    return Sample(
+        visits(player, regrets), visits(_averaged(game, player), plan), new_baselines, touched
+    )
 
 
 def _averaged(game: Game, player: int) -> int:
-    """The traverser explores all own moves, so the next player's plan is the unbiased one."""
+    """The player whose plan this traversal adds to the average.
+
+    The traverser explores all own moves, so the next player's plan is the unbiased one.
+    """
     return (player + 1) % game.players
 
 
@@ -124,6 +135,7 @@ def _descend(
     frontier: _Frontier,
     draw: Array,
 ) -> tuple[_Frontier, _Level]:
+    """One level of the way down: the next frontier, and what happened at this one."""
     node = jnp.maximum(frontier.node, 0)
     mover = jnp.where(frontier.node < 0, TERMINAL, take(walk.by_node.mover, node))
     count = jnp.where(mover == TERMINAL, 0, take(walk.by_node.children, node))
@@ -135,33 +147,37 @@ def _descend(
     # Follow every action of some movers, and draw one for the others.
     explore = jnp.where(mover == player, given.exploration, 0)[None]
     odds = (1 - explore) * policy + explore * simplex.normalize(legal.astype(float))
-    passed = jnp.cumsum(odds, axis=0)
-    drawn = jnp.argmax(passed > draw[None] * passed[-1:], axis=0).astype(jnp.int32)
+    cumulative_odds = jnp.cumsum(odds, axis=0)
+    drawn = jnp.argmax(cumulative_odds > draw[None] * cumulative_odds[-1:], axis=0).astype(
+        jnp.int32
+    )
     expand = walk.expands(mover, player)
     followed = legal & (expand[None] | (action == drawn[None]))
     weight = jnp.where(followed, 1 / jnp.where(expand[None] | ~followed, 1, odds), 0)
 
     # Pack the followed children into the next frontier, in order.
     slots = jnp.arange(walk.width, dtype=jnp.int32)
-    number = jnp.where(expand, count, jnp.minimum(count, 1))
-    ends = jnp.cumsum(number)
-    starts = ends - number
-    source = _sources(ends)
-    taken = jnp.where(expand[source], slots - starts[source], drawn[source])
+    followed_count = jnp.where(expand, count, jnp.minimum(count, 1))
+    ends = jnp.cumsum(followed_count)
+    starts = ends - followed_count
+    parent = _parent_slots(ends)
+    taken = jnp.where(expand[parent], slots - starts[parent], drawn[parent])
     first_child = take(walk.by_node.first_child, node)
-    children = jnp.where(slots < ends[-1], first_child[source] + taken, -1)
+    children = jnp.where(slots < ends[-1], first_child[parent] + taken, -1)
 
     # A child's weights are its parent's, times what the move adds to each.
-    actor = mover[source]
+    actor = mover[parent]
     averaged = _averaged(game, player)
-    chosen = policy[taken, slots[source]]
-    boost = weight[taken, slots[source]]
-    counted = (actor == player) | (actor == averaged)
-    for_average = jnp.where(counted, boost * jnp.where(actor == averaged, chosen, 1), 1)
+    chosen = policy[taken, slots[parent]]
+    inverse_odds = weight[taken, slots[parent]]
+    affects_average = (actor == player) | (actor == averaged)
+    for_average = jnp.where(
+        affects_average, inverse_odds * jnp.where(actor == averaged, chosen, 1), 1
+    )
     following = _Frontier(
         children.astype(jnp.int32),
-        frontier.regret_weight[source] * boost * jnp.where(actor == player, 1, chosen),
-        frontier.average_weight[source] * for_average,
+        frontier.regret_weight[parent] * inverse_odds * jnp.where(actor == player, 1, chosen),
+        frontier.average_weight[parent] * for_average,
     )
     child_slot = jnp.where(followed, starts[None] + jnp.where(expand[None], action, 0), 0)
     rows = jnp.where(legal & (mover >= 0)[None], rows, len(weights))
@@ -169,7 +185,7 @@ def _descend(
     return following, _Level(frontier, mover, rows, all_children, policy, child_slot, weight)
 
 
-def _sources(ends: Array) -> Array | slice:
+def _parent_slots(ends: Array) -> Array | slice:
     """Each next slot's parent slot, given where each parent's children end."""
     width = len(ends)
     if width == 1:

@@ -3,6 +3,9 @@
 It goes down to a terminal, and then back up until a node has another action to follow. A node
 gets a frame on the stack only if it has work left for the way up. Without baselines, a move that
 is drawn from the mover's own policy has none: the child's value is the estimate of the node's.
+
+The *traverser* is the player whose regrets are estimated. To *expand* a node is to follow all its
+actions. The regret weight and the average weight are those of `traversal._Frontier`.
 """
 
 from typing import Any, NamedTuple
@@ -43,7 +46,7 @@ class Stack(NamedTuple):
     Attributes:
         action: the one that is being followed.
         visit: where the traverser's decision is in the list of visits.
-        boost: 1 over the probability with which the action was drawn.
+        inverse_odds: 1 over the probability with which the action was drawn.
         value: the node's estimate so far.
         policy: `[frame, action]`.
         counters: by level, the counter of the next node's random number.
@@ -55,7 +58,7 @@ class Stack(NamedTuple):
     visit: Any
     regret_weight: Any
     average_weight: Any
-    boost: Any
+    inverse_odds: Any
     value: Any
     policy: Any
     counters: Any
@@ -119,26 +122,28 @@ class TraversalWriter:
                 self.stack.counters[level] = self._first_counter(level)
 
         with builder.loop_while(lambda: self.is_descending[0]):
-            with builder.loop_while(lambda: self._read(self.node[0]).mover.differs(TERMINAL)):
+            with builder.loop_while(lambda: self._node_at(self.node[0]).mover.differs(TERMINAL)):
                 self._descend()
-            self._enter()
-            terminal = self._read(self.node[0]).first_row
+            self._count_node()
+            terminal = self._node_at(self.node[0]).first_row
             self.value[0] = self.given.payoffs[terminal * self.sizes.players + self.player]
             self.is_descending[0] = False
             with builder.loop_while(lambda: ~self.is_descending[0] & (self.frames[0] > 0)):
                 self._ascend()
         return self.touched[0]
 
-    def _read(self, index: Register) -> Node:
+    def _node_at(self, index: Register) -> Node:
+        """The fields of the node with this index, as registers."""
         record = self.nodes + index * len(Node._fields)
         return Node(*(record[k].astype("i8") for k in range(len(Node._fields))))
 
     # Random numbers
 
     def _first_counter(self, level: Register) -> Register:
+        """The counter of the random number of the level's first node."""
         return (self.player * self.sizes.depth + level) * self.sizes.width
 
-    def _enter(self) -> Register:
+    def _count_node(self) -> Register:
         """Count the node, and give the counter of its random number.
 
         Each level's nodes are met from left to right, which is the order of the plain form's slots.
@@ -151,12 +156,15 @@ class TraversalWriter:
         return counter
 
     def _stream(self) -> list[np.ndarray]:
+        """The state of this iteration's stream of random numbers."""
         key = jax.ShapeDtypeStruct((2,), np.uint32)
         number = jax.ShapeDtypeStruct((), np.int32)
         arguments = [[self.given.key[0], self.given.key[1]], self.given.stream[0]]
         return inline(self.builder, Trace.of(Stream.of, [key, number]), arguments, width=1)
 
     def _draw(self, counter: Register) -> Register:
+        """The stream's uniform random number at this counter."""
+
         def uniform(seed: Any, start: Any, counter: Any) -> list[Any]:
             return [Stream(seed, start).uniform(counter)]
 
@@ -168,8 +176,8 @@ class TraversalWriter:
     def _descend(self) -> None:
         """Move to the node's first child, or to one that is drawn."""
         builder = self.builder
-        node = self._read(self.node[0])
-        counter = self._enter()
+        node = self._node_at(self.node[0])
+        counter = self._count_node()
         for is_chance in builder.branches(node.mover.equals(CHANCE)):
             if is_chance:
                 self._sample_chance(node, counter)
@@ -183,6 +191,7 @@ class TraversalWriter:
                         self._sample_decision(node, counter, is_traverser)
 
     def _sample_chance(self, node: Node, counter: Register) -> None:
+        """Draw an outcome, and move to it."""
         totals = self.given.chance_totals + node.first_row
         outcome = chance.write_draw(self.builder, totals, node.children, self._draw(counter))
         if self.baselines:
@@ -194,6 +203,7 @@ class TraversalWriter:
         self._move(node, outcome)
 
     def _sample_decision(self, node: Node, counter: Register, is_traverser: bool) -> None:
+        """Draw one of the mover's actions, and move to it. Only the traverser explores."""
         builder = self.builder
         policy = self._policy_in(self.frames[0])
         action = self._write_policy(node, self._draw(counter), explores=is_traverser)
@@ -207,16 +217,16 @@ class TraversalWriter:
         if is_traverser:
             exploration = self.given.exploration[0]
             actions = node.children.astype(policy.kind)
-            boost = 1 / ((1 - exploration) * policy[action] + exploration / actions)
-            self.stack.boost[frame] = boost
+            inverse_odds = 1 / ((1 - exploration) * policy[action] + exploration / actions)
+            self.stack.inverse_odds[frame] = inverse_odds
             self.stack.visit[frame] = self._new_visit(node)
-            self.regret_weight[0] *= boost
-            self.average_weight[0] *= boost * node.mover.equals(self.averaged).pick(
-                policy[action], 1
-            )
+            self.regret_weight[0] *= inverse_odds
+            own_probability = node.mover.equals(self.averaged).pick(policy[action], 1)
+            self.average_weight[0] *= inverse_odds * own_probability
         self._move(node, action)
 
     def _expand(self, node: Node) -> None:
+        """Start on a node whose actions are all followed, with the first of them."""
         self._write_policy(node)
         self._add_plan(node)
         first = self.builder.like(node.children, 0)
@@ -241,6 +251,7 @@ class TraversalWriter:
         self.level[0] += 1
 
     def _push(self, action: Register, value: Any) -> Register:
+        """Put the current node on the stack, and give its frame."""
         stack, frame = self.stack, self.frames[0]
         stack.node[frame] = self.node[0]
         stack.level[frame] = self.level[0]
@@ -252,6 +263,7 @@ class TraversalWriter:
         return frame
 
     def _new_visit(self, node: Node) -> Register:
+        """Add the traverser's decision to the list of visits, and give its position there."""
         visits, visit = self.visits, self.visits.count[0]
         visits.first_row[visit] = node.first_row
         visits.actions[visit] = node.children
@@ -259,6 +271,7 @@ class TraversalWriter:
         return visit
 
     def _policy_in(self, frame: Register) -> Any:
+        """A pointer to the policy that a frame holds."""
         return self.stack.policy + frame * self.sizes.actions
 
     def _write_policy(
@@ -278,18 +291,18 @@ class TraversalWriter:
             return total[0]
 
         def weight_of(action: Register) -> Register:
-            free = weights[action] + is_even.astype(policy.kind)
+            free = weights[action] + is_uniform.astype(policy.kind)
             if lock is None:
                 return free
             locked = lock[node.first_row + action]
             return (locked < 0).pick(free, locked)
 
         total = total_of(weights.__getitem__)
-        is_even = total.equals(0)
-        total = is_even.pick(actions, total) if lock is None else total_of(weight_of)
+        is_uniform = total.equals(0)
+        total = is_uniform.pick(actions, total) if lock is None else total_of(weight_of)
 
         # The draw is compared with the weights themselves, so it does not wait for a division.
-        passed = builder.variable(builder.like(policy, 0))
+        cumulative_weight = builder.variable(builder.like(policy, 0))
         drawn = builder.variable(builder.like(node.children, 0))
         with builder.loop(node.children) as action:
             weight = weight_of(action)
@@ -298,11 +311,12 @@ class TraversalWriter:
                 exploration = self.given.exploration[0]
                 weight = (1 - exploration) * weight + exploration / actions * total
             if draw is not None:
-                passed[0] += weight
-                drawn[0] += (passed[0] <= draw * total).astype("i8")
+                cumulative_weight[0] += weight
+                drawn[0] += (cumulative_weight[0] <= draw * total).astype("i8")
         return (drawn[0] < node.children).pick(drawn[0], node.children - 1)
 
     def _add_plan(self, node: Node) -> None:
+        """Add the node's policy to the average, if its mover is the averaged player."""
         with self.builder.when(node.mover.equals(self.averaged)):
             plans = self.tables.plans
             policy = self._policy_in(self.frames[0])
@@ -316,20 +330,24 @@ class TraversalWriter:
     def _ascend(self) -> None:
         """Hand the value to the node of the top frame."""
         builder, frame = self.builder, self.frames[0] - 1
-        node = self._read(self.stack.node[frame])
-        expands = self.sampling == "chance"
-        is_own = node.mover >= 0 if expands else node.mover.equals(self.player)
+        node = self._node_at(self.stack.node[frame])
+        if self.sampling == "chance":
+            does_more_than_draw = node.mover >= 0
+        else:
+            does_more_than_draw = node.mover.equals(self.player)
         finish = self._return_to_drawn if self.sampling == "outcome" else self._return_to_expanded
+        # Without baselines, a node whose move was merely drawn never gets a frame.
         if not self.baselines:
             finish(node, frame)
             return
-        for does_more_than_draw in builder.branches(is_own):
-            if does_more_than_draw:
+        for is_true in builder.branches(does_more_than_draw):
+            if is_true:
                 finish(node, frame)
             else:
                 self._pop(frame, self.stack.value[frame] + self._surprise(node, frame))
 
     def _return_to_expanded(self, node: Node, frame: Register) -> None:
+        """Note one action's value. Then follow the next action, or else finish the node."""
         builder = self.builder
         stack = self.stack
         action = self.stack.action[frame]
@@ -355,7 +373,7 @@ class TraversalWriter:
         regrets = self.visits.regrets_of(stack.visit[frame])
         regret_weight = stack.regret_weight[frame]
         drawn_baseline = self.baselines[node.first_child + drawn] if self.baselines else 0
-        correction = (self.value[0] - drawn_baseline) * stack.boost[frame]
+        correction = (self.value[0] - drawn_baseline) * stack.inverse_odds[frame]
         value = stack.value[frame] + self._policy_in(frame)[drawn] * correction
         with self.builder.loop(node.children) as action:
             baseline = self.baselines[node.first_child + action] if self.baselines else 0
@@ -373,5 +391,6 @@ class TraversalWriter:
         return surprise
 
     def _pop(self, frame: Register, value: Register) -> None:
+        """Leave the frame, whose node has this value."""
         self.frames[0] = frame
         self.value[0] = value

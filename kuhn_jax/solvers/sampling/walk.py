@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import hashlib
+import itertools
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,7 +39,7 @@ class Groups(NamedTuple):
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Walk:
-    """A game's tree, for one kind of sampling."""
+    """A game's tree, for one kind of sampling: "outcome", "external" or "chance"."""
 
     sampling: str
     digest: str  # of the game's shape and the sampling
@@ -47,8 +48,8 @@ class Walk:
     is_first_outcome: np.ndarray  # for each of chance's edges
     depth: int
     deal_levels: int  # the levels above the first decision
-    width: int
-    branching: int
+    width: int  # the most nodes that a sample can have at any level
+    branching: int  # the most children of any node
     actions: int  # the most that a player has; chance may branch more
     widths: tuple[np.ndarray, ...]  # for each traverser, the most nodes of a sample at each level
     levels: tuple[np.ndarray, ...]  # for each player, the levels at which they may move
@@ -63,6 +64,7 @@ class Walk:
         return Node(*np.ascontiguousarray(self.nodes.T))
 
     def expands(self, mover: Any, traverser: int) -> Any:
+        """Whether the traverser's sample follows all of the mover's actions."""
         return _expands(self.sampling, mover, traverser)
 
     def slots(self, mover: int, traverser: int) -> tuple[np.ndarray, np.ndarray]:
@@ -81,6 +83,7 @@ def _expands(sampling: str, mover: Any, traverser: int) -> Any:
 
 @functools.lru_cache(maxsize=16)
 def walk_for(shape: Shape, sampling: str) -> Walk:
+    """The tables for a game's shape and one kind of sampling."""
     tree = shape.tree
     offsets = np.cumsum([0, *(actions.sum() for actions in tree.actions)])
     first_child = np.where(tree.children > 0, tree.first_child, 0)
@@ -123,8 +126,9 @@ def groups_for(shape: Shape) -> Groups:
 
 def _widths(tree: HistoryTree, expanded: np.ndarray) -> np.ndarray:
     """The most nodes that one sample can hold at each level."""
+    # `below[node, k]` is the most nodes that a sample can have k levels under this node.
     below = np.ones((tree.levels[-1].stop - tree.levels[-1].start, 1), np.int32)
-    for level, following in zip(tree.levels[-2::-1], tree.levels[:0:-1]):
+    for level, following in reversed(list(itertools.pairwise(tree.levels))):
         inner = np.flatnonzero(tree.children[level])
         starts = tree.first_child[level][inner] - following.start
         sums = np.add.reduceat(below, starts)

@@ -1,4 +1,4 @@
-"""Run ids as stored text, and lookups among many of them."""
+"""Run ids as stored text, and lookups among many of them. An id is a 64-bit number."""
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +15,7 @@ def from_text(column: pa.Array | pa.ChunkedArray) -> np.ndarray:
     """The ids that a column spells, as numbers."""
     if not len(column):
         return np.zeros(0, np.uint64)
+    # Arrow keeps values of a fixed size end to end, in the buffer after the one that marks nulls.
     _, digits = pa.chunked_array(column.cast(pa.binary(16))).combine_chunks().buffers()
     numbers = bytes.fromhex(digits.to_pybytes()[: 16 * len(column)].decode())
     return np.frombuffer(numbers, ">u8").astype(np.uint64)
