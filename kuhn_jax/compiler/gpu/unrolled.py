@@ -104,7 +104,7 @@ class _WarpFrame(Frame):
     ) -> None:
         super().__init__(control, run, arrays)
         self._slots = slots
-        self._words = instructions
+        self._instructions = instructions
         self._section_rows = section_rows
         self._tape = tape.view("u1", WARP)
         self._tape_entry_bytes = tape_entry_bytes
@@ -114,7 +114,9 @@ class _WarpFrame(Frame):
         if rows:
             ends = (self.builder.constant(end, "i8") for end in (rows.start, rows.stop))
             slots = self._slots
-            self.builder.call(sections.INTERPRETER, slots.memory, slots.lane, self._words, *ends)
+            self.builder.call(
+                sections.INTERPRETER, slots.memory, slots.lane, self._instructions, *ends
+            )
 
     def flags(self, area: Area) -> Register:
         return self._slots.at(area.first, "b1")[0]

@@ -14,6 +14,7 @@ Combine = Callable[[Terms, Terms], Terms]
 
 
 def _sizes(*numbers: int) -> np.ndarray:
+    """Sizes as data, so that the machine code does not depend on them."""
     return np.array(numbers, np.int64)
 
 

@@ -52,6 +52,7 @@ class Loops:
 
 
 def _parameters(arrays: Sequence[Any], shared: Collection[int] = ()) -> list[Parameter]:
+    """A pointer for each array. Only those at the `shared` positions may overlap others."""
     kinds = (kind_of(array.dtype) for array in arrays)
     return [Pointer.to(kind, is_exclusive=k not in shared) for k, kind in enumerate(kinds)]
 
@@ -71,5 +72,6 @@ def called_by_xla(*arrays: Any, routine: Identified) -> list[Any]:
 
 @functools.lru_cache(maxsize=64)
 def _loops_of(routine: Identified, like: tuple[Any, ...]) -> tuple[Loops, dict[int, int]]:
+    """The routine's machine code, and for each result that is made in place, its operand."""
     call = routine.routine.loop(*like)
     return Loops(call, like, routine.routine.results(*like)), dict(call.in_place)

@@ -21,9 +21,8 @@ def power(x: Terms, y: Terms) -> Terms:
     if known is not None and known.size == 1 and known.item() in range(-2, 5):
         return elementary.integer_power(x, int(known.item()))
     if x.kind == "f4":
-        magnitude = elementary.exp(y.astype("f8") * elementary.log(abs(x).astype("f8"))).astype(
-            "f4"
-        )
+        exponent = y.astype("f8") * elementary.log(abs(x).astype("f8"))
+        magnitude = elementary.exp(exponent).astype("f4")
     else:
         magnitude = _power_in_float64(abs(x), y)
     is_whole = y.floor().equals(y)

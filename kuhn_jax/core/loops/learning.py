@@ -68,6 +68,7 @@ class _Learn(Routine):
     def _write(
         self, builder: Builder, operands: Pointers, results: Pointers, data: Pointers, _: Any
     ) -> None:
+        """Emit a loop for each block, which applies the rule to a vector of infosets at a time."""
         from kuhn_jax.compiler.inlining import inline  # LLVM is loaded only when it is used.
 
         (regrets, *rest) = operands

@@ -1,6 +1,6 @@
 """The sums of the sampled plans, in which iteration t weighs tᵞ.
 
-The other solvers shrink all earlier terms in each iteration, and now and then move their small_part
+The other solvers shrink all earlier terms in each iteration, and now and then move their recent
 terms into a second sum, to limit rounding. Both would cost as much as the table is large. So here
 the new terms grow, and the rest is done at an infoset when it is visited:
 

@@ -113,9 +113,8 @@ def traverse(
         )
         new_baselines = new_baselines.at[player, children].set(moved, mode="drop")
     touched = (levels.frontier.node >= 0).sum(dtype=np.int32) + (last.node >= 0).sum(dtype=np.int32)
-    return Sample(
-        visits(player, regrets), visits(_averaged(game, player), plan), new_baselines, touched
-    )
+    own_regrets = visits(player, regrets)
+    return Sample(own_regrets, visits(_averaged(game, player), plan), new_baselines, touched)
 
 
 def _averaged(game: Game, player: int) -> int:
@@ -148,9 +147,8 @@ def _descend(
     explore = jnp.where(mover == player, given.exploration, 0)[None]
     odds = (1 - explore) * policy + explore * simplex.normalize(legal.astype(float))
     cumulative_odds = jnp.cumsum(odds, axis=0)
-    drawn = jnp.argmax(cumulative_odds > draw[None] * cumulative_odds[-1:], axis=0).astype(
-        jnp.int32
-    )
+    is_past_draw = cumulative_odds > draw[None] * cumulative_odds[-1:]
+    drawn = jnp.argmax(is_past_draw, axis=0).astype(jnp.int32)
     expand = walk.expands(mover, player)
     followed = legal & (expand[None] | (action == drawn[None]))
     weight = jnp.where(followed, 1 / jnp.where(expand[None] | ~followed, 1, odds), 0)
@@ -171,9 +169,8 @@ def _descend(
     chosen = policy[taken, slots[parent]]
     inverse_odds = weight[taken, slots[parent]]
     affects_average = (actor == player) | (actor == averaged)
-    for_average = jnp.where(
-        affects_average, inverse_odds * jnp.where(actor == averaged, chosen, 1), 1
-    )
+    own_probability = jnp.where(actor == averaged, chosen, 1)
+    for_average = jnp.where(affects_average, inverse_odds * own_probability, 1)
     following = _Frontier(
         children.astype(jnp.int32),
         frontier.regret_weight[parent] * inverse_odds * jnp.where(actor == player, 1, chosen),
