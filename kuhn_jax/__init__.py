@@ -9,7 +9,7 @@ import lazy_loader
 from kuhn_jax.core import forks as _forks
 from kuhn_jax.core import pickling as _pickling
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
 
