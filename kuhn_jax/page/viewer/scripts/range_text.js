@@ -1,5 +1,5 @@
 // A range as text that other solvers read, as `range_text` writes it in Python. A test holds the two
-// together. The page makes the text itself, since ready texts would double the size of its file.
+// together. The page makes the text itself, since ready texts would make its file much larger.
 
 const rounded = (weight) => Number(weight.toFixed(4));
 const entry = (name, weight) => (weight < 1 ? `${name}:${weight}` : name);
