@@ -116,5 +116,5 @@ def share(write: Callable[..., None], arrays: Any, tasks: Register, most: Regist
         error = builder.call_c("pthread_create", handles + started[0], nothing, work, common)
         started[0] += error.equals(0).astype("i8")
     builder.call("work", common)
-    with builder.loop(started[0]) as k:
-        builder.call_c("pthread_join", handles[k], nothing)
+    with builder.loop(started[0]) as joined:
+        builder.call_c("pthread_join", handles[joined], nothing)
