@@ -21,7 +21,8 @@ def room_in_bytes() -> int:
             rooms.append(int(file.read_text()) - used.rss)
     if hasattr(process, "rlimit"):
         for kind, taken in ((psutil.RLIMIT_AS, used.vms), (psutil.RLIMIT_DATA, used.data)):
-            if (limit := process.rlimit(kind)[0]) != psutil.RLIM_INFINITY:
+            limit = process.rlimit(kind)[0]
+            if limit != psutil.RLIM_INFINITY:
                 rooms.append(limit - taken)
     return min(rooms)
 
@@ -41,7 +42,8 @@ def _limit_files() -> Iterator[Path]:
         if not controllers:  # cgroup v2
             root, name = _GROUPS, "memory.max"
         elif "memory" in controllers.split(","):  # cgroup v1
-            root, name = _GROUPS / "memory", "memory.limit_in_bytes"
+            root = _GROUPS / "memory"
+            name = "memory.limit_in_bytes"
         else:
             continue
         own = Path(group.lstrip("/"))

@@ -48,7 +48,8 @@ class Answer(NamedTuple):
 
     def solution(self, game: Game) -> Solution:
         """The answer in the form that can be saved, with its figures as they were measured."""
-        accuracy, policy = self.accuracy, Policy(self.policy, game.shape)
+        accuracy = self.accuracy
+        policy = Policy(self.policy, game.shape)
         figures = History(
             iteration=np.array([self.iterations]),
             value=accuracy.values[:1],
@@ -58,7 +59,8 @@ class Answer(NamedTuple):
         solution = from_history(figures, policy, policy, state=None)
         if self.run is None:
             return solution
-        history, engine = self.run.history, self.run._engine
+        history = self.run.history
+        engine = self.run._engine
         return dataclasses.replace(solution, history=history, note=self.run.note, _engine=engine)
 
     @property
@@ -158,7 +160,9 @@ def _iterated(game: Game, solver: RegretMinimizer, goal: float, iterations: int)
         if not run.ok:
             return None
         answer = answer_from_run(game, run, solver.name)
-        stakes, state, left = answer.accuracy.stakes, run.state, iterations - answer.iterations
+        stakes = answer.accuracy.stakes
+        state = run.state
+        left = iterations - answer.iterations
         if answer.accuracy.error <= goal or left == 0:
             break
     return answer
@@ -186,7 +190,8 @@ def _logit_path(game: Game, tolerance: float) -> Answer | None:
     """
     from kuhn_jax.autodiff.quantal import quantal_response
 
-    answer, stakes = None, accuracy_of(game, uniform_policy(game)).stakes.min()
+    answer = None
+    stakes = accuracy_of(game, uniform_policy(game)).stakes.min()
     with contextlib.suppress(InputError), jax.enable_x64(True), warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # The answer is measured in any case.
         for rationality in _RATIONALITIES:

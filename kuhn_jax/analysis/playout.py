@@ -101,6 +101,7 @@ class Playout:
     def sample(self, count: int, generator: np.random.Generator) -> np.ndarray:
         """The terminal nodes of so many hands, played move by move."""
         nodes = np.zeros(count, np.int64)
-        while (going := self.tree.player[nodes] != TERMINAL).any():
+        while (self.tree.player[nodes] != TERMINAL).any():
+            going = self.tree.player[nodes] != TERMINAL
             nodes[going] = self.step(nodes[going], generator)
         return nodes

@@ -107,7 +107,8 @@ class Narrator:
 
     def outline(self, limit: int) -> Outline | None:
         """Every way that the game can go; None if that takes more than `limit` nodes."""
-        tree, listed = self.shape.tree, self.shape.listed(self.numbers)
+        tree = self.shape.tree
+        listed = self.shape.listed(self.numbers)
         if len(tree.parent) > limit or listed is None:
             return None
         _, payoffs = listed
@@ -181,7 +182,8 @@ class Narrator:
 
     def situation(self, player: int, infoset: int) -> str:
         """All that the player knows there: "holding the Queen, facing a bet"."""
-        labels, moment = self.labels[player], self.moment(player, infoset)
+        labels = self.labels[player]
+        moment = self.moment(player, infoset)
         if labels.hand is None:
             return moment
         return f"holding {self.hand(labels.hand[infoset])}, {moment}"
@@ -221,7 +223,8 @@ class Narrator:
 
     def move(self, node: int) -> str:
         """The move into a node."""
-        tree, parent = self.shape.tree, self.shape.tree.parent[node]
+        tree = self.shape.tree
+        parent = self.shape.tree.parent[node]
         choice = node - tree.first_child[parent]
         if tree.mover[node] == CHANCE:
             return self.shape.move_name(node).strip() or f"outcome {choice + 1}"

@@ -26,7 +26,8 @@ class Curve(NamedTuple):
 
 def _curves_of(bands: Any, metric: str, against: str) -> list[Curve]:
     """From a table of a sweep's bands, which has a column for what they are drawn `against`."""
-    places, quantiles = bands[against].to_numpy(), bands[["low", "median", "high"]].to_numpy()
+    places = bands[against].to_numpy()
+    quantiles = bands[["low", "median", "high"]].to_numpy()
     lines = bands.groupby(["game", "solver"], sort=False).indices
     in_order = sorted(lines.items(), key=lambda line: line[1][0])
     return [

@@ -88,7 +88,8 @@ def kernel_form(target: Target, traced: TracedSolver, runs: int, iterations: int
         return None
     from kuhn_jax.engine import fused  # LLVM is loaded only when it is used.
 
-    loop, objection = traced.open_loop, "its step is too large"
+    loop = traced.open_loop
+    objection = "its step is too large"
     for form in _forms_to_try(loop, runs, iterations, is_forced=wanted == "fused"):
         objection = fused.objection(loop, form, target.platform)
         if not objection:
@@ -106,7 +107,8 @@ def _forms_to_try(loop: Loop, runs: int, iterations: int, is_forced: bool) -> li
     """The forms of kernel that suit the work, with the likely fastest first."""
     from kuhn_jax.engine.fused import LOOPED, UNROLLED
 
-    step, assess = _known_size(Function(loop.step)), _known_size(Function(loop.assess))
+    step = _known_size(Function(loop.step))
+    assess = _known_size(Function(loop.assess))
     looped = [LOOPED] if step.has_routines or assess.has_routines else []
     limit = _LARGE_STEP if runs * iterations >= _MUCH_WORK else _SMALL_STEP
     is_small = step.operations <= limit
@@ -139,7 +141,8 @@ class _Size(NamedTuple):
 def _size(trace: Trace) -> _Size:
     count, has_routines = 0, False
     for equation in trace.with_routines.equations:
-        name, params = equation.primitive.name, equation.params
+        name = equation.primitive.name
+        params = equation.params
         if name == ROUTINE:
             count += params["routine"].routine.operations()
             has_routines = True

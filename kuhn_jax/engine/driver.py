@@ -114,7 +114,8 @@ def solve_in_tiles(
     xp: Any
     if device.platform == "cpu":
         workers, xp = devices.cores(), np
-        state, inputs = runs.traced_solver.state.arrays, runs.traced_solver.setup.arrays
+        state = runs.traced_solver.state.arrays
+        inputs = runs.traced_solver.setup.arrays
         sizes = memory.RunBytes(memory.bytes_of(state), memory.bytes_of(inputs))
         memory.check_room(runs.shape, len(runs), workers, sizes)
     else:

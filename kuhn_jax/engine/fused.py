@@ -109,7 +109,8 @@ def _forwards(legs: Legs) -> Schedule:
 
 
 def _advanced(loop: Loop, results: Arrays) -> Advanced:
-    carry, finals = len(loop.carry), len(loop.finish.outputs)
+    carry = len(loop.carry)
+    finals = len(loop.finish.outputs)
     return Advanced(results[:carry], results[carry : carry + finals], results[carry + finals :])
 
 
@@ -121,7 +122,8 @@ def engine_for(
 ) -> Any:
     if device.platform != "cpu":
         return FusedOnGpu(device, form)
-    steps, measurements = calls * int(checkpoints[-1]), calls * len(checkpoints)
+    steps = calls * int(checkpoints[-1])
+    measurements = calls * len(checkpoints)
     return FusedOnCpu(device, form, _kernel(loop, form, runs, steps, measurements))
 
 
@@ -153,7 +155,8 @@ class FusedOnCpu:
 
     def _begin_in_place(self, kernel: LoopedExecutable, runs: Runs, carry: Carry | None) -> Running:
         """A fresh state is taken over from `init`. Any other is the caller's, and is copied."""
-        arguments, taken_over = [*runs.inputs, runs.keys], range(0)
+        arguments = [*runs.inputs, runs.keys]
+        taken_over = range(0)
         if carry is None and objection(runs.start.function, LOOPED, "cpu"):
             carry = before_any_step(self._start_by_xla(runs.start, arguments), 1)
         elif carry is None:
@@ -172,7 +175,8 @@ class FusedOnCpu:
 
     def _start_by_xla(self, start: Start, arguments: Arrays) -> Arrays:
         """In groups of one size, so that a run's bits do not depend on the size of its tile."""
-        runs, engine = len(arguments[0]), xla.Xla(self.device)
+        runs = len(arguments[0])
+        engine = xla.Xla(self.device)
         groups = np.resize(np.arange(runs), (math.ceil(runs / self.width), self.width))
         states = [engine.start(start, [x[group] for x in arguments]) for group in groups]
         return [np.concatenate(parts)[:runs] for parts in zip(*states)]
@@ -258,7 +262,8 @@ def _in_jax(
 ) -> Arrays:
     runs = len(arrays[0])
     if platform != "cpu":
-        rows, entries = schedule.rows, tape_entries(schedule)
+        rows = schedule.rows
+        entries = tape_entries(schedule)
         return launch_on_gpu(program, form, rows, entries, schedule.control(runs), arrays)
     steps = _CALLS_IN_JAX * int(schedule.steps.sum())
     kernel = _kernel(program, form, runs, steps, _CALLS_IN_JAX * schedule.rows)
@@ -271,7 +276,8 @@ def _called_by_xla(kernel: cpu.Launcher, schedule: Schedule, arrays: Sequence[An
 
     def call(context: Any, results: Arrays, *arguments: Any) -> None:
         threads = devices.cores() if work >= _SHARED_WORK else 1
-        outputs, inputs = list(map(np.asarray, results)), list(map(np.asarray, arguments))
+        outputs = list(map(np.asarray, results))
+        inputs = list(map(np.asarray, arguments))
         kernel.fill(outputs, schedule, inputs, threads)
 
     return buffer_callback(call, kernel.program.results(len(arrays[0]), schedule.rows))(*arrays)

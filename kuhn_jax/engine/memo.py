@@ -24,7 +24,8 @@ def compile_seconds() -> float:
 @contextlib.contextmanager
 def compiling() -> Iterator[None]:
     """Count this time among the `compile_seconds`, once even where such blocks are nested."""
-    before, started = compile_seconds(), time.perf_counter()
+    before = compile_seconds()
+    started = time.perf_counter()
     try:
         yield
     finally:

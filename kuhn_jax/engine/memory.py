@@ -44,9 +44,11 @@ def bytes_to_solve(
     sizes = sizes or RunBytes(_LEAST_STATE * table)
     if _is_solved_in_place(shape):
         # The policy is a part of the state, unless a lock has to be put into it.
-        kept, working = sizes.state + sizes.inputs, _WORKING_IN_PLACE * table + sizes.inputs
+        kept = sizes.state + sizes.inputs
+        working = _WORKING_IN_PLACE * table + sizes.inputs
     else:
-        kept, working = sizes.state + 2 * table, _WORKING_WITH_COPIES * table + sizes.inputs
+        kept = sizes.state + 2 * table
+        working = _WORKING_WITH_COPIES * table + sizes.inputs
     # A batch's results are joined one array at a time, and each is there twice while that lasts.
     joining = table / 2 * runs if runs > 1 else 0
     return int(runs * kept + max(min(at_once, runs) * working, joining))

@@ -67,7 +67,8 @@ def outlined(setup: PytreeLayout, horizon: int) -> tuple[Any, Any]:
         name: _trace_from(outline, key, functools.partial(trace, name))
         for name, outline in stored["traces"].items()
     }
-    function, loop = Function(traces.pop("start")), Loop(**traces)
+    function = Function(traces.pop("start"))
+    loop = Loop(**traces)
     state = _StandIn(lambda: start().state, arrays=function.trace.outputs)
     known = {"setup": setup, "records": stored["records"], "state": state, "captured": []}
     return (
@@ -94,7 +95,8 @@ def _trace_from(outline: dict[str, Any], key: str, make: Callable[[], Trace]) ->
 
     # The key decides the objects that no hash can look into, so it can stand for them.
     fingerprint = Fingerprint(outline["digest"], (key,) if outline["has_objects"] else ())
-    inputs, outputs = arrays(outline["inputs"]), arrays(outline["outputs"])
+    inputs = arrays(outline["inputs"])
+    outputs = arrays(outline["outputs"])
     return _StandIn(make, fingerprint=fingerprint, inputs=inputs, outputs=outputs)
 
 

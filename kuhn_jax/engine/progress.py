@@ -14,7 +14,9 @@ from kuhn_jax.engine.memo import compile_seconds
 from kuhn_jax.engine.tiles import Measurement, Tile
 
 # Exploitability falls as a power of the iterations. These are its usual exponent and its bounds.
-_USUAL_FALL, _SLOWEST_FALL, _FASTEST_FALL = 1.6, 0.5, 2.0
+_USUAL_FALL = 1.6
+_SLOWEST_FALL = 0.5
+_FASTEST_FALL = 2.0
 
 
 class Progress(NamedTuple):
@@ -40,7 +42,8 @@ class Reporter:
     def __init__(self, callback: Callable[[Progress], Any], runs: int) -> None:
         self._callback, self._runs = callback, runs
         self._lock = threading.Lock()
-        self._started, self._compiled = time.perf_counter(), compile_seconds()
+        self._started = time.perf_counter()
+        self._compiled = compile_seconds()
         self._run_iterations: dict[int, int] = {}  # by the first run of each tile
 
     def wants_to_stop(self, tile: Tile, runs: slice) -> bool:

@@ -32,7 +32,8 @@ def users_code(setup: PytreeLayout, is_concrete: bool) -> Hashable | None:
     """
     if is_built_in(setup):
         return BUILT_IN
-    solver, metrics = setup.shapes.hyperparameters.solver, setup.shapes.metrics
+    solver = setup.shapes.hyperparameters.solver
+    metrics = setup.shapes.metrics
     is_local_rule = type(solver) is RegretMinimizer and solver.warm is None
     if not (is_concrete and is_local_rule and metrics.are_built_in):
         return None

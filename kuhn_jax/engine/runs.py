@@ -61,7 +61,8 @@ class Runs:
         *state, count = self.resumed
 
         def extend(to_come: Any, *arrays: Any) -> list[Any]:
-            inputs, state = arrays[: len(self.inputs)], arrays[len(self.inputs) :]
+            inputs = arrays[: len(self.inputs)]
+            state = arrays[len(self.inputs) :]
             solver = traced.setup.build(inputs).hyperparameters.solver
             return plain_arrays(solver.extend(traced.state.build(state), to_come))
 

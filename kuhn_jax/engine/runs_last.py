@@ -234,7 +234,9 @@ def _in_lanes(equation: Equation, operands: list[Any]) -> list[Any]:
     lanes = _lanes_among(operands)
     if lanes is None:
         return equation.bind(*operands)
-    name, params, first = equation.primitive.name, equation.params, operands[0]
+    name = equation.primitive.name
+    params = equation.params
+    first = operands[0]
     shape = equation.outputs[0].shape if equation.outputs else ()
     if name in _ELEMENTWISE:
         shape = jnp.broadcast_shapes(*map(_shape_in_a_lane, operands))
@@ -247,7 +249,8 @@ def _in_lanes(equation: Equation, operands: list[Any]) -> list[Any]:
     elif name == "concatenate":
         results = equation.bind(*(_spread(operand, lanes) for operand in operands))
     elif name == "slice":
-        starts, limits = (*params["start_indices"], 0), (*params["limit_indices"], lanes)
+        starts = (*params["start_indices"], 0)
+        limits = (*params["limit_indices"], lanes)
         strides = (*params["strides"], 1) if params["strides"] else None
         results = [lax.slice(first.array, starts, limits, strides)]
     elif is_row_gather(equation):

@@ -141,7 +141,8 @@ def drive(
     options: Options = _USUAL_OPTIONS,
 ) -> Solution:
     """`solve`, with its arguments checked."""
-    is_eager, engine = batch.is_eager((setup, keys, state)), options.engine
+    is_eager = batch.is_eager((setup, keys, state))
+    engine = options.engine
     if engine != "fused" and any(jax.config.values[flag] for flag in _DEBUGGING):
         is_eager, engine = False, "xla"  # JAX can only look into a program that it runs itself.
     if isinstance(state, State):
@@ -176,7 +177,8 @@ def _solution(setup: Setup, runs: Runs, horizon: int, solved: Solved) -> Solutio
     last_policy: Any = Policy(outcome.policies[game.players :], game.shape)
     if game.shape.is_large:
         last_policy = NotYetComputed(runs.setup.game)
-    own, last = runs.traced_solver.state.build(outcome.state), solved.last
+    own = runs.traced_solver.state.build(outcome.state)
+    last = solved.last
     state = State(own, last.iterations, runs.setup.hyperparameters, Uncompared(horizon), game.shape)
     return dataclasses.replace(
         from_history(figures(outcome.record), policy, last_policy, state, figures(last)),

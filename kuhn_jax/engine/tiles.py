@@ -23,7 +23,9 @@ from kuhn_jax.engine.schedule import LEGS_PER_LAUNCH, Legs, legs_through, next_u
 
 _LAUNCH_SECONDS = 0.5
 # Before any launch has been timed, it gets so much `Shape.work`, and at most so many iterations.
-_FIRST_CPU_WORK, _FIRST_GPU_WORK, _FIRST_ITERATIONS = 2e8, 2e10, 100_000
+_FIRST_CPU_WORK = 2e8
+_FIRST_GPU_WORK = 2e10
+_FIRST_ITERATIONS = 100_000
 
 
 class Outcome(NamedTuple):
@@ -72,7 +74,10 @@ class Tile:
         xp: Any = np,
         measured: np.ndarray | None = None,
     ) -> None:
-        self.runs, self.engine, self.lanes, self.checkpoints = runs, engine, lanes, checkpoints
+        self.runs = runs
+        self.engine = engine
+        self.lanes = lanes
+        self.checkpoints = checkpoints
         self.measured = checkpoints if measured is None else measured
         self.done, self._xp = 0, xp
         self._records: list[Record] = []
@@ -155,11 +160,13 @@ class Tile:
             raise InputError("the snapshot comes from other runs")
         header, *arrays = snapshot
         traced = self.runs.traced_solver
-        carry, record = arrays[: -traced.records], arrays[-traced.records :]
+        carry = arrays[: -traced.records]
+        record = arrays[-traced.records :]
         pairs = zip(carry, [*traced.state.arrays, *COUNTERS])
         self._first_carry = Carry.of(x.astype(like.dtype, copy=False) for x, like in pairs)
         self._shares = []
-        self.done, self._records = int(header[0]), [Record.of(record)]
+        self.done = int(header[0])
+        self._records = [Record.of(record)]
 
     # Measurements
 

@@ -74,7 +74,8 @@ class _Run(NamedTuple):
 
     def policy(self, name: str = "policy") -> Policy:
         """What the solver's method of this name gives, with the game's locks."""
-        game, method = self.setup.game, getattr(self.solver, name, self.solver.policy)
+        game = self.setup.game
+        method = getattr(self.solver, name, self.solver.policy)
         policy = as_policy(game, method(game, self.state), f"the solver's {name}")
         if any(own.ndim != 1 for own in policy):
             shapes = [own.shape for own in policy]
@@ -183,7 +184,8 @@ class TracedSolver:
 
     def _run(self, arguments: Sequence[Array]) -> _Run:
         count = len(self._constants.leaves)
-        setup, carry = self._constants.build(arguments[:count]), Carry.of(arguments[count:])
+        setup = self._constants.build(arguments[:count])
+        carry = Carry.of(arguments[count:])
         return _Run(setup, self.state.build(carry.state), carry.iterations, carry.frozen)
 
     def _checked(self, run: _Run, state: Any) -> Any:

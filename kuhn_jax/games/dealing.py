@@ -40,7 +40,8 @@ def deal(shape: "HandsShape") -> Dealt:
     playing = _copies_of_the_public_tree(shape, deals, first=sum(len(x.cards) for x in dealing))
     histories = _Histories(*map(np.concatenate, zip(*dealing, playing)))
     order, parent = breadth_first(histories.parent, histories.depth)
-    cards, node = histories.cards[order], histories.public_node[order]
+    cards = histories.cards[order]
+    node = histories.public_node[order]
 
     public = shape.public.tree
     mover = np.where(node == NOT_YET, CHANCE, public.player[node])
@@ -66,7 +67,8 @@ def _levels_of_the_deal(shape: "HandsShape") -> list[_Histories]:
         return _Histories(cards, np.full(len(cards), NOT_YET), parent, np.full(len(cards), depth))
 
     columns = shape.players + shape.boards.shape[1]
-    levels, first = [level(np.full((1, columns), NOT_YET, np.int32), np.zeros(1, int), 0)], 0
+    levels = [level(np.full((1, columns), NOT_YET, np.int32), np.zeros(1, int), 0)]
+    first = 0
     for player, held in enumerate(shape.held):
         above = levels[-1].cards
         check_size(len(above) * max(len(held) - player, 1) * shape.public_nodes)
@@ -80,7 +82,8 @@ def _levels_of_the_deal(shape: "HandsShape") -> list[_Histories]:
 
 def _copies_of_the_public_tree(shape: "HandsShape", deals: _Histories, first: int) -> _Histories:
     """Each deal becomes the root of one. So many nodes come `first`."""
-    public, size = shape.public.tree, shape.public_nodes
+    public = shape.public.tree
+    size = shape.public_nodes
     check_size(first + len(deals.cards) * size)
     check_memory(first + len(deals.cards) * size, shape.players)
 
@@ -91,7 +94,8 @@ def _copies_of_the_public_tree(shape: "HandsShape", deals: _Histories, first: in
     for column in range(shape.players, cards.shape[1]):
         is_kept &= (cards[:, column] == NOT_YET) | shape.can_deal(cards, column)
 
-    numbers, roots = first + np.cumsum(is_kept) - 1, np.arange(len(node)) - node
+    numbers = first + np.cumsum(is_kept) - 1
+    roots = np.arange(len(node)) - node
     parent = numbers[roots + public.parent[node]]
     parent[node == 0] = deals.parent
     widths = [level.stop - level.start for level in public.levels]

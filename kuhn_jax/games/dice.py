@@ -53,10 +53,14 @@ class DiceShape(HandsShape):
     """A hand is the face of a player's die."""
 
     def __init__(self, sides: int, wild: bool = True) -> None:
-        self.name, self.sides, self.wild = "liars_dice", sides, wild
+        self.name = "liars_dice"
+        self.sides = sides
+        self.wild = wild
         # Stored run ids depend on the key, so it names `wild` only where that is not the default.
         self.key = (self.name, sides) if wild else (self.name, sides, False)
-        self.players, self.zero_sum, self.axes = 2, True, {"stake": 0}
+        self.players = 2
+        self.zero_sum = True
+        self.axes = {"stake": 0}
         self.hand_names = [str(face + 1) for face in range(sides)]
         self.public = PublicTree.grow(_Bidding(player=0), self._turn, 2)
 

@@ -53,7 +53,8 @@ def goofspiel(
         message = f"prizes must hold {cards} numbers, not shape {worth.shape}"
         raise checks.ArgumentError(message, "prizes")
 
-    tree, xp = _tree(cards, bids, order), checks.numpy_for(worth)
+    tree = _tree(cards, bids, order)
+    xp = checks.numpy_for(worth)
     lead = (tree.tallies * worth[..., None, :]).sum(-1)
     if scoring == "points":
         won = lead / 2
@@ -88,7 +89,8 @@ class _Plays:
 @functools.lru_cache(maxsize=8)
 def _tree(cards: int, bids: str, order: str) -> TalliedTree:
     """Its tallies say who took each prize: 1 for player 0, −1 for player 1, 0 for neither."""
-    builder, plays = LevelBuilder("goofspiel", 2), _Plays(cards)
+    builder = LevelBuilder("goofspiel", 2)
+    plays = _Plays(cards)
     names = [str(card + 1) for card in range(cards)]
     for turn in range(cards - 1):
         if order == "random":

@@ -70,7 +70,8 @@ def _tree(counts: Sequence[int]) -> HistoryTree:
     check_size(sum(widths))
     player = np.repeat([*range(len(counts)), TERMINAL], widths)
     parent = np.repeat(np.arange(sum(widths[:-1])), np.repeat(counts, widths[:-1]))
-    zeros, actions = np.zeros_like(player), tuple(np.array([count]) for count in counts)
+    zeros = np.zeros_like(player)
+    actions = tuple(np.array([count]) for count in counts)
     return HistoryTree(np.concatenate([[0], parent]), player, zeros, actions, zeros, ())
 
 
@@ -90,7 +91,9 @@ class MatrixShape(TreeShape):
     """
 
     def __init__(self, rows: int, columns: int, zero_sum: bool) -> None:
-        self.name, self.players, self.zero_sum = "matrix", 2, zero_sum
+        self.name = "matrix"
+        self.players = 2
+        self.zero_sum = zero_sum
         self.key = ("matrix", rows, columns, zero_sum)
         self.axes = {"payoffs": 2, "column_payoffs": 2}
 
@@ -156,7 +159,8 @@ class MatrixShape(TreeShape):
         return offsets
 
     def centred(self, numbers: Numbers) -> tuple[Numbers, Any]:
-        offsets, centred = self._offsets(numbers), dict(numbers)
+        offsets = self._offsets(numbers)
+        centred = dict(numbers)
         for player, name in enumerate(_MATRICES):
             if name in numbers:
                 centred[name] = numbers[name] - offsets[..., player, None, None]

@@ -53,7 +53,10 @@ class PublicTree:
         limit: int = MAX_PUBLIC_NODES,
     ) -> "PublicTree":
         """The tree below a root, where `turn` says what can happen at each state."""
-        states, names, parent, depth = [root], [""], [0], [0]
+        states = [root]
+        names = [""]
+        parent = [0]
+        depth = [0]
         player: list[int] = []
         infoset: list[int] = []
         actions: list[list[int]] = [[] for _ in range(players)]
@@ -193,7 +196,8 @@ class HandsShape(Shape):
         return tuple(self._labels(public, player) for player in range(self.players))
 
     def _labels(self, public: PublicTree, player: int) -> Labels:
-        held, nodes = self.held[player], np.flatnonzero(public.tree.player == player)
+        held = self.held[player]
+        nodes = np.flatnonzero(public.tree.player == player)
         names = [self.hand_names[hand] for hand in held]
         infosets, actions, history = [], [], []
         for node in nodes.tolist():
@@ -214,6 +218,7 @@ class HandsShape(Shape):
 
     @functools.cached_property
     def endings(self) -> Endings:
-        cards, nodes = self.dealt.cards, self.dealt.public_node
+        cards = self.dealt.cards
+        nodes = self.dealt.public_node
         terminals = np.searchsorted(self.public.tree.terminals, nodes[self.tree.terminals])
         return Endings(cards[self.tree.terminals], terminals)

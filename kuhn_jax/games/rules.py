@@ -141,7 +141,8 @@ def _add_decision(builder: TreeBuilder, node: Decision, history: tuple) -> None:
     sees: Hashable
     if place is not None and node.sees is ...:
         hand, public = place
-        sees, label = place, f"{hand}: {public}" if public else str(hand)
+        sees = place
+        label = f"{hand}: {public}" if public else str(hand)
     else:
         sees = _frozen(history if node.sees is ... else node.sees)
         label = _words(sees) or "start"

@@ -44,7 +44,8 @@ def sheriff(
     numbers = checks.broadcastable({name: checks.real(name, x) for name, x in given.items()}, {})
     value, penalty, amends = (number[..., None] for number in numbers.values())
 
-    tree, xp = _tree(loads, bribes, rounds), checks.numpy_for(numbers)
+    tree = _tree(loads, bribes, rounds)
+    xp = checks.numpy_for(numbers)
     items, bribe, answer = tree.tallies.T
     is_inspected = answer == _ANSWERS.index("inspect")
     fine = xp.where(items > 0, items * penalty, -amends)

@@ -50,7 +50,8 @@ class TreeBuilder:
         self._parent, self._depth, self._player, self._infoset, self._outcome = (
             array.array("i") for _ in range(5)
         )
-        self._chance, self._payoffs = NumberList(), NumberList()
+        self._chance = NumberList()
+        self._payoffs = NumberList()
         self._infoset_numbers: list[dict[Hashable, int]] = [{} for _ in range(players)]
         self._infosets: list[list[_Infoset]] = [[] for _ in range(players)]
         self._outcome_names: dict[str, int] = {}
@@ -84,7 +85,8 @@ class TreeBuilder:
         """A move in the infoset that `key` identifies among the player's."""
         if not actions:
             raise InputError("a decision needs at least one action")
-        numbers, infosets = self._infoset_numbers[player], self._infosets[player]
+        numbers = self._infoset_numbers[player]
+        infosets = self._infosets[player]
         infoset = numbers.setdefault(key, len(numbers))
         names = _action_names(tuple(actions))
         if infoset == len(infosets):

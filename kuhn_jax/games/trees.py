@@ -32,7 +32,9 @@ class TreeShape(Shape):
         labels: Sequence[Labels],
         player_names: Sequence[str] = (),
     ) -> None:
-        self.name, self.players, self.axes = name, len(labels), {"chance": 1, "payoffs": 2}
+        self.name = name
+        self.players = len(labels)
+        self.axes = {"chance": 1, "payoffs": 2}
         check_memory(len(tree.parent), self.players)
         self._tree, self._labels = tree, tuple(labels)
         self.player_names = tuple(player_names)

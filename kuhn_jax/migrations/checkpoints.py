@@ -11,7 +11,8 @@ _FIGURES = 3  # The iterations, the value and NashConv come before any metrics.
 def upgraded(snapshot: list[np.ndarray], runs: Runs) -> list[np.ndarray]:
     """A tile's snapshot with today's arrays. One that no release wrote will still not fit."""
     header, *arrays = snapshot
-    records, form = runs.traced_solver.records, runs.traced_solver.state
+    records = runs.traced_solver.records
+    form = runs.traced_solver.state
     release = "0.1.0" if header.ndim == 0 else "0.2.0"
     if release == "0.1.0":
         # That release recorded no metrics.

@@ -61,7 +61,8 @@ class Format1Parts(Parts):
         elif name.data_set == "runs":
             # The copy of the runs says nothing about itself, and has the names that users see.
             table = file.read()
-            marks, columns = _analyses_in(table), _stored_names(table)
+            marks = _analyses_in(table)
+            columns = _stored_names(table)
         return {"notes": [], **stored, "has": marks, "columns": columns, "is_format_1": True}
 
 

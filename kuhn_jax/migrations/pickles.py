@@ -120,7 +120,8 @@ def _spot_shape(old: Attributes) -> Any:
 def _lines(old: Any) -> Any:
     """The betting tree just as it was grown, even where today's rules would grow another."""
     lines = vars(old)
-    public, betting = vars(lines["public"]), vars(lines["betting"])
+    public = vars(lines["public"])
+    betting = vars(lines["betting"])
     table = "street waiting active raises chips highest previous start"
     wager = "unit size streets highest previous start table"
     # One cap held for all streets.
@@ -144,7 +145,9 @@ def _lines(old: Any) -> Any:
 
 def _regret_minimizer(old: Attributes) -> Any:
     """Every variant of CFR was discounted CFR with some exponents, and perhaps predictive."""
-    alpha, beta, gamma = old["alpha"], old["beta"], old["gamma"]
+    alpha = old["alpha"]
+    beta = old["beta"]
+    gamma = old["gamma"]
     updates = "alternating" if old["alternating"] else "simultaneous"
 
     def has_exponents(*exponents: float) -> bool:

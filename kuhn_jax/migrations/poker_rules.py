@@ -81,7 +81,8 @@ def _old_factory(factory: Callable[..., Game]) -> Callable[..., Game]:
 
 def _with_strengths(family: Family) -> Family:
     """Each player's strengths were `[river, hand]`, as ranks among all that could occur."""
-    shape, numbers = family.example.shape, family.example.numbers
+    shape = family.example.shape
+    numbers = family.example.numbers
     if family.source.built_in or not isinstance(shape, SpotShape):
         return family
     hands = cards.COMBOS[np.concatenate(shape.held)]

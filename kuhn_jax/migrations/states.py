@@ -63,7 +63,8 @@ def upgraded(state: Any, game: Game, solver: Any, fresh: Any) -> Any:
     def converted(node: Any) -> Any:
         if isinstance(node, SamplingState):
             return _sampled_state(node)
-        if isinstance(node, CFRState) and (target := next(targets, None)):
+        target = next(targets, None) if isinstance(node, CFRState) else None
+        if target is not None:
             return _minimizer_state(node, game, target, is_linear)
         return node
 
@@ -127,7 +128,8 @@ def _minimizer_state(
 
 def _average_and_weight(old: CFRState, game: Game) -> tuple[Policy, Any]:
     """A sum of plans as the policy whose plan it is a multiple of, and that multiple."""
-    scale, has_played = np.asarray(old.plans.scale), np.asarray(old.iteration)[..., None] > 0
+    scale = np.asarray(old.plans.scale)
+    has_played = np.asarray(old.iteration)[..., None] > 0
     pairs = zip(old.plans.settled, old.plans.recent)
     sums = [abs(settled * scale[..., None] + recent) for settled, recent in pairs]
     weights = [np.where(has_played, own, first) for own, first in zip(sums, old.policy)]
@@ -137,7 +139,8 @@ def _average_and_weight(old: CFRState, game: Game) -> tuple[Policy, Any]:
 
 
 def _sampled_state(old: SamplingState) -> SampledState:
-    regrets, batch = np.asarray(old.regrets), np.shape(old.iteration)
+    regrets = np.asarray(old.regrets)
+    batch = np.shape(old.iteration)
     zeros: Any = np.zeros(batch, regrets.dtype)
     plans = average.first_sums(old.banked, old.policy_sums, np)
     tables = Tables((regrets,), np.maximum(regrets, 0), plans, baselines=None)

@@ -17,7 +17,9 @@ from kuhn_jax.plot import style
 
 _INDEX = "skill index S, from pure chance (−1) to pure skill (1)"
 _MEASURES = {"skill": "skill K", "luck": "luck L", "volatility": "volatility Σ"}
-_EXACT, _ESTIMATED, _ARROWS = style.color(0), style.color(1), style.color(1)
+_EXACT = style.color(0)
+_ESTIMATED = style.color(1)
+_ARROWS = style.color(1)
 _MOST_NAMES = 40
 
 
@@ -38,7 +40,8 @@ def skill_map(games: Mapping[str, Any], ax: Axes | None = None) -> Axes:
             ax.scatter(x.value, y.value, facecolor="white", edgecolor=_ESTIMATED, zorder=3)
             points[_title(name, result)] = (x.value, y.value)
         else:
-            index, volatility = np.ravel(result.index), np.ravel(result.volatility)
+            index = np.ravel(result.index)
+            volatility = np.ravel(result.volatility)
             size = 6 if len(index) == 1 else 3
             ax.plot(index, volatility, "o", markersize=size, color=_EXACT)
             points[name] = (index[len(index) // 2], volatility[len(index) // 2])

@@ -109,7 +109,8 @@ def path(
     Returns:
         The axes.
     """
-    ax, policies = style.axes(ax, (4.6, 4.4)), as_policy(game, policies)
+    ax = style.axes(ax, (4.6, 4.4))
+    policies = as_policy(game, policies)
 
     def over_time(player: int, infoset: str, action: str) -> np.ndarray:
         """The action's probability, as `[time, path]`."""

@@ -27,7 +27,8 @@ def bankrolls(match: "Match", ax: Axes | None = None) -> Axes:
             alpha=0.25,
             linewidth=0.6,
         )
-    mean, margin = match.edge * hands, 1.645 * match.deviation * np.sqrt(hands)
+    mean = match.edge * hands
+    margin = 1.645 * match.deviation * np.sqrt(hands)
     ax.plot(hands, mean, color=style.color(1), label="expected")
     ax.fill_between(
         hands,

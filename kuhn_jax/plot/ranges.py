@@ -18,7 +18,8 @@ from kuhn_jax.games.poker.holdem.figures import SEATS
 from kuhn_jax.plot import style
 
 _SIDE = len(RANKS)
-_GRID_INCHES, _CARDS_INCHES = (8.4, 6.4), (9.0, 3.4)
+_GRID_INCHES = (8.4, 6.4)
+_CARDS_INCHES = (9.0, 3.4)
 
 
 def range_grid(game: Game, policy: Sequence[Any], node: str = "", ax: Axes | None = None) -> Axes:
@@ -44,13 +45,15 @@ def figure_of(found: Node | NextCards) -> Figure:
 
 
 def draw_node(node: Node, ax: Axes | None = None) -> Axes:
-    ax, hands = style.axes(ax, _GRID_INCHES), node.by_hand()
+    ax = style.axes(ax, _GRID_INCHES)
+    hands = node.by_hand()
     rows, columns = np.divmod(np.arange(len(hands)), _SIDE)
     heights = np.array([hand.share for hand in hands])
     widths = np.nan_to_num([hand.frequencies for hand in hands]).T
 
     # The y axis points down, so each bar grows up from the bottom of its cell.
-    left, colors = columns.astype(float), style.action_colors(node.actions)
+    left = columns.astype(float)
+    colors = style.action_colors(node.actions)
     for action, text, frequency, width in zip(node.actions, node.texts, node.frequencies, widths):
         label = text if np.isnan(frequency) else f"{text}: {numbers.percent(frequency)}"
         look = {"align": "edge", "linewidth": 0, "color": colors[action], "label": label}
@@ -72,9 +75,11 @@ def draw_node(node: Node, ax: Axes | None = None) -> Axes:
 
 def _draw_next_cards(table: NextCards, ax: Axes) -> None:
     """OOP's EV on each card, by suit and rank. Blue is above the average, and red below it."""
-    ranks, evs = RANKS[::-1], np.full((len(SUITS), _SIDE), np.nan)
+    ranks = RANKS[::-1]
+    evs = np.full((len(SUITS), _SIDE), np.nan)
     for figures in table.cards:
-        row, column = SUITS.index(figures.card[1]), ranks.index(figures.card[0])
+        row = SUITS.index(figures.card[1])
+        column = ranks.index(figures.card[0])
         evs[row, column] = figures.evs[0]
         text = numbers.amount(figures.evs[0], table.pot, digits=3)
         ax.text(column, row, text, ha="center", va="center", size=8)

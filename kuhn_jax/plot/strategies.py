@@ -50,7 +50,8 @@ def strategy(
     Returns:
         The axes.
     """
-    shape, arrays = game.shape, host_policy(game, policy, "plot.strategy")
+    shape = game.shape
+    arrays = host_policy(game, policy, "plot.strategy")
     if isinstance(shape, SpotShape):
         raise InputError("hold'em's combos have no one order; draw them with plot.range_grid")
     in_order = _as_cutoffs(game, arrays) if cutoffs else None
@@ -65,7 +66,9 @@ def strategy(
 
     ax = style.axes(ax, size_for(game, len(strips)))
     edges = np.linspace(0, 1, len(hands) + 1)
-    in_legend, titles, has_blanks = set[str](), [], False
+    in_legend = set[str]()
+    titles = []
+    has_blanks = False
     for row, (player, point) in enumerate(strips):
         if in_order is not None and len(hands) == len(deck_of(game, player)):
             edges = edges_of(game, player)

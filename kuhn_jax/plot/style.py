@@ -50,7 +50,8 @@ def _power_of_ten(value: float, position: object = None) -> str:
 
 def action_colors(actions: Iterable[str]) -> dict[str, str]:
     """Poker's actions keep their colours, and several sizes of a wager darken from its first."""
-    names, colors = list(dict.fromkeys(actions)), _PASSIVE | _WAGERS
+    names = list(dict.fromkeys(actions))
+    colors = _PASSIVE | _WAGERS
     for word in ("bet", "raise"):
         sizes = [name for name in names if re.fullmatch(rf"{word}_\d+", name)]
         for name, white in zip(sizes, np.linspace(0, 0.6, len(sizes))[::-1]):

@@ -77,7 +77,8 @@ class _Program:
         return list(map(read, trace.jaxpr.outvars))
 
     def _record(self, equation: Any, inputs: list[_Value]) -> list[_Value]:
-        name, settings = equation.primitive.name, repr(equation.params)
+        name = equation.primitive.name
+        settings = repr(equation.params)
         shapes = [atom.aval.shape for atom in equation.invars]
         is_by_action = any(value.is_by_action for value in inputs)
         if is_by_action:

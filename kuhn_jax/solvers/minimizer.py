@@ -35,9 +35,12 @@ class RegretMinimizer(HasStart):
     final_gamma: Array | None = None
 
     def init(self, game: Game, key: Array, horizon: int) -> State:
-        policy, is_compact = self.first_policy(game, key), game.shape.passes.is_compact
+        policy = self.first_policy(game, key)
+        is_compact = game.shape.passes.is_compact
         if self.warm is None:
-            plans, warm_regrets, head_start = jax.tree.map(jnp.zeros_like, policy), None, None
+            plans = jax.tree.map(jnp.zeros_like, policy)
+            warm_regrets = None
+            head_start = None
         else:
             plans, warm_regrets, head_start = warm.start(game, policy, self.rule, self.gamma)
         t = jnp.ones(()) if head_start is None else head_start + 1
@@ -88,7 +91,8 @@ class RegretMinimizer(HasStart):
     def _gamma(self, state: State, count: Array) -> Any:
         if self.final_gamma is None or state.gamma_slope is None:
             return self.gamma
-        first, last = value_at(self.gamma, 1.0), self.final_gamma
+        first = value_at(self.gamma, 1.0)
+        last = self.final_gamma
         moved = first + state.gamma_slope * count
         return jnp.clip(moved, jnp.minimum(first, last), jnp.maximum(first, last))
 

@@ -89,7 +89,8 @@ class Rebuilder:
 
     def solution(self, run_id: str) -> Solution:
         """From the run's state if that is stored, and else from its policy."""
-        game, wanted = self.variant("game", run_id), self._id(run_id)
+        game = self.variant("game", run_id)
+        wanted = self._id(run_id)
         rows = self.reader.runs({"run_id": run_id}).to_pylist()
         if not rows:
             raise InputError(f"the run {run_id} is not solved yet")
@@ -121,7 +122,8 @@ class Rebuilder:
 
     @functools.cached_property
     def _config(self) -> Any:
-        store, manifest = self.reader.store, self.reader.manifest
+        store = self.reader.store
+        manifest = self.reader.manifest
         config, file = load_config(manifest["config"])
         folder = os.path.normpath(os.path.join(store.root, manifest["config_folder"]))
         file.folder = Path(folder) if manifest["config_folder"] else Path()
@@ -157,7 +159,8 @@ def _history(game: Game, row: dict[str, Any], curves: pa.Table) -> History:
     else:
         columns = {x: np.array([row[x]], row["dtype"]) for x in ("value", "exploitability")}
         columns["iteration"] = np.array([row["stopped_at"] or row["iterations"]])
-    iteration, value = columns.pop("iteration"), columns.pop("value")
+    iteration = columns.pop("iteration")
+    value = columns.pop("value")
     exploitability = columns.pop("exploitability")
     return History(iteration, value, exploitability, exploitability * game.players, metrics=columns)
 
@@ -169,7 +172,9 @@ def _from_state(game: Game, solver: Any, row: dict[str, Any], stored: dict[str, 
         setup = Setup(game, solver, metrics=Metrics(as_metrics(shaping_metrics)))
         runs, _ = flatten_runs(setup, key_words(0), row["iterations"])
     form = runs.traced_solver.state
-    steps, value, gap = stored["iterations"], stored["value"], stored["nash_conv"]
+    steps = stored["iterations"]
+    value = stored["value"]
+    gap = stored["nash_conv"]
     own = form.build(own_state(stored, setup, form))
     state = State(own, steps[-1], solver, Uncompared(row["iterations"]), game.shape)
     metrics = {k.removeprefix("metric "): x for k, x in stored.items() if k.startswith("metric ")}

@@ -33,8 +33,11 @@ class Results:
     def __init__(
         self, reader: Reader, where: Mapping[str, Any] | None = None, grid: "Grid | None" = None
     ) -> None:
-        self._reader, self._where, self._grid = reader, dict(where or {}), grid
-        self.folder, self.manifest = reader.store.url, reader.manifest
+        self._reader = reader
+        self._where = dict(where or {})
+        self._grid = grid
+        self.folder = reader.store.url
+        self.manifest = reader.manifest
 
     def __repr__(self) -> str:
         return f"<Results in {self.folder}: runs, curves, policies>"

@@ -88,7 +88,9 @@ class Sweep:
     reader: Reader
 
     def __init__(self, config: Config, file: YamlFile, shard: Shard) -> None:
-        self.file, self.shard, self.tally = file, shard, Tally()
+        self.file = file
+        self.shard = shard
+        self.tally = Tally()
         self._stop = Interruption()
         self.seconds: dict[str, float] = {}
         with self._timed("planning"):

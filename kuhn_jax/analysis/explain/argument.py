@@ -161,8 +161,12 @@ class _Spot:
     """One bet and the reply to it. Arrays are by card of the deck."""
 
     def __init__(self, game: Game, sums: Any, policy: list[np.ndarray], bluff: Bluff) -> None:
-        self.game, self.sums, self.policy, self.bluff = game, sums, policy, bluff
-        self.bettor, self.caller = bluff.player, 1 - bluff.player
+        self.game = game
+        self.sums = sums
+        self.policy = policy
+        self.bluff = bluff
+        self.bettor = bluff.player
+        self.caller = 1 - bluff.player
         self.node = sums.node_of(self.bettor, bluff.point)
         self.tolerance = _INDIFFERENT * accuracy_of(game, policy).stakes.min()
         self.arriving = [sums.arriving(policy, player, self.node) for player in (0, 1)]
@@ -189,7 +193,8 @@ class _Spot:
         reach = own_reach(self.game.shape, self.caller, self.policy[self.caller])[reply.infosets]
         hands = reply.hands[(reach >= RARE) & (self.arriving[self.caller][reply.hands] > 0)]
         calling = [hand for hand in hands.tolist() if self.calls[hand] > _NEVER]
-        fold, showdown = self.payoffs(self.caller, _FOLD).behind, self.payoffs(self.caller, _CALL)
+        fold = self.payoffs(self.caller, _FOLD).behind
+        showdown = self.payoffs(self.caller, _CALL)
         for hand in sorted(calling, key=lambda hand: self.calls[hand] > 1 - _NEVER):
             chances = self.chances(self.bettor, hand)
             could_tie = chances[hand] > 0 and self.bets[hand] > _NEVER
@@ -217,7 +222,8 @@ class _Spot:
             return None  # The bluff would win or tie against some calls.
 
         # A cut-off is worth the mean of the two hands beside it.
-        point, neighbours = self.bluff.point, [hand - 1, hand] if is_cutoff else [hand]
+        point = self.bluff.point
+        neighbours = [hand - 1, hand] if is_cutoff else [hand]
         worth = prospects(self.game, self.policy, self.bettor, point).worth
         check = worth[np.isin(point.hands, neighbours), self.bluff.passive].mean()
         showdown = self.sums.payoffs(self.bettor, self.sums.after(self.node, self.bluff.passive))

@@ -101,7 +101,9 @@ class BeliefSearch:
         tree, playout = self._tree, self.playout
         # The walk goes down a level at a time. Each node remembers which of `nodes` it is below,
         # and how likely chance and the other players are to lead from there to it.
-        level, origin, weight = nodes, np.arange(len(nodes)), np.ones(len(nodes))
+        level = nodes
+        origin = np.arange(len(nodes))
+        weight = np.ones(len(nodes))
         levels, origins, weights = [], [], []
         while len(level):
             counts = tree.children[level]

@@ -52,13 +52,17 @@ class Prospects(NamedTuple):
 
 def cutoffs_explained(game: Game, policy: Sequence[Any]) -> list[Cutoff]:
     """The cut-offs of a game with many hands, at the decisions that play can reach."""
-    tables, found = host_policy(game, policy, "thresholds"), []
+    tables = host_policy(game, policy, "thresholds")
+    found = []
     for player, point, stretches, _ in play_by_stretches(game, tables):
         edges = edges_of(game, player)
-        lows, highs = edges[point.hands] - _ON_EDGE, edges[point.hands + 1] + _ON_EDGE
+        lows = edges[point.hands] - _ON_EDGE
+        highs = edges[point.hands + 1] + _ON_EDGE
         worth, ahead = prospects(game, tables, player, point)
         for lower, upper in itertools.pairwise(stretches):
-            below, above, at = lower.only_action, upper.only_action, lower.high
+            below = lower.only_action
+            above = upper.only_action
+            at = lower.high
             if below is None or above is None or below == above or lower.is_rare or upper.is_rare:
                 continue
             touches = (lows <= at) & (at <= highs) & ~np.isnan(worth[:, 0])
@@ -74,10 +78,8 @@ def prospects(game: Game, policy: list[np.ndarray], player: int, point: Point) -
         values = np.asarray(counterfactual_values(in_float64(game), policy)[player])
         sums = heads_up_sums(game)
     if sums is None:
-        met, ahead = (
-            _met_in_the_tree(game, policy, player, point),
-            np.full(len(point.hands), np.nan),
-        )
+        met = _met_in_the_tree(game, policy, player, point)
+        ahead = np.full(len(point.hands), np.nan)
     else:
         met, ahead = _met_heads_up(sums, policy, player, point)
     # A counterfactual value is weighted by how often chance and the other player lead here.
@@ -96,7 +98,8 @@ def _met_heads_up(
     sums: Any, policy: list[np.ndarray], player: int, point: Point
 ) -> tuple[np.ndarray, np.ndarray]:
     """The same without the history tree, and by hand the belief that the other is weaker."""
-    own, theirs = sums.decks[player], sums.decks[1 - player]
+    own = sums.decks[player]
+    theirs = sums.decks[1 - player]
     blocked = 1 - sums.left_of_own_rank
     arriving = sums.arriving(policy, 1 - player, sums.node_of(player, point))
     possible = arriving.sum() - blocked * arriving

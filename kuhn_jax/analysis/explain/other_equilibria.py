@@ -67,7 +67,8 @@ def plainest_equilibrium(game: Game, policy: list[np.ndarray]) -> list[np.ndarra
 
 
 def _freedom(narrator: Narrator, player: int, family: Family, table: Any) -> Freedom:
-    name, letter = capitalized(narrator.players[player]), _LETTERS[player]
+    name = capitalized(narrator.players[player])
+    letter = _LETTERS[player]
     rows = np.flatnonzero(family.varies)
     if len(rows) == 0:
         return Freedom(f"{name} plays alike in all of them.", [], "")

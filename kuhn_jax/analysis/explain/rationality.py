@@ -72,8 +72,10 @@ def _best_action_values(game: Game, policy: Sequence[Array]) -> Policy:
 
 def _reasons(playout: Playout, player: int, best: np.ndarray, tolerance: float) -> Reasons:
     """`best` holds the player's `_best_action_values`."""
-    tree, labels = playout.tree, playout.game.shape.labels[player]
-    count, infoset_of_row = len(labels.infosets), labels.row_infosets
+    tree = playout.tree
+    labels = playout.game.shape.labels[player]
+    count = len(labels.infosets)
+    infoset_of_row = labels.row_infosets
 
     # The histories at which the player acts, by infoset, without those that chance rules out.
     by_chance = playout.reach(tree.mover == CHANCE)

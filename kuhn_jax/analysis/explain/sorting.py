@@ -63,7 +63,8 @@ class _Part(NamedTuple):
 
 def sort_play(game: Game, player: int, table: np.ndarray, rounded: Collection[Cut]) -> SortedPlay:
     """A cut-off may split a hand, which then mixes. The `rounded` ones fall between two hands."""
-    deck, edges = deck_of(game, player), edges_of(game, player)
+    deck = deck_of(game, player)
+    edges = edges_of(game, player)
     original_reach = own_reach(game.shape, player, table)
     result = SortedPlay(table.copy(), [], [])
     for decision, point in enumerate(points(game.shape, player)):
@@ -99,7 +100,8 @@ def _in_order(names: Sequence[str], played: np.ndarray) -> tuple[list[int], np.n
     A bet or a raise comes twice: as a bluff below the hands that check or call, and for value
     above them. With no such action, as in jam or fold, it comes once.
     """
-    hands, passive = np.arange(len(played)), passive_action(names)
+    hands = np.arange(len(played))
+    passive = passive_action(names)
     is_weak = _is_weak(played, passive)
     parts = []
     for action, name in enumerate(names):
@@ -146,7 +148,8 @@ def _places(shares: np.ndarray, arriving: np.ndarray, is_rounded: np.ndarray) ->
 
 def _filled(point: Point, actions: list[int], places: np.ndarray) -> np.ndarray:
     """The play `[hand, action]` in which each action has the hands between two places."""
-    play, hands = np.zeros(point.rows.shape), np.arange(len(point.hands))
+    play = np.zeros(point.rows.shape)
+    hands = np.arange(len(point.hands))
     for action, start, end in zip(actions, places, places[1:]):
         play[:, action] += np.clip(end - hands, 0, 1) - np.clip(start - hands, 0, 1)
     return play

@@ -96,9 +96,12 @@ def _few_runs(hands: _Hands) -> tuple[list[range], float]:
 def _runs(hands: _Hands, tolerance: float) -> list[range]:
     """A run never holds both a hand that mixes and one that does not."""
     kinds = list(zip(hands.is_rare, hands.is_locked, hands.play.max(1) > _PURE))
-    starts, least, most = [0], hands.play[0], hands.play[0]
+    starts = [0]
+    least = hands.play[0]
+    most = hands.play[0]
     for hand, mix in enumerate(hands.play):
-        least, most = np.minimum(least, mix), np.maximum(most, mix)
+        least = np.minimum(least, mix)
+        most = np.maximum(most, mix)
         is_alike = kinds[hand] == kinds[starts[-1]] and (most - least).max() <= tolerance
         # What hands would do where they never come is not worth a row for each.
         are_both_rare = hands.is_rare[hand] and hands.is_rare[starts[-1]]
@@ -109,7 +112,8 @@ def _runs(hands: _Hands, tolerance: float) -> list[range]:
 
 
 def _stretch(hands: _Hands, run: range, edges: np.ndarray | None) -> Stretch:
-    first, last = int(hands.point.hands[run[0]]), int(hands.point.hands[run[-1]])
+    first = int(hands.point.hands[run[0]])
+    last = int(hands.point.hands[run[-1]])
     return Stretch(
         first=first,
         last=last,

@@ -244,8 +244,12 @@ class _Search:
         on_progress: Callable[[int, int], None] | None,
     ) -> None:
         self.trials: list[Trial] = []
-        self._variants, self._player, self._accuracy = variants, player, accuracy
-        self._on_progress, self._done, self._planned = on_progress, 0, 0
+        self._variants = variants
+        self._player = player
+        self._accuracy = accuracy
+        self._on_progress = on_progress
+        self._done = 0
+        self._planned = 0
 
     def try_sizes(self, sizes: list[float]) -> None:
         self._planned += len(sizes) * len(self._variants)

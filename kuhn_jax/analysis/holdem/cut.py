@@ -113,7 +113,8 @@ def cut(play: Play, place: SpotNode) -> Cut:
 
 def _tree_arguments(spot: Spot, start: int) -> dict[str, Any]:
     """The sizes, donks and raise caps of the streets from the node `start` on."""
-    betting, first = spot.shape.lines.betting, spot.street(start)
+    betting = spot.shape.lines.betting
+    first = spot.street(start)
     numbers = spot.shape.stakes(spot.numbers).sizes
 
     def texts(offered: tuple[Size, ...]) -> list[str]:

@@ -90,7 +90,9 @@ class LeakWalk(Walk):
         return gain / total if total > 0 else 0.0
 
     def by_line(self, gain: float) -> list[Leak]:
-        spot, scale, leaks = self.spot, self._chips_per_saving(gain), []
+        spot = self.spot
+        scale = self._chips_per_saving(gain)
+        leaks = []
         for line, parts in self._found.items():
             dealt = np.concatenate([part.dealt for part in parts])
             costs = scale * np.concatenate([part.savings.sum(1, dtype=float) for part in parts])
@@ -115,7 +117,8 @@ class LeakWalk(Walk):
 
     def by_infoset(self, gain: float, least: float) -> Iterator[InfosetLeak]:
         """Each infoset that costs more than `least`."""
-        spot, scale = self.spot, self._chips_per_saving(gain)
+        spot = self.spot
+        scale = self._chips_per_saving(gain)
         for line, parts in self._found.items():
             actions = [spot.lines.move_names[child] for child in spot.lines.children(line)]
             for part in parts:

@@ -102,7 +102,8 @@ def next_cards(
     play: Play, place: SpotNode, values: list[np.ndarray], won_by_oop: np.ndarray
 ) -> NextCards:
     """The table at a deal. It takes each player's values after the deal, and OOP's `pots_won`."""
-    spot, run_outs = play.spot, play.spot.after(place.cards)
+    spot = play.spot
+    run_outs = play.spot.after(place.cards)
     (line,) = spot.lines.children(place.line)
     weights = play.ranges(line, run_outs)
 
@@ -150,7 +151,8 @@ def _first_moves(
     """The moves of a street until someone bets; and by card, how much takes and is offered each."""
     spot, moves, taken, offered = play.spot, [], [], []
     while spot.mover(line) in PLAYERS:
-        player, children = spot.mover(line), spot.lines.children(line)
+        player = spot.mover(line)
+        children = spot.lines.children(line)
         pairs = _pairs(spot, player, play.ranges(line, run_outs))
         for child, strategy in zip(children, play.strategy(line, run_outs)):
             name = spot.lines.move_names[child]

@@ -37,7 +37,8 @@ def spot_report(game: Game | str | os.PathLike, policy: Sequence[Any] | None = N
     if not isinstance(game, Game) or policy is None:
         raise InputError("spot_report takes a spot and its policy, or a saved solution's file")
 
-    spot, tables = Spot(game), [np.asarray(table) for table in checked_policy(game, policy)]
+    spot = Spot(game)
+    tables = [np.asarray(table) for table in checked_policy(game, policy)]
     for table in tables:
         if table.ndim != 1:
             batch = table.shape[:-1]

@@ -56,7 +56,8 @@ def range_at(
     odds = ratio(weights[player] * met, weights[player] @ met)
     evs = ratio(values.played[0], met) + spot.put_in[place.line, player]
     shares = ratio(whatever_comes(spot, place.cards, won), met).clip(0, 1)
-    ev, equity = float(odds @ np.nan_to_num(evs)), float(odds @ np.nan_to_num(shares))
+    ev = float(odds @ np.nan_to_num(evs))
+    equity = float(odds @ np.nan_to_num(shares))
     return Range(
         weights=by_combo(spot, player, weights[player], blank=0),
         odds=by_combo(spot, player, np.nan_to_num(odds), blank=0),

@@ -52,8 +52,12 @@ class SpotReport:
         self, play: Play, early: EarlyValues | None = None, pots: list[Any] | None = None
     ) -> None:
         self._stored_pots = pots
-        self.play, self.spot, self._early = play, play.spot, early
-        self.board, self.pot, self.stack = self.spot.board_text(), self.spot.pot, self.spot.stack
+        self.play = play
+        self.spot = play.spot
+        self._early = early
+        self.board = self.spot.board_text()
+        self.pot = self.spot.pot
+        self.stack = self.spot.stack
 
     @functools.cached_property
     def start(self) -> tuple[Range, ...]:
@@ -122,7 +126,8 @@ class SpotReport:
         Returns:
             A `Node` at a decision, the `NextCards` at the end of a street, or else an `Ending`.
         """
-        spot, place = self.spot, read_node(self.spot.game, line)
+        spot = self.spot
+        place = read_node(self.spot.game, line)
         if spot.mover(place.line) == CHANCE:
             return self._next_cards(place)
         if spot.mover(place.line) != TERMINAL:
@@ -188,7 +193,8 @@ class SpotReport:
         return pots_won(self.spot, player, place.cards, self.play.ranges_at(place)[1 - player])
 
     def _next_cards(self, place: SpotNode) -> NextCards:
-        (line,), run_outs = self.spot.lines.children(place.line), self.spot.after(place.cards)
+        (line,) = self.spot.lines.children(place.line)
+        run_outs = self.spot.after(place.cards)
         values = [self._played(player, line, run_outs) for player in PLAYERS]
         return next_cards.next_cards(self.play, place, values, self._pots_won(0, place))
 
@@ -202,16 +208,21 @@ class SpotReport:
         return self._values(player, line, run_outs).played
 
     def _ranges(self, place: SpotNode) -> tuple[Range, ...]:
-        weights, here = self.play.ranges_at(place), self.spot.only(place.cards)
+        weights = self.play.ranges_at(place)
+        here = self.spot.only(place.cards)
         ranges = []
         for player in PLAYERS:
-            values, won = self._values(player, place.line, here), self._pots_won(player, place)
+            values = self._values(player, place.line, here)
+            won = self._pots_won(player, place)
             ranges.append(range_at(self.spot, place, player, weights, values, won))
         return tuple(ranges)
 
     def _decision(self, place: SpotNode) -> Node:
-        spot, line, here = self.spot, place.line, self.spot.only(place.cards)
-        player, children = spot.mover(line), spot.lines.children(line)
+        spot = self.spot
+        line = place.line
+        here = self.spot.only(place.cards)
+        player = spot.mover(line)
+        children = spot.lines.children(line)
         weights = self.play.ranges_at(place)
         values = np.array([self._played(player, child, here)[0] for child in children])
         evs = ratio(values, opponents_met(spot, place, player, weights)) + spot.put_in[line, player]

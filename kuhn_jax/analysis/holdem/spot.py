@@ -40,7 +40,8 @@ class Spot:
         if not is_spot(game):
             raise InputError(f"nodes and grids belong to hold'em spots, and {game.name} is not one")
         require_single(game, "a spot's report")
-        self.game, self.shape = game, cast(SpotShape, game.shape)
+        self.game = game
+        self.shape = cast(SpotShape, game.shape)
         self.numbers = {
             name: np.asarray(number, np.float64)
             for name, number in game.numbers.items()
@@ -48,8 +49,10 @@ class Spot:
         }
         self.board = tuple(self.numbers["board"].astype(int).tolist())
         self.street_names = streets_from(len(self.board))
-        self.pot, self.stack = float(self.numbers["pot"]), float(self.numbers["stack"])
-        self.lines, self.held = self.shape.lines.public, self.shape.held
+        self.pot = float(self.numbers["pot"])
+        self.stack = float(self.numbers["stack"])
+        self.lines = self.shape.lines.public
+        self.held = self.shape.held
         self.texts = self.shape.move_texts(self.numbers)
         chips = np.array([table.chips for table in self.lines.states])
         self.put_in = np.asarray(self.shape.amounts(self.numbers))[chips] - self.pot / 2
@@ -231,7 +234,8 @@ class RunOuts:
     def showdowns(self, player: int) -> Showdowns:
         """The boards must be complete."""
         if player not in self._showdowns:
-            own, other = self._strengths[player], self._strengths[1 - player]
+            own = self._strengths[player]
+            other = self._strengths[1 - player]
             self._showdowns[player] = Showdowns(self.spot.meetings[player], own, other)
         return self._showdowns[player]
 

@@ -42,7 +42,8 @@ def branches(play: Play) -> list[Branch]:
 
 
 def what_follows(spot: Spot, line: int) -> str:
-    mover, active = spot.mover(line), spot.lines.states[line].active
+    mover = spot.mover(line)
+    active = spot.lines.states[line].active
     if mover == CHANCE:
         return spot.street_name(spot.lines.children(line)[0])
     if mover != TERMINAL:
@@ -61,7 +62,8 @@ def frequencies(play: Play, place: SpotNode) -> np.ndarray:
 def _from(play: Play, line: int, branch: Branch) -> Iterator[Branch]:
     yield branch
     spot = play.spot
-    mover, children = spot.mover(line), spot.lines.children(line)
+    mover = spot.mover(line)
+    children = spot.lines.children(line)
     shares = np.full(len(children), np.nan)
     if mover >= 0 and spot.street(line) == 0:
         shares = frequencies(play, SpotNode(line))
@@ -70,7 +72,9 @@ def _from(play: Play, line: int, branch: Branch) -> Iterator[Branch]:
             seat, name = "", f"[{branch.next}]"
             text = name
         else:
-            seat, name, text = SEATS[mover], spot.lines.move_names[child], spot.texts[child]
+            seat = SEATS[mover]
+            name = spot.lines.move_names[child]
+            text = spot.texts[child]
         following = Branch(
             line=f"{branch.line} {name}".strip(),
             depth=branch.depth + 1,

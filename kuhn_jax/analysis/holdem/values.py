@@ -67,7 +67,8 @@ class EarlyValues:
         """The solver's loops work in the policy's own precision, and weigh the values otherwise."""
         from kuhn_jax.games.poker.holdem.node_values import node_values
 
-        spot, tables = play.spot, [np.asarray(table) for table in play.tables]
+        spot = play.spot
+        tables = [np.asarray(table) for table in play.tables]
         with jax.enable_x64(tables[0].dtype == np.float64):
             played, best = (node_values(spot.game, tables, best=flag) for flag in (False, True))
         for player, line in itertools.product(PLAYERS, self._first_slot):
@@ -93,7 +94,10 @@ class Walk:
     """One player's `Values` against the other's play. They are noted in `early`, if it is given."""
 
     def __init__(self, play: Play, player: int, early: EarlyValues | None = None) -> None:
-        self.play, self.spot, self.player, self._early = play, play.spot, player, early
+        self.play = play
+        self.spot = play.spot
+        self.player = player
+        self._early = early
 
     def from_the_start(self) -> Evs:
         values = self.values(0, self.spot.start, self.spot.weights[1 - self.player][None])
@@ -122,7 +126,8 @@ class Walk:
         return self.play.strategy(line, run_outs)
 
     def _ending(self, line: int, run_outs: RunOuts, reach: ByHand) -> Values:
-        spot, active = self.spot, self.spot.lines.states[line].active
+        spot = self.spot
+        active = self.spot.lines.states[line].active
         met = spot.meetings[self.player].met(reach)
         values = -spot.put_in[line, self.player] * met
         if len(active) == 2:
@@ -148,7 +153,8 @@ class Walk:
         children = [self.values(child, run_outs, reach) for child in self.spot.lines.children(line)]
         played, best = map(np.array, zip(*children))
         strategy = self.choose(line, run_outs, reach, played)
-        response, is_locked = best.max(axis=0), self.play.is_locked(line, run_outs)
+        response = best.max(axis=0)
+        is_locked = self.play.is_locked(line, run_outs)
         if is_locked.any():
             response = np.where(is_locked, (strategy * best).sum(axis=0), response)
         return Values((strategy * played).sum(axis=0), response)

@@ -39,7 +39,8 @@ def exact_chance_ahead(seats: Sequence[Hands]) -> float | None:
     units = 1
     for amount in np.unique(np.concatenate([seat.amounts for seat in seats])):
         units = math.lcm(units, Fraction(amount).limit_denominator(10_000).denominator)
-        totals, steps = 2 * units * hands + 1, amount * units
+        totals = 2 * units * hands + 1
+        steps = amount * units
         if totals > _MAX_LATTICE or abs(steps - round(steps)) > 1e-6 * min(abs(steps), 1):
             return None
     # A sum's distribution is a convolution, which is a product of Fourier transforms.
@@ -68,7 +69,8 @@ def estimated_chance_ahead(seats: Sequence[Hands]) -> float:
         return statistics.NormalDist().cdf(mean / deviation)
 
     generator = np.random.default_rng(0)
-    totals, turnovers = np.zeros(samples), np.zeros(samples)
+    totals = np.zeros(samples)
+    turnovers = np.zeros(samples)
     for seat in seats:
         winnings = _sample_winnings(seat, samples, generator)
         totals += winnings.sum(1)

@@ -104,7 +104,8 @@ def estimate_skill_luck(
             'estimate_skill_luck takes "openspiel:NAME" or an OpenSpiel game; use skill_luck '
             "for others"
         )
-    game, outcome = turn_based(game), checks.one_of("outcome", outcome, OUTCOMES)
+    game = turn_based(game)
+    outcome = checks.one_of("outcome", outcome, OUTCOMES)
     player = checks.count("player", player, 0, game.num_players() - 1)
     simulations = checks.count("simulations", simulations, 1)
     plays = _default_plays(game, simulations) if plays is None else checks.count("plays", plays, 2)

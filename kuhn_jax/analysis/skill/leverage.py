@@ -68,7 +68,8 @@ def _batched(game: Game, outcome: str, player: int) -> SkillLuck:
 
 
 def _skill_luck(game: Game, outcome: str, player: int) -> SkillLuck:
-    tree, score = game.shape.tree, _scores(game, outcome, player)
+    tree = game.shape.tree
+    score = _scores(game, outcome, player)
     # The barrier keeps XLA from folding passes over a large constant tree at compile time.
     chance, policy = lax.optimization_barrier(
         (game.shape.all_chance(game.numbers), list(uniform_policy(game)))
@@ -79,7 +80,8 @@ def _skill_luck(game: Game, outcome: str, player: int) -> SkillLuck:
 
     values = _values(tree, skilled, score)
     skill = _above_rounding(values[0] - _values(tree, random, score)[0])
-    kindest, cruellest = _kindest(tree, random, score), -_kindest(tree, random, -score)
+    kindest = _kindest(tree, random, score)
+    cruellest = -_kindest(tree, random, -score)
     luck = _above_rounding(kindest - cruellest)
     index = (skill - luck) / jnp.where(skill + luck > 0, skill + luck, 1)
 
@@ -128,7 +130,8 @@ def _kindest(tree: HistoryTree, probabilities: Array, score: Array) -> Array:
 
 def _best_response(game: Game, player: int, probabilities: Array, score: Array) -> Array:
     """The player's best response for `score`, with ties up to rounding split evenly."""
-    tree, treeplex = game.shape.tree, treeplexes(game)[player]
+    tree = game.shape.tree
+    treeplex = treeplexes(game)[player]
     others = take(tree.reach(jnp.where(tree.mover == player, 1, probabilities)), tree.terminals)
 
     def action_values(by_terminal: Array) -> tuple[Array, ...]:

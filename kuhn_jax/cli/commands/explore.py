@@ -84,7 +84,8 @@ def _write_lesson(
     from kuhn_jax.page.lesson import variants
 
     render.check_fits(opened.game)
-    game, source = opened.with_saved_equilibrium(), find_game(opened.name)
+    game = opened.with_saved_equilibrium()
+    source = find_game(opened.name)
 
     def build(**parameters: float) -> Any:
         given = {
@@ -115,7 +116,8 @@ def _sliders(source: Any, texts: list[str]) -> dict[str, Any]:
     from kuhn_jax.core.checks import unknown
     from kuhn_jax.page.lesson.variants import Slider
 
-    known, sliders = registry.parameters(source.factory), {}
+    known = registry.parameters(source.factory)
+    sliders = {}
     for text in texts:
         name, _, span = (part.strip() for part in text.partition("="))
         try:

@@ -50,7 +50,8 @@ def match(
     from kuhn_jax.cli.views import match as view
 
     loaded = load_game(game, lock)
-    ours, theirs = read_contestant(loaded, first), read_contestant(loaded, second)
+    ours = read_contestant(loaded, first)
+    theirs = read_contestant(loaded, second)
     result = kj.match(
         loaded, ours, theirs, hands, simulations=simulations, seed=seed, player=player
     )

@@ -76,7 +76,8 @@ def sizes(
 
 
 def _show(found: "BestSize") -> None:
-    best, seat = found.best, ("OOP", "IP")[found.player]
+    best = found.best
+    seat = ("OOP", "IP")[found.player]
     say(f"{seat}'s best {found.street} bet on {_boards(found)}", "bold")
     say(f"The best size is {found.size_text(best.size)}, with an EV of {_chips(found, best.ev)}.")
     say()

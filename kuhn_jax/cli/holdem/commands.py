@@ -36,7 +36,8 @@ def solve(
     if output is not None and not is_saved_solution(output):
         outcome.check_table_fits(opened.game)
     with solving_spot(opened, request) as solved:
-        report, found = solved.report, _shown_at(solved.report, node)
+        report = solved.report
+        found = _shown_at(solved.report, node)
         if output is not None:
             _save(opened, solved, output)
     if as_json:
@@ -64,7 +65,8 @@ def _save(opened: Opened, solved: SolvedSpot, output: Path) -> None:
 def save_solution(opened: Opened, solved: SolvedSpot, output: Path, facts: dict[str, str]) -> None:
     policy = whole_policy(solved.report)
     solution = dataclasses.replace(without_last_policy(solved.solution), policy=policy)
-    facts, extras = facts | {"method": solved.method}, arrays_to_store(solved.report)
+    facts = facts | {"method": solved.method}
+    extras = arrays_to_store(solved.report)
     write_solution(opened.game, solution, output, facts=facts, extras=extras)
 
 

@@ -95,7 +95,8 @@ def show_grid(node: Node) -> None:
     def cell(hand: Group) -> str:
         if hand.share <= _FAINT:
             return "·"
-        code, frequency = _code(node.actions[hand.frequencies.argmax()]), hand.frequencies.max()
+        code = _code(node.actions[hand.frequencies.argmax()])
+        frequency = hand.frequencies.max()
         return code if frequency >= _ALWAYS else f"{code} {100 * frequency:.0f}"
 
     def line(label: str, cells: Sequence[str]) -> str:

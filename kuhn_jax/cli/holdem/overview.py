@@ -20,13 +20,15 @@ def show_spot(
     report: SpotReport, found: Node | NextCards, *, with_tree: bool, with_ranges: bool
 ) -> None:
     """`with_ranges` adds a decision's ranges as text."""
-    pot, stack = numbers.given(report.pot), numbers.given(report.stack)
+    pot = numbers.given(report.pot)
+    stack = numbers.given(report.stack)
     say(f"Board {report.board}, pot {pot}, stacks {stack}")
     say()
     if with_tree:
         _show_tree(report.branches)
         show_totals(report.start, report.pot)
-    accuracy, nash_conv = report.accuracy, numbers.error_size(report.nash_conv, report.pot)
+    accuracy = report.accuracy
+    nash_conv = numbers.error_size(report.nash_conv, report.pot)
     say(
         f"Accuracy: exploitability is {numbers.error_size(accuracy, 100)}% of the pot "
         f"(NashConv {nash_conv} chips)."

@@ -26,7 +26,9 @@ class Run:
         if request.names_a_run:
             self.method = request.solver or USUAL_SOLVER
             source = find_solver(self.method)
-            self._solver, code, self._aim = source.build(), source.code, request.tolerance
+            self._solver = source.build()
+            code = source.code
+            self._aim = request.tolerance
         else:
             self._solver, code = default_solver(game), ""
             self.method = self._solver.name
@@ -47,12 +49,14 @@ class Run:
         """Run to the end or to an interruption, from the start or from an `earlier` solution."""
         done, state = 0, None
         if earlier is not None:
-            done, state = int(earlier.iterations), earlier.state
+            done = int(earlier.iterations)
+            state = earlier.state
             terminal.complain(f"Going on from the {done:,} iterations that were kept.")
             if self.is_finished(earlier):
                 return earlier
 
-        pot, request = float(self._game.numbers["pot"]), self._request
+        pot = float(self._game.numbers["pot"])
+        request = self._request
         with showing_progress(pot, self._aim) as show, jax.enable_x64(request.dtype == "float64"):
 
             def wants_to_stop(progress: Progress) -> bool:

@@ -95,7 +95,8 @@ class _Table:
         self._finish(node, seat)
 
     def show_totals(self) -> None:
-        unit, scale = self._narrator.unit, self._playout.scale
+        unit = self._narrator.unit
+        scale = self._playout.scale
         say()
         say(
             f"{capitalized(self._narrator.one_play)}s played: {self._hands}. "
@@ -109,7 +110,9 @@ class _Table:
 
     def _decide(self, node: int, seat: int) -> int:
         """Ask for a move, say what it cost, and give the node that it leads to."""
-        tree, narrator, infoset = self._tree, self._narrator, int(self._tree.infoset[node])
+        tree = self._tree
+        narrator = self._narrator
+        infoset = int(self._tree.infoset[node])
         pot = "" if self._pots is None else f" The pot is {given(self._pots[node])} chips."
         say(f"  Your turn, {narrator.situation(seat, infoset)}.{pot}")
         if self._is_locked[node]:
@@ -121,8 +124,10 @@ class _Table:
         texts = [narrator.move(option) for option in options]
         chosen = _ask(narrator.shape.labels[seat].actions[infoset], texts)
 
-        rows, scale = tree.move[options], self._playout.scale
-        worth, cost = self._advice[seat].worth[rows], self._advice[seat].cost[rows[chosen]]
+        rows = tree.move[options]
+        scale = self._playout.scale
+        worth = self._advice[seat].worth[rows]
+        cost = self._advice[seat].cost[rows[chosen]]
         self._cost += cost
         each = ", ".join(f"{text}: {aligned(x, scale, sign=True)}" for text, x in zip(texts, worth))
         say(f"  That cost {aligned(cost, scale)} {narrator.unit} in expectation ({each}).", "dim")
@@ -132,7 +137,8 @@ class _Table:
         return int(options[chosen])
 
     def _finish(self, node: int, seat: int) -> None:
-        narrator, scale = self._narrator, self._playout.scale
+        narrator = self._narrator
+        scale = self._playout.scale
         if narrator.has_public_moves:
             holders = []
             for player, hand in enumerate(narrator.dealt_hands(node)):

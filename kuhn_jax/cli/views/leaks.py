@@ -50,7 +50,8 @@ def exploit_game(
 
 def show_leaks(game: Game, found: Exploit) -> None:
     """What one player does too often, and how the other profits by it."""
-    labels, table = words.spoken_labels(game), _beside_the_equilibrium(game, found)
+    labels = words.spoken_labels(game)
+    table = _beside_the_equilibrium(game, found)
     table["place"] = [own.infosets[infoset] for own in labels for infoset in own.row_infosets]
     table["move"] = [action for own in labels for action in own.row_actions]
     is_leaker = table.player == found.player

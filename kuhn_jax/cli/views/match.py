@@ -39,7 +39,8 @@ def show(names: Names, game: Game, match: Match, player: int | None) -> None:
     terminal.say(f"{names.title}, over {match.hands:,} hands, {seats}", "bold")
     terminal.say()
 
-    simulated, scale = simulated_figures(match), match.deviation
+    simulated = simulated_figures(match)
+    scale = match.deviation
     simulated_edge = "" if simulated is None else signed(simulated.edge, scale, digits=5)
     simulated_ahead = "" if simulated is None else percent(simulated.ahead)
     ahead = percent(match.chance_ahead) if match.exact else f"about {percent(match.chance_ahead)}"

@@ -36,8 +36,10 @@ def show_policy(game: Game, policy: Sequence[Any], hint: str = "") -> None:
     if not rows:
         say("Nobody has a decision to make.")
         return
-    shown, left_out = rows[: terminal.MAX_ROWS], rows[terminal.MAX_ROWS :]
-    places, plays = _place_columns(game, shown), _play_columns(game, shown)
+    shown = rows[: terminal.MAX_ROWS]
+    left_out = rows[terminal.MAX_ROWS :]
+    places = _place_columns(game, shown)
+    plays = _play_columns(game, shown)
     columns = places | plays
     left = len(columns) if "plays" in plays else len(places)
     terminal.table(list(columns), zip(*columns.values()), left)
@@ -112,7 +114,8 @@ def player_cell(narrator: Narrator, player: int) -> str:
 
 
 def _hand_names(game: Game, stretch: Stretch) -> str:
-    first, last = game.shape.hand_name(stretch.first), game.shape.hand_name(stretch.last)
+    first = game.shape.hand_name(stretch.first)
+    last = game.shape.hand_name(stretch.last)
     return first if stretch.first == stretch.last else f"{first} to {last}"
 
 

@@ -48,7 +48,8 @@ def facts(game: Game, policy: Sequence[Any], tolerance: float | None) -> dict[st
 
 
 def show(game: Game, policy: Sequence[Any], tolerance: float | None) -> None:
-    found, accuracy = kj.explain(game, policy, tolerance), accuracy_of(game, policy)
+    found = kj.explain(game, policy, tolerance)
+    accuracy = accuracy_of(game, policy)
     _show_infosets(game, found, accuracy.stakes)
     show_figures(game, accuracy, _exact_value(game))
     within = f"{error_size(found.tolerance, scale=0)} {words.unit(game)}"
@@ -95,8 +96,10 @@ def _place_header(game: Game) -> list[str]:
 
 def _place(game: Game, player: int, infoset: int) -> list[str]:
     """The cells under `_place_header`."""
-    narrator, labels = words.narrator_of(game), game.shape.labels[player]
-    who, line = policies.player_cell(narrator, player), narrator.line(player, infoset)
+    narrator = words.narrator_of(game)
+    labels = game.shape.labels[player]
+    who = policies.player_cell(narrator, player)
+    line = narrator.line(player, infoset)
     lock = locks(game)[player]
     is_locked = lock is not None and np.asarray(lock)[labels.row_infosets == infoset][0] >= 0
     mark = " (locked)" if is_locked else ""
@@ -108,8 +111,10 @@ def _place(game: Game, player: int, infoset: int) -> list[str]:
 
 
 def _show_infosets(game: Game, found: Explanation, stakes: np.ndarray) -> None:
-    labels, actions = words.spoken_labels(game), _with_ranges(game, found.actions)
-    shown, rows = _numbered(found).head(_SHOWN_INFOSETS), []
+    labels = words.spoken_labels(game)
+    actions = _with_ranges(game, found.actions)
+    shown = _numbered(found).head(_SHOWN_INFOSETS)
+    rows = []
     shown_beliefs = found.beliefs[found.beliefs.infoset.isin(shown.infoset)]
     shown_actions = actions[actions.infoset.isin(shown.infoset)]
 
@@ -159,7 +164,8 @@ def _range(low: float, high: float) -> str:
 
 def _show_failures(game: Game, found: Explanation, policy: Sequence[Any]) -> None:
     """A leak is what the other can exploit; outside zero-sum games, what could be done better."""
-    infosets, per_play = _numbered(found), words.unit_per_play(game)
+    infosets = _numbered(found)
+    per_play = words.unit_per_play(game)
     failed = infosets[infosets.verdict == "fail"].sort_values("missed", ascending=False)
     if is_zero_sum(game) and len(found.leaks):
         for player in found.leaks.player.unique().tolist():

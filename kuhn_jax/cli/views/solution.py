@@ -22,7 +22,8 @@ from kuhn_jax.formats.saved.solutions import write_solution
 
 
 def solve_game(opened: Opened, request: Request, output: Path | None, as_json: bool) -> None:
-    game, answer = opened.game, find_answer(opened, request)
+    game = opened.game
+    answer = find_answer(opened, request)
     solution = answer.solution(game)
     if output is not None and is_saved_solution(output):
         write_solution(game, solution, output, facts={"method": answer.method})
@@ -71,7 +72,8 @@ def _facts(opened: Opened, answer: Answer, solution: Solution) -> dict[str, Any]
 
 
 def _show_figures(game: Game, answer: Answer) -> None:
-    accuracy, each = answer.accuracy, words.unit_per_play(game)
+    accuracy = answer.accuracy
+    each = words.unit_per_play(game)
     shown_players = 1 if is_strictly_competitive(game) else game.players
     for player in range(shown_players):
         label = "value" if player == 0 else ""

@@ -46,7 +46,8 @@ class _Counts(NamedTuple):
 
     @classmethod
     def of(cls, job: Sweep) -> "_Counts":
-        runs, unfinished = len(job.backlog.ids), job.unfinished()
+        runs = len(job.backlog.ids)
+        unfinished = job.unfinished()
         analysed = job.tally.runs["analysed"]
         skipped = len(job.backlog.done) + analysed
         solved = runs - skipped - unfinished

@@ -28,7 +28,8 @@ def names() -> list[str]:
         driver.cuDeviceGetCount(ctypes.byref(count))
     found = []
     for index in range(count.value):
-        card, name = ctypes.c_int(0), ctypes.create_string_buffer(256)
+        card = ctypes.c_int(0)
+        name = ctypes.create_string_buffer(256)
         driver.cuDeviceGet(ctypes.byref(card), index)
         driver.cuDeviceGetName(name, len(name), card)
         found.append(name.value.decode())

@@ -141,7 +141,8 @@ def _choice(verdict: Verdict) -> str:
 
 def _check_engines(device: Device, kernel: str) -> list[Check]:
     """XLA's check and the fused engine's, against float64 on the CPU."""
-    engines, on_cpu = ("xla", "fused"), device.platform == "cpu"
+    engines = ("xla", "fused")
+    on_cpu = device.platform == "cpu"
     with ThreadPoolExecutor(1) as beside:
         reference = beside.submit(_in_child, "reference", kernel, cpu_only=True)
         if on_cpu:

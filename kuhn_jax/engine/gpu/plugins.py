@@ -37,7 +37,8 @@ def startup_failures() -> list[str]:
 
     JAX reports on plugins only once, so this must be the process's first use of a device.
     """
-    failures, logger = _Failures(), logging.getLogger("jax")
+    failures = _Failures()
+    logger = logging.getLogger("jax")
     level = logger.level
     logger.addHandler(failures)
     logger.setLevel(logging.INFO)

@@ -28,20 +28,23 @@ def _figures_of(solution: Solution) -> list[Any]:
 
 
 def _kuhn(bets: Any, seeds: Any, iterations: int, engine: str) -> list[Any]:
-    game, solver = games.kuhn(bet=bets), solvers.dcfr(init="random")
+    game = games.kuhn(bet=bets)
+    solver = solvers.dcfr(init="random")
     return _figures_of(solve(game, solver, iterations, seeds, engine=engine))
 
 
 def _leduc(bets: Any, seeds: Any, iterations: int, engine: str) -> list[Any]:
     """Policies are left out, since rounding decides them at infosets that are hardly reached."""
-    game, solver = games.leduc(bet1=bets), solvers.dcfr(init="random")
+    game = games.leduc(bet1=bets)
+    solver = solvers.dcfr(init="random")
     history = solve(game, solver, iterations, seeds, engine=engine).history
     return [history.value, history.nash_conv]
 
 
 def _sampling(bets: Any, seeds: Any, iterations: int, engine: str) -> list[Any]:
     """By outcomes. External sampling meets tied actions, between which rounding decides."""
-    game, solver = games.leduc(bet1=bets), solvers.mccfr("outcome", init="random")
+    game = games.leduc(bet1=bets)
+    solver = solvers.mccfr("outcome", init="random")
     history = solve(game, solver, iterations, seeds, engine=engine).history
     return [history.value, history.nash_conv]
 
@@ -49,7 +52,8 @@ def _sampling(bets: Any, seeds: Any, iterations: int, engine: str) -> list[Any]:
 @jax.jit(static_argnames=("iterations", "engine"))
 def _gradient(bets: Any, seeds: Any, iterations: int, engine: str) -> list[Any]:
     def total_value(bets: Any) -> Any:
-        game, solver = games.kuhn(bet=bets), solvers.dcfr(init="random")
+        game = games.kuhn(bet=bets)
+        solver = solvers.dcfr(init="random")
         return solve(game, solver, iterations, seeds, engine=engine).value.sum()
 
     return [jax.grad(total_value)(bets)]
@@ -72,7 +76,8 @@ class Workload(NamedTuple):
     timed: int
 
     def run(self, copies: int, iterations: int, engine: str) -> list[Any]:
-        bets, seeds = np.linspace(0.5, 2, _VARIANTS), np.arange(_VARIANTS)
+        bets = np.linspace(0.5, 2, _VARIANTS)
+        seeds = np.arange(_VARIANTS)
         figures = self.work(np.tile(bets, copies), np.tile(seeds, copies), iterations, engine)
         return jax.block_until_ready(figures)
 

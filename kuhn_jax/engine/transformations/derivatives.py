@@ -86,7 +86,8 @@ def what_moves(loop: Loop, operands: Places) -> Moving:
     """All that moves if these of the loop's arguments do."""
     inputs = tuple(k for k in operands if k < len(loop.inputs))
     start = shifted(operands[len(inputs) :], -len(loop.inputs))
-    constants, carry = _moved(loop.prepare.jaxpr, inputs), start
+    constants = _moved(loop.prepare.jaxpr, inputs)
+    carry = start
     updates = [loop.step, loop.tidy] if loop.tidy else [loop.step]
     while True:  # Each step may set more of the carry in motion.
         arguments = constants + shifted(carry, len(loop.prepare.outputs))
@@ -108,7 +109,8 @@ def _moved(closed: Any, arguments: Places) -> Places:
         return tuple(k for k, x in enumerate(atoms) if not isinstance(x, Literal) and x in moved)
 
     for equation in jaxpr.eqns:
-        inputs, outputs = among(equation.invars), equation.outvars
+        inputs = among(equation.invars)
+        outputs = equation.outvars
         if not inputs or equation.primitive.name == "stop_gradient":
             continue
         if equation.effects:  # It may write to a reference among its inputs.
@@ -127,7 +129,8 @@ def tangent_loop(loop: Loop, moving: Moving) -> Loop:
 
     Its inputs, its constants and its carry each have their tangents first, and then the loop's own.
     """
-    some, carry = moving.in_step(loop), moving.outputs.carry
+    some = moving.in_step(loop)
+    carry = moving.outputs.carry
     constants = loop.prepare.outputs
     inputs = [*pick(loop.inputs, moving.inputs), *loop.inputs]
     like = [*pick(constants, moving.constants), *constants, *pick(loop.carry, carry), *loop.carry]
@@ -189,8 +192,11 @@ def pullback(loop: Loop, moving: Moving, seen: Outputs) -> Pullback:
 
     The `sums` are the cotangents so far: `count` of them for the constants, and then the carry's.
     """
-    some, carry, count = moving.in_step(loop), moving.outputs.carry, len(moving.constants)
-    arguments, sums = loop.step.inputs, pick(loop.step.inputs, some)
+    some = moving.in_step(loop)
+    carry = moving.outputs.carry
+    count = len(moving.constants)
+    arguments = loop.step.inputs
+    sums = pick(loop.step.inputs, some)
 
     def finish(primals: list[Any], of_carry: list[Any], of_finals: list[Any]) -> list[Any]:
         found = _pulled(loop.finish, primals, some, seen.finals, of_finals)

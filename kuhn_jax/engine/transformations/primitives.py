@@ -175,9 +175,11 @@ def _tangents_transpose(
 ) -> Arrays:
     """From cotangents of the results that move, to those of the tangents among the operands."""
     count = len(loop.inputs) + len(loop.carry)
-    primals, tangents = operands[:count], operands[count:]
+    primals = operands[:count]
+    tangents = operands[count:]
     given = Results.of(cotangents, len(moving.outputs.carry), len(moving.outputs.finals))
-    carry, finals = not_zero(given.carry), not_zero(given.finals)
+    carry = not_zero(given.carry)
+    finals = not_zero(given.finals)
     records = tuple(sorted({*not_zero(given.last), *not_zero(given.records)}))
     if not (carry or finals or records):
         return [None] * len(operands)
@@ -252,7 +254,8 @@ def _cotangents_by_xla(*operands: Any, pullback: Pullback, job: Job, request: Re
             *pick(records, seen.records),
         ]
 
-    primals, cotangents = operands[:count], list(operands[count:])
+    primals = operands[:count]
+    cotangents = list(operands[count:])
     function = in_some(seen_results, primals, request.operands)
     _, pull_back = jax.vjp(function, *pick(primals, request.operands))
     return list(pull_back(cotangents))

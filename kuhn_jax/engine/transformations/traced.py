@@ -16,7 +16,9 @@ from kuhn_jax.engine.transformations import primitives
 
 def solve_traced(runs: Runs, when: Measurements, wanted: str, truncate: int | None) -> Solved:
     """Derivatives flow through the last `truncate` iterations, or through all of them."""
-    traced, iterations, measured = runs.traced_solver, when.iterations, when.measured
+    traced = runs.traced_solver
+    iterations = when.iterations
+    measured = when.measured
     target = Target.of(wanted, devices.default_device())
     form = kernel_form(target, traced, len(runs), iterations)
     inputs = [*closures.for_all_runs(traced.captured, len(runs)), *runs.inputs]

@@ -171,7 +171,8 @@ def _rounding(token: str) -> float:
 
 def lines(game: Game) -> Iterator[str]:
     """The game as an .efg file, with nothing left out that OpenSpiel's stricter reader needs."""
-    tree, numbers = game.shape.tree, exact_numbers(game)
+    tree = game.shape.tree
+    numbers = exact_numbers(game)
     infoset_labels = [spelling.quoted(labels.infosets) for labels in game.shape.labels]
     quoted = functools.cache(spelling.quoted)
     spelled_probabilities = functools.cache(spelling.probabilities)
@@ -184,7 +185,8 @@ def lines(game: Game) -> Iterator[str]:
     pending = [0]
     while pending:
         node = pending.pop()
-        player, first_child = tree.player[node], tree.first_child[node]
+        player = tree.player[node]
+        first_child = tree.first_child[node]
         children = range(first_child, first_child + tree.children[node])
         pending += reversed(children)
         if player == TERMINAL:
@@ -198,7 +200,8 @@ def lines(game: Game) -> Iterator[str]:
             lottery = " ".join(f"{name} {probability}" for name, probability in zip(names, odds))
             yield f'c "" {chance_nodes} "" {{ {lottery} }} 0'
         else:
-            infoset, met = tree.infoset[node], infoset_numbers[player]
+            infoset = tree.infoset[node]
+            met = infoset_numbers[player]
             number = met.setdefault(infoset, len(met) + 1)
             actions = " ".join(quoted(game.shape.labels[player].actions[infoset]))
             yield f'p "" {player + 1} {number} {infoset_labels[player][infoset]} {{ {actions} }} 0'

@@ -74,7 +74,8 @@ def _cells(tokens: Tokens, cells: int, players: int) -> np.ndarray:
 
 def lines(game: Game) -> Iterator[str]:
     """The reduced normal form, in the one layout that OpenSpiel reads: counts and payoffs."""
-    tree, numbers = game.shape.tree, exact_numbers(game)
+    tree = game.shape.tree
+    numbers = exact_numbers(game)
     plans = [_pure_plans(tree, player) for player in range(game.players)]
     counts = [len(own) for own in plans]
     if math.prod(counts) > MAX_CELLS:

@@ -71,7 +71,8 @@ def spot_locks(game: Game, locked: Any, usual: Sequence[Any] | None = None) -> d
     For each decision of the betting tree that it touches, the result has the probabilities
     `[*batch, run_out, hand, action]`, with -1 where a hand stays free.
     """
-    written, usual_play = read_lock(locked), UsualPlay(game, usual)
+    written = read_lock(locked)
+    usual_play = UsualPlay(game, usual)
     found: dict[int, Any] = {}
     for player, seat in _seats(game, written).items():
         own = read_entries(game, player, written.entries(seat), usual_play)

@@ -99,7 +99,8 @@ def _from_rows(finder: Finder, infoset: int, rows: Mapping[int, Row]) -> list[An
             with at(row.place):
                 given[action] = Given(*probability(row.cells["probability"]))
 
-    actions, name = finder.labels.actions[infoset], finder.name(infoset)
+    actions = finder.labels.actions[infoset]
+    name = finder.name(infoset)
     first_row = next(iter(rows.values()))
     with at(first_row.place):
         if given:
@@ -115,7 +116,8 @@ def _as_rows(finder: Finder, mixes: Mixes) -> Any:
     """The lock in the layout of the player's policy."""
     numbers = NumberList()
     numbers.extend([FREE])
-    source_of_row, count = np.zeros(finder.starts[-1], int), 1
+    source_of_row = np.zeros(finder.starts[-1], int)
+    count = 1
     for infoset, mix in mixes.items():
         first = finder.starts[infoset]
         source_of_row[first : first + len(mix)] = count + np.arange(len(mix))

@@ -57,5 +57,6 @@ def as_pair(cell: str) -> list[float] | None:
     pair = _PAIR.fullmatch(text)
     if pair is None or text.startswith(("(", "[")) != text.endswith((")", "]")):
         return None
-    first, second = as_number(pair[1]), as_number(pair[2])
+    first = as_number(pair[1])
+    second = as_number(pair[2])
     return None if first is None or second is None else [first, second]

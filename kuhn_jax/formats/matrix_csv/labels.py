@@ -82,13 +82,15 @@ def _refuse_unnamed_columns(header: Row) -> None:
 
 def _margins(rows: list[Row]) -> _Margins:
     place, corner = rows[0].place, rows[0].cells[0]
-    across, down = rows[0].cells[1:], [row.cells[0] for row in rows[1:]]
+    across = rows[0].cells[1:]
+    down = [row.cells[0] for row in rows[1:]]
     if is_numeric(corner):
         _refuse_numbering(place, [corner, *across], "row", others=len(down))
         _refuse_numbering(place, [corner, *down], "column", others=len(across))
         return _Margins(top=False, left=False)
 
-    top, left = not any(map(is_numeric, across)), not any(map(is_numeric, down))
+    top = not any(map(is_numeric, across))
+    left = not any(map(is_numeric, down))
     if top and left:
         return _Margins(top=True, left=True)
     if not across or not down:  # a single row or column has no corner, and starts with its label

@@ -9,7 +9,8 @@ from kuhn_jax.formats.matrix_csv.cells import Row, counts_up, is_word
 
 def refuse_long_table(rows: list[Row]) -> None:
     """Refuse a table whose first columns list every combination of strategies once."""
-    header, lines = rows[0].cells, [row.cells for row in rows]
+    header = rows[0].cells
+    lines = [row.cells for row in rows]
     has_header = all(map(is_word, header[1:]))
     if has_header:
         lines = lines[1:]

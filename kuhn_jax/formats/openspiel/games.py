@@ -100,7 +100,9 @@ def _walk(game: Any, name: str, knowledge: Callable[[Any], str]) -> Game:
     pending = [root_of(game)]
     while pending:
         node = pending.pop()
-        state, mover, actions = node.state, node.mover, tuple(node.actions)
+        state = node.state
+        mover = node.mover
+        actions = tuple(node.actions)
         if mover == TERMINAL:
             builder.terminal(state.returns())
         elif mover == CHANCE:

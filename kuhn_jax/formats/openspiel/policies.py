@@ -125,7 +125,8 @@ def _twin(game: Game, given: Any) -> Any:
 
 def _decisions(game: Game, twin: Any) -> Iterator[tuple[Node, np.ndarray]]:
     """Each of the twin's decisions, with the rows of our policy that belong to it."""
-    tree, pending = game.shape.tree, [(0, root_of(twin))]
+    tree = game.shape.tree
+    pending = [(0, root_of(twin))]
     while pending:
         ours, node = pending.pop()
         if (node.mover, len(node.actions)) != (tree.player[ours], tree.children[ours]):

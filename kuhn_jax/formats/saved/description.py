@@ -150,7 +150,8 @@ class Builder:
         if kind == "list":
             return list(self.build(described["items"]))
         if kind == "dict":
-            keys, values = self.build(described["keys"]), self.build(described["values"])
+            keys = self.build(described["keys"])
+            values = self.build(described["values"])
             return dict(zip(keys, values, strict=True))
         fields = {name: self.build(field) for name, field in described.items() if name != "$"}
         return kinds.BY_NAME[kind].build(**fields)

@@ -93,7 +93,9 @@ class Reader:
     """The `header` of an open file, and its arrays by name."""
 
     def __init__(self, path: Path, archive: zipfile.ZipFile, descriptor: int) -> None:
-        self._path, self._archive, self._descriptor = path, archive, descriptor
+        self._path = path
+        self._archive = archive
+        self._descriptor = descriptor
         self.header = self._checked_header()
 
     def _checked_header(self) -> dict[str, Any]:
@@ -126,8 +128,10 @@ class Reader:
 
     def mapped(self, name: str) -> "MappedArray":
         """An array that is read when it is used. It stays valid after the file is closed."""
-        entry, member = self.header["arrays"][name], self._archive.getinfo(f"{name}.npy")
-        dtype, shape = np.dtype(entry["dtype"]), entry["shape"]
+        entry = self.header["arrays"][name]
+        member = self._archive.getinfo(f"{name}.npy")
+        dtype = np.dtype(entry["dtype"])
+        shape = entry["shape"]
         if member.compress_type != zipfile.ZIP_STORED or dtype.hasobject:
             return MappedArray(self.whole(name), entry["crc32"], self._path, name)
         memory = mmap.mmap(self._descriptor, 0, access=mmap.ACCESS_READ)
@@ -146,7 +150,9 @@ class MappedArray:
     """
 
     def __init__(self, array: np.ndarray, checksums: list[int], path: Path, name: str) -> None:
-        self._array, self._path, self._name = array, path, name
+        self._array = array
+        self._path = path
+        self._name = name
         self._unchecked = dict(enumerate(checksums))
         self.shape, self.dtype = array.shape, array.dtype
         self.ndim, self.size = array.ndim, array.size

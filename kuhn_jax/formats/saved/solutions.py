@@ -66,7 +66,8 @@ def load_solution(path: str | os.PathLike) -> tuple[Game, Solution]:
     """
     with npz.reading(_as_path(path)) as file:
         builder = Builder(file.header["shapes"], file.whole, to_jax=True)
-        game, solution = builder.build(file.header["game"]), builder.build(file.header["solution"])
+        game = builder.build(file.header["game"])
+        solution = builder.build(file.header["solution"])
         _check_pair(game, solution)
     return game, solution
 

@@ -67,7 +67,8 @@ class Finder:
             raise InputError(f"{self.name(infoset)}: {error}") from None
 
     def _infoset_with_cards(self, cells: dict[str, Any]) -> int:
-        hand, history = whole_number("hand", cells["hand"]), history_of(cells.get("history"))
+        hand = whole_number("hand", cells["hand"])
+        history = history_of(cells.get("history"))
         infoset = self._by_cards.get((hand, board_of(cells.get("board")), history))
         if infoset is None:
             raise InputError(

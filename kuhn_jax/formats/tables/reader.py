@@ -143,7 +143,8 @@ def _infosets_with_cards(finder: Finder, table: Table) -> np.ndarray:
 def _actions(finder: Finder, table: Table, infosets: np.ndarray) -> np.ndarray:
     """Each row's position among its infoset's actions. That depends only on the infoset's menu."""
     different = pc.unique(table.column("action"))
-    names, codes = table.cells(different), _positions(table.column("action"), different)
+    names = table.cells(different)
+    codes = _positions(table.column("action"), different)
     pairs = finder.menus.of_infoset[infosets].astype(int) * len(names) + codes
     _, first_rows, pair_of_row = np.unique(pairs, return_index=True, return_inverse=True)
 

@@ -18,7 +18,9 @@ TAG_PREFIX = "tag:yaml.org,2002:"
 
 def new_loader() -> YAML:
     yaml = YAML(typ="safe", pure=True)
-    yaml.Scanner, yaml.Resolver, yaml.Constructor = _Scanner, _Resolver, _Constructor
+    yaml.Scanner = _Scanner
+    yaml.Resolver = _Resolver
+    yaml.Constructor = _Constructor
     return yaml
 
 

@@ -71,7 +71,9 @@ class _Survey:
     """A walk over the parsed nodes that notes their lines, and marks those that stay text."""
 
     def __init__(self, text: str, text_keys: Collection[str], constructor: Any) -> None:
-        self._text, self._text_keys, self._constructor = text, text_keys, constructor
+        self._text = text
+        self._text_keys = text_keys
+        self._constructor = constructor
         self.lines: dict[Key, int] = {}
         self.commas: dict[Key, str] = {}
 

@@ -16,7 +16,8 @@ class DiceNarrator(HandsNarrator):
         self.has_wild_face = has_wild_face
 
     def rules(self) -> list[str]:
-        sides, stake = self.shape.hands, given(self.numbers["stake"])
+        sides = self.shape.hands
+        stake = given(self.numbers["stake"])
         if self.has_wild_face:
             wild = f"A {sides} is wild: it counts as any face."
         else:

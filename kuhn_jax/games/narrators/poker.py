@@ -132,7 +132,8 @@ class PokerNarrator(HandsNarrator):
 
     def betting_rules(self) -> str:
         """Who begins, what may be wagered, and how a round ends."""
-        lines, rounds = self.shape.lines.public, self.shape.rounds
+        lines = self.shape.lines.public
+        rounds = self.shape.rounds
         told = []
         if rounds > 1:
             told.append(f"There are {rounds} rounds of betting.")

@@ -87,7 +87,8 @@ class RanksNarrator(PokerNarrator):
         return [deal, self._forced_bets(), self.betting_rules(), self._ending(), *self.rake_rules()]
 
     def _deck(self) -> str:
-        ranks, copies = self.shape.hands, self.shape.rules.deck.copies
+        ranks = self.shape.hands
+        copies = self.shape.rules.deck.copies
         everyone = f"Each of the {self.shape.players} players is dealt"
         if self.deals_numbers:
             return (
@@ -158,7 +159,8 @@ class RanksNarrator(PokerNarrator):
         return " ".join(told)
 
     def _ending(self) -> str:
-        shape, board_cards = self.shape, self.shape.lines.betting.board_cards
+        shape = self.shape
+        board_cards = self.shape.lines.betting.board_cards
         told = []
         if board_cards:
             rounds = listing([str(number + 2) for number in range(board_cards)])

@@ -75,7 +75,8 @@ class GoofspielNarrator(_TalliedNarrator):
         ]
 
     def _scoring(self) -> str:
-        won, takers = self.payoffs[:, 0], self.tallies.astype(float)
+        won = self.payoffs[:, 0]
+        takers = self.tallies.astype(float)
         by_wins = (
             "Whoever takes more in prizes wins 1 point from the other. Equal totals are a tie, "
             "which pays nothing."
@@ -124,11 +125,12 @@ class SheriffNarrator(_TalliedNarrator):
 
     def _scoring(self) -> str:
         items, bribe, inspects = self.tallies.T
-        passes, (smuggler, sheriff) = 1 - inspects, self.payoffs.T
+        passes = 1 - inspects
+        smuggler, sheriff = self.payoffs.T
         value = _rates((passes * items)[:, None], smuggler + sheriff)
-        penalties = _rates(
-            np.stack([inspects * items, -inspects * (items == 0)], 1), sheriff - passes * bribe
-        )
+        items_found = inspects * items
+        false_alarms = np.where(items == 0, inspects, 0)
+        penalties = _rates(np.stack([items_found, -false_alarms], 1), sheriff - passes * bribe)
         if value is None or penalties is None:
             return _OWN_PAYOFFS
         for_each_item, for_no_item = penalties
@@ -181,7 +183,8 @@ class BattleshipNarrator(_TalliedNarrator):
         ]
 
     def _scoring(self) -> str:
-        own, theirs = self.tallies[:, 0].astype(float), self.tallies[:, 1].astype(float)
+        own = self.tallies[:, 0].astype(float)
+        theirs = self.tallies[:, 1].astype(float)
         # Each row is one player's ending: the ships that they sank, and those that they lost.
         both_sides = np.block([[theirs, -own], [own, -theirs]])
         rates = _rates(both_sides, self.payoffs.T.ravel())
@@ -189,7 +192,8 @@ class BattleshipNarrator(_TalliedNarrator):
             return _OWN_PAYOFFS
         told = []
         for ship, size in enumerate(self.ship_sizes):
-            gain, loss = rates[ship], rates[len(self.ship_sizes) + ship]
+            gain = rates[ship]
+            loss = rates[len(self.ship_sizes) + ship]
             if theirs[:, ship].any():
                 told.append(
                     f"Sinking the ship of length {size} gains {gain}, and costs its owner {loss}."

@@ -85,7 +85,8 @@ def amount_of(wager: Wager, stakes: Stakes, size: Any, known: Callable[[Any], An
     if stakes.all_in_threshold is not None:
         # A wager that is exactly at the threshold is all-in, however its amount was rounded.
         rounding = max(SAME_AMOUNT, 4 * float(np.finfo(amount.dtype).eps)) * stakes.stack
-        left, called_pot = stakes.stack - amount, 2 * amount
+        left = stakes.stack - amount
+        called_pot = 2 * amount
         is_committed = left <= stakes.all_in_threshold * called_pot + rounding
         amount = xp.where(is_committed, stakes.stack, amount)
     return xp.minimum(amount, stakes.stack)

@@ -144,7 +144,8 @@ class _Dealer:
         self._given = 1 + betting.blinds
         self._stack = -1
         if betting.has_stack:
-            self._stack, self._given = self._given, self._given + 1
+            self._stack = self._given
+            self._given = self._given + 1
         self._places: dict[Wager, int] = {}
         self._amounts: list[Any] = [] if stakes is None else list(stakes.given)
         self._has_geometric_reraise = False
@@ -186,7 +187,8 @@ class _Dealer:
 
     def _first_table(self) -> Table:
         """The blinds are in, and the player after them is to act."""
-        players, blinds = self._betting.players, self._betting.blinds
+        players = self._betting.players
+        blinds = self._betting.blinds
         everyone = tuple(range(players))
         return Table(
             street=0,

@@ -33,7 +33,9 @@ class HeadsUp:
     """
 
     def __init__(self, shape: "RanksShape", numbers: Numbers) -> None:
-        self._shape, self._numbers, self._tree = shape, numbers, shape.public.tree
+        self._shape = shape
+        self._numbers = numbers
+        self._tree = shape.public.tree
         self.decks = [np.asarray(weights) for weights in shape.hand_weights(numbers)]
         self.left_of_own_rank = 1 - 1 / (shape.rules.deck.copies or np.inf)
 
@@ -46,7 +48,8 @@ class HeadsUp:
 
     def arriving(self, policy: Sequence[np.ndarray], player: int, node: int) -> np.ndarray:
         """By card: the player's chance to be dealt it, and then to make their moves to the node."""
-        tree, weights = self._tree, self.decks[player].copy()
+        tree = self._tree
+        weights = self.decks[player].copy()
         for step in tree.path(node):
             if tree.mover[step] == player:
                 before = tree.parent[step]
@@ -60,7 +63,8 @@ class HeadsUp:
         """What the hand pays if it ends at the node; None if it goes on."""
         if self._tree.player[node] != TERMINAL:
             return None
-        table, seats = self._shape.table(node), np.arange(2)
+        table = self._shape.table(node)
+        seats = np.arange(2)
         if len(table.active) == 1:
             winners = np.array([seats == table.active[0]] * 3)
         else:

@@ -44,7 +44,8 @@ class PokerShape(HandsShape):
 
     def __init__(self, lines: Lines, raked: bool) -> None:
         self.lines, self.raked = lines, raked
-        self.players, self.rounds = lines.betting.players, len(lines.betting.menus)
+        self.players = lines.betting.players
+        self.rounds = len(lines.betting.menus)
         self.zero_sum = self.players == 2 and not raked
 
     def cards_after(self, board: tuple[int, ...]) -> Sequence[int]:
@@ -56,7 +57,8 @@ class PokerShape(HandsShape):
         lines = self.lines.public
 
         def turn(state: State) -> Turn:
-            mover, children = int(lines.tree.player[state.line]), lines.children(state.line)
+            mover = int(lines.tree.player[state.line])
+            children = lines.children(state.line)
             if mover == CHANCE:
                 moves = [
                     (self.board_names[card], State(children[0], (*state.board, card)))
@@ -79,7 +81,8 @@ class PokerShape(HandsShape):
         return self._active_at(self.terminal_lines)
 
     def _active_at(self, lines: np.ndarray) -> np.ndarray:
-        tables, players = self.lines.public.states, range(self.players)
+        tables = self.lines.public.states
+        players = range(self.players)
         return np.array([[player in table.active for player in players] for table in tables])[lines]
 
     def _paid_at(self, numbers: Numbers, lines: np.ndarray) -> Array:
@@ -123,14 +126,16 @@ class PokerShape(HandsShape):
 
     def move_texts(self, numbers: Numbers) -> list[str]:
         """The move into each node of the lines with its amount on the street: "raise to 157.5"."""
-        amounts, public = np.asarray(self.amounts(numbers)), self.lines.public
+        amounts = np.asarray(self.amounts(numbers))
+        public = self.lines.public
         stack = self.stakes(numbers).given[-1] if self.lines.betting.has_stack else np.inf
 
         def text(node: int) -> str:
             name = public.move_names[node]
             if not name.startswith(("bet", "raise", "all_in", "call")):
                 return name
-            mover, table = public.tree.mover[node], public.states[node]
+            mover = public.tree.mover[node]
+            table = public.states[node]
             amount = amounts[table.chips[mover]]
             if name == "call":
                 before = public.states[public.tree.parent[node]]
@@ -168,7 +173,8 @@ class PokerShape(HandsShape):
 
     def heads_up(self, numbers: Numbers, lines: np.ndarray) -> HeadsUp:
         """The payoffs at some terminals of the lines."""
-        paid, (first_is_in, second_is_in) = self._paid_at(numbers, lines), self._active_at(lines).T
+        paid = self._paid_at(numbers, lines)
+        (first_is_in, second_is_in) = self._active_at(lines).T
         # These are the payoffs if player 0 has the better hand, and then if player 1 has.
         ahead = self.settled(numbers, paid, np.stack([first_is_in, ~first_is_in], 1))
         if not self.raked:

@@ -47,11 +47,13 @@ def _slider(
     game: Game, bluff: Bluff, policy: list[np.ndarray], by_cutoff: bool, scale: float
 ) -> dict[str, Any]:
     narrator = words.narrator_of(game)
-    own, reply = Decision(bluff.player, bluff.point), Decision(1 - bluff.player, bluff.reply)
+    own = Decision(bluff.player, bluff.point)
+    reply = Decision(1 - bluff.player, bluff.reply)
     wager = narrator.labels[bluff.player].actions[bluff.point.infosets[0]][bluff.wager]
     if by_cutoff:
         curve = curve_by_cutoff(game, policy, bluff)
-        hands, texts = "the weakest hands", [place_text(stop) for stop in curve.stops]
+        hands = "the weakest hands"
+        texts = [place_text(stop) for stop in curve.stops]
         habit = f"with every hand below {texts[curve.usual]}"
         most = f"Bluffing with every hand below {texts[-1]}"
     else:

@@ -29,9 +29,11 @@ _SOLVERS_NOISE = 1e-5  # As a share of the stakes.
 
 def lesson_page(name: str, game: Game, variants: Variants | None) -> str:
     """The page's HTML. `name` is what the user called the game. JAX must be set to float64."""
-    narrator, equilibrium = words.narrator_of(game), central(game)
+    narrator = words.narrator_of(game)
+    equilibrium = central(game)
     accuracy = accuracy_of(game, equilibrium.policy)
-    scale, has_choices = float(accuracy.stakes.min()), game.shape.rows > 0
+    scale = float(accuracy.stakes.min())
+    has_choices = game.shape.rows > 0
 
     # The strategy that follows the argument must be the one that the argument is about.
     argument = best_argument(game, equilibrium.policy)

@@ -17,7 +17,9 @@ from kuhn_jax.page.assembly import rounded
 
 def histories(game: Game, policy: list[np.ndarray], bluffs: list[Bluff]) -> dict[str, Any]:
     """Lists are by node, breadth first, so the numbers of `children` give the whole structure."""
-    playout, narrator, tree = Playout(game, policy), narrator_of(game), game.shape.tree
+    playout = Playout(game, policy)
+    narrator = narrator_of(game)
+    tree = game.shape.tree
     reasons, count = examine(playout), len(tree.parent)
     names, moves = np.unique(["", *map(narrator.move, range(1, count))], return_inverse=True)
     beliefs = np.zeros(count)
@@ -80,7 +82,8 @@ def _featured(playout: Playout, reasons: list[Reasons], bluffs: list[Bluff]) -> 
         return reach * (1.001 - purity)
 
     if bluffs:
-        player, reply = 1 - bluffs[0].player, bluffs[0].reply
+        player = 1 - bluffs[0].player
+        reply = bluffs[0].reply
         # If no hand mixes, the weakest one that does not fold has the hardest choice.
         stays_in = playout.policy[player][reply.rows[:, 0]] < 1 - RARE
         hardest = np.where(stays_in, interest(player)[reply.infosets].round(9), 0).argmax()

@@ -61,7 +61,9 @@ def next_words(record: Record) -> list[str]:
 
 def _steps(report: SpotReport, place: SpotNode) -> list[Record]:
     """The moves and cards that lead to a node. Their words, in a row, spell its line."""
-    spot, path, steps = report.spot, report.spot.path(place), []
+    spot = report.spot
+    path = report.spot.path(place)
+    steps = []
     for before, after in itertools.pairwise(path):
         mover = spot.mover(before.line)
         if mover == CHANCE:

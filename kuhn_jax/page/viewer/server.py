@@ -58,7 +58,8 @@ class SpotServer(socketserver.ThreadingTCPServer):
         self._one_at_a_time = threading.Lock()  # A report fills its caches as it is asked.
 
     def show(self, title: str, report: SpotReport) -> None:
-        self._report, self._page = report, pages.served_page(title, report).encode()
+        self._report = report
+        self._page = pages.served_page(title, report).encode()
 
     def reply(self, hosts: list[str], target: str) -> Reply:
         """The answer to a request with these `Host` headers."""

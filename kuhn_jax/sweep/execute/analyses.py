@@ -48,7 +48,8 @@ def _exact(family: Family, index: np.ndarray) -> Columns:
 def _gradient(family: Family, index: np.ndarray) -> Columns:
     from kuhn_jax.autodiff.value import game_value
 
-    point, fixed = family.differentiable(), dict(family.fixed)
+    point = family.differentiable()
+    fixed = dict(family.fixed)
     if family.source.built_in:  # It builds all variants at once. A user's family has only one.
         point = {name: np.broadcast_to(x, (len(index), *x.shape)) for name, x in point.items()}
         point |= family.traced(index)

@@ -70,8 +70,13 @@ class Cluster:
             import distributed
         except ImportError:
             raise InputError('--scheduler needs Dask: pip install "dask[distributed]"') from None
-        self.parts, self.settings, self.kind, self.stop = parts, settings, kind, stop
-        self.address, self.wait, self._closing = address, wait, contextlib.ExitStack()
+        self.parts = parts
+        self.settings = settings
+        self.kind = kind
+        self.stop = stop
+        self.address = address
+        self.wait = wait
+        self._closing = contextlib.ExitStack()
         self._per_host: int | None = None
         self._workers: tuple[str, ...] = ()
         # These loggers would bury our one line about a lost cluster under tracebacks.
@@ -103,7 +108,9 @@ class Cluster:
 
     def run(self, groups: list[Iterator[Chunk]], advance: Callable[[float], None]) -> Tally:
         """Keep a few chunks queued for each worker. Dask moves a dead worker's chunks to others."""
-        chunks, tally, store = itertools.chain(*groups), Tally(), self.parts.store
+        chunks = itertools.chain(*groups)
+        tally = Tally()
+        store = self.parts.store
         url = store.root if store.is_local else store.url
         running: dict[Any, Chunk] = {}
         while True:

@@ -68,7 +68,9 @@ class Local:
     def __init__(
         self, parts: Parts, settings: Settings, kind: str | None, stop: threading.Event
     ) -> None:
-        self.parts, self.settings, self.stop = parts, settings, stop
+        self.parts = parts
+        self.settings = settings
+        self.stop = stop
         self.devices = devices_of(kind)
         self.description = describe(self.devices)
         self._threads = _threads_for(self.devices)

@@ -35,10 +35,12 @@ class Saver:
 
     def save(self, outcome: Outcome) -> None:
         """Save the next solves. Each gives a row to every run that it serves."""
-        chunk, asked = self.chunk, self.chunk.settings.asked
+        chunk = self.chunk
+        asked = self.chunk.settings.asked
         solves = len(outcome.record.value)
         rows = chunk.rows(slice(self.saved, self.saved + solves))
-        ids, solve_of_row = to_text(chunk.ids[rows]), chunk.solve_of_row[rows] - self.saved
+        ids = to_text(chunk.ids[rows])
+        solve_of_row = chunk.solve_of_row[rows] - self.saved
         shape = self._setup.game.shape
 
         def by_row(arrays: Any) -> Any:
@@ -48,7 +50,8 @@ class Saver:
 
         analysed = self._analysed(rows, chunk.settings.analyses)
         with self.timing("writing"):
-            record, policy = by_row(outcome.record), outcome.policies[: shape.players]
+            record = by_row(outcome.record)
+            policy = outcome.policies[: shape.players]
             if "curves" in asked:
                 curves = tables.curves(ids, record.iterations, self._figures(record))
                 self.parts.write("curves", curves, {"has": asked["curves"]})
@@ -110,8 +113,11 @@ class Saver:
 
     def amend(self, runs: StoredRows) -> None:
         """Add the analyses that some saved runs lack, or that they hold for other code."""
-        settings, part, stored = self.chunk.settings, runs.part, runs.table
-        marks, notes = part.facts["has"], part.facts["notes"]
+        settings = self.chunk.settings
+        part = runs.part
+        stored = runs.table
+        marks = part.facts["has"]
+        notes = part.facts["notes"]
         lacking = [name for name in settings.analyses if not part.has(settings.marks_of(name))]
         notes = [note for note in notes if not any(is_note_on(name, note) for name in lacking)]
         if "gradient" in lacking:
@@ -131,7 +137,8 @@ class Saver:
         return found
 
     def _write_runs(self, rows: slice, columns: Any, analysed: list[Analysed]) -> None:
-        ids, settings = to_text(self.chunk.ids[rows]), self.chunk.settings
+        ids = to_text(self.chunk.ids[rows])
+        settings = self.chunk.settings
         common = {
             "iterations": self.chunk.iterations,
             "dtype": settings.dtype,

@@ -43,7 +43,9 @@ def current_snapshot(snapshot: list[np.ndarray], tile: Tile) -> list[np.ndarray]
 
 def go_on(tile: Tile, stored: dict[str, np.ndarray], facts: dict[str, Any]) -> bool:
     """Put a tile where its runs would stand after the stored iterations, if the method allows."""
-    runs, done, setup = tile.runs, facts["iterations"], tile.runs.setup
+    runs = tile.runs
+    done = facts["iterations"]
+    setup = tile.runs.setup
     state = own_state(stored, setup, runs.traced_solver.state)
     found = [(array.dtype, array.shape[1:]) for array in state]
     wanted = [(like.dtype, like.shape) for like in runs.traced_solver.state.arrays]

@@ -49,7 +49,8 @@ class Tally:
     @contextlib.contextmanager
     def timing(self, phase: str) -> Iterator[None]:
         """Count this time under `phase`, apart from what goes into compiling."""
-        started, compiled_before = time.perf_counter(), compile_seconds()
+        started = time.perf_counter()
+        compiled_before = compile_seconds()
         yield
         compiling = compile_seconds() - compiled_before
         self.seconds["compiling"] += compiling
@@ -140,7 +141,9 @@ class _Progress(Watcher):
     """
 
     def __init__(self, worker: Worker, chunk: Chunk) -> None:
-        self.worker, self.chunk, self.store = worker, chunk, worker.parts.store
+        self.worker = worker
+        self.chunk = chunk
+        self.store = worker.parts.store
         self.spent: list[str] = []
         self._in_folder = set(checkpoints.paths(self.store))
 
@@ -181,7 +184,8 @@ class _Progress(Watcher):
 
     def _write_checkpoint(self, tile: Tile) -> None:
         """A flop's checkpoint may be a gigabyte, so it is written less often than a small one."""
-        snapshot, started = tile.snapshot(), time.monotonic()
+        snapshot = tile.snapshot()
+        started = time.monotonic()
         self.store.write_arrays(self._path, self._ids, *snapshot)
         self._in_folder.add(self._path)
         pause = SAVE_SECONDS

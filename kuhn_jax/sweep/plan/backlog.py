@@ -83,7 +83,9 @@ class Backlog:
     """
 
     def __init__(self, grid: Grid, shard: Shard, parts: Parts) -> None:
-        self.shard, self.parts, self.settings = shard, parts, grid.settings
+        self.shard = shard
+        self.parts = parts
+        self.settings = grid.settings
         self.ids = self.solved = grid.ids(shard)
         asked = self.settings.asked
         for name, marks in (asked | {"runs": self.settings.recorded}).items():
@@ -145,7 +147,9 @@ class Backlog:
         A checkpoint may also hold other runs, if the config or the grouping has changed since. Then
         this group's runs are copied to a checkpoint of their own.
         """
-        group, is_left, mixed = waiting.group, waiting.is_left, []
+        group = waiting.group
+        is_left = waiting.is_left
+        mixed = []
         for checkpoint in self._checkpoints:
             if checkpoint.path != group.settings.snapshot_path(checkpoint.ids, group.iterations):
                 continue  # It has recorded other metrics, or at other iterations.
@@ -172,7 +176,8 @@ class Backlog:
 
     def _shorter_states(self, group: Group) -> list[Part]:
         """The states of shorter runs that recorded all that these must, longest first."""
-        wanted, found = group.settings.checkpoints(group.iterations), []
+        wanted = group.settings.checkpoints(group.iterations)
+        found = []
         for part in self.parts.of("state", self.settings.recorded):
             done = part.facts["iterations"]
             has_checkpoints = np.isin(wanted[wanted <= done], part.facts["checkpoints"]).all()
@@ -185,7 +190,9 @@ class _Waiting:
     """The rows of a group that are still to do. A *position* is a place among those."""
 
     def __init__(self, group: Group, rows: np.ndarray, lanes: int) -> None:
-        self.group, self.rows, self.lanes = group, rows, lanes
+        self.group = group
+        self.rows = rows
+        self.lanes = lanes
         self.ids = group.ids()[rows]
         self.is_left = np.ones(len(rows), bool)
         self._indices: dict[int, Index] = {}
@@ -251,7 +258,8 @@ def _chunk_solves(group: Group, lanes: int) -> int:
 
 
 def _setup(group: Group, game_numbers: np.ndarray, solver_numbers: np.ndarray) -> Setup:
-    games, solvers = group.games.build(game_numbers), group.solvers.build(solver_numbers)
+    games = group.games.build(game_numbers)
+    solvers = group.solvers.build(solver_numbers)
     # A game's own metrics, such as a spot's EVs, come before those of the config.
     metrics = tuple(dict.fromkeys(as_metrics(games.shape.metrics) + group.settings.metrics))
     return Setup(games, solvers, group.settings.target, metrics=Metrics.of(metrics, games))

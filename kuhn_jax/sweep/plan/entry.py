@@ -79,7 +79,8 @@ class Entry:
         A number must give the same run on a traced axis and off it, and so must an argument that
         is left out and one that is None by default.
         """
-        source, parameters = self.source, registry.parameters(self.source.factory)
+        source = self.source
+        parameters = registry.parameters(self.source.factory)
         fixed, single_numbers = {}, []
         for name, value in point.items():
             if name == "lock" and source.takes_lock:

@@ -93,7 +93,8 @@ class Group:
 
     def shared_hash(self, iterations: int) -> np.ndarray:
         """What the ids of all the runs have in common."""
-        shared, code = self.settings.hash(iterations), self.code(iterations)
+        shared = self.settings.hash(iterations)
+        code = self.code(iterations)
         return shared ^ identity.of_value(code.hash) if code.hash else shared
 
     @property
@@ -164,7 +165,8 @@ class Grid:
     def is_repeatable(self) -> bool:
         """Whether planning again gives the same ids and marks, which shards rely on."""
         for group in (group for group in self.groups if not group.error):
-            code, game = group.code(group.iterations).hash, group.games.example
+            code = group.code(group.iterations).hash
+            game = group.games.example
             with self.settings.applied():
                 if code and code != traces.of_solver(game, group.solvers.example, group.iterations):
                     return False
@@ -188,7 +190,8 @@ class Grid:
         ]
         ids = []
         for group in self.groups:
-            games, solvers = group.games.listing["hash"], group.solvers.listing["hash"]
+            games = group.games.listing["hash"]
+            solvers = group.solvers.listing["hash"]
             shared = group.shared_hash(group.iterations)
             ids.append(identity.of_runs(shared, games, solvers, group.seeds))
         return Selection.of(np.concatenate(ids), sides)
@@ -241,7 +244,8 @@ def _suited_to(games: Stack, settings: Settings, file: YamlFile) -> Settings:
     shape = games.example.shape
     if not shape.is_large:
         return settings
-    saved, written = settings.saved, file.data.get("save", {})
+    saved = settings.saved
+    written = file.data.get("save", {})
     if isinstance(written, dict) and "policies" not in written:
         saved = tuple(name for name in saved if name != "policies")
     if "policies" in saved and shape.rows > MAX_POLICY_ROWS:

@@ -41,7 +41,8 @@ def entry(file: YamlFile, key: Key, written: dict[str, Any]) -> Entry:
         source = _source(file, str(key[0]), written.get("name"))
         if any(map(callable, jax.tree.leaves(given, is_leaf=callable))):
             source = dataclasses.replace(source, built_in=False)  # It runs the user's code.
-        parameters, columns = dict(registry.parameters(source.factory)), {}
+        parameters = dict(registry.parameters(source.factory))
+        columns = {}
         arguments = {**getattr(source.factory, "in_sweeps", {}), **source.arguments, **given}
         for name, value in arguments.items():
             place = (*key, name)

@@ -18,7 +18,8 @@ class Stack:
 
     def __init__(self, families: list[Family]) -> None:
         self.families = families
-        self.example, self.error = families[0].example, families[0].error
+        self.example = families[0].example
+        self.error = families[0].error
         self._starts = np.cumsum([0, *map(len, families)])
         self._kept: np.ndarray | None = None
         if len(families) > 1:

@@ -135,7 +135,8 @@ class Family:
 
     def columns(self, index: np.ndarray) -> pa.Table:
         """The name and every parameter, defaults included."""
-        kind, parameters = self.source.kind, registry.parameters(self.source.factory)
+        kind = self.source.kind
+        parameters = registry.parameters(self.source.factory)
         repeated = np.zeros(len(index), np.int32)  # Taking these repeats a column's one value.
         columns = {kind: pa.array([self.source.name]).take(repeated)}
         lock = self.fixed.get("lock")

@@ -100,7 +100,8 @@ def _reached(game: GameFinding, extreme: Extreme) -> str:
 
 def _on_game(game: GameFinding) -> str:
     subject = f"In {game.name}, " + ("OOP's EV" if game.is_spot else "the value to player 0")
-    highest, lowest = value_text(game, game.highest.value), value_text(game, game.lowest.value)
+    highest = value_text(game, game.highest.value)
+    lowest = value_text(game, game.lowest.value)
     if len(game.variants) == 1:
         return f"{subject} is {highest}."
     if highest == lowest:
@@ -132,7 +133,8 @@ def _on_skill(games: list[GameFinding]) -> list[str]:
             indices[f"{game.name} at {place}" if place else game.name] = round(index[row], 2) + 0.0
     if len(set(indices.values())) < 2:
         return []
-    low, high = min(indices.values()), max(indices.values())
+    low = min(indices.values())
+    high = max(indices.values())
     return [
         f"The skill index runs from -1 for pure chance to 1 for pure skill. It is highest in "
         f"{_some([name for name, x in indices.items() if x == high])} ({high:g}), and lowest in "
@@ -145,7 +147,9 @@ def _on_skill(games: list[GameFinding]) -> list[str]:
 
 def _on_boards(aggregate: Aggregate) -> str:
     street, kinds = aggregate.street, aggregate.kinds
-    best, worst, mean = aggregate.boards.iloc[0], aggregate.boards.iloc[-1], kinds.loc[ALL_BOARDS]
+    best = aggregate.boards.iloc[0]
+    worst = aggregate.boards.iloc[-1]
+    mean = kinds.loc[ALL_BOARDS]
 
     def ev(row: pd.Series) -> str:
         return chips(row.oop_ev, mean["game.pot"])
@@ -196,7 +200,8 @@ def _on_tree(cost: TreeCost) -> str:
 
 
 def _on_solvers(found: Findings) -> list[str]:
-    standings, target = found.standings.dropna(subset="place"), found.summary.target
+    standings = found.standings.dropna(subset="place")
+    target = found.summary.target
     if standings.empty:
         return []
     if standings.setting.nunique() == 1:
@@ -225,7 +230,8 @@ def _on_solvers(found: Findings) -> list[str]:
 
 
 def _on_the_only_solver(standings: pd.DataFrame, target: float | None) -> str:
-    name, runs = standings.setting.iloc[0], standings.runs.sum()
+    name = standings.setting.iloc[0]
+    runs = standings.runs.sum()
     worst = numbers.error_size(standings.worst.max(), scale=0)
     if target is None:
         return f"{name} ended at an exploitability of {worst} or less in every run."

@@ -89,7 +89,8 @@ def _placing(column: str, values: pd.Series) -> _Placing:
         read = [x for x in map(labels.as_number, texts) if x is not None]
         if len(read) < len(texts) or len({unit for _, unit in read}) > 1:
             return _Placing(Axis(title, categories=texts), dict(zip(texts, texts)))
-        places, unit = np.array([number for number, _ in read]), read[0][1]
+        places = np.array([number for number, _ in read])
+        unit = read[0][1]
     # Values that are spread over a factor of 30, and crowd at the low end, were spaced by logs.
     is_log = 0 < 30 * places.min() < places.max() and places.max() > 4 * np.median(places)
     axis = Axis(title, is_log=bool(is_log), unit=unit)
@@ -113,7 +114,8 @@ def by_parameter(game: GameFinding, parameter: str) -> list[Chart]:
         for number, (name, runs) in enumerate(lines):
             line = Series(name, placing.of(runs[parameter]), _plain(runs[measure]), style=number)
             if measure == "bluff_frequency" and "bluff_low" in runs:
-                line.low, line.high = _plain(runs.bluff_low), _plain(runs.bluff_high)
+                line.low = _plain(runs.bluff_low)
+                line.high = _plain(runs.bluff_high)
             series.append(line)
         return Chart(f"{axis.title} by {placing.axis.title}", placing.axis, axis, series)
 
@@ -159,7 +161,8 @@ def skill_ranking(games: list[GameFinding]) -> Chart | None:
 
 def boards(aggregate: Aggregate) -> Chart:
     """OOP's EV on each board, in a row for each kind. A flop is drawn under its high card."""
-    table, kinds = aggregate.boards, [kinds[0] for kinds in aggregate.boards.kinds]
+    table = aggregate.boards
+    kinds = [kinds[0] for kinds in aggregate.boards.kinds]
     rows = aggregate.kinds[aggregate.kinds.index.isin(kinds)]
     rows = rows.sort_values("oop_ev", ascending=False)
     series = [
@@ -201,7 +204,8 @@ def _progress(lines: list[curves.Curve], styles: dict[str, int]) -> Chart:
         low, median, high = map(_plain, quantiles[:, is_shown])
         places = _plain(line.places[is_shown])
         series.append(Series(line.solver, places, median, low, high, style=styles[line.solver]))
-    x, y = Axis(curves.axis_name(against), is_log=True), Axis(curves.axis_name(metric), is_log)
+    x = Axis(curves.axis_name(against), is_log=True)
+    y = Axis(curves.axis_name(metric), is_log)
     return Chart(f"{y.title} by {x.title}", x, y, series)
 
 
@@ -213,7 +217,8 @@ def _best_solver(found: Findings, game: str, chart: Chart) -> list[Mark]:
         if leader.game == game:
             return [Mark(f"best: {leader.solver}", leader.nodes, leader.exploitability)]
     standings = found.standings[found.standings.game == game]
-    best, name = standings.iloc[0], found.curves.line_of(standings.setting.iloc[0])
+    best = standings.iloc[0]
+    name = found.curves.line_of(standings.setting.iloc[0])
     word = "best" if (standings.place == 1).sum() == 1 else "tied best"
     for line in (line for line in chart.series if line.name == name and line.x):
         point = min(np.searchsorted(line.x, best.stopped_at), len(line.x) - 1)
@@ -232,7 +237,8 @@ def hyperparameters(summary: Summary) -> list[Chart]:
 
 
 def _hyperparameter(runs: pd.DataFrame, column: str) -> Chart:
-    placing, series = _placing(column, runs[column].dropna()), []
+    placing = _placing(column, runs[column].dropna())
+    series = []
     for number, (kind, own) in zip(range(_MOST_LINES), runs.groupby("kind", observed=True)):
         by_seed = own.groupby([column, "seed"], observed=True).exploitability.median().unstack()
         quantiles = curves.above_zero(by_seed.quantile([0.1, 0.5, 0.9], axis=1).to_numpy())

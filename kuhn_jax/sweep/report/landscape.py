@@ -49,7 +49,8 @@ def picture(games: list[GameFinding]) -> bytes | None:
         heights = [1.2 + 0.22 * len(in_detail), 7.5]
         figure = style.figure(10, sum(heights))
         rows = figure.add_gridspec(2, height_ratios=heights)
-        top, bottom = figure.add_subfigure(rows[0]), figure.add_subfigure(rows[1])
+        top = figure.add_subfigure(rows[0])
+        bottom = figure.add_subfigure(rows[1])
         skill_ranking(in_detail, top.add_subplot())
         skill_biplot(by_game, bottom.add_subplot())
     return files.png(figure)

@@ -33,7 +33,8 @@ def render(found: Findings) -> str:
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     environment.filters.update(counted=numbers.counted, capitalized=capitalized, drawing=_drawing)
     environment.globals.update(color=colors.color, dashes=colors.dashes)
-    summary, manifest = found.summary, found.summary.reader.manifest
+    summary = found.summary
+    manifest = found.summary.reader.manifest
     return environment.get_template("report.html.jinja").render(
         title=summary.reader.store.url.rstrip("/").rpartition("/")[2],
         answers=answers(found),

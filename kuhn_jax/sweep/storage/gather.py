@@ -38,7 +38,8 @@ def gather(reader: Reader) -> None:
 
 def _one_round(reader: Reader, data_set: str) -> bool:
     """Bring a data set nearer to being gathered, and say whether there was anything to do."""
-    parts, choices = reader.parts, reader.choose(data_set)
+    parts = reader.parts
+    choices = reader.choose(data_set)
     to_shelve = _worth_keeping(choices, reader.selection.wanted)
     spent = [
         part for (part, shown), shelved in zip(choices, to_shelve) if not (shown | shelved).any()
@@ -105,7 +106,8 @@ def _worth_keeping(choices: list[Choice], wanted: np.ndarray) -> list[np.ndarray
 
 def _mark_if_empty(reader: Reader, data_set: str, is_empty: bool) -> None:
     """Give a data set without rows an empty file, since pandas cannot read an empty folder."""
-    store, path = reader.store, f"{data_set}/empty.parquet"
+    store = reader.store
+    path = f"{data_set}/empty.parquet"
     has_file = "empty.parquet" in store.names(data_set)
     if is_empty and not has_file and data_set != "state":
         store.write(path, tables.encode(tables.empty(data_set)))

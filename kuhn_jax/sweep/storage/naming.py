@@ -39,9 +39,11 @@ def named_runs(
     # Each row that the config shows has a stored row, or else -1.
     stored_ids = ids.joined([part.ids[runs] for part, runs in choices])
     if selection.axes:
-        shown_ids, stored_rows = selection.ids, ids.Index(stored_ids).find(selection.ids)
+        shown_ids = selection.ids
+        stored_rows = ids.Index(stored_ids).find(selection.ids)
     else:
-        shown_ids, stored_rows = stored_ids, np.arange(len(stored_ids))
+        shown_ids = stored_ids
+        stored_rows = np.arange(len(stored_ids))
 
     notes = list(dict.fromkeys(note for part, _ in choices for note in part.facts["notes"]))
     for marks, rows_with_marks in _rows_by_marks(choices, stored_rows):
@@ -59,7 +61,8 @@ def _results(table: pa.Table, selection: Selection) -> pa.Table:
     given = ("run_id", *_FROM_THE_CONFIG) if selection.axes else ("run_id",)
     kept = []
     for name in table.column_names:
-        is_parameter, is_empty = "." in name, table[name].null_count == len(table)
+        is_parameter = "." in name
+        is_empty = table[name].null_count == len(table)
         if name.partition(".")[0] not in given and (is_parameter or not is_empty):
             kept.append(name)
     return table.select(kept)

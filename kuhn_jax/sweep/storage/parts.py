@@ -169,7 +169,8 @@ class Parts:
             table = table.append_column("bluff_frequency", empty)
         facts = facts | {"columns": table.column_names}
         data = tables.encode(table.rename_columns(tables.public_names(table.column_names)), facts)
-        stem, own_checksum = self._new_stem(), checksum(data)
+        stem = self._new_stem()
+        own_checksum = checksum(data)
         path = f"{SHELF}/{stem}.{own_checksum}.{data_set}.parquet"
         self.store.write(path, data)
         run_ids, ok = _runs_in(table)

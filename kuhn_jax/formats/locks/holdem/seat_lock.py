@@ -90,7 +90,8 @@ class SeatLock:
 
     def earlier_moves(self, line: int, run_outs: np.ndarray) -> list[Move]:
         """The player's own choices on the way to a line, the latest first."""
-        tree, dealt = self._betting.tree, self.dealt(line)[run_outs]
+        tree = self._betting.tree
+        dealt = self.dealt(line)[run_outs]
         moves = []
         for step in reversed(tree.path(line)):
             before = int(tree.parent[step])
@@ -121,7 +122,8 @@ class SeatLock:
 
     def table_over_old_lock(self, line: int, *, on_host: bool = False) -> Any:
         """The `table`, with the lock that the game already has where the entries say nothing."""
-        table, old_lock = self.table(line, on_host=on_host), locks(self.game)[self.player]
+        table = self.table(line, on_host=on_host)
+        old_lock = locks(self.game)[self.player]
         if old_lock is None:
             return table
         old: Any = np.nan

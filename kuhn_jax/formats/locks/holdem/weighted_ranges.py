@@ -80,12 +80,14 @@ class _WeightsAtLine:
 
     def __init__(self, lock: SeatLock, line: int) -> None:
         self._lock, self._line = lock, line
-        self._run_outs, self._actions = np.arange(len(lock.dealt(line))), lock.actions(line)
+        self._run_outs = np.arange(len(lock.dealt(line)))
+        self._actions = lock.actions(line)
         self.places = np.full((len(self._run_outs), len(lock.held)), "", object)
         self.named = np.full((*self.places.shape, len(self._actions)), np.nan)
 
     def resolve(self, has_every_range: np.ndarray) -> None:
-        lock, is_named = self._lock, ~np.isnan(self.named).all(axis=-1)
+        lock = self._lock
+        is_named = ~np.isnan(self.named).all(axis=-1)
         is_live = lock.is_live(lock.boards(self._line, self._run_outs, "a weight in a lock"))
         matters = is_named & is_live.reshape(-1, *is_named.shape).any(axis=0)
 
@@ -120,7 +122,8 @@ class _WeightsAtLine:
         in_range = in_range / np.maximum(in_range.max(axis=-1, keepdims=True), 1)
         start = self._one_number(in_range[..., None, :], matters, "the combo's weight in the spot")
 
-        reach, is_free = np.ones(given.shape), np.zeros(given.shape, bool)
+        reach = np.ones(given.shape)
+        is_free = np.zeros(given.shape, bool)
         for move in lock.earlier_moves(self._line, self._run_outs):
             table = lock.table_over_old_lock(move.line, on_host=True)
             locked = table[..., move.action][..., move.run_outs, :]

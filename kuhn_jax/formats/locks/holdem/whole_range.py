@@ -178,7 +178,8 @@ def _parts_in_slices(slices: list[_Slice], shares: Any, order: np.ndarray) -> li
     """How much of each hand lies in each slice, when the range is lined up by `order`."""
     xp = numpy_for(shares, slices)
     shape = np.broadcast_shapes(shares.shape, order.shape)
-    shares, order = xp.broadcast_to(shares, shape), np.broadcast_to(order, shape)
+    shares = xp.broadcast_to(shares, shape)
+    order = np.broadcast_to(order, shape)
     by_strength = np.argsort(order, axis=-1)
     running = xp.cumsum(xp.take_along_axis(shares, by_strength, axis=-1), axis=-1)
     running = xp.concatenate([xp.zeros((*shape[:-1], 1)), running], axis=-1)

@@ -52,6 +52,8 @@ class Facing:
     def compatible(self, reach: Any) -> Any:
         """From the other's `[hand, ...]` to each own hand's sum over the combos it can meet."""
         members = self._members.astype(reach.dtype)
+        totals: Any
+        with_blank: Any
         if isinstance(reach, np.ndarray):
             totals = np.tensordot(members, reach, 1)
             with_blank = np.concatenate([reach, np.zeros_like(reach[:1])])

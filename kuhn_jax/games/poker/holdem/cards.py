@@ -114,7 +114,8 @@ def best_five(suits: Sequence[np.ndarray]) -> BestFive:
     """The best hand in up to seven cards, which are given as by `ranks_by_suit`."""
     clubs, diamonds, hearts, spades = suits
     minors, majors = clubs | diamonds, hearts | spades
-    both_minors, both_majors = clubs & diamonds, hearts & spades
+    both_minors = clubs & diamonds
+    both_majors = hearts & spades
     once = minors | majors
     twice = both_minors | both_majors | (minors & majors)
     trips = highest((both_minors & majors) | (both_majors & minors), 1)

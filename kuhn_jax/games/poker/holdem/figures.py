@@ -58,7 +58,8 @@ class Frequency(NamedTuple):
 
 def _opening(shape: Any, policy: Sequence[Array], player: int) -> Array:
     """The player's first decision, `[hand, action]`. It opens their table."""
-    hands, actions = len(shape.held[player]), len(_opening_moves(shape, player))
+    hands = len(shape.held[player])
+    actions = len(_opening_moves(shape, player))
     return policy[player][: hands * actions].reshape(hands, actions)
 
 

@@ -97,7 +97,8 @@ def _made_hands(hand: cards.BestFive, board: np.ndarray, hole: np.ndarray) -> np
     def makes(category: Category) -> np.ndarray:
         return improves & (hand.category == category)
 
-    board_ranks, hole_ranks = cards.rank_set(board), cards.rank_set(hole)
+    board_ranks = cards.rank_set(board)
+    hole_ranks = cards.rank_set(hole)
     top_rank = cards.highest(board_ranks, 1)
     second_rank = cards.highest(board_ranks & ~top_rank, 1)
     has_pairs = np.isin(hand.category, (Category.PAIR, Category.TWO_PAIR))

@@ -51,7 +51,10 @@ class Nodes:
     """
 
     def __init__(self, lines: PublicTree, deck: np.ndarray, hands: tuple[int, ...]) -> None:
-        self.lines, self.tree, self.deck, self.hands = lines, lines.tree, deck, hands
+        self.lines = lines
+        self.tree = lines.tree
+        self.deck = deck
+        self.hands = hands
         self.streets = np.array([table.street for table in lines.states])
         self.last_street = int(self.streets.max())
         counts = [math.perm(len(deck), street) for street in range(self.last_street + 1)]
@@ -89,7 +92,8 @@ class Nodes:
 
     def row_numbers(self, line: int, dealt: Any = ()) -> np.ndarray:
         """All of a decision's rows in its player's table: `[..., hand, action]`."""
-        hands, actions = self.hands[self.tree.player[line]], self.tree.children[line]
+        hands = self.hands[self.tree.player[line]]
+        actions = self.tree.children[line]
         within = np.arange(hands * actions).reshape(hands, actions)
         return np.add.outer(self.first_rows(line, dealt), within)
 
@@ -154,7 +158,8 @@ class Nodes:
 
         Those are the lines of one depth below one deal. They lie side by side.
         """
-        lines, levels = np.arange(len(self.streets)), self.tree.levels
+        lines = np.arange(len(self.streets))
+        levels = self.tree.levels
         depths = np.repeat(np.arange(len(levels)), [level.stop - level.start for level in levels])
         last_deal = self._last_entered_by(CHANCE)
         groups = []
@@ -169,14 +174,16 @@ class Nodes:
         """The running sum of a number for each line, with each line once for each run-out."""
         totals = counted * self._copies
         before = np.cumsum(totals) - totals
-        first, covered = np.zeros_like(before), np.zeros_like(before)
+        first = np.zeros_like(before)
+        covered = np.zeros_like(before)
         strides = np.zeros((len(before), MOST_CARDS), np.int64)
         run_outs = 1
         for card, labels in enumerate(self._groups):
             # On the way to a line's first node, the groups before its own are passed whole, but
             # only on one of the run-outs so far.
             is_start = np.append(True, labels[1:] != labels[:-1])
-            starts, group = np.flatnonzero(is_start), np.cumsum(is_start) - 1
+            starts = np.flatnonzero(is_start)
+            group = np.cumsum(is_start) - 1
             first += (before[starts[group]] - covered) // run_outs
             covered = before[starts[group]]
 
@@ -192,7 +199,8 @@ class SpotTreeplex(Treeplex):
 
     def __init__(self, nodes: Nodes, player: int) -> None:
         self._nodes, self._player = nodes, player
-        self.hands, self.size = nodes.hands[player], nodes.rows(player)
+        self.hands = nodes.hands[player]
+        self.size = nodes.rows(player)
 
     @functools.cached_property
     def _decisions(self) -> tuple[np.ndarray, np.ndarray]:

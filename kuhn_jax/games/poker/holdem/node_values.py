@@ -65,7 +65,8 @@ class _LeafPass(SpotPass):
 
 def _leaf_values(shape: SpotShape, player: int, facts: Facts, best: bool) -> ByLine:
     """The values at the folds, and at the lines that deal the river."""
-    nodes, (operands, structure) = shape.nodes, jax.tree.flatten(facts)
+    nodes = shape.nodes
+    (operands, structure) = jax.tree.flatten(facts)
     routine = _LeafPass(shape, player, structure)
     rows = working_rows(nodes, player, by_leaf=nodes.last_street)
     walk = evaluating.BestLeafValuesWalk if best else evaluating.LeafValuesWalk
@@ -88,7 +89,8 @@ def _leaf_values(shape: SpotShape, player: int, facts: Facts, best: bool) -> ByL
 def _backed_up(shape: SpotShape, player: int, own: Strategy, leaves: ByLine, best: bool) -> ByLine:
     nodes, values = shape.nodes, dict(leaves)
     for line in np.flatnonzero(nodes.streets < nodes.last_street)[::-1].tolist():
-        mover, street = nodes.tree.player[line], nodes.streets[line]
+        mover = nodes.tree.player[line]
+        street = nodes.streets[line]
         children = list(nodes.lines.children(line))
         if mover == CHANCE and street + 1 < nodes.last_street:
             values[line] = values[children[0]].sum(0, keepdims=True)

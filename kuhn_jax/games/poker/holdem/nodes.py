@@ -38,7 +38,8 @@ def read_node(game: Game, text: str, *, any_card: bool = False) -> SpotNode:
     """
     tree, node = _betting_tree(game), SpotNode(0)
     for word in _words(text):
-        mover, children = tree.tree.player[node.line], tree.children(node.line)
+        mover = tree.tree.player[node.line]
+        children = tree.children(node.line)
         if mover == TERMINAL:
             raise InputError(f"the hand is over after {spell_node(game, node)!r}")
         if mover == CHANCE:

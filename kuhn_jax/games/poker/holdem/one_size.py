@@ -70,7 +70,8 @@ def _moved_lock(game: Game, changed: Game, owner: int, player: int, street: int)
     """The lock of `owner` in the rows of the changed spot, if it means the same there."""
     old_shape: Any = game.shape
     new_shape: Any = changed.shape
-    old, new = old_shape.lines.public, new_shape.lines.public
+    old = old_shape.lines.public
+    new = new_shape.lines.public
     lock = np.asarray(locks(game)[owner])
     new_lines = {new.line(line): line for line in np.flatnonzero(new.tree.player == owner)}
     own_bets = [

@@ -76,7 +76,8 @@ class Rank(SpotRoutine):
     """From the spot's board, as whole numbers, to the player's `Ranking`."""
 
     def results(self, *like: Any) -> list[jax.ShapeDtypeStruct]:
-        boards, hands = len(run_outs.final_boards(self.shape.nodes)), self.treeplex.hands
+        boards = len(run_outs.final_boards(self.shape.nodes))
+        hands = self.treeplex.hands
         shapes = [(len(self.facing.slots),), (hands, 3, 2), (hands,), (TIERS, 2)]
         return [jax.ShapeDtypeStruct((boards, *shape), np.int32) for shape in shapes]
 
@@ -144,7 +145,10 @@ def ending_values(
     shape: "SpotShape", player: int, reach: Float[Array, "terminal other"], payoffs: Payoffs
 ) -> Float[Array, "terminal hand"]:
     """Each own hand's counterfactual value at each terminal, in plain JAX."""
-    nodes, facing, first, parts = shape.nodes, shape.facings[player], 0, []
+    nodes = shape.nodes
+    facing = shape.facings[player]
+    first = 0
+    parts = []
     for street in range(nodes.last_street + 1):
         endings = np.flatnonzero(nodes.streets[nodes.endings] == street)
         dealt = nodes.run_outs(street)

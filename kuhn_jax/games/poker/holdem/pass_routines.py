@@ -67,7 +67,8 @@ class SpotPass(SpotRoutine):
         raise NotImplementedError
 
     def earned(self, facts: Facts) -> Utilities:
-        terminals, other = self.shape.terminals, self.shape.treeplexes[1 - self.player]
+        terminals = self.shape.terminals
+        other = self.shape.treeplexes[1 - self.player]
         reach = terminals.reach(1 - self.player, other.plan(_blocks(other, facts.other)))
         values = ending_values(self.shape, self.player, reach, facts.payoffs)
         return terminals.collect(self.player, values)
@@ -174,7 +175,8 @@ class EndingShares(SpotPass):
 
     def in_jax(self, facts: Facts) -> list[Array]:
         def value(scales: Array) -> Array:
-            stakes, levels = scales * facts.payoffs.stakes, scales * facts.payoffs.levels
+            stakes = scales * facts.payoffs.stakes
+            levels = scales * facts.payoffs.levels
             payoffs = facts.payoffs._replace(stakes=stakes, levels=levels)
             return self.value(facts._replace(payoffs=payoffs))
 
@@ -218,7 +220,8 @@ class Learn(SpotPass):
         return [*Normalize(self.shape, self.player).plain(sums), *state]
 
     def _current(self, player: int, learner: Learner, captured: list[Any]) -> Strategy:
-        treeplex, unused = self.shape.treeplexes[player], jnp.zeros_like(learner.average)
+        treeplex = self.shape.treeplexes[player]
+        unused = jnp.zeros_like(learner.average)
         _, weights = self.reading.everywhere(treeplex, captured, learner.state, unused)
         (policy,) = Normalize(self.shape, player).plain(weights)
         return Strategy(jnp.where(learner.has_learned, policy, learner.average), learner.lock)

@@ -76,7 +76,8 @@ class SpotPasses(Passes):
         return Policy((self._table(ActionValues, game, policy, p) for p in (0, 1)), self.shape)
 
     def values(self, game: Game, policy: Sequence[Array]) -> Array:
-        playing, payoffs = strategies(game, policy), _operator(game)
+        playing = strategies(game, policy)
+        payoffs = _operator(game)
         return jnp.stack([expected_payoff(payoffs, playing, payee) for payee in (0, 1)])
 
     def measure(

@@ -13,7 +13,8 @@ from kuhn_jax.core.errors import InputError
 from kuhn_jax.games.poker.holdem import cards
 from kuhn_jax.games.poker.holdem.cards import COMBO_NAMES, COMBOS, RANKS
 
-_RANK, _NUMBER = "(?:10|[2-9tjqka])", r"(?:\d+\.?\d*|\.\d+)(?:e-\d+)?"
+_RANK = "(?:10|[2-9tjqka])"
+_NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:e-\d+)?"
 _HAND = rf"(?:{_RANK}[cdhs]\s*{_RANK}[cdhs]|{_RANK}\ *{_RANK}(?:\ *[so])?)"
 _ENTRY = re.compile(
     rf"""\[\s*(?P<closes>/)?\s*(?P<tag>{_NUMBER})\s*%?\s*\]
@@ -134,7 +135,8 @@ def _bad_entry(written: str, cause: str) -> InputError:
 
 def _after_tag(tag: re.Match, open_weight: float | None) -> float | None:
     """The weight that holds after a tag, which opens a group or closes one."""
-    is_open, closes = open_weight is not None, bool(tag["closes"])
+    is_open = open_weight is not None
+    closes = bool(tag["closes"])
     if is_open != closes:
         raise InputError("each [25%] needs its [/25%] before the next")
     return None if closes else _weight(tag["tag"], percent=True)
@@ -149,7 +151,8 @@ def _check_decimal_comma(entry: re.Match, earlier_weights: np.ndarray) -> None:
 
 def _own_weight(entry: re.Match, at_is_percent: bool) -> float:
     """Some tools write a quarter as @0.25 and others as @25, so a range must keep to one way."""
-    number, has_percent_sign = entry["weight"], bool(entry["percent"])
+    number = entry["weight"]
+    has_percent_sign = bool(entry["percent"])
     if has_percent_sign or entry["sign"] == ":" or not at_is_percent:
         return _weight(number, has_percent_sign)
     if 0 < float(number) <= 1:

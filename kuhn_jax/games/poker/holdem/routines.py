@@ -71,13 +71,15 @@ class SpotRoutine(Routine):
         self, make_walk: Callable[[walk.Arrays], walk.Walk], like: walk.Facts, data: Any = None
     ) -> Call:
         """The loops of a pass whose operands are the leaves of such facts."""
-        sizes, dtype = Sizes(*self.route.sizes.tolist()), like.payoffs.stakes.dtype
+        sizes = Sizes(*self.route.sizes.tolist())
+        dtype = like.payoffs.stakes.dtype
         threads = 1
         if self.shape.rows >= _ROWS_FOR_THREADS:
             threads = min(os.cpu_count() or 1, sizes.branches)
 
         operands, structure = jax.tree.flatten(like)
-        rows, spare = self.rows_like(dtype), self.spare_like(dtype, len(operands))
+        rows = self.rows_like(dtype)
+        spare = self.spare_like(dtype, len(operands))
         one = walk.Memory(rows, rows, rows, rows, spare, SumsMemory.like(sizes.row_length, dtype))
         # The threads' parts are whole lines of the cache, so that no line is shared.
         lengths = jax.tree.map(lambda x: 32 * math.ceil(x.size / 32), one)
@@ -87,7 +89,8 @@ class SpotRoutine(Routine):
         handed = (sizes.branches, walk.SUMMED_KINDS, sizes.first_rows, sizes.row_length)
 
         def write(operands: Any, results: Any, known: Any, scratch: Any) -> None:
-            (route, data, lengths, threads), (memory, branch_rows) = known, scratch
+            (route, data, lengths, threads) = known
+            (memory, branch_rows) = scratch
             facts = jax.tree.unflatten(structure, operands)
             arrays = walk.Arrays(facts, results, route, data, memory, lengths, threads, branch_rows)
             walk.write_pass(make_walk, arrays)

@@ -148,10 +148,13 @@ def working_rows(nodes: Nodes, player: int, by_leaf: int = 0) -> WorkingRows:
 
     The values that reach a leaf then stay in that row, and go no further up.
     """
-    tree, lines = nodes.tree, np.arange(len(nodes.streets))
+    tree = nodes.tree
+    lines = np.arange(len(nodes.streets))
     is_sequence = (tree.mover == player) | (lines == 0)
     is_leaf = np.isin(tree.player, (CHANCE, TERMINAL)) & (nodes.streets < by_leaf)
-    sequence_rows, leaf_rows, starts = np.zeros_like(lines), np.zeros_like(lines), [0]
+    sequence_rows = np.zeros_like(lines)
+    leaf_rows = np.zeros_like(lines)
+    starts = [0]
     for street in range(nodes.last_street + 1):
         row = starts[-1]
         for rows, has_row in ((sequence_rows, is_sequence), (leaf_rows, is_leaf)):
@@ -183,8 +186,10 @@ def board_numbers(nodes: Nodes) -> np.ndarray:
 def route(shape: "SpotShape", player: int, by_leaf: int = 0) -> Route:
     """The player's pass. `working_rows` explains `by_leaf`."""
     nodes, other = shape.nodes, 1 - player
-    own_rows, other_rows = working_rows(nodes, player, by_leaf), working_rows(nodes, other)
-    stages, lines = np.array(list(_stages(nodes))), nodes.endings
+    own_rows = working_rows(nodes, player, by_leaf)
+    other_rows = working_rows(nodes, other)
+    stages = np.array(list(_stages(nodes)))
+    lines = nodes.endings
     length = _WIDEST_VECTOR * math.ceil(max(nodes.hands) / _WIDEST_VECTOR)
     sizes = Sizes(
         stages=len(stages),
@@ -244,7 +249,9 @@ def _streets(nodes: Nodes, player: int, rows: WorkingRows) -> np.ndarray:
 def _points(nodes: Nodes, player: int, rows: WorkingRows) -> np.ndarray:
     streets = range(nodes.last_street + 1)
     lines = np.concatenate([nodes.lines_of(player, street) for street in streets])
-    points, moves, hands = nodes.points[player], nodes.moves[player], nodes.hands[player]
+    points = nodes.points[player]
+    moves = nodes.moves[player]
+    hands = nodes.hands[player]
     first_children = nodes.tree.first_child[lines]
     columns = LinePoint(
         actions=nodes.tree.children[lines],
@@ -265,11 +272,13 @@ def _stages(nodes: Nodes) -> Iterator[Stage]:
     streets = range(nodes.last_street + 1)
     endings = [len(nodes.lines_of(TERMINAL, street)) for street in streets]
     terminals = [math.perm(len(nodes.deck), street) * endings[street] for street in streets]
-    boards, numbers = board_numbers(nodes), [itertools.count() for _ in streets]
+    boards = board_numbers(nodes)
+    numbers = [itertools.count() for _ in streets]
 
     def visit(dealt: list[int], places: list[int]) -> Iterator[Stage]:
         street = len(dealt)
-        run_out, missing = next(numbers[street]), MOST_CARDS - street
+        run_out = next(numbers[street])
+        missing = MOST_CARDS - street
         is_last = street == nodes.last_street
         # Before the river there are only folds, which any board's ranking will serve.
         board = boards[run_out] if is_last else 0

@@ -54,7 +54,8 @@ class SpotRules:
 
 def spot_stakes(numbers: Numbers) -> Stakes:
     """Each player has put in half of the pot."""
-    half, sizes = numbers["pot"] / 2, (numbers["bet_sizes"], numbers["raise_sizes"])
+    half = numbers["pot"] / 2
+    sizes = (numbers["bet_sizes"], numbers["raise_sizes"])
     listed = [x[..., k] for x in sizes for k in range(x.shape[-1])]
     return Stakes([half, half + numbers["stack"]], listed, True, numbers.get("all_in_threshold"))
 
@@ -70,7 +71,9 @@ class SpotShape(PokerShape):
     Each player's payoffs include `dead_money`, their half of the pot, which counts as nobody's.
     """
 
-    name, hand_names, board_names = "holdem", COMBO_NAMES, CARD_NAMES
+    name = "holdem"
+    hand_names = COMBO_NAMES
+    board_names = CARD_NAMES
     odds = tuple(f"{seat}_weights" for seat in SEATS)
     how_to_shrink = (
         "Cut bet sizes or raises, on the river first and then on the turn; set donk to false or an "
@@ -133,7 +136,8 @@ class SpotShape(PokerShape):
     @functools.cached_property
     def terminals(self) -> Terminals:
         """They go by street, then by run-out, and then as in `Nodes.endings`."""
-        nodes, streets = self.nodes, range(self.nodes.last_street + 1)
+        nodes = self.nodes
+        streets = range(self.nodes.last_street + 1)
         lines = [nodes.endings[nodes.streets[nodes.endings] == street] for street in streets]
         last = [
             np.concatenate([nodes.last_sequences(p, lines[k], k).ravel() for k in streets])
@@ -222,9 +226,12 @@ class SpotShape(PokerShape):
         return _UNSEEN + np.arange(self.nodes.last_street)[::-1]
 
     def operator(self, numbers: Numbers) -> CardRemoval:
-        endings, weights = self.nodes.endings, self.hand_weights(numbers)
-        payoffs, odds = self.heads_up(numbers, endings), self._ending_odds(weights)
-        stakes, is_showdown = payoffs.stakes[:, 0] * odds, self.nodes.is_showdown[endings]
+        endings = self.nodes.endings
+        weights = self.hand_weights(numbers)
+        payoffs = self.heads_up(numbers, endings)
+        odds = self._ending_odds(weights)
+        stakes = payoffs.stakes[:, 0] * odds
+        is_showdown = self.nodes.is_showdown[endings]
 
         # What a fold pays depends on neither hand, and so is part of each player's level.
         folds = jnp.where(is_showdown, 0, stakes)
@@ -297,7 +304,8 @@ class SpotShape(PokerShape):
     @functools.cached_property
     def _draws(self) -> np.ndarray:
         """Each chance edge's place among the first hands, the pairs, and each street's cards."""
-        cards, (first, second) = self.dealt.cards[self.tree.chance_edges], self.held
+        cards = self.dealt.cards[self.tree.chance_edges]
+        (first, second) = self.held
         first_hand = np.searchsorted(first, cards[:, 0])
         second_hand = np.searchsorted(second, cards[:, 1])
         places = [first_hand, len(first) + first_hand * len(second) + second_hand]

@@ -17,8 +17,10 @@ class Meetings:
     """One player's combos against the other's."""
 
     def __init__(self, own: np.ndarray, other: np.ndarray) -> None:
-        self.own_cards, self.other_cards = COMBOS[own].T, COMBOS[other].T
-        self._own_holds, self._other_holds = _holds(own), _holds(other)
+        self.own_cards = COMBOS[own].T
+        self.other_cards = COMBOS[other].T
+        self._own_holds = _holds(own)
+        self._other_holds = _holds(other)
         self._has_twin = np.isin(own, other)
         self._twin = np.where(self._has_twin, np.searchsorted(other, own), 0)
 
@@ -30,7 +32,7 @@ class Meetings:
         everyone = reach.sum(axis=-1, keepdims=True)
         holders = (reach @ self._other_holds) @ self._own_holds.T
         met = everyone - holders + self.twins(reach)
-        return met * (met > _ROUNDING * everyone)
+        return np.where(met > _ROUNDING * everyone, met, 0)
 
 
 def _holds(combos: np.ndarray) -> Float[np.ndarray, "combo card"]:

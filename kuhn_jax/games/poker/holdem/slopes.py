@@ -44,12 +44,14 @@ def _payoff(payee: int, operator: CardRemoval, strategies: Sequence[Strategy]) -
 
 
 def _payoff_and_slope(payee: int, primals: tuple, tangents: tuple) -> tuple[Array, Array]:
-    (operator, strategies), (changes, strategy_changes) = primals, tangents
+    (operator, strategies) = primals
+    (changes, strategy_changes) = tangents
     value = _with_slopes(payee, operator, strategies)
     slope = jnp.zeros_like(value)
 
     facts = facts_for(operator, strategies, payee)
-    ones, zeros = jnp.ones_like(operator.stakes), jnp.zeros_like(operator.stakes)
+    ones = jnp.ones_like(operator.stakes)
+    zeros = jnp.zeros_like(operator.stakes)
     showdowns = jnp.where(operator.shape.nodes.is_showdown[operator.shape.nodes.endings], ones, 0)
     if _moves(changes.stakes):
         slope += _inner(_ending_shares(operator, payee, facts, showdowns, zeros), changes.stakes)

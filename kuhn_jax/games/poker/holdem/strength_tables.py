@@ -19,7 +19,10 @@ from kuhn_jax.games.poker.holdem import cards
 LEVELS = 8192
 """Strengths are whole numbers below this."""
 
-_RANKS, _SUITS, _CARDS_IN_A_HAND, _CARDS_IN_A_FLUSH = 13, 4, 7, 5
+_RANKS = 13
+_SUITS = 4
+_CARDS_IN_A_HAND = 7
+_CARDS_IN_A_FLUSH = 5
 
 
 class StrengthTables(NamedTuple):
@@ -57,7 +60,8 @@ class Holding(NamedTuple):
 
 def strength_of(seven: Sequence[Any]) -> Array:
     """In JAX, from seven arrays of cards that broadcast together."""
-    tables, holding = StrengthTables(*map(jnp.asarray, strength_tables())), Holding()
+    tables = StrengthTables(*map(jnp.asarray, strength_tables()))
+    holding = Holding()
     for card in seven:
         holding = holding.with_card(tables, card)
     return holding.strength(tables, jnp.maximum)
@@ -68,7 +72,8 @@ def strength_tables() -> StrengthTables:
     # A bag is known by how often it has each rank, as the digits of a number. A hand that the board
     # blocks has a card twice, so a rank may occur more than four times.
     digits = (_CARDS_IN_A_HAND + 1) ** np.arange(_RANKS, dtype=np.int64)
-    keys, bags = np.zeros(1, np.int64), np.zeros((1, 0), int)
+    keys = np.zeros(1, np.int64)
+    bags = np.zeros((1, 0), int)
     steps: list[np.ndarray] = []
     for _ in range(_CARDS_IN_A_HAND):
         grown = (keys[:, None] + digits).ravel()

@@ -39,7 +39,8 @@ def _harmless_swaps(dealt: Sequence[int], ranges: Sequence[np.ndarray]) -> list[
     swaps = []
     for suits in itertools.permutations(range(4)):
         swap = _CARDS - _CARDS % 4 + np.take(suits, _CARDS % 4)
-        high, low = swap[COMBOS].max(axis=1), swap[COMBOS].min(axis=1)
+        high = swap[COMBOS].max(axis=1)
+        low = swap[COMBOS].min(axis=1)
         swapped_combos = high * (high - 1) // 2 + low
         keeps_ranges = all(np.array_equal(own[swapped_combos], own) for own in ranges)
         if keeps_ranges and set(swap[list(dealt)]) == set(dealt):

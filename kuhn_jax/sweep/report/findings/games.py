@@ -95,7 +95,8 @@ def _finding(summary: Summary, name: str, runs: pd.DataFrame) -> GameFinding:
     rows = runs[runs.setting == setting].groupby("variant").nash_conv.idxmin()
     variants = summary.ok.loc[np.sort(rows)]
 
-    rounding, sizes = summary.rounding(variants), variants.value.abs()
+    rounding = summary.rounding(variants)
+    sizes = variants.value.abs()
     errors = variants.nash_conv.clip(lower=rounding)
     is_zero = sizes <= errors.clip(upper=max(_NEGLIGIBLE * min(sizes.max(), 1), rounding))
     variants = variants.assign(value=variants.value.mask(is_zero, 0.0))

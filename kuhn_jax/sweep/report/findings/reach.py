@@ -57,7 +57,8 @@ def _by_hands(game: Game, policy: Sequence[np.ndarray]) -> list[np.ndarray]:
     reaches = []
     for player in (0, 1):
         decisions = shape.public.tree.player == player
-        own, other = ranges[player][decisions], ranges[1 - player][decisions]
+        own = ranges[player][decisions]
+        other = ranges[1 - player][decisions]
         met = _compatible(shape, player, other)
         met[met < _ROUNDING * other.sum(1, keepdims=True)] = 0
         reaches.append((own * met).ravel())

@@ -48,7 +48,10 @@ class EndingSums:
     """Writes the code that adds the values of a run-out's endings to the own player's rows."""
 
     def __init__(self, route: Route, sizes: Sizes, payoffs: Payoffs, memory: SumsMemory) -> None:
-        self.route, self.sizes, self.payoffs, self.memory = route, sizes, payoffs, memory
+        self.route = route
+        self.sizes = sizes
+        self.payoffs = payoffs
+        self.memory = memory
         self.builder: Builder = payoffs.stakes.builder
         self.kind = payoffs.stakes.kind
         self.width = vector_width(self.kind)
@@ -60,7 +63,8 @@ class EndingSums:
 
     def add(self, stage: Stage, images: Images, reach: Rows, values: Rows) -> None:
         """The values count once for each of the run-out's `images`."""
-        builder, street = self.builder, read(Street, self.route.streets, stage.street)
+        builder = self.builder
+        street = read(Street, self.route.streets, stage.street)
         self._weigh_hands(stage, images.count)
         images.find_leaders(self.memory.leaders)
         with builder.loop(street.ending_stop, street.first_ending, self.group) as first:
@@ -93,7 +97,10 @@ class EndingSums:
 
     def _weigh_hands(self, stage: Stage, count: Register) -> None:
         """Take out the hands that the run-out blocks."""
-        sizes, payoffs, route, memory = self.sizes, self.payoffs, self.route, self.memory
+        sizes = self.sizes
+        payoffs = self.payoffs
+        route = self.route
+        memory = self.memory
 
         def weigh(given: Pointer, hands: Register, unblocked: Pointer, factor: Register) -> Any:
             first, second = (
@@ -119,7 +126,9 @@ class EndingSums:
                 self._part(self.reach + hand + k, vector)[0] = by_hand
 
     def _sum_reach(self, stage: Stage, is_shown: bool) -> None:
-        builder, sizes, ranking = self.builder, self.sizes, self.payoffs.ranking
+        builder = self.builder
+        sizes = self.sizes
+        ranking = self.payoffs.ranking
         self.total[0] = 0
         with builder.loop(ALL_COMBOS) as card:
             self.by_card[card] = 0
@@ -140,7 +149,8 @@ class EndingSums:
                 self.margins[own_order[place]] += self._compatible(own_order[place])
 
     def _add_reach(self, index: Register) -> None:
-        hand, reach = read(Hand, self.route.other_hands, index), self.reach[index]
+        hand = read(Hand, self.route.other_hands, index)
+        reach = self.reach[index]
         self.total[0] += reach
         self.by_card[hand.high_card] += reach
         self.by_card[hand.low_card] += reach
@@ -189,7 +199,8 @@ def write_ending_values(
     route: Route, payoffs: Payoffs, reach: Pointer, values: Pointer, memory: SumsMemory
 ) -> None:
     """`ending_values`, for an operator that is not part of a whole pass."""
-    builder, sizes = reach.builder, read(Sizes, route.sizes)
+    builder = reach.builder
+    sizes = read(Sizes, route.sizes)
     sums = EndingSums(route, sizes, payoffs, memory)
     with builder.loop(sizes.terminals * sizes.own_hands, step=sums.width) as place:
         vector_at(values, place)[0] = 0

@@ -79,7 +79,8 @@ class PolicySlopesWalk(Walk):
 
     def leave(self, infosets: Infosets, images: Images) -> None:
         (table,) = self.arrays.results
-        values, reach = self.action_values(infosets), infosets.parent(self.own_plan)[0]
+        values = self.action_values(infosets)
+        reach = infosets.parent(self.own_plan)[0]
         infosets.store(table, infosets.map(lambda action: reach * values[action]))
         super().leave(infosets, images)
 
@@ -103,7 +104,8 @@ class EndingSharesWalk(Walk):
         shares = Rows(self.arrays.results[0], self.sizes.endings)[branch]
         with self.builder.loop(street.ending_stop, street.first_ending) as index:
             ending = read(Ending, self.route.endings, index)
-            values, plan = self.values[ending.value_row], self.own_plan[ending.own_row]
+            values = self.values[ending.value_row]
+            plan = self.own_plan[ending.own_row]
             shares[index] += self.sum_of_hands(lambda hand: plan[hand] * values[hand])
 
 
@@ -122,7 +124,8 @@ class LeafValuesWalk(Walk):
             size = (street.row_stop - street.first_row) * self.sizes.row_length
             for number, result in enumerate(self.arrays.results):
                 with self.builder.when(stage.street.equals(number)):
-                    source, item = self.values[street.first_row], int(self.kind[1])
+                    source = self.values[street.first_row]
+                    item = int(self.kind[1])
                     self.builder.copy(result + stage.run_out * size, source, size * item)
 
 

@@ -58,8 +58,13 @@ class Infosets:
     """A vector of hands at one point. Lanes past the last hand are read as 0, and not written."""
 
     def __init__(self, point: Point, hands: Register, hand: Register, kind: str) -> None:
-        self.point, self.hands, self.hand, self.hands_left = point, hands, hand, hands - hand
-        self.builder, self.kind, self.width = hand.builder, kind, vector_width(kind)
+        self.point = point
+        self.hands = hands
+        self.hand = hand
+        self.hands_left = hands - hand
+        self.builder = hand.builder
+        self.kind = kind
+        self.width = vector_width(kind)
 
     def each_action(self, start: int = 0) -> Iterator[Any]:
         raise NotImplementedError
@@ -167,7 +172,8 @@ class _InMemory(Infosets):
         return actions > MOST_IN_REGISTERS
 
     def new(self, kind: str) -> ByAction:
-        vectors, self._spare = self._spare, self._spare + self.point.actions
+        vectors = self._spare
+        self._spare = self._spare + self.point.actions
         return vectors.view(kind, self.width)
 
     def load(self, table: Pointer) -> ByAction:

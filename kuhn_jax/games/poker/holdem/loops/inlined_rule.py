@@ -31,7 +31,8 @@ def places_in_blocks(treeplex: Treeplex) -> np.ndarray:
     """A table with the `Place` of each point."""
     layout = treeplex.layout
     first_sequences = 1 + np.cumsum(treeplex.actions) - treeplex.actions
-    rows, starts = layout.row[first_sequences], np.cumsum(layout.sizes)
+    rows = layout.row[first_sequences]
+    starts = np.cumsum(layout.sizes)
     block = np.searchsorted(starts, rows, side="right") - 1
     points = np.array([each.points for each in layout.blocks])
     return np.stack(Place(block, rows - starts[block], points[block]), axis=1).astype(np.int32)
@@ -60,7 +61,10 @@ class InlinedRule:
         learner: "Learner",
         places: Pointer | None,
     ) -> None:
-        self.rule, self.treeplex, self.state, self.places = rule, treeplex, learner.state, places
+        self.rule = rule
+        self.treeplex = treeplex
+        self.state = learner.state
+        self.places = places
         self.name = name
         self._function: str | None = None
         # They are read before the loops, so that LLVM computes the rule's discounts only once.
@@ -111,7 +115,9 @@ class InlinedRule:
 
     def _define_function(self, infosets: Infosets) -> str:
         """An elementwise rule is written once, since LLVM copies it faster than we can write it."""
-        builder, trace, name = infosets.builder, self.rule.traces[1], f"rule of {self.name}"
+        builder = infosets.builder
+        trace = self.rule.traces[1]
+        name = f"rule of {self.name}"
         known = [Register.of(x.kind) for x in itertools.chain(*self._known)]
         kinds = [*(table.kind for table in self.state), infosets.kind]
         vectors = [Pointer.to(kind, infosets.width) for kind in kinds]
@@ -140,7 +146,8 @@ class InlinedRule:
                 continue
             trace = self.rule.traces[block.actions]
             with infosets.builder.when(place.block.equals(number)):
-                first, state = place.position * infosets.hands + infosets.hand, []
+                first = place.position * infosets.hands + infosets.hand
+                state = []
                 for array, like in zip(states[number], trace.outputs):
                     rows = Rows(array + first, place.block_points * infosets.hands)
                     # Whole numbers get as many lanes as floats, whatever their dtype.

@@ -54,7 +54,9 @@ class LearningWalk(Walk):
     ) -> None:
         """The treeplexes are the own player's and then the other's, and so are `arrays.data`."""
         super().__init__(arrays)
-        settings, own, other = self.facts.settings, self.facts.own, self.facts.other
+        settings = self.facts.settings
+        own = self.facts.own
+        other = self.facts.other
         self.past_plan = self.extra
         self.inherited.append(self.past_plan)
         own_treeplex, other_treeplex = treeplexes

@@ -42,11 +42,17 @@ class RankingMemory(NamedTuple):
 
 class RankingWriter:
     def __init__(self, given: Pointer, data: RankingData, memory: RankingMemory) -> None:
-        self.builder, self.given, self.data, self.memory = given.builder, given, data, memory
+        self.builder = given.builder
+        self.given = given
+        self.data = data
+        self.memory = memory
         self.sizes = read(Sizes, data.route.sizes)
 
     def write(self, results: Ranking) -> None:
-        builder, sizes, memory, route = self.builder, self.sizes, self.memory, self.data.route
+        builder = self.builder
+        sizes = self.sizes
+        memory = self.memory
+        route = self.data.route
         with builder.loop(self.data.boards[0].astype("i8")) as number:
             ranking = Ranking(
                 order=results.order + number * sizes.slots,
@@ -111,7 +117,9 @@ class RankingWriter:
             place[0] += 1
 
     def _fill_lists(self, ranking: Ranking) -> None:
-        builder, route, last_slots = self.builder, self.data.route, self.memory.last_slots
+        builder = self.builder
+        route = self.data.route
+        last_slots = self.memory.last_slots
         with builder.loop(LISTS) as number:
             last_slots[number] = self.data.starts[number]
             ranking.order[last_slots[number]] = self.sizes.other_hands.astype("i4")

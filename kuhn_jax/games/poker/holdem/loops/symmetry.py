@@ -35,10 +35,13 @@ class Images:
     """
 
     def __init__(self, route: Route, sizes: Sizes, stage: Stage, symmetries: Register) -> None:
-        self.route, self.sizes, self.stage = route, sizes, stage
+        self.route = route
+        self.sizes = sizes
+        self.stage = stage
         self.builder = builder = symmetries.builder
         own_order = self._order(builder.constant(0, "i8"))
-        lowest, keeping = builder.variable(own_order), builder.variable(builder.constant(0, "i4"))
+        lowest = builder.variable(own_order)
+        keeping = builder.variable(builder.constant(0, "i4"))
         to_solved, swaps, kept = (builder.variable(builder.constant(0, "i8")) for _ in range(3))
         with each_swap(symmetries) as swap:
             order = self._order(swap)
@@ -48,7 +51,9 @@ class Images:
                 keeping[0] |= bit_of(swap)
             with builder.when(order < lowest[0]):
                 lowest[0], to_solved[0] = order, swap
-        self.to_solved, self.keeping, self.count = to_solved[0], keeping[0], swaps[0] / kept[0]
+        self.to_solved = to_solved[0]
+        self.keeping = keeping[0]
+        self.count = swaps[0] / kept[0]
         self._kept = kept[0]
 
     def places(self, swap: Register) -> tuple[Register, Register]:
@@ -83,7 +88,8 @@ class Images:
         with builder.when(self._kept > 1):
             self.find_leaders(leaders)
             with builder.loop(stop, first) as number, builder.loop(self.sizes.own_hands) as hand:
-                row, leader = rows[number], leaders[hand].astype("i8")
+                row = rows[number]
+                leader = leaders[hand].astype("i8")
                 with builder.when(leader.equals(hand)):
                     total = builder.variable(builder.constant(0, kind))
                     with each_swap(self.keeping) as swap:

@@ -37,8 +37,11 @@ class TableLoops:
     """Each public method writes the loops of one routine."""
 
     def __init__(self, route: Route, memory: TableMemory) -> None:
-        self.route, self.memory, self.sizes = route, memory, read(Sizes, route.sizes)
-        self.builder, self.kind = memory.spare.builder, memory.spare.kind
+        self.route = route
+        self.memory = memory
+        self.sizes = read(Sizes, route.sizes)
+        self.builder = memory.spare.builder
+        self.kind = memory.spare.kind
         self.width = vector_width(self.kind)
 
     def normalize(self, weights: Pointer, policy: Pointer) -> None:
@@ -108,8 +111,11 @@ class TableLoops:
         self, table: Pointer, stage: Stage, images: Images, swap: Register
     ) -> Iterator[Pair]:
         """A loop over the numbers of one run-out."""
-        builder, points, hands = self.builder, self.route.own_points, images.hands(swap)
-        street, places = read(Street, self.route.streets, stage.street), images.places(swap)
+        builder = self.builder
+        points = self.route.own_points
+        hands = images.hands(swap)
+        street = read(Street, self.route.streets, stage.street)
+        places = images.places(swap)
         with builder.loop(street.own_stop, street.first_own) as index:
             own = Point.at(points, index, stage.first_place, stage.second_place)
             own_rows = Rows(table + own.table_row, own.actions)

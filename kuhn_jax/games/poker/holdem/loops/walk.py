@@ -104,7 +104,8 @@ def write_pass(make_walk: Callable[[Arrays], "Walk"], arrays: Arrays) -> None:
     visit = threads.subroutine("visit", write_visit, arrays, counts=3)
 
     def write_branch(arrays: Arrays, thread: Register, branch: Register) -> None:
-        trunk, walk = walk_in(arrays, zero), walk_in(arrays, thread + 1)
+        trunk = walk_in(arrays, zero)
+        walk = walk_in(arrays, thread + 1)
         stages = (walk.sizes.stages - 2) / walk.sizes.branches
         walk.start_branch(trunk)
         visit(arrays, thread + 1, 1 + branch * stages, 1 + (branch + 1) * stages)
@@ -130,14 +131,22 @@ class Walk:
     keeps_own_plan = False
 
     def __init__(self, arrays: Arrays) -> None:
-        self.arrays, self.facts, self.route = arrays, arrays.facts, arrays.route
-        self.builder, self.kind = arrays.threads.builder, arrays.facts.payoffs.stakes.kind
-        self.width, self.sizes = vector_width(self.kind), read(Sizes, arrays.route.sizes)
-        memory, length = arrays.memory, self.sizes.row_length
-        self.other_plan, self.values = Rows(memory.other_plan, length), Rows(memory.values, length)
-        self.own_plan, self.extra = Rows(memory.own_plan, length), Rows(memory.extra, length)
+        self.arrays = arrays
+        self.facts = arrays.facts
+        self.route = arrays.route
+        self.builder = arrays.threads.builder
+        self.kind = arrays.facts.payoffs.stakes.kind
+        self.width = vector_width(self.kind)
+        self.sizes = read(Sizes, arrays.route.sizes)
+        memory = arrays.memory
+        length = self.sizes.row_length
+        self.other_plan = Rows(memory.other_plan, length)
+        self.values = Rows(memory.values, length)
+        self.own_plan = Rows(memory.own_plan, length)
+        self.extra = Rows(memory.extra, length)
         self.sums = EndingSums(self.route, self.sizes, self.facts.payoffs, memory.sums)
-        self.inherited, self.summed = [self.other_plan], [self.values]
+        self.inherited = [self.other_plan]
+        self.summed = [self.values]
         if self.keeps_own_plan:
             self.inherited.append(self.own_plan)
 
@@ -226,7 +235,8 @@ class Walk:
 
     def visit(self, first: Register, stop: Register) -> None:
         """Go through a range of stages."""
-        builder, given = self.builder, self.facts.symmetries
+        builder = self.builder
+        given = self.facts.symmetries
         symmetries = builder.constant(NO_SYMMETRY, "i4") if given is None else given[0]
         with builder.loop(stop, first) as index:
             stage = read(Stage, self.route.stages, index)
