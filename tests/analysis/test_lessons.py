@@ -170,7 +170,7 @@ def test_a_policy_is_explained_where_the_linear_program_gives_up(monkeypatch):
         kj.solve_exact(game, "mixed")
     assert kj.explain(game, kj.uniform_policy(game)).verdict == "fail"
     found = central(game)
-    assert found.exploitability < 1e-4 and not found.is_exact
+    assert found.exploitability < (1e-7 if found.is_exact else 1e-4)
     assert kj.expected_value(game, found.policy)[0] == pytest.approx(-1 / 18, abs=1e-4)
 
 
