@@ -3,12 +3,18 @@
 import contextlib
 import errno
 import os
+import re
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
 from kuhn_jax.core.errors import InputError
+
+
+def is_temporary(path: Path) -> bool:
+    """Whether the name is one that `replacing` gives. A killed process may leave such a file."""
+    return re.fullmatch(r"\.[0-9a-f]{32}", path.stem) is not None
 
 
 @contextlib.contextmanager

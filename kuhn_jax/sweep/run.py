@@ -26,7 +26,7 @@ from kuhn_jax.sweep.plan.backlog import Backlog, Chunk
 from kuhn_jax.sweep.plan.grid import Grid, Group, Shard
 from kuhn_jax.sweep.report.painter import Painter
 from kuhn_jax.sweep.results import Results
-from kuhn_jax.sweep.storage import folder, manifest
+from kuhn_jax.sweep.storage import checkpoints, folder, manifest
 from kuhn_jax.sweep.storage.gather import gather
 from kuhn_jax.sweep.storage.parts import SHELF
 from kuhn_jax.sweep.storage.reader import Reader
@@ -153,6 +153,8 @@ class Sweep:
             warnings.warn(message, stacklevel=3)
         if folder.upgrade(self.store, self._manifest):
             self._open(self.store.url)
+        for name in (SHELF, checkpoints.FOLDER):
+            self.store.remove_abandoned(name)
         executor = self._executor(device, scheduler, wait)
 
         # The largest games go first, so that no worker is left alone with one at the end.

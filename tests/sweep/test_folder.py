@@ -1,5 +1,6 @@
 """Results are held once, under the right names, and no file of anyone's is lost."""
 
+import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -37,6 +38,19 @@ def test_a_narrowed_grid_has_only_its_own_columns():
     plain = sweep(output="plain").runs
     sweep(games=[{"name": "kuhn", "bet": [0.5, 1, 2]}, "leduc"], solvers=["cfr_plus", "mmd"])
     pd.testing.assert_frame_equal(sweep().runs, plain, atol=1e-6)
+
+
+def test_files_that_a_kill_left_half_written_are_removed_once_they_are_old():
+    sweep()
+    abandoned, in_use = (Path("out/_checkpoints", f".{digit * 32}.npz") for digit in "ab")
+    users_own = Path("out/_parts/.notes.npz")
+    for path in (abandoned, in_use, users_own):
+        path.parent.mkdir(exist_ok=True)
+        path.touch()
+    for path in (abandoned, users_own):
+        os.utime(path, (0, 0))
+    sweep()
+    assert not abandoned.exists() and in_use.exists() and users_own.exists()
 
 
 def test_narrowing_survives_a_kill_at_every_step(starts):

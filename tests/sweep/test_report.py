@@ -22,8 +22,8 @@ def report(**config):
 def test_it_opens_with_the_extremes_and_the_best_solver_and_marks_them():
     page = report(solvers=["cfr", "pcfr_plus"], iterations=1000)
     # Kuhn's value is -1/18 at a bet of 1, and 0 from a bet of 2 on.
-    assert "highest (0) at bet 2, tied with 1 other variant" in page.answers
-    assert "lowest (-0.05556) at bet 1." in page.answers
+    assert "highest (0) at bet 2, tied with 1 other variant (all with bet 2 to 3)." in page.answers
+    assert "lowest (-0.05556) at bet 1." in page.answers and "accuracy" not in page.answers
     assert re.search("pcfr_plus did best.*The last was cfr,", page.answers)
     marks = [(mark["text"], mark["x"]) for mark in page.chart("value to player 0")["marks"]]
     assert marks == [("highest: 0", 2), ("lowest: -0.05556", 1)]
@@ -34,6 +34,18 @@ def test_it_opens_with_the_extremes_and_the_best_solver_and_marks_them():
     answers = printed_json("report", "out")["answers"]
     assert " ".join(answers) == page.answers
     assert set(answers) <= set(printed("report", "out").splitlines())
+
+
+def test_a_rough_value_comes_with_its_accuracy():
+    page = report(games="kuhn", solvers="cfr", iterations=20)
+    value, accuracy = re.search(r"is (\S+)\. .* accuracy is only (\S+)\.", page.answers).groups()
+    assert 1e-4 < abs(float(value) + 1 / 18) < float(accuracy)
+
+
+def test_scattered_ties_are_given_no_range():
+    # The value is -b² / (6 (2 + b)) up to a bet of 1, so it is as good as 0 at the smallest bet.
+    page = report(games=KUHN | {"bet": [1e-4, 0.5, 1, 3]}, solvers="pcfr_plus")
+    assert "tied with 1 other variant. It is lowest" in page.answers
 
 
 def test_each_game_has_its_own_answer_and_only_what_differs_is_ranked():
@@ -80,6 +92,7 @@ def test_samplers_are_compared_for_equal_work():
     (mark,) = chart["marks"]
     assert mark["x"] == pytest.approx(min(line["x"][-1] for line in chart["series"]))
     assert f"{mark['text'].removeprefix('best: ')} did best: after" in page.answers
+    assert "At the end of their runs on kuhn, " in page.answers
 
 
 @pytest.mark.parametrize(("stake", "value"), [(1, "0.2"), (1e-9, "2e-10")])

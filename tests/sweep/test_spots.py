@@ -84,6 +84,14 @@ def test_sizes_stand_in_numeric_order_and_columns_name_them():
     assert "at bet sizes 150%" in page.answers.partition("lowest")[0]
 
 
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("name", ["raise_sizes", "bet_sizes"])
+def test_an_empty_list_of_sizes_means_none(name):
+    runs = sweep(**{name: []}).runs
+    assert runs.oop_ev[0] == pytest.approx(polar_ev(0.75 if name == "raise_sizes" else 0), abs=0.05)
+    assert list(runs[name][0]) == [] and "Bluffing frequency" not in Report().text
+
+
 def test_long_ranges_get_short_names_and_are_given_in_full():
     ranges = [f"AcAd,AcAh,AcAs,AdAh,AdAs,AhAs,3c3d,3c3h,33:{weight}" for weight in (1, 0.25)]
     sweep(oop_range=ranges)
@@ -106,6 +114,13 @@ def test_what_a_simpler_tree_costs():
     free, dear = Report().answers.split("OOP ")[1:3]
     assert "“bets 100%”" in free and "within the solver's accuracy" in free
     assert "of the pot) by playing “bets 25%”" in dear and "accuracy" not in dear
+
+
+def test_what_it_costs_if_both_players_have_a_simpler_tree():
+    sweep(bet_sizes=[[], ["75%"]])
+    _, simpler = printed_json("report", "out")["tree_costs"]
+    assert simpler["cost"] == pytest.approx(polar_ev(0.75) - 50, abs=simpler["accuracy"])
+    assert "if the tree has “no bets” in place of “bets 75%”" in Report().answers
 
 
 def test_a_spot_that_is_an_object_is_reported_too():

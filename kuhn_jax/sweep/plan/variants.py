@@ -1,4 +1,7 @@
-"""The variants of one game or solver, addressed by index and built only on demand."""
+"""The variants of one game or solver, addressed by index and built only on demand.
+
+A variant is one choice of the parameters, such as `kuhn(cards=5, bet=2)`.
+"""
 
 import dataclasses
 import functools
@@ -30,11 +33,19 @@ def build(source: Source, **arguments: Any) -> Any:
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Family:
-    """Variants that differ only along traced axes, so that one call builds any number of them.
+    """Variants that differ only in numbers, such as the bet, so one call builds any number of them.
 
-    One that is not built in is a family of one. It is built when the sweep is planned, since its
-    content is its identity; `error` says why, if that failed. An object has no parameters, so it
-    is `described` by the numbers that it holds.
+    A game or a solver of the user's own makes a family of one. It is built as soon as the sweep is
+    planned, because its run ids are a hash of its content.
+
+    Attributes:
+        source: the function that builds the variants.
+        fixed: the parameters that all of them share.
+        axes: the parameters that differ. They are called *traced*, since JAX takes them as arrays.
+        example: one variant, already built.
+        error: why the example could not be built; empty if it could.
+        described: for a game or a solver that was given as an object, the numbers that it holds.
+            They take the place of parameters in the tables.
     """
 
     source: Source

@@ -1,4 +1,7 @@
-"""The findings in sentences. A report opens with them, and the terminal prints the same."""
+"""The findings in sentences. A report opens with them, and the terminal prints the same.
+
+The package `findings` works out the facts. Each `_on_...` function here only words one of them.
+"""
 
 import collections
 
@@ -10,6 +13,7 @@ from kuhn_jax.display.text import capitalized, listing
 from kuhn_jax.sweep.report import labels
 from kuhn_jax.sweep.report.findings import Findings
 from kuhn_jax.sweep.report.findings.boards import ALL_BOARDS, BOARD, Aggregate
+from kuhn_jax.sweep.report.findings.curves import Leader
 from kuhn_jax.sweep.report.findings.games import Extreme, GameFinding
 from kuhn_jax.sweep.report.findings.trees import TreeCost
 
@@ -17,6 +21,7 @@ _FEW = 3
 _MOST_GAMES = 6
 _MOST_NAMES = 5
 _MOST_TREES = 8
+_ROUGH = 0.01  # A value is rough if the solver's error can be more than this share of it.
 
 
 def answers(found: Findings) -> list[str]:
@@ -27,12 +32,7 @@ def answers(found: Findings) -> list[str]:
     sentences += _limited([_on_boards(x) for x in found.aggregates], "Spots", most_setups)
     sentences += _on_games(found)
     sentences += _on_skill(found.games)
-    for leader in found.curves.leaders()[:_FEW]:
-        sentences.append(
-            f"For equal work on {leader.game}, {leader.solver} did best: after "
-            f"{leader.nodes:,.0f} nodes touched, its exploitability is "
-            f"{numbers.error_size(leader.exploitability)}."
-        )
+    sentences += [_on_equal_work(leader) for leader in found.curves.leaders()[:_FEW]]
     return sentences + _on_solvers(found)
 
 
@@ -72,7 +72,7 @@ def value_text(game: GameFinding, value: float) -> str:
 
 
 def chips(amount: float, pot: float) -> str:
-    """An amount to about a ten-thousandth of the pot."""
+    """An amount, rounded to about a ten-thousandth of the pot."""
     if np.isnan(amount) or np.isnan(pot):
         return numbers.amount(amount)
     decimals = max(4 - int(np.floor(np.log10(pot))), 0)
@@ -83,7 +83,7 @@ def _on_games(found: Findings) -> list[str]:
     # A sweep over boards alone has had its answer.
     games = [x for x in found.games if not (found.aggregates and x.swept == [BOARD])]
     if len(games) <= _MOST_GAMES:
-        return [_on_game(game) for game in games]
+        return [_on_game(game) + _warning_if_rough(game) for game in games]
     top = max(games, key=lambda game: game.highest.value)
     bottom = min(games, key=lambda game: game.lowest.value)
     return [
@@ -120,7 +120,19 @@ def _on_game(game: GameFinding) -> str:
 def _ties(extreme: Extreme) -> str:
     if not extreme.ties:
         return ""
-    return f", tied with {numbers.counted(extreme.ties, 'other variant')}"
+    region = f" (all with {extreme.tied_region})" if extreme.tied_region else ""
+    return f", tied with {numbers.counted(extreme.ties, 'other variant')}{region}"
+
+
+def _warning_if_rough(game: GameFinding) -> str:
+    """A value is shown to four digits, and the reader must know if few of those can be trusted."""
+    if game.is_flat and len(game.variants) > 1:
+        return ""  # Its answer already speaks of the accuracy.
+    extremes = (game.highest, game.lowest)
+    rough = [x.accuracy for x in extremes if x.value != 0 and x.accuracy > _ROUGH * abs(x.value)]
+    if not rough:
+        return ""
+    return f" The solver's accuracy is only {numbers.error_size(max(rough), scale=0)}."
 
 
 def _on_skill(games: list[GameFinding]) -> list[str]:
@@ -185,7 +197,7 @@ def _on_tree(cost: TreeCost) -> str:
     verb = "loses" if cost.cost >= 0 else "gains"
     sentence = f"with {cost.place}: " if cost.place else ""
     if cost.seat is None:
-        sentence += f"OOP {verb} {size} if the sizes are “{cost.sizes}”"
+        sentence += f"OOP {verb} {size} if the tree has “{cost.sizes}”"
     else:
         sentence += f"{cost.seat.upper()} {verb} {size} by playing “{cost.sizes}”"
     sentence += f" in place of “{cost.reference}”"
@@ -199,6 +211,16 @@ def _on_tree(cost: TreeCost) -> str:
 # Solvers
 
 
+def _on_equal_work(leader: Leader) -> str:
+    sentence = (
+        f"For equal work on {leader.game}, {leader.solver} did best: after {leader.nodes:,.0f} "
+        f"nodes touched, its exploitability is {numbers.error_size(leader.exploitability)}."
+    )
+    if leader.close_rivals:
+        sentence += f" Its seeds overlap with those of {_some(leader.close_rivals)}."
+    return sentence
+
+
 def _on_solvers(found: Findings) -> list[str]:
     standings = found.standings.dropna(subset="place")
     target = found.summary.target
@@ -208,7 +230,9 @@ def _on_solvers(found: Findings) -> list[str]:
         return [_on_the_only_solver(standings, target)]
     by_game = standings.groupby("game", sort=False)
     if len(by_game) <= _FEW:
-        return [_on_a_contest(game, own, target) for game, own in by_game]
+        # After a verdict for equal work, the reader must see that this one is by another measure.
+        opening = "At the end of their runs on" if found.curves.leaders() else "On"
+        return [f"{opening} {game}, {_on_a_contest(own, target)}" for game, own in by_game]
 
     firsts = standings[standings.place == 1]
     sentences = []
@@ -234,13 +258,14 @@ def _on_the_only_solver(standings: pd.DataFrame, target: float | None) -> str:
     runs = standings.runs.sum()
     worst = numbers.error_size(standings.worst.max(), scale=0)
     if target is None:
-        return f"{name} ended at an exploitability of {worst} or less in every run."
+        bound = worst if worst == "0" else f"{worst} or less"
+        return f"{name} ended at an exploitability of {bound} in every run."
     met = round((standings.met * standings.runs).sum())
     sentence = f"{name} met the target of {target:g} in {met:,} of {numbers.counted(runs, 'run')}."
     return sentence if met == runs else f"{sentence} The worst ended at {worst}."
 
 
-def _on_a_contest(game: str, standings: pd.DataFrame, target: float | None) -> str:
+def _on_a_contest(standings: pd.DataFrame, target: float | None) -> str:
     """The standings are one game's, with the best first."""
     first, last = standings.iloc[0], standings.iloc[-1]
     winners = standings[standings.place == 1].setting.tolist()
@@ -250,7 +275,7 @@ def _on_a_contest(game: str, standings: pd.DataFrame, target: float | None) -> s
             return f"met the target after {row.stopped_at:,.0f} iterations"
         return f"ended at an exploitability of {numbers.error_size(row['median'], scale=0)}"
 
-    sentence = f"On {game}, "
+    sentence = ""
     if target is not None and first.stopped_at == np.inf:
         how_many = "in most of its runs" if standings.met.any() else "in any run"
         sentence += f"no solver met the target of {target:g} {how_many}. "

@@ -93,9 +93,21 @@ def as_number(text: str) -> tuple[float, str] | None:
 
 def place(run: pd.Series, columns: Iterable[str]) -> str:
     """Where a run stands in the grid, as in "bet 1.5, cards 5"."""
-    parts = []
-    for column in columns:
-        between = " = " if column[-1].isdigit() else " "  # "bet2 4" would be hard to read.
-        parts.append(in_words(column) + between + label(run[column]))
+    parts = [_with_name(column, run[column]) for column in columns]
     separator = "; " if any(", " in part for part in parts) else ", "
     return separator.join(parts)
+
+
+def span(column: str, low: float, high: float) -> str:
+    """A range of one parameter.
+
+    >>> span("game.bet", 2.0, 3.0), span("game.cards", 5, 5)
+    ('bet 2 to 3', 'cards 5')
+    """
+    start = _with_name(column, low)
+    return start if low == high else f"{start} to {label(high)}"
+
+
+def _with_name(column: str, value: Any) -> str:
+    between = " = " if column[-1].isdigit() else " "  # "bet2 4" would be hard to read.
+    return in_words(column) + between + label(value)

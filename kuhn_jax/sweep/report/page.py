@@ -42,6 +42,7 @@ def render(found: Findings) -> str:
         runs=summary.runs,
         notes=summary.notes,
         has_spots=found.spots is not None,
+        has_other_games=not summary.is_spot.all(),
         long_values=tables.long_values(summary),
         manifest=manifest,
         config=json.dumps(manifest["config"], ensure_ascii=False)[:_LONGEST_CONFIG],

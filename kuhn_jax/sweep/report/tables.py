@@ -76,7 +76,9 @@ def _shares(name: str, values: Any) -> Column:
 
 def _errors(name: str, values: pd.Series) -> Column:
     """Exploitabilities are shaded on a log scale, on which 0 stands below all others."""
-    logs = np.log(values.clip(lower=values[values > 0].min() / 10))
+    positive = values[values > 0]
+    stands_for_zero = positive.min() / 10 if len(positive) else 1.0
+    logs = np.log(values.clip(lower=stands_for_zero))
     return _numbers(
         name, values, functools.partial(numbers.error_size, scale=0), _shades(logs, least_span=1)
     )

@@ -13,7 +13,7 @@ import numpy as np
 from kuhn_jax.sweep.storage.ids import contains
 from kuhn_jax.sweep.storage.store import Store, checksum
 
-_FOLDER = "_checkpoints"
+FOLDER = "_checkpoints"
 _NAME = re.compile(r"[0-9a-f]{8}-[0-9a-f]{16}\.npz")
 
 
@@ -28,12 +28,12 @@ class Checkpoint(NamedTuple):
 def path(ids: np.ndarray, recorded: Sequence[object]) -> str:
     """The file for some runs. `recorded` is whatever they record beyond the default."""
     key = checksum(ids.tobytes() + "".join(map(str, recorded)).encode())
-    return f"{_FOLDER}/{key}-{ids[0]:016x}.npz"
+    return f"{FOLDER}/{key}-{ids[0]:016x}.npz"
 
 
 def paths(store: Store) -> list[str]:
     """The folder's checkpoints. Files of other names are the user's."""
-    return [f"{_FOLDER}/{name}" for name in store.names(_FOLDER) if _NAME.fullmatch(name)]
+    return [f"{FOLDER}/{name}" for name in store.names(FOLDER) if _NAME.fullmatch(name)]
 
 
 def under_way(store: Store, solved: np.ndarray) -> list[Checkpoint]:

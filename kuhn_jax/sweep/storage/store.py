@@ -3,6 +3,7 @@
 import contextlib
 import io
 import os
+import time
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,9 +14,10 @@ import numpy as np
 from fsspec.implementations.local import LocalFileSystem
 
 from kuhn_jax.core.errors import InputError
-from kuhn_jax.formats.atomic import writing
+from kuhn_jax.formats.atomic import is_temporary, writing
 
 _COLONS = "\ue000"  # stands in for a path's "::", which fsspec would take for a chain of URLs
+_ABANDONED_SECONDS = 3600
 
 
 class StoreError(OSError):
@@ -97,6 +99,20 @@ class Store:
     def remove(self, name: str) -> None:
         with contextlib.suppress(FileNotFoundError), self._trying("remove", name):
             self.fs.rm_file(self.path(name))
+
+    def remove_abandoned(self, folder: str) -> None:
+        """Remove the half-written files that killed processes have left in a folder.
+
+        A flop's checkpoint can take gigabytes. A recent file stays, because another shard may still
+        be writing it.
+        """
+        if not self.is_local:
+            return
+        for path in filter(is_temporary, Path(self.path(folder)).glob(".*")):
+            # Another shard may remove it first, or it may belong to another user.
+            with contextlib.suppress(OSError):
+                if time.time() - path.stat().st_mtime > _ABANDONED_SECONDS:
+                    path.unlink()
 
     def _make_room(self, name: str) -> None:
         """Make the folder of a file. Buckets have no folders."""

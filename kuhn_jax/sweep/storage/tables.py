@@ -2,6 +2,7 @@
 
 import functools
 import json
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -99,10 +100,11 @@ def _labels(shape: Shape) -> pa.Table:
 
 
 def nested(values: np.ndarray) -> pa.Array:
-    """An array as a column of numbers, or of lists of them."""
+    """An array as a column of numbers, or of lists of them. The lists may be empty."""
     column = pa.array(values.ravel())
-    for length in reversed(values.shape[1:]):
-        starts = np.arange(0, len(column) + 1, length, dtype=np.int32)
+    for axis in reversed(range(1, values.ndim)):
+        lists, length = math.prod(values.shape[:axis]), values.shape[axis]
+        starts = length * np.arange(lists + 1, dtype=np.int32)
         column = pa.ListArray.from_arrays(starts, column)
     return column
 

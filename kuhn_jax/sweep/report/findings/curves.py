@@ -18,12 +18,22 @@ _MOST_LINES_UNPOOLED = 10
 
 
 class Leader(NamedTuple):
-    """The solver that is nearest to equilibrium once all have touched so many nodes."""
+    """The solver that is nearest to equilibrium once all have touched so many nodes.
+
+    `close_rivals` are the other solvers whose bands over the seeds overlap its own there.
+    """
 
     game: str
     solver: str
     nodes: float
     exploitability: float
+    close_rivals: list[str]
+
+
+class _Band(NamedTuple):
+    low: float
+    median: float
+    high: float
 
 
 class Curves:
@@ -61,10 +71,7 @@ class Curves:
         for game in dict.fromkeys(curve.game for curve in curves):
             rivals = [curve for curve in curves if curve.game == game and curve.places[-1] > 0]
             if len(rivals) > 1:
-                nodes = float(min(curve.places[-1] for curve in rivals))
-                reached = {curve.solver: _median_at(curve, nodes) for curve in rivals}
-                best = min(reached, key=reached.__getitem__)
-                found.append(Leader(game, best, nodes, reached[best]))
+                found.append(_leader(game, rivals))
         return found
 
     def line_of(self, setting: str) -> str | None:
@@ -119,8 +126,18 @@ class Curves:
         return methods.cat.rename_categories(pooled)
 
 
-def _median_at(curve: Curve, place: float) -> float:
+def _leader(game: str, rivals: list[Curve]) -> Leader:
+    """The rivals are compared where the shortest of their curves ends."""
+    nodes = float(min(curve.places[-1] for curve in rivals))
+    bands = {curve.solver: _band_at(curve, nodes) for curve in rivals}
+    best = min(bands, key=lambda solver: bands[solver].median)
+    best_band = bands.pop(best)
+    close_rivals = [solver for solver, band in bands.items() if band.low <= best_band.high]
+    return Leader(game, best, nodes, best_band.median, close_rivals)
+
+
+def _band_at(curve: Curve, place: float) -> _Band:
     """Curves are nearly straight on log scales, so that is where they are interpolated."""
-    _, median, _ = curve.quantiles
-    logs = np.interp(np.log(place), np.log(curve.places.clip(1)), np.log(above_zero(median)))
-    return float(np.exp(logs))
+    places = np.log(curve.places.clip(1))
+    logs = [np.interp(np.log(place), places, np.log(above_zero(x))) for x in curve.quantiles]
+    return _Band(*np.exp(logs).tolist())

@@ -21,12 +21,16 @@ class Extreme(NamedTuple):
         row: its run in `Summary.runs`.
         place: its parameters in words.
         ties: how many other variants have the same value, within the solver's accuracy.
+        tied_region: where all of those lie, as in "bet 2 to 3". It is empty if they are scattered.
+        accuracy: the NashConv of its run.
     """
 
     row: int
     value: float
     place: str
     ties: int
+    tied_region: str
+    accuracy: float
 
 
 class Line(NamedTuple):
@@ -101,12 +105,19 @@ def _finding(summary: Summary, name: str, runs: pd.DataFrame) -> GameFinding:
     is_zero = sizes <= errors.clip(upper=max(_NEGLIGIBLE * min(sizes.max(), 1), rounding))
     variants = variants.assign(value=variants.value.mask(is_zero, 0.0))
     swept = summary.varied(variants)
+    parameters = variants[[column for column in variants if column in swept]]
 
     def extreme(row: int) -> Extreme:
         value = variants.value[row]
         is_tied = (variants.value - value).abs() <= errors + errors[row]
-        place = labels.place(variants.loc[row], [x for x in variants if x in swept])
-        return Extreme(row, float(value), place, int(is_tied.sum()) - 1)
+        return Extreme(
+            row=row,
+            value=float(value),
+            place=labels.place(variants.loc[row], parameters.columns),
+            ties=int(is_tied.sum()) - 1,
+            tied_region=_region(parameters, is_tied),
+            accuracy=float(errors[row]),
+        )
 
     nash_conv = variants.nash_conv.max()
     return GameFinding(
@@ -119,6 +130,19 @@ def _finding(summary: Summary, name: str, runs: pd.DataFrame) -> GameFinding:
         lowest=extreme(variants.value.idxmin()),
         nash_conv=float(nash_conv) if nash_conv > rounding else 0.0,
     )
+
+
+def _region(parameters: pd.DataFrame, is_chosen: pd.Series) -> str:
+    """The ranges of numbers that hold just the chosen variants; empty if there are none such."""
+    is_inside = pd.Series(True, parameters.index)
+    ranges = []
+    for column, values in parameters.select_dtypes("number").items():
+        low, high = values[is_chosen].min(), values[is_chosen].max()
+        is_between = values.between(low, high)
+        if not is_between.all():
+            is_inside &= is_between
+            ranges.append(labels.span(str(column), low, high))
+    return ", ".join(ranges) if (is_inside == is_chosen).all() else ""
 
 
 def _spread(count: int, most: int) -> np.ndarray:

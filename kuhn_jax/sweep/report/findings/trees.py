@@ -116,7 +116,7 @@ def _compare(trees: list[_Tree], place: str, size_columns: list[str]) -> list[Tr
     # Where both players' sizes change, there is a cost to speak of only if some tree is simpler.
     counts = {sum(map(len, tree.options.values())) for tree in trees}
     if len(compared) < len(trees) and len(counts) > 1:
-        names = [" / ".join(tree.run[x] for x in size_columns) for tree in trees]
+        names = [_both_in_words(tree, size_columns) for tree in trees]
         costs += _costs(trees, names, place, None)
     return costs
 
@@ -142,6 +142,12 @@ def _costs(trees: list[_Tree], names: list[str], place: str, seat: str | None) -
         for tree, name, ev in zip(trees, names, evs)
     ]
     return sorted(costs, key=lambda cost: (not cost.is_reference, cost.cost))
+
+
+def _both_in_words(tree: _Tree, size_columns: list[str]) -> str:
+    """Both players' sizes, as in "no raises", or "OOP bets 33%; IP bets 75%"."""
+    oop, ip = (_in_words(tree.options[seat], size_columns) for seat in SEATS)
+    return oop if oop == ip else f"OOP {oop}; IP {ip}"
 
 
 def _in_words(options: frozenset[Option], size_columns: list[str]) -> str:
