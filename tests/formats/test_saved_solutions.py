@@ -105,6 +105,14 @@ def test_an_exact_solution_keeps_float64_in_a_float32_program():
     assert kj.exploitability(game, solution.policy) < 1e-6
 
 
+def test_jaxs_arrays_keep_float64_in_a_float32_program_too(kuhn):
+    game, solution = kuhn
+    with jax.enable_x64(True):
+        precise = dataclasses.replace(solution, value=jnp.asarray(-1 / 18))
+        kj.save_solution(game, precise, "precise.npz")
+    assert float(kj.load_solution("precise.npz")[1].value) == -1 / 18
+
+
 class Memory(NamedTuple):
     count: jax.Array
     sums: dict
@@ -150,6 +158,28 @@ def test_the_state_of_a_users_solver_goes_on_once_that_solver_is_given():
     assert_pickles_in_the_saved_form(first)
     unpickled = pickle.loads(pickle.dumps(first.state))
     assert_identical(kj.solve(game, iterations=5, state=unpickled), expected)
+
+
+class Weighted(NamedTuple):
+    """It holds an array that every run sees whole, as a network's weights are."""
+
+    weights: dict
+
+    def init(self, game, key, horizon):
+        return jnp.zeros(())
+
+    def step(self, game, state):
+        return state + self.weights["steps"].sum()
+
+    def policy(self, game, state):
+        return kj.uniform_policy(game)
+
+
+def test_a_pickled_batch_knows_which_axes_of_its_solver_are_the_batchs():
+    games = kj.games.kuhn(bet=[1, 2, 3])
+    first = kj.solve(games, Weighted({"steps": np.array([1.0, 10.0])}), 1)
+    further = kj.solve(games, iterations=1, state=pickle.loads(pickle.dumps(first.state)))
+    assert further.state.own.tolist() == [22, 22, 22]
 
 
 def test_a_copy_keeps_a_lambda_and_a_pickle_goes_on_without_it():
@@ -267,6 +297,13 @@ def test_a_command_reads_and_checks_only_what_it_touches(kuhn):
     for index in (slice(2), (3, 5), ([0, 3], slice(9))):
         np.testing.assert_array_equal(rows[index], values[index])
     np.testing.assert_array_equal(flat[np.array([0, -1])], -values.ravel()[[0, -1]])
-    for read in (lambda: rows[2], lambda: rows[[2], 0], lambda: flat[2**18], lambda: np.sum(flat)):
+    for read in (
+        lambda: rows[2],
+        lambda: rows[1:],
+        lambda: rows[[2], 0],
+        lambda: flat[2**18],
+        lambda: flat[2**18 - 1 : 2**18 + 1],
+        lambda: np.sum(flat),
+    ):
         with pytest.raises(kj.InputError, match=r"damaged: the array extras/\w+ does not match"):
             read()

@@ -180,6 +180,11 @@ def test_slopes_of_a_policys_value_agree_with_finite_differences(read):
         change = (above.expected_values()[1] - below.expected_values()[1]) / 2
         np.testing.assert_allclose((slopes[name] * step).sum(), change, rtol=2e-3, err_msg=name)
 
+    # A lock overrules the policy. Its rows are too few to show in the differences above.
+    for player, name in enumerate(("oop", "ip")):
+        is_locked = np.asarray(read.numbers[f"lock_{player}"]) >= 0
+        assert is_locked.any() and not np.asarray(slopes[name])[is_locked].any()
+
 
 @pytest.mark.slow
 def test_the_values_slope_in_a_bet_size_agrees_with_finite_differences():

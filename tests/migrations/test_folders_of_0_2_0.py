@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import warnings
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,7 +15,7 @@ from kuhn_jax.sweep.storage.gather import gather
 from kuhn_jax.sweep.storage.reader import Reader
 from kuhn_jax.sweep.storage.store import Store
 from tests.helpers import DATA
-from tests.sweep.folders import assert_holds
+from tests.sweep.folders import assert_holds, killed_at_every_step
 
 STORED = DATA / "release_0.2.0"
 EXPECTED = json.loads((STORED / "expected.json").read_text())
@@ -113,6 +115,23 @@ def test_a_read_only_folder_has_every_parameter_and_keeps_them_once_converted(fo
     pd.testing.assert_frame_equal(kj.load_results("old").runs, runs)
     assert_holds(pd.read_parquet("old/runs"), runs)
     assert type(open_folder("old")) is Reader
+
+
+def test_a_conversion_that_is_killed_loses_no_run_that_has_no_other_copy():
+    """Once the list of a sweep's runs is lost, converting the folder rewrites the runs' file."""
+    folder = "finished/joint_play"
+    stored = pd.read_parquet(f"{folder}/runs")
+    for file in list(Path(folder).glob("_parts/ids-*")):
+        file.unlink()
+    with warnings.catch_warnings(action="ignore"):
+        for killed in killed_at_every_step(folder, lambda copy: gather(open_folder(copy))):
+            assert_holds(kj.load_results(killed).runs, stored)
+
+
+def test_a_parameter_that_was_given_as_null_does_not_get_its_default():
+    shutil.copytree(DATA / "no_raise_sizes", "stored")
+    (raise_sizes,) = kj.load_results("stored/results").runs.raise_sizes
+    assert pd.isna(raise_sizes)
 
 
 def test_a_spot_from_a_users_function_is_built_as_the_release_built_it():

@@ -78,6 +78,7 @@ USUAL = [
     "0.1.0 kuhn(bet=[0.6, 1.3]) mccfr",
     "0.2.0 dcfr",
     "0.2.0 linear_cfr",
+    "0.2.0 linear_cfr warm",
     "0.2.0 cfr cce_gap",
     "0.2.0 own",
     "0.2.0 geometric re-raises",
