@@ -121,9 +121,25 @@ def test_skipping_mirror_images_changes_no_iterate(board, x64):
     chex.assert_trees_all_close(skipping.last_policy, whole.last_policy, atol=1e-8)
 
 
+@pytest.mark.parametrize(("seat", "combo"), [("oop_range", "8c7c"), ("ip_range", "JcTc")])
+def test_either_range_may_tell_suits_apart_by_a_weight(seat, combo):
+    game = holdem(**TWO_TONE | {seat: f"{RANGES[seat]},{combo}:0.1"})
+    assert_figures_are_true(game, kj.solve(game, SOLVER, 10))
+
+
+# With a lock on each player, these games share one program.
+ACES_CALL = {"AA: check bet_1": {"call": 1}}
+QUEENS_FOLD = {"QQ: bet_1": {"fold": 1}}
+
+
+def test_the_first_players_lock_may_tell_suits_apart(game):
+    apart = kj.lock(game, {0: {"8c7c,Ac5c": {"bet_1": 1}}, 1: QUEENS_FOLD})
+    assert_figures_are_true(apart, kj.solve(apart, SOLVER, 10))
+
+
 def test_a_lock_that_tells_suits_apart_may_be_added_later(game, solution):
-    alike = kj.lock(game, {1: {"QQ: bet_1": {"fold": 1}}})
-    apart = kj.lock(game, {1: {"QcQs,JcTc: bet_1": {"call": 1}}})
+    alike = kj.lock(game, {0: ACES_CALL, 1: QUEENS_FOLD})
+    apart = kj.lock(game, {0: ACES_CALL, 1: {"QcQs,JcTc: bet_1": {"call": 1}}})
     assert uses_symmetry(kj.solve(alike, SOLVER, 1))
     # The regrets of the skipped run-outs are filled in, so that one more iteration spoils nothing.
     after_one = kj.solve(apart, SOLVER, 1, state=solution.state)
@@ -161,10 +177,11 @@ def test_the_number_of_threads_changes_no_bit(game, solution, monkeypatch):
 @pytest.mark.slow
 def test_slopes_of_a_policys_value_agree_with_finite_differences(read):
     policy, generator = any_policy(read), np.random.default_rng(1)
-    names = ("bet_sizes", "pot", "rake", "oop_weights", "ip_weights")
+    names = ("bet_sizes", "pot", "rake", "oop_weights", "ip_weights", "lock_1")
     at = {name: read.numbers[name] for name in names} | dict(zip(("oop", "ip"), policy))
 
     elsewhere = dict(zip(("oop", "ip"), any_policy(read, seed=1)))
+    elsewhere["lock_1"] = np.where(at["lock_1"] < 0, at["lock_1"], 0.5)  # fold or call
 
     def parts(numbers):
         own = {name: numbers[name] for name in names}
