@@ -19,8 +19,11 @@ class Meetings:
     def __init__(self, own: np.ndarray, other: np.ndarray) -> None:
         self.own_cards = COMBOS[own].T
         self.other_cards = COMBOS[other].T
-        self._own_holds = _holds(own)
-        self._other_holds = _holds(other)
+        # The other's combos, listed once under each of their two cards.
+        cards = self.other_cards.ravel()
+        by_card = np.argsort(cards, kind="stable")
+        self._holders = np.tile(np.arange(len(other)), 2)[by_card]
+        self._held_cards, self._first_holders = np.unique(cards[by_card], return_index=True)
         self._has_twin = np.isin(own, other)
         self._twin = np.where(self._has_twin, np.searchsorted(other, own), 0)
 
@@ -30,15 +33,21 @@ class Meetings:
     def met(self, reach: Float[np.ndarray, "... other"]) -> Float[np.ndarray, "... own"]:
         """For each own combo, the sum of `reach` over the combos that it can meet."""
         everyone = reach.sum(axis=-1, keepdims=True)
-        holders = (reach @ self._other_holds) @ self._own_holds.T
-        met = everyone - holders + self.twins(reach)
+        by_card = self._sums_by_card(reach)
+        high, low = (by_card.take(cards, axis=-1) for cards in self.own_cards)
+        met = everyone - high - low + self.twins(reach)
         return np.where(met > _ROUNDING * everyone, met, 0)
 
+    def _sums_by_card(self, reach: Float[np.ndarray, "... other"]) -> Float[np.ndarray, "... card"]:
+        """The reach of each card's holders.
 
-def _holds(combos: np.ndarray) -> Float[np.ndarray, "combo card"]:
-    holds = np.zeros((len(combos), _CARDS))
-    np.put_along_axis(holds, COMBOS[combos], 1, axis=1)
-    return holds
+        This is no matrix product, because BLAS would hand each one to its threads. On a busy
+        machine, waiting for those takes several times as long as a whole walk of the tree.
+        """
+        listed = reach.take(self._holders, axis=-1)
+        sums = np.zeros((*reach.shape[:-1], _CARDS))
+        sums[..., self._held_cards] = np.add.reduceat(listed, self._first_holders, axis=-1)
+        return sums
 
 
 class Showdowns:
