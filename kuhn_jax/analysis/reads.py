@@ -9,6 +9,8 @@ from kuhn_jax.core.game import Game, locks, require_single
 from kuhn_jax.core.policy import in_locked
 from kuhn_jax.core.shape import LOCK
 from kuhn_jax.formats.locks import lock
+from kuhn_jax.games.poker.holdem.figures import SEATS
+from kuhn_jax.games.poker.holdem.nodes import is_spot
 
 
 class ExploitValues:
@@ -39,6 +41,11 @@ def read_on(game: Game, given: Any, player: int, usual: Any = None) -> np.ndarra
     numbers = {name: x for name, x in game.numbers.items() if not name.startswith(LOCK)}
     locked = lock(Game(game.shape, numbers), given, usual=usual)
     table = locks(locked)[player]
+    if table is None and is_spot(game):
+        own, other = SEATS[player], SEATS[1 - player]
+        raise InputError(
+            f"the read says nothing of {own}; name the player whom it is about, such as {other}"
+        )
     if table is None:
         raise InputError(f"the policy has no infoset of player {player} (counting from 0)")
     require_single(locked, "exploit")

@@ -187,3 +187,79 @@ def test_a_read_in_a_file(river):
 def test_bad_reads(river, entries, message):
     with pytest.raises(kj.InputError, match=message):
         kj.lock(river, {"ip": entries})
+
+
+@pytest.fixture(scope="module")
+def with_raises():
+    """A turn on which the largest river bets are all-in, so that they cannot be raised."""
+    spot = holdem(**TURN | {"stack": 400}, bet_sizes=[0.5, 1], raise_sizes=[0.5], all_in=True)
+    return spot, random_policy(spot, 0)
+
+
+def test_hands_that_never_raise_call_instead_and_fold_as_usual(with_raises):
+    spot, usual = with_raises
+    locked = kj.lock(spot, {"ip": {"top pair: bet_1": {"raise": 0}}}, usual=usual)
+    before, after = locked_at(spot, "bet_1", usual), locked_at(locked, "bet_1")
+    assert after.actions == ("fold", "call", "raise_1", "all_in")
+    top_pair = (kj.games.range_weights("KQ") > 0) & (after.weights[1] > 0)
+    folds = before.strategy[top_pair, 0]
+    expected = np.stack([folds, 1 - folds, 0 * folds, 0 * folds], axis=1)
+    np.testing.assert_allclose(after.strategy[top_pair], expected, atol=1e-6)
+    np.testing.assert_array_equal(after.locked & (after.weights[1] > 0), top_pair)
+
+
+def test_actions_on_both_sides_of_a_named_one_do_not_share_the_rest(river):
+    with pytest.raises(kj.InputError, match="say how fold and raise_1 share the rest"):
+        kj.lock(river, {"ip": {"top pair: bet": {"call": 0.3}}})
+
+
+@pytest.mark.parametrize(
+    ("pattern", "lines"),
+    [
+        ("... turn ... bet", []),
+        ("...river...bet", ["check check * bet", "bet call * bet", "check bet call * bet"]),
+        ("bet ... 2c ... bet", ["bet call 2c bet"]),
+        ("... bet", ["bet", "check check * bet", "bet call * bet", "check bet call * bet"]),
+    ],
+)
+def test_dots_stand_for_any_moves(turn, pattern, lines):
+    read = {"ip": {f"top pair: {pattern}": "fold"}}
+    if not lines:
+        with pytest.raises(kj.InputError, match="ip has no decision after"):
+            kj.lock(turn, read)
+        return
+    one_by_one = {"ip": {f"top pair: {line}": "fold" for line in lines}}
+    assert_same_lock(kj.lock(turn, read), kj.lock(turn, one_by_one))
+
+
+def test_dots_after_a_card_stay_on_its_street():
+    flop = holdem("Kd9s6h", "AsAh", "KsQs", 100, 900, raises=0)
+    lines = ["check check * bet", "bet call * bet", "check bet call * bet"]
+    by_pattern = kj.lock(flop, {"ip": {"*: ... turn ... bet": "fold"}})
+    assert_same_lock(by_pattern, kj.lock(flop, {"ip": {f"*: {x}": "fold" for x in lines}}))
+
+
+def test_a_pattern_holds_at_every_size_where_its_actions_exist(with_raises):
+    spot, usual = with_raises
+    locked = kj.lock(spot, {"ip": {"top pair: ... river ... bet": {"raise": 0}}}, usual=usual)
+    report, top_pair = kj.spot_report(locked, usual), kj.games.range_weights("KsQs") > 0
+    for line in ["check check 2c bet_1", "check check 2c bet_2", "check bet_1 call 2c bet_1"]:
+        assert report.node(line).strategy[top_pair, 2:].sum() == 0
+    assert not report.node("bet_2 call 2c all_in").locked.any()
+    assert not report.node("bet_1").locked.any()
+
+    with pytest.raises(kj.InputError, match="no move 'rase'"):
+        kj.lock(spot, {"ip": {"top pair: ... bet": "rase"}})
+    with pytest.raises(kj.InputError, match="'bet' has several sizes"):
+        kj.lock(spot, {"ip": {"top pair: ... check": "bet"}})
+
+
+def test_a_size_that_the_stack_caps_may_be_called_all_in():
+    spot = holdem(**RIVER | {"stack": 60})
+    assert locked_at(spot, "all-in").line == "bet_1"
+
+
+def test_a_read_on_the_other_player_is_refused_by_name(river):
+    report = kj.spot_report(river, kj.uniform_policy(river))
+    with pytest.raises(kj.InputError, match="the read says nothing of oop"):
+        report.exploit({"ip": {"top pair: bet": "fold"}}, player=0)

@@ -39,9 +39,10 @@ def lock(game: Game, locked: Any, *, usual: Any = None) -> Game:
             of it. In a card game, `"J, Q: bet"` names several hands and `"*: bet"` all of them.
             Hold'em also takes ranges and classes, as in `"KQs, top pair: bet_1"`, and `*` for
             every turn or river. `{"range: bet_1": {"fold": 0.6}}` folds the weakest 60% of the
-            range that gets there.
-        usual: in hold'em, the policy that a `range` entry takes as the player's usual play. By
-            default the spot is solved for it, where it is needed.
+            range that gets there. `{"top pair: ... river ... bet": {"raise": 0}}` never raises top
+            pair on the river, whatever moves came before.
+        usual: in hold'em, the player's usual play, which a `range` entry or one such as
+            `{"raise": 0}` changes in part. By default the spot is solved for it, if it is needed.
 
     Returns:
         A new game of the same shape. Its batch is the game's and the probabilities', broadcast.

@@ -61,10 +61,22 @@ def completed(given: Mapping[int, Given], actions: Sequence[str], infoset: str) 
     return [not_negative(value / total) for value in values]
 
 
+def leaves_a_rest(given: Mapping[int, Given]) -> bool:
+    """Whether known probabilities fall short of 1 by more than their rounding explains."""
+    total = sum(own.value for own in given.values())
+    if checks.is_traced(total):
+        return False
+    return bool(np.all(total <= 1) and np.any(1 - total > _rounding(total, given)))
+
+
+def _rounding(total: Any, given: Mapping[int, Given]) -> Any:
+    decimals = max([2, *(own.decimals for own in given.values())])
+    return allowance(total, len(given), decimals)
+
+
 def _check_total(total: Any, given: Mapping[int, Given], missing: list[str], infoset: str) -> None:
     """Refuse a sum that is further from 1 than the rounding of its terms explains."""
-    decimals = max([2, *(own.decimals for own in given.values())])
-    wrong = np.extract(abs(total - 1) > allowance(total, len(given), decimals), total)
+    wrong = np.extract(abs(total - 1) > _rounding(total, given), total)
     if len(wrong) == 0:
         return
     message = f"the probabilities of {infoset} sum to {wrong[0]:.6g}, not 1"

@@ -24,7 +24,7 @@ class Entry(NamedTuple):
     def hands_and_moves(self) -> tuple[str, str]:
         """The two parts of a card game's key, such as "J, Q: check bet". The moves may be none."""
         # A range may itself hold a colon, as in "KsKh: 0.5", but no move begins like a number.
-        parts = re.fullmatch(r"(.*):\s*([^\d.\s][^:]*)?", str(self.key), re.DOTALL)
+        parts = re.fullmatch(r"(.*):\s*((?:[^\d.\s]|\.\.\.)[^:]*)?", str(self.key), re.DOTALL)
         if parts is None:
             return str(self.key), ""
         return parts[1], parts[2] or ""

@@ -7,7 +7,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from kuhn_jax.core.checks import is_traced
+from kuhn_jax.core.checks import is_traced, joined
 from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.game import Game
 from kuhn_jax.core.policy import Policy, check_origin
@@ -46,10 +46,19 @@ class UsualPlay:
         return self._given
 
     def _solved(self) -> Sequence[Any]:
-        # That package lies above this one, and only a read of a whole range needs it.
+        # That package lies above this one, and only some reads need it.
         from kuhn_jax.analysis.holdem.solving import usual_run
 
         return usual_run(jax.tree.map(_constant, self._game)).policy
+
+
+def mix_within(actions: list[int], usual_mix: Any) -> Any:
+    """A hand's usual play, with each other action replaced by the nearest of these neighbours."""
+    if len(actions) == 1:
+        return np.ones(1)
+    nearest = np.clip(np.arange(usual_mix.shape[-1]), actions[0], actions[-1])
+    columns = [usual_mix[..., nearest == action].sum(axis=-1, keepdims=True) for action in actions]
+    return joined(columns)
 
 
 def _constant(number: Any) -> Any:

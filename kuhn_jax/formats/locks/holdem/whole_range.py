@@ -19,7 +19,7 @@ from kuhn_jax.core.checks import is_traced, joined, numpy_for
 from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.validity import TOLERANCE
 from kuhn_jax.formats.locks.holdem.seat_lock import SeatLock
-from kuhn_jax.formats.locks.holdem.usual_play import UsualPlay
+from kuhn_jax.formats.locks.holdem.usual_play import UsualPlay, mix_within
 from kuhn_jax.formats.locks.probabilities import Given, completed
 from kuhn_jax.games.poker.holdem.hand_order import hand_order
 
@@ -76,9 +76,7 @@ def fill_range(lock: SeatLock, entry: Frequencies, usual: UsualPlay) -> None:
     slices.sort(key=lambda own: own.actions)
 
     parts = _parts_in_slices(slices, free_shares, _order(lock, boards))
-    mix = [
-        part[..., None] * _mix_within(own.actions, usual_mix) for own, part in zip(slices, parts)
-    ]
+    mix = [part[..., None] * mix_within(own.actions, usual_mix) for own, part in zip(slices, parts)]
     xp = numpy_for(mix)
     probabilities = xp.where(is_impossible[..., None, None], np.nan, joined(mix))
     lock.fix(entry.line, entry.run_outs, is_free, probabilities)
@@ -151,15 +149,6 @@ def _slices_of_the_rest(
     ]
     total = sum(usual_shares)
     return [_Slice(group, rest * own / total) for group, own in zip(unnamed, usual_shares)]
-
-
-def _mix_within(actions: list[int], usual_mix: Any) -> Any:
-    """A hand's usual play, with each action outside a slice replaced by the nearest within it."""
-    if len(actions) == 1:
-        return np.ones(1)
-    nearest = np.clip(np.arange(usual_mix.shape[-1]), actions[0], actions[-1])
-    columns = [usual_mix[..., nearest == action].sum(axis=-1, keepdims=True) for action in actions]
-    return joined(columns)
 
 
 def _order(lock: SeatLock, boards: np.ndarray) -> np.ndarray:

@@ -21,6 +21,7 @@ from kuhn_jax.games.poker.holdem.shape import SpotShape
 from kuhn_jax.games.public import PublicTree
 
 ANY_CARD = -1
+ANY_MOVES = "..."  # Only a lock takes this word.
 _CARDS = {name.lower(): card for card, name in enumerate(CARD_NAMES)}
 
 
@@ -31,19 +32,23 @@ class SpotNode(NamedTuple):
     cards: tuple[int, ...] = ()
 
 
+class NoSuchMove(InputError):
+    """A word fits none of a decision's actions."""
+
+
 def read_node(game: Game, text: str, *, any_card: bool = False) -> SpotNode:
     """The node that a text spells. It may be a decision, the deal of a card, or an ending.
 
     With `any_card`, the text may leave a card open, and that card is then `ANY_CARD`.
     """
     tree, node = _betting_tree(game), SpotNode(0)
-    for word in _words(text):
+    for word in words_of(text):
         mover = tree.tree.player[node.line]
         children = tree.children(node.line)
         if mover == TERMINAL:
             raise InputError(f"the hand is over after {spell_node(game, node)!r}")
         if mover == CHANCE:
-            card = _read_card(game, node, word, any_card)
+            card = read_card(game, node, word, any_card)
             node = SpotNode(children[0], (*node.cards, card))
         else:
             node = SpotNode(children[read_move(game, node, word)], node.cards)
@@ -68,25 +73,35 @@ def read_move(game: Game, node: SpotNode, word: str) -> int:
     tree = _betting_tree(game)
     children = tree.children(node.line)
     names = [tree.move_names[child] for child in children]
-    found = move_named(word, names)
-    if found is not None:
-        return found
+    fitting = moves_named(word, names)
+    if len(fitting) == 1:
+        return fitting[0]
     if not game.batch_shape and not is_traced(game):
         texts = game.shape.move_texts(game.numbers)  # type: ignore[attr-defined]
+        # A size that the stack caps keeps its name, such as bet_1, but the tree shows it as all-in.
+        shoves = [place for place, child in enumerate(children) if "all-in" in texts[child]]
+        if shoves and words_of(word) == ["all_in"]:
+            return shoves[0]
         names = [
             name if texts[child] == name else f"{name} ({texts[child]})"
             for name, child in zip(names, children)
         ]
-    raise InputError(f"no move {word!r} {_where(game, node)}; give {', '.join(names)}")
+    advice = f"give {', '.join(names)}"
+    if fitting:
+        raise InputError(f"{word!r} has several sizes {_where(game, node)}; {advice}")
+    raise NoSuchMove(f"no move {word!r} {_where(game, node)}; {advice}")
 
 
 def move_named(word: str, names: Sequence[str]) -> int | None:
     """The place of a move among `names`. A word without its number must fit only one of them."""
-    word = "_".join(_words(word))
-    if word in names:
-        return names.index(word)
-    fitting = [place for place, name in enumerate(names) if name.partition("_")[0] == word]
+    fitting = moves_named(word, names)
     return fitting[0] if len(fitting) == 1 else None
+
+
+def moves_named(word: str, names: Sequence[str]) -> list[int]:
+    """The places of the moves that fit a word. `bet` fits `bet_1` and `bet_2`."""
+    word = "_".join(words_of(word))
+    return [place for place, name in enumerate(names) if word in (name, name.partition("_")[0])]
 
 
 def spell_node(game: Game, node: SpotNode) -> str:
@@ -105,13 +120,15 @@ def spell_node(game: Game, node: SpotNode) -> str:
     return " ".join(words)
 
 
-def _words(text: str) -> list[str]:
+def words_of(text: str) -> list[str]:
+    """The moves and cards of a spelling, in lower case."""
     text = re.sub(r"\ball[\s-]?in\b", "all_in", cards.plain(str(text)))
     text = re.sub(r"\b(?:all|any|every)[\s_-]+(turn|river)s?\b", r"\1", text)
-    return re.findall(r"[^\s,>\[\]]+", text)
+    return re.findall(r"[^\s,>\[\]]+", text.replace(ANY_MOVES, f" {ANY_MOVES} "))
 
 
-def _read_card(game: Game, node: SpotNode, word: str, any_card: bool) -> int:
+def read_card(game: Game, node: SpotNode, word: str, any_card: bool) -> int:
+    """The card that a word names at a deal."""
     street = _next_street(game, node)
     if any_card and word in ("*", "any", street, street + "s"):
         return ANY_CARD
