@@ -106,6 +106,11 @@ class Hyperparameters(Pickled):
 
 
 def _check(solver: Any) -> None:
+    if _has_methods(solver, _RULE_METHODS) and not _has_methods(solver, _SOLVER_METHODS):
+        raise InputError(
+            f"solver must be a solver, but {solver!r} is a rule; "
+            "kj.solvers.regret_minimizer(rule) makes a solver of it"
+        )
     if isinstance(solver, type) or not _has_methods(solver, _SOLVER_METHODS):
         raise InputError(f"solver must be a solver, such as kj.solvers.cfr_plus(), not {solver!r}")
     if _is_leaf(solver):

@@ -108,6 +108,8 @@ def solve(
         raise InputError(
             f"game must be a game, such as kj.games.kuhn() or kj.load_game(...), not {game!r}"
         )
+    if isinstance(state, Solution):
+        raise InputError("state must be a solution's `state`, not the solution itself")
     iterations = checks.count("iterations", iterations, 0)
     horizon = iterations if horizon is None else checks.count("horizon", horizon, 1)
     if target_exploitability is not None:

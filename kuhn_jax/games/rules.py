@@ -1,13 +1,14 @@
 """Games described in plain Python."""
 
 import dataclasses
-from collections.abc import Callable, Hashable, Mapping, Sequence
+import itertools
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from typing import Any
 
 from kuhn_jax.core import checks
 from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.game import Game
-from kuhn_jax.core.tree import TooLargeError
+from kuhn_jax.core.tree import MAX_HISTORIES, TooLargeError, check_size
 from kuhn_jax.games.tree_builder import MAX_PLAYERS, Place, TreeBuilder
 from kuhn_jax.games.walk import refuse_if_huge
 
@@ -21,6 +22,9 @@ class Chance:
     """
 
     outcomes: Mapping[Any, Any] | Sequence[Any]
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "outcomes", _repeatable(self.outcomes))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -48,6 +52,9 @@ class Decision:
     hand: int | None = None
     history: Any = None
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "actions", _repeatable(self.actions))
+
 
 @dataclasses.dataclass(frozen=True)
 class Terminal:
@@ -61,6 +68,7 @@ class Terminal:
 
 
 Node = Chance | Decision | Terminal
+_NOT_IN_ORDER = (Mapping, set, frozenset)
 
 
 def from_rules(rules: Callable[[tuple], Node], players: int = 2, name: str = "game") -> Game:
@@ -69,6 +77,11 @@ def from_rules(rules: Callable[[tuple], Node], players: int = 2, name: str = "ga
     `rules` takes the tuple of outcomes and actions so far and returns a `Chance`, a `Decision`
     or a `Terminal`. Probabilities and payoffs may be arrays or tracers, so a game built inside a
     function of its parameters batches and differentiates like the built-in ones.
+
+    Args:
+        rules: the function. It may be called several times for one history.
+        players: how many there are. Each `Terminal` has a payoff for each.
+        name: what reports call the game.
 
     Returns:
         A game in the units of the `Terminal` payoffs. Its batch is that of all the probabilities
@@ -89,33 +102,72 @@ def from_rules(rules: Callable[[tuple], Node], players: int = 2, name: str = "ga
             f"rules must be a function of the history, not {rules!r}", "rules"
         )
     builder = TreeBuilder(name, checks.count("players", players, 1, MAX_PLAYERS))
-    refuse_if_huge(
-        (), lambda history: _moves(rules(history)), lambda history, move: (*history, move)
-    )
+
+    def mistake(history: tuple, error: Exception) -> InputError:
+        return InputError(f"{name}, after the history {history!r}: {error}")
+
+    def moves_after(history: tuple) -> list[Any]:
+        node = rules(history)
+        try:
+            return _moves(node)
+        except TypeError as error:
+            raise mistake(history, error) from None
+
+    refuse_if_huge((), moves_after, lambda history, move: (*history, move))
     pending: list[tuple] = [()]  # The builder takes the nodes depth first.
     while pending:
         history = pending.pop()
         node = rules(history)
         try:
+            moves = _moves(node)
             _add(builder, node, history)
         except TooLargeError:
             raise
         except (ValueError, TypeError) as error:
-            raise InputError(f"{name}, after the history {history!r}: {error}") from None
-        pending += [(*history, move) for move in reversed(_moves(node))]
+            raise mistake(history, error) from None
+        pending += [(*history, move) for move in reversed(moves)]
     return builder.build()
 
 
+def _repeatable(moves: Any) -> Any:
+    """The moves in a form that gives the same ones in the same order, whenever it is read."""
+    if isinstance(moves, set | frozenset):
+        return _sorted(moves)
+    if isinstance(moves, Iterator):
+        return list(itertools.islice(moves, MAX_HISTORIES + 1))  # It may be endless.
+    return moves
+
+
+def _sorted(items: set | frozenset) -> list[Any]:
+    """A set's own order differs from one process to the next, since the hashes of strings do."""
+    by_text = sorted(items, key=_words)
+    try:
+        return sorted(by_text)
+    except TypeError:  # The items cannot be compared with each other.
+        return by_text
+
+
 def _moves(node: Node) -> list[Any]:
-    if isinstance(node, Chance):
-        return list(node.outcomes)
-    return list(node.actions) if isinstance(node, Decision) else []
+    if not isinstance(node, Chance | Decision):
+        return []
+    moves = node.outcomes if isinstance(node, Chance) else node.actions
+    if not hasattr(moves, "__len__"):
+        raise TypeError(f"{type(node).__name__} takes a list of moves, not {moves!r}")
+    check_size(len(moves))
+    return list(moves)
 
 
 def _add(builder: TreeBuilder, node: Node, history: tuple) -> None:
     if isinstance(node, Terminal):
-        if not hasattr(node.payoffs, "__len__"):
-            raise InputError("Terminal takes a list of payoffs, one per player")
+        if not hasattr(node.payoffs, "__len__") or isinstance(node.payoffs, _NOT_IN_ORDER):
+            raise InputError(
+                f"Terminal takes a list of payoffs, one per player, not {node.payoffs!r}"
+            )
+        if len(node.payoffs) != builder.players:
+            raise InputError(
+                f"expected {builder.players} payoffs, one per player, not {len(node.payoffs)}; "
+                "for another number of players, pass `players` to from_rules"
+            )
         builder.terminal(list(node.payoffs))
     elif isinstance(node, Chance):
         _add_chance(builder, node)
@@ -136,7 +188,12 @@ def _add_chance(builder: TreeBuilder, node: Chance) -> None:
 
 
 def _add_decision(builder: TreeBuilder, node: Decision, history: tuple) -> None:
-    player = checks.count("player (counting from 0)", node.player, 0, builder.players - 1)
+    player = checks.count("player (counting from 0)", node.player, 0)
+    if player >= builder.players:
+        raise InputError(
+            f"player (counting from 0) must be at most {builder.players - 1}, not {player}; "
+            "for more players, pass `players` to from_rules"
+        )
     place = _place(node)
     sees: Hashable
     if place is not None and node.sees is ...:
@@ -171,4 +228,7 @@ def _words(value: Any) -> str:
         return ""
     if isinstance(value, tuple):
         return " ".join(filter(None, map(_words, value)))
+    if isinstance(value, frozenset) and not all(isinstance(item, int) for item in value):
+        # Only a set of whole numbers prints alike in every process.
+        return "frozenset({" + ", ".join(map(repr, _sorted(value))) + "})"
     return str(value)

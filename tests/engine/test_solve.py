@@ -180,6 +180,7 @@ def test_auto_fuses_what_it_can_and_a_forced_engine_says_why_not():
     ("arguments", "message"),
     [
         ({"solver": solvers.cfr}, "must be a solver"),
+        ({"solver": solvers.rules.CFRPlus()}, "is a rule; kj.solvers.regret_minimizer"),
         ({"game": "kuhn"}, "must be a game"),
         ({"iterations": -1}, "iterations must be at least 0"),
         ({"engine": "fuse"}, "did you mean 'fused'"),
@@ -191,6 +192,12 @@ def test_auto_fuses_what_it_can_and_a_forced_engine_says_why_not():
 def test_bad_arguments(arguments, message):
     with pytest.raises(ValueError, match=message):
         kj.solve(**{"game": kj.games.kuhn(), "solver": solvers.cfr(), **arguments})
+
+
+def test_a_solution_is_not_taken_for_its_state():
+    game = kj.games.kuhn()
+    with pytest.raises(kj.InputError, match="not the solution itself"):
+        kj.solve(game, state=kj.solve(game, iterations=1))
 
 
 def test_descent_goes_on_past_its_horizon():

@@ -71,7 +71,7 @@ def kuhn():
 def solution_with_random_play(game, solved):
     """Another game's figures around this one's policy, so that no solver is compiled for it."""
     policy = kj.Policy(random_policy(game, 0, game.batch_shape), game.shape)
-    value = np.zeros(game.batch_shape)
+    value = np.full(game.batch_shape, np.nan)
     return dataclasses.replace(solved, policy=policy, _last_policy=policy, value=value, state=None)
 
 
@@ -273,9 +273,13 @@ def test_a_solution_of_another_game_is_refused_and_the_old_file_stays(kuhn):
         ((solution, game), "game must be a game"),
         ((kj.games.leduc(), solution), "does not come from a game of this shape"),
         ((kj.games.kuhn(bet=[1, 2]), solution), "does not come from a game with the batch shape"),
+        ((kj.games.kuhn(bet=3), solution), "does not come from this game: its value is"),
+        ((game, kj.solve(kj.lock(game, {0: {"J": {"bet": 1}}}))), "its NashConv is"),
     ]:
         with pytest.raises(kj.InputError, match=cause):
             kj.save_solution(*wrong, "saved.npz")
+    with pytest.raises(kj.InputError, match=r"must end in \.npz"):
+        kj.save_solution(game, solution, "policy.csv")
     with pytest.raises(kj.InputError, match="cannot be traced"):
         jax.jit(lambda solution: kj.save_solution(game, solution, "saved.npz"))(solution)
     assert kj.load_solution("saved.npz")[1].value == solution.value

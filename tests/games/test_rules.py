@@ -1,3 +1,4 @@
+import itertools
 from pathlib import Path
 
 import jax
@@ -42,6 +43,32 @@ def test_equal_trees_with_other_labels_do_not_share_them():
         assert word in kj.solve(game, iterations=1).policy._repr_html_()
 
 
+def test_moves_may_come_from_an_iterator():
+    deal = Chance(itertools.permutations("JQ"))
+
+    def rules(history):
+        if not history:
+            return deal
+        if len(history) == 1:
+            return Decision(0, (size for size in (1, 2)))
+        return Terminal([history[1], -history[1]])
+
+    table = kj.terminal_table(from_rules(rules))
+    assert table.history.tolist() == ["J Q 1", "J Q 2", "Q J 1", "Q J 2"]
+    assert table.payoff_0.tolist() == [1, 2, 1, 2]
+
+
+@pytest.mark.parametrize("actions", [list("abcdefgh"), [1, 2, 10, 64], [1, "all in", "fold"]])
+def test_a_set_gives_the_same_game_in_every_process(actions):
+    def rules(history):
+        return Terminal([0]) if history else Decision(0, set(actions), sees=frozenset("QJAK"))
+
+    game = from_rules(rules, players=1)
+    table = kj.policy_table(game, [np.full(len(actions), 1 / len(actions))])
+    assert table.action.tolist() == list(map(str, actions))
+    assert table.infoset[0] == "frozenset({'A', 'J', 'K', 'Q'})"
+
+
 @pytest.mark.parametrize(
     ("rules", "message"),
     [
@@ -49,7 +76,11 @@ def test_equal_trees_with_other_labels_do_not_share_them():
             lambda h: Terminal([1, 2]) if h else Chance({"a": 0.5, "b": 0.4}),
             r"history \(\).*sum to 0.9",
         ),
-        (lambda h: Terminal([1]), "expected 2 payoffs"),
+        (lambda h: Terminal([1]), "expected 2 payoffs.*pass `players`"),
+        (lambda h: Terminal({0: 5, 1: -5}), "takes a list of payoffs"),
+        (lambda h: Terminal({5, -5}), "takes a list of payoffs"),
+        (lambda h: Decision(0, 3), r"history \(\): Decision takes a list of moves, not 3"),
+        (lambda h: Chance(range(10**12)), "too large"),
         (lambda h: Terminal([1, "x"]), "expected a number"),
         (lambda h: Terminal([1, np.nan]), "finite"),
         (lambda h: None, "must return a Chance"),

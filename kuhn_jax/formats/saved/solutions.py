@@ -5,19 +5,23 @@ import math
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+import jax
 import numpy as np
 
 from kuhn_jax.core import checks
 from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.game import Game
-from kuhn_jax.core.policy import check_origin
-from kuhn_jax.engine.solution import Solution
+from kuhn_jax.core.policy import Policy, check_origin
+from kuhn_jax.engine.solution import Solution, is_finite
+from kuhn_jax.engine.solve import solve
 from kuhn_jax.formats.saved import npz
 from kuhn_jax.formats.saved.description import Builder, Describer
 
 _MOST_NUMBERS_TO_COPY = 1_000_000
+_MOST_PROBABILITIES_TO_SCORE = 10_000_000
+_TOLERANCE = 1e-3  # This share of the payoffs is far more than rounding explains.
 
 
 def save_solution(
@@ -30,7 +34,8 @@ def save_solution(
     Args:
         game: the game or the batch that was solved. Your own game is saved as its tree.
         solution: what `solve` or `solve_exact` gave for it.
-        path: the file. It appears whole or not at all, in place of any of that name.
+        path: a name that ends in .npz. The file appears whole or not at all, in place of any
+            of that name.
         state: whether to save `solution.state` too, so that `solve` can go on from it. A solver
             with code of your own is not saved with it: pass that solver to `solve` again.
 
@@ -50,6 +55,11 @@ def save_solution(
     _check_pair(game, solution)
     _check_concrete(game, solution)
     state = checks.flag("state", state)
+    if _as_path(path).suffix.lower() != ".npz":
+        raise InputError(
+            f"{path}: a saved solution's name must end in .npz; kj.save_policy writes tables"
+        )
+    _check_figures(game, solution)
     write_solution(game, solution, path, state=state, extras=extras_for(game, solution))
 
 
@@ -147,6 +157,45 @@ def _as_path(path: Any) -> Path:
 def _check_concrete(game: Game, solution: Solution) -> None:
     if checks.is_traced((game, solution)):
         raise InputError("save_solution writes a file, so it cannot be traced by jit, vmap or grad")
+
+
+class _Unchanging(NamedTuple):
+    """A solver that keeps to one policy. `solve` scores it with less compiling than `nash_conv`."""
+
+    kept: Policy
+
+    def init(self, game: Game, key: Any, horizon: int) -> Any:
+        return np.zeros(())
+
+    def step(self, game: Game, state: Any) -> Any:
+        return state
+
+    def policy(self, game: Game, state: Any) -> Policy:
+        return self.kept
+
+
+def _check_figures(game: Game, solution: Solution) -> None:
+    """Refuse the solution of a game with the same shape, but with other numbers or locks."""
+    if sum(table.size for table in solution.policy) >= _MOST_PROBABILITIES_TO_SCORE:
+        return  # Scoring could take more memory than is left.
+    value, nash_conv = np.asarray(solution.value), np.asarray(solution.nash_conv)
+    if not is_finite(value, nash_conv).all():
+        return  # A failed run has no policy to score.
+    with jax.enable_x64(checks.is_x64() or value.dtype == np.float64):
+        scored = solve(game, _Unchanging(solution.policy), iterations=0)
+        tolerance = _TOLERANCE * (np.asarray(game.payoff_range) + abs(value))
+
+    def compare(name: str, stated: np.ndarray, found: np.ndarray) -> None:
+        differs = abs(found - stated) > tolerance
+        if differs.any():
+            raise InputError(
+                f"the solution does not come from this game: its {name} is "
+                f"{stated[differs][0]:.6g}, but here its policy has {found[differs][0]:.6g}; "
+                "pass the game that was solved"
+            )
+
+    compare("value", value, np.asarray(scored.value))
+    compare("NashConv", nash_conv, np.asarray(scored.nash_conv))
 
 
 def _check_pair(game: Any, solution: Any) -> None:
