@@ -78,7 +78,7 @@ class Solution(Pickled):
 
     Attributes:
         policy: the policy that the method's guarantee is about, such as CFR's average.
-        last_policy: the last iterate. In a large game, such as most flops, it is computed from
+        last_policy: the last iterate. In a large game, such as a flop, it is computed from
             the `state` when it is first read, and is None without a state.
         value: player 0's expected payoff under `policy`, in the game's own units.
         exploitability: `nash_conv` over the number of players, in the same units.

@@ -78,7 +78,7 @@ def solve(
         horizon: the length that schedules plan for, `iterations` by default. A state keeps it,
             and a schedule that has run out is stretched over the new iterations.
         checkpoints: after which of this call's iterations the history is recorded; by default
-            1, 2, 3, 5, 7, 10, 20, ..., and in a large game such as most flops 10, 30, 100, ...
+            1, 2, 3, 5, 7, 10, 20, ..., and in a large game such as a flop 10, 30, 100, ...
             The last iteration always is.
         target_exploitability: freeze each run once it meets this. Each check is at most a fifth
             later than the last, so only a brief dip is missed. If you give `checkpoints`, only
