@@ -47,13 +47,17 @@ def test_kuhns_page_makes_both_arguments_in_order(kuhn, visit):
         "player 0: check → player 1: bet 1 → player 0: fold player 1 wins 1",
         "Look at one decision: player 1, after a check",
         "bets only the King is never paid",
+        "The chance that your hand is weaker than the King is then 1/2",
         "Bluff: 1/2 × (+1) + 1/2 × (-2) = -1/2",
         "One bluff to three value bets leaves the Queen indifferent",
         "(1/6) ÷ (1/2) = 1/3",
         "Call: 1/4 × (+2) + 3/4 × (-2) = -1",
         "Calling 1/3 of the time with the Queen leaves the Jack indifferent",
+        "one fold pays for 2 ÷ 1 = 2 calls",
+        "2 ÷ (2 + 1) = 2/3",
         "2/3 - 1/2 = 1/6",
         "Bluff: 1/3 × (+1) + 2/3 × (-2) = -1",
+        "Q 1/2 1/3 1/2 × 1/3 = 1/6",
         "1/6 × (+2) + 5/6 × (+1) = +7/6",
         "worth -1/18",
         "any α from 0 to 1/3",
@@ -62,7 +66,7 @@ def test_kuhns_page_makes_both_arguments_in_order(kuhn, visit):
     ):
         place = said.index(expected, place)
     explained = page.locator(".glossary dt").all_inner_texts()
-    assert {"Check", "Call", "Bluff", "Ante", "Showdown"} <= set(explained)
+    assert {"Hand", "Check", "Call", "Bluff", "Ante", "Showdown"} <= set(explained)
     assert text(page, "#rules .card") == "J Q K" and "Q: bet" not in said
     assert "J 25% -1 +2 K 75% -1 -2 Worth, in chips -1 -1" in text(page, "#decision table")
     assert page.locator("#infosets .marked").count() == 2
@@ -227,6 +231,8 @@ def test_the_page_is_opened_and_replaces_no_one_elses_file(monkeypatch):
         ("von_neumann(400)", ["bet=5:20"], "too many histories"),
         ("leduc", [], "worth -0.08561"),
         ("clairvoyance", ["bets=0.5:2"], "Calling 1/2 of the time with the bluff-catcher"),
+        ("clairvoyance", [], "holding the bluff-catcher. You face"),
+        ("kuhn(cards=5, bet=0.5)", ["bet=0.5:1"], "holds the 9 is 1/4. So with that hand"),
         ("kuhn(players=3)", [], "need not get there"),
         ("goofspiel(3)", [], "after “bid 3 and won”"),
         ("matrix([[1, -1], [-1, 2]])", [], "worth +1/5"),

@@ -41,7 +41,10 @@ class Case(NamedTuple):
 
 
 class CatcherSums(NamedTuple):
-    """Why a `hand` that beats only bluffs is indifferent. Amounts are the caller's payoffs."""
+    """Why a bluff-catcher, a `hand` that beats only bluffs, is indifferent.
+
+    The caller gets `fold` for a fold. A call gets `win` against a bluff, and `lose` otherwise.
+    """
 
     hand: int
     bluffs: list[Case]
@@ -100,18 +103,26 @@ class BlufferSums(NamedTuple):
 
 
 class Reward(NamedTuple):
-    """What the only hand that bets for value wins, when it is `called` so often by weaker ones."""
+    """What the only hand that bets for value wins, now that weaker `callers` pay it."""
 
-    called: float
+    callers: list[Case]
     win_if_called: float
     win_otherwise: float
 
+    @property
+    def called(self) -> float:
+        return sum(case.joint for case in self.callers)
+
 
 class Argument(NamedTuple):
-    """`policy` is the equilibrium that it is about.
+    """All that is needed to tell why one bluff is made, and how often.
 
     Attributes:
+        policy: the equilibrium that the argument is about.
         line_says_nothing: whether both players make the moves so far with every hand.
+        catcher: the first half, which gives how often to bluff.
+        bluffer: the second half, which gives how often to call.
+        reward: what the value bet gains by it. It is None unless just one hand bets for value.
     """
 
     policy: list[np.ndarray]
@@ -158,7 +169,13 @@ def _argument(game: Game, sums: Any, policy: list[np.ndarray], bluff: Bluff) -> 
 
 
 class _Spot:
-    """One bet and the reply to it. Arrays are by card of the deck."""
+    """One bet and the reply to it. Arrays are by card of the deck.
+
+    Attributes:
+        sums: the game's `heads_up_sums`, which know its betting tree and its payoffs.
+        arriving: for each player, how likely they are to hold each card and to play up to here.
+        bets, calls: how often the bettor bets, and the caller calls, with each card.
+    """
 
     def __init__(self, game: Game, sums: Any, policy: list[np.ndarray], bluff: Bluff) -> None:
         self.game = game
@@ -243,12 +260,13 @@ class _Spot:
         return found if abs(found.bet(found.called) - check) <= self.tolerance else None
 
     def reward(self, catcher: CatcherSums) -> Reward | None:
+        """None unless one hand makes all value bets, and the caller can neither beat nor tie it."""
         hand = catcher.value_bets[0].first
         chances = self.chances(self.caller, hand)
         if hand != catcher.value_bets[-1].last or chances[hand:].any():
             return None
         return Reward(
-            called=float(chances @ self.calls),
+            callers=_cases(chances, self.calls, range(hand)),
             win_if_called=self.payoffs(self.bettor, _CALL).ahead,
             win_otherwise=self.payoffs(self.bettor, _FOLD).ahead,
         )

@@ -116,7 +116,10 @@ class PokerNarrator(HandsNarrator):
         return f"showdown, the best hand wins {won}"
 
     def glossary(self) -> list[Term]:
-        terms = [Term("Pot", "The chips in the middle, which the winner takes.")]
+        terms = [
+            Term("Hand", "What a player holds. It also means one game, from the deal to the end."),
+            Term("Pot", "The chips in the middle, which the winner takes."),
+        ]
         if np.any(self.numbers.get("ante", 0)):
             terms.append(Term("Ante", "What every player must put into the pot before the deal."))
         if "blinds" in self.numbers:
