@@ -228,3 +228,9 @@ def test_a_player_who_adapts_gives_up_what_the_locked_spot_does(polar):
 def test_an_equilibrium_has_no_leak(turn):
     found = kj.spot_report(*turn).exploit({"ip": turn[1][1]}, player=1)
     assert abs(found.gain) <= found.error and not found.leaks
+
+
+def test_a_cut_writes_its_chips_without_rounding_noise():
+    spot = kj.games.holdem("Qh8h8cKh", "99", "JJ", 10.79, 19.855, raises=0)
+    arguments = kj.spot_report(spot, kj.uniform_policy(spot)).cut("bet call 2d").arguments
+    assert (arguments["pot"], arguments["stack"]) == (26.975, 11.7625)

@@ -49,6 +49,16 @@ def test_each_ev_is_within_its_error_and_each_slope_is_the_derivative(thin):
     assert 0.6 in thin.compared
 
 
+@pytest.mark.parametrize(("threshold", "largest_bets"), [(0.2, [0.571]), (1.5, [])])
+def test_a_size_that_the_threshold_makes_a_shove_is_called_all_in(threshold, largest_bets):
+    # A polar range shoves. At 20%, a bet of 4/7 of the pot would leave just the threshold behind.
+    spot = holdem(**POLAR | {"stack": 100}, all_in_threshold=threshold)
+    found = kj.best_bet_size(spot, "ip")
+    assert found.size_text(found.best.size) == "all-in (100%)"
+    assert [trial.size for trial in found.trials[-2:]] == [*largest_bets, 1]
+    assert all(trial.ev < found.best.ev - 1 for trial in found.trials[:-1])
+
+
 def test_a_read_changes_the_best_size():
     # OOP always folds to a bet, so that every size wins the whole pot.
     found = kj.best_bet_size(kj.lock(holdem(**THIN), {"oop": {"*: check bet": "fold"}}), "ip")

@@ -34,6 +34,7 @@ _ACCURACY = {"flop": 0.1, "turn": 0.02, "river": 0.002}  # in % of the pot, by t
 _MOST_ITERATIONS = 20_000
 _MOST_STEPS = 6
 _SMALLEST_STEP = 0.005  # of the size
+_CLEAR_OF_ROUNDING = 1e-4  # A bet that is within rounding of the threshold is a shove too.
 _ROWS_AT_ONCE = 20_000_000  # of all the policies in one batch
 
 
@@ -145,7 +146,8 @@ def best_bet_size(
     """The single bet size that earns a player the most on one street of a hold'em spot.
 
     That size replaces the player's own there. The rest of the tree and any locks stay as they are.
-    The search goes from a tenth of the pot to all-in.
+    The search goes from a tenth of the pot to all-in. Sizes that the spot's `all_in_threshold`
+    turns into a shove count as all-in.
 
     Args:
         game: a spot; or a batch, such as several boards, for the size that is best on average.
@@ -175,13 +177,18 @@ def best_bet_size(
 
     spots = [_member(game, index) for index in np.ndindex(game.batch_shape)]
     all_in = float(np.max(game.numbers["stack"] / game.numbers["pot"]))
-    compared = _sizes_to_compare(spots[0], player, streets.index(street), compare, all_in)
-    sizes = _first_sizes(compared, all_in)
+    largest = _largest_size_as_given(game, all_in)
+    asked = _sizes_to_compare(spots[0], player, streets.index(street), compare, all_in)
+    compared = tuple(sorted({size if size <= largest else all_in for size in asked}))
+    sizes = _first_sizes([size for size in compared if size <= largest], largest)
+    if largest < all_in:
+        sizes.append(all_in)
     variants = [with_one_size(spot, player, streets.index(street), sizes) for spot in spots]
     search = _Search(variants, player, accuracy, on_progress)
     search.try_sizes(sizes)
     for _ in range(_MOST_STEPS):
-        size = _most_promising_size(search.trials)
+        # The EV jumps where the all-in threshold sets in, so the curve ends there.
+        size = _most_promising_size([trial for trial in search.trials if trial.size <= largest])
         if size is None:
             break
         search.try_sizes([size])
@@ -206,6 +213,16 @@ def _member(game: Game, index: tuple[int, ...]) -> Game:
     return jax.tree.map(lambda number: np.asarray(number)[index], game)
 
 
+def _largest_size_as_given(game: Game, all_in: float) -> float:
+    """Above this size the all-in threshold turns every bet into a shove. It is 0 if all are."""
+    threshold = np.asarray(game.numbers.get("all_in_threshold", 0))
+    if not threshold.any():
+        return all_in
+    stack_in_pots = game.numbers["stack"] / game.numbers["pot"]
+    first_shove = np.max((stack_in_pots - threshold) / (1 + 2 * threshold))
+    return max(float(np.floor(1000 * first_shove * (1 - _CLEAR_OF_ROUNDING))) / 1000, 0.0)
+
+
 def _sizes_to_compare(
     spot: Game, player: int, street: int, given: Any, all_in: float
 ) -> tuple[float, ...]:
@@ -222,9 +239,11 @@ def _sizes_to_compare(
     return tuple(sorted({min(round(float(size), 6), all_in) for size in sizes}))
 
 
-def _first_sizes(compared: Sequence[float], all_in: float) -> list[float]:
+def _first_sizes(compared: Sequence[float], largest: float) -> list[float]:
     """The sizes to compare and both ends, with more wherever one would be 2.5 times the last."""
-    ends = sorted({min(SMALLEST_SIZE, all_in), *compared, all_in})
+    if largest == 0:
+        return []
+    ends = sorted({min(SMALLEST_SIZE, largest), *compared, largest})
     sizes = ends[:1]
     for size in ends[1:]:
         steps = int(np.ceil(np.log(size / sizes[-1]) / np.log(2.5) - 1e-9))

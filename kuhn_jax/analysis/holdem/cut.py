@@ -92,7 +92,8 @@ def cut(play: Play, place: SpotNode) -> Cut:
         scaled = (weights[player] / weights[player].max()).round(4)
         arguments[f"{seat}_range"] = range_text(by_combo(spot, player, scaled, blank=0), board)
         kept.append(scaled > 0)
-    arguments |= {"pot": spot.pot_at(start.line), "stack": spot.stacks_at(start.line)[0]}
+    arguments["pot"] = _without_noise(spot.pot_at(start.line))
+    arguments["stack"] = _without_noise(spot.stacks_at(start.line)[0])
     arguments |= _tree_arguments(spot, start.line)
     for name in ("all_in_threshold", "rake", "rake_cap"):
         if name in spot.numbers and np.isfinite(spot.numbers[name]):
@@ -109,6 +110,11 @@ def cut(play: Play, place: SpotNode) -> Cut:
         arguments["lock"] = lock
     paid = spot.put_in[place.line, 0] - spot.put_in[start.line, 0]
     return Cut(arguments, spot.name(place), _line_from(spot, start, place), float(paid))
+
+
+def _without_noise(chips: float) -> float:
+    """A sum of bets as a player would write it: 26.975, and not 26.974999999999998."""
+    return float(f"{chips:.14g}")
 
 
 def _tree_arguments(spot: Spot, start: int) -> dict[str, Any]:
