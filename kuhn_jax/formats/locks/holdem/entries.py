@@ -103,7 +103,7 @@ def _given_at(lock: SeatLock, entry: Entry, node: SpotNode, name: str) -> dict[i
     wager = "raise" if "fold" in actions else "bet"
     wagers = [action for action in actions if action not in PASSIVE]
     if isinstance(entry.actions, Mapping) and wagers:
-        spelled_out = {}
+        spelled_out: dict[Any, Any] = {}
         for word, value in entry.actions.items():
             if words_of(word) == [wager] and _is_never(value):
                 spelled_out |= dict.fromkeys(wagers, value)
