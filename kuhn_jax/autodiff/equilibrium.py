@@ -15,6 +15,7 @@ from jaxtyping import Bool, Float, Int
 
 from kuhn_jax.autodiff.odds import has_rare_odds, with_odds_raised
 from kuhn_jax.core import batch
+from kuhn_jax.core.checks import float_dtype
 from kuhn_jax.core.evaluation import nash_conv, payoff_scale
 from kuhn_jax.core.game import Game
 from kuhn_jax.core.policy import Policy
@@ -66,7 +67,11 @@ def by_best_method(game: Game, solver: Hyperparameters, iterations: int, toleran
         return _exact(game, np.ones(shape, bool), tolerance)
 
     rough = iterated(game, solver, iterations, tolerance)
-    exact = _exact(game, ~rough.info.converged, tolerance)
+    is_unsettled = ~rough.info.converged
+    if tolerance is not None:
+        # An exploitability below the rounding of the payoffs may be measured as 0 by chance.
+        is_unsettled |= tolerance < np.finfo(float_dtype()).eps * game.payoff_range
+    exact = _exact(game, is_unsettled, tolerance)
     exact = exact._replace(info=exact.info._replace(iterations=rough.info.iterations))
     return _where(jnp.isnan(exact.value), rough, exact)
 

@@ -81,7 +81,7 @@ def _levels_of_the_deal(shape: "HandsShape") -> list[_Histories]:
 
 
 def _copies_of_the_public_tree(shape: "HandsShape", deals: _Histories, first: int) -> _Histories:
-    """Each deal becomes the root of one. So many nodes come `first`."""
+    """A copy of the public tree below each deal. The new nodes are numbered from `first` on."""
     public = shape.public.tree
     size = shape.public_nodes
     check_size(first + len(deals.cards) * size)
