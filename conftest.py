@@ -61,3 +61,12 @@ def on_cpu():
 def x64():
     with jax.enable_x64(True):
         yield
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Of a test that is marked `slow_except(id)`, only the case with that id is a usual one."""
+    for item in items:
+        marker = item.get_closest_marker("slow_except")
+        if marker is not None and item.callspec.id not in marker.args:
+            item.add_marker(pytest.mark.slow)

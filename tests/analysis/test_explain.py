@@ -85,6 +85,7 @@ def test_off_path_beliefs_must_resist_deviations_of_several_moves(monkeypatch):
     assert kj.explain(*hedging_game(0.4)).verdict == "undetermined"
 
 
+@pytest.mark.slow_except("<lambda>")
 @pytest.mark.parametrize("make", [kj.games.kuhn, lambda: random_game(2, 3, zero_sum=False)])
 def test_leaks_add_up_to_nash_conv(make):
     policy = random_policy(game := make(), 0)
@@ -94,6 +95,7 @@ def test_leaks_add_up_to_nash_conv(make):
     np.testing.assert_allclose(found.best_response[0], kj.best_response(game, policy, 0)[0])
 
 
+@pytest.mark.slow_except("2")
 @pytest.mark.parametrize("bet", [1, 2])
 def test_von_neumanns_thresholds(bet):
     found, d = kj.thresholds(kj.games.von_neumann(1000, 1, bet)), (bet + 1) * (bet + 4)

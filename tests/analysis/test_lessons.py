@@ -102,6 +102,7 @@ def test_the_leak_is_the_one_who_folds_too_much():
     assert found.infosets.set_index("infoset").missed["Q"] == pytest.approx(4 / 3 - 5 / 9)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", [pytest.param(0, marks=pytest.mark.slow), 1])
 def test_each_players_leaks_are_what_they_can_be_exploited_for(seed):
     policy = random_policy(game := random_game(seed, 2, zero_sum=True), seed)

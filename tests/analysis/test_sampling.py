@@ -19,6 +19,7 @@ GAMES = {
 }
 
 
+@pytest.mark.slow_except("leduc")
 @pytest.mark.parametrize("name", GAMES)
 def test_mean_payoffs_are_the_expected_values(name):
     game = GAMES[name]()
@@ -46,6 +47,7 @@ def test_locks_hold_and_impossible_moves_are_never_made():
     assert taken["K", "bet"] / PLAYS == pytest.approx(1 / 3, abs=0.01)
 
 
+@pytest.mark.slow
 def test_batches_jit_and_vmap_give_the_plays_of_single_calls():
     bets, seeds, policy = jnp.array([0.5, 2.0]), jnp.arange(3), kuhn_family(0.2)
 

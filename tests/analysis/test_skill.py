@@ -39,6 +39,7 @@ def test_small_examples(nodes, expected):
     np.testing.assert_allclose(kj.skill_luck(solo(nodes))[:4], expected, atol=1e-12)
 
 
+@pytest.mark.slow_except("kuhn-payoff-expected0")
 @pytest.mark.parametrize(
     ("name", "outcome", "expected"),
     [
@@ -59,6 +60,7 @@ def test_known_games(name, outcome, expected):
     )
 
 
+@pytest.mark.slow_except("0-0")
 @pytest.mark.parametrize(("seed", "player"), [(0, 0), (1, 1), (4, 0), (7, 1)])
 def test_the_variances_add_up_on_random_trees(seed, player):
     game = from_rules(rules := random_rules(seed))
@@ -70,6 +72,7 @@ def test_the_variances_add_up_on_random_trees(seed, player):
     )
 
 
+@pytest.mark.slow
 def test_it_batches_and_differentiates():
     def index(x):
         return kj.skill_luck(
@@ -80,6 +83,7 @@ def test_it_batches_and_differentiates():
     assert jax.grad(index)(1.3) == pytest.approx(float(ends[1] - ends[0]) / 2e-6, abs=1e-6)
 
 
+@pytest.mark.slow_except("kuhn_poker-kuhn")
 @pytest.mark.parametrize(("name", "twin"), [("kuhn_poker", "kuhn"), ("leduc_poker", "leduc")])
 def test_estimates_are_close_to_exact_figures(name, twin):
     exact = kj.skill_luck(kj.load_game(twin))

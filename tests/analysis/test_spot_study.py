@@ -38,6 +38,7 @@ def flop():
     return solution, kj.spot_report(game, solution.policy)
 
 
+@pytest.mark.slow
 def test_a_polar_river_by_hand_class(polar):
     """Three sets shove, and half as many bluffs, so that a call breaks even."""
     node = kj.spot_report(polar, kj.solve_exact(polar).policy).node()
@@ -59,6 +60,7 @@ def test_a_node_has_its_chips(turn):
     assert made.share @ made.ev == pytest.approx(node.ranges[0].ev)
 
 
+@pytest.mark.slow
 def test_a_flops_figures_agree_with_the_solvers(flop):
     solution, report = flop
     assert report.players.ev.oop == pytest.approx(float(solution.value), abs=1e-3)
@@ -138,6 +140,7 @@ SIZED["bet_sizes"] = {
 SIZED |= {"raise_sizes": ["2.5x"], "all_in_threshold": 0.2}
 
 
+@pytest.mark.slow_except("check bet call 2h-False")
 @pytest.mark.parametrize("donk", [False, ["25%"]])
 @pytest.mark.parametrize("line", ["check bet call 2h", "bet call 2h check"])
 def test_a_cut_has_the_tree_that_lies_below_its_node(donk, line):
@@ -183,6 +186,7 @@ def test_a_flops_turn_is_worth_the_same_when_it_is_cut_out(flop):
 # Exploits
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("board", "rake"),
     [("Kd9s6h3s2c", 0), pytest.param("Kd9s6h3s", 0.05, marks=pytest.mark.slow)],
@@ -214,6 +218,7 @@ def test_hands_that_a_read_takes_off_the_solutions_path_go_on_sensibly(polar):
     assert found.report.node("check bet_1").grid.call["KK"] == 1
 
 
+@pytest.mark.slow
 def test_a_player_who_adapts_gives_up_what_the_locked_spot_does(polar):
     """All hands shove. Three sets then win 130 and six bluffs 40; or if IP calls, 200 and -100."""
     read = {"ip": {"*: bet_1": {"fold": 0.7}}}

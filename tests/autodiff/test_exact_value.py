@@ -39,6 +39,7 @@ def test_random_matrices(shape, ties, x64):
     np.testing.assert_allclose(values, list(map(scipy_value, payoffs)), atol=1e-9)
 
 
+@pytest.mark.slow_except("float64")
 @pytest.mark.parametrize("precision", [np.float32, np.float64])
 def test_every_transformation_gives_the_same_value_and_slope(precision):
     payoffs = np.random.default_rng(1).normal(size=(2, 3, 4, 5)).astype(precision)
@@ -109,5 +110,6 @@ assert all((other == values[0]).all() for other in values)
 """
 
 
+@pytest.mark.slow
 def test_the_host_is_reached_while_programs_hold_every_thread():
     subprocess.run([sys.executable, "-c", MANY_CALLS], check=True, timeout=300)

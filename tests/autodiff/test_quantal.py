@@ -39,6 +39,7 @@ def bimatrix_table(payoffs, rationality):
     return table(kj.games.matrix(payoffs[..., 0, :, :], payoffs[..., 1, :, :]), rationality)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("jit", [False, pytest.param(True, marks=pytest.mark.slow)])
 def test_kuhn_matches_gambit(jit):
     found = (jax.jit(table) if jit else table)(kj.games.kuhn(), np.array([0, 3, 20, 1000.0]))
@@ -48,6 +49,7 @@ def test_kuhn_matches_gambit(jit):
     assert kj.exploitability(kj.games.kuhn(), np.split(found[3], 2)) < 1e-3
 
 
+@pytest.mark.slow
 def test_bimatrix_games_match_gambit_on_both_sides_of_a_fold():
     payoffs, rationality, expected = (np.array(x, float) for x in zip(*BIMATRIX))
     mapped = jax.jit(jax.vmap(bimatrix_table))(payoffs, rationality)
@@ -58,6 +60,7 @@ def test_bimatrix_games_match_gambit_on_both_sides_of_a_fold():
         np.testing.assert_allclose(found, expected, atol=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("actions", [2, pytest.param(3, marks=pytest.mark.slow)])
 def test_a_slight_edge_picks_the_convention_and_a_perfect_tie_picks_none(actions):
     """Uniform play is an equilibrium of a coordination game at every rationality."""
@@ -69,6 +72,7 @@ def test_a_slight_edge_picks_the_convention_and_a_perfect_tie_picks_none(actions
     np.testing.assert_allclose(sharp[1:, -1], 1, atol=1e-6)
 
 
+@pytest.mark.slow_except("True")
 @pytest.mark.parametrize("jit", [False, True])
 def test_symmetric_games_stay_symmetric_through_crossings(jit):
     rows = np.random.default_rng(0).normal(size=(200, 2, 2))
@@ -78,6 +82,7 @@ def test_symmetric_games_stay_symmetric_through_crossings(jit):
     np.testing.assert_allclose(found, np.tile(response, 2), atol=1e-4)
 
 
+@pytest.mark.slow
 def test_derivatives_match_finite_differences(x64):
     def first_row(point):
         return bimatrix_table(np.array(FOLDED) + point[0] * np.eye(3), point[1])[0]

@@ -14,6 +14,7 @@ GAMES = {
 }
 
 
+@pytest.mark.slow
 def test_kuhns_table(x64):
     policy = kj.regularized_equilibrium(game := kj.games.kuhn(), [0.05, 0.1])
     found = [
@@ -25,6 +26,7 @@ def test_kuhns_table(x64):
     np.testing.assert_allclose(found, expected, atol=1e-8)
 
 
+@pytest.mark.slow
 def test_a_matrix_game_gives_the_logit_quantal_response(x64):
     payoffs = np.random.default_rng(0).normal(size=(3, 4))
     x, y = kj.regularized_equilibrium(kj.games.matrix(payoffs), 0.02)
@@ -32,6 +34,7 @@ def test_a_matrix_game_gives_the_logit_quantal_response(x64):
     np.testing.assert_allclose(y, jax.nn.softmax(-x @ payoffs / 0.02), atol=1e-10)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "temperature"),
     [
@@ -70,6 +73,7 @@ def test_second_derivatives_are_right(x64):
     )
 
 
+@pytest.mark.slow
 def test_stopping_short_gives_nan_unless_the_info_is_asked_for():
     def solve(temperature, **options):
         game = kj.games.matrix([[2, -1], [-1, 1]])

@@ -11,6 +11,7 @@ from tests.helpers import coin_game, kuhn_value
 BETS = np.array([0.1, 0.5, 0.9, 1.1, 1.5, 1.9])
 
 
+@pytest.mark.slow_except("<lambda>-kuhn_value")
 @pytest.mark.parametrize(
     ("make", "closed_form"),
     [
@@ -26,6 +27,7 @@ def test_closed_forms(make, closed_form):
     )
 
 
+@pytest.mark.slow
 def test_leduc():
     slopes = jax.grad(lambda b: kj.game_value(leduc(bet1=b[0], bet2=b[1])).sum())(
         jnp.array([[2, 2.3], [4, 3.7]])
@@ -33,6 +35,7 @@ def test_leduc():
     np.testing.assert_allclose(slopes.T, [[0.00910, -0.01673], [0.02344, -0.00653]], atol=1e-3)
 
 
+@pytest.mark.slow_except("3-1--0.09259259259259259-0.018518518518518517")
 @pytest.mark.parametrize(
     ("cards", "bet", "left", "right"),
     [
@@ -52,6 +55,7 @@ def test_slopes_and_kinks(cards, bet, left, right):
     )
 
 
+@pytest.mark.slow
 def test_every_transform_and_every_number(x64):
     def value(weights):
         return kj.game_value(kuhn(bet=0.7, weights=weights))
@@ -70,6 +74,7 @@ def test_a_matrix_games_gradient_is_the_outer_product_of_its_equilibrium():
     np.testing.assert_allclose(slope, np.outer([0.4, 0.6], [0.4, 0.6]), atol=1e-3)
 
 
+@pytest.mark.slow_except("<lambda>-0.828427-4")
 @pytest.mark.parametrize(
     ("make", "best", "rate"),
     [(lambda b: akq(3, 1, b), 0.828427, 4), (lambda b: von_neumann(1000, 1, b), 2, 20)],
@@ -122,6 +127,7 @@ def test_a_general_sum_game_has_no_value():
     assert np.isnan(jax.jit(kj.game_value)(game))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "make",
     [
@@ -170,6 +176,7 @@ def test_the_slope_in_a_weight_of_0_under_jit_and_vmap():
     np.testing.assert_allclose(slopes, 0, atol=1e-5)
 
 
+@pytest.mark.slow
 def test_the_slope_in_a_probability_of_0():
     exact = kj.value_slopes(lambda p: coin_game(heads=p), 0.0).right
     slope = jax.grad(lambda p: kj.game_value(coin_game(heads=p)))

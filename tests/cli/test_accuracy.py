@@ -53,6 +53,7 @@ def test_each_player_is_judged_by_their_own_payoffs(run):
     assert [row["probability"] for row in found["policy"][:3]] == pytest.approx([0.4, 0.2, 0.4])
 
 
+@pytest.mark.slow
 def test_a_game_too_large_for_the_quick_program_is_solved_too(run):
     payoffs = np.random.default_rng(0).normal(size=(50, 50))
     value = float(kj.solve_exact(kj.games.matrix(payoffs)).value)
@@ -84,6 +85,7 @@ def test_the_other_commands_use_a_true_equilibrium(run):
     assert match["edge"] == pytest.approx((6 / 11 - 2 / 5) / 2)
 
 
+@pytest.mark.slow
 def test_every_stop_of_a_slider_is_an_equilibrium(run):
     Path("game.py").write_text(
         "import kuhn_jax as kj\n"
@@ -117,4 +119,4 @@ def test_tiny_amounts_are_not_shown_as_zero(run):
     assert "+2e-13 =" in run("explain", game)
     assert "+2e-13" in run("play", game, "--hands", "1", "--player", "0", typed="1\n")
     run("explore", game, "--no-open", "--output", "page.html")
-    assert "2e-13 to player 0" in Path("page.html").read_text()
+    assert "+2e-13 points to player 0" in Path("page.html").read_text()

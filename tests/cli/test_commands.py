@@ -19,6 +19,7 @@ def halving():
 """
 
 
+@pytest.mark.slow
 def test_the_engine_is_chosen_and_named(run):
     assert run("solve", "kuhn", "--json")["engine"] == "fused"
     assert run("solve", "kuhn", "--engine", "xla", "--json")["engine"] == "xla"

@@ -13,6 +13,7 @@ POLAR = (
 )
 
 
+@pytest.mark.slow
 def test_a_spot_from_a_file(run):
     Path("spot.yaml").write_text(POLAR)
     text = run("solve", "spot.yaml", "--solver", "exact", "--node", "bet")

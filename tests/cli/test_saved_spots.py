@@ -94,6 +94,7 @@ def test_a_read_on_the_whole_range_starts_from_that_same_solution(run):
     assert adapted["value"] == pytest.approx(locked["value"])
 
 
+@pytest.mark.slow
 def test_a_flop_that_python_saved_is_answered_from_a_few_rows(run, forbid_solving, monkeypatch):
     Path("flop.yaml").write_text(FLOP)
     game = kj.load_game("flop.yaml")

@@ -32,6 +32,7 @@ def thin():
     return kj.best_bet_size(holdem(**THIN), "ip")
 
 
+@pytest.mark.slow
 def test_the_best_size_is_the_peak_of_the_exact_evs(thin):
     sizes = np.linspace(0.3, 1.5, 121)
     evs = exact_evs(THIN, sizes)
@@ -49,6 +50,7 @@ def test_each_ev_is_within_its_error_and_each_slope_is_the_derivative(thin):
     assert 0.6 in thin.compared
 
 
+@pytest.mark.slow_except("1.5-largest_bets1")
 @pytest.mark.parametrize(("threshold", "largest_bets"), [(0.2, [0.571]), (1.5, [])])
 def test_a_size_that_the_threshold_makes_a_shove_is_called_all_in(threshold, largest_bets):
     # A polar range shoves. At 20%, a bet of 4/7 of the pot would leave just the threshold behind.
@@ -59,6 +61,7 @@ def test_a_size_that_the_threshold_makes_a_shove_is_called_all_in(threshold, lar
     assert all(trial.ev < found.best.ev - 1 for trial in found.trials[:-1])
 
 
+@pytest.mark.slow
 def test_a_read_changes_the_best_size():
     # OOP always folds to a bet, so that every size wins the whole pot.
     found = kj.best_bet_size(kj.lock(holdem(**THIN), {"oop": {"*: check bet": "fold"}}), "ip")
@@ -83,6 +86,7 @@ def test_a_later_street_keeps_the_sizes_of_the_others():
     )
 
 
+@pytest.mark.slow
 def test_the_command_over_several_boards(run):
     Path("spot.yaml").write_text(json.dumps(POLAR))
     boards = ("--board", "Ks9h7d4c2s", "--board", "Kd9h7d5c2s")

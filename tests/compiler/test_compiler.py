@@ -182,6 +182,7 @@ def test_kernels_that_differ_in_a_constant_do_not_share_an_entry():
         assert inner[0] == k
 
 
+@pytest.mark.slow
 def test_a_second_process_finds_every_kernel():
     script = "import kuhn_jax as kj; kj.solve(kj.games.kuhn(), kj.solvers.dcfr(init='random'), 2)"
     found = []

@@ -71,6 +71,7 @@ def solve(game, solver):
     return kj.solve(game, solver, 300, np.arange(RUNS), target_exploitability=targets)
 
 
+@pytest.mark.slow_except("kuhn-in registers")
 @pytest.mark.parametrize(("game", "kind"), [("kuhn", "in registers"), ("leduc(2)", "in memory")])
 def test_unrolled(game, kind, check):
     def results():

@@ -30,6 +30,7 @@ def test_why_a_jack_bluffs():
     assert (3 * values[0][:2]).tolist() == pytest.approx([-1, -1 / 2])
 
 
+@pytest.mark.slow_except("0-2")
 @pytest.mark.parametrize(("seed", "players"), [(0, 2), (1, 2), (2, 3), (3, 3), (5, 1)])
 def test_values_and_best_responses_on_random_trees(seed, players):
     game = kj.games.from_rules(rules := random_rules(seed, players, zero_sum=False), players)

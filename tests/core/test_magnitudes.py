@@ -29,6 +29,7 @@ def test_a_forbidden_row_changes_no_answer(size):
     assert kj.match(game, "equilibrium", "equilibrium", 1).chance_ahead == pytest.approx(0.52)
 
 
+@pytest.mark.slow_except("10000000.0")
 @pytest.mark.parametrize("size", [1e7, 1e9, 1e12, 1e15])
 def test_random_games_with_forbidden_rows_and_cells(size, x64):
     generator = np.random.default_rng(0)

@@ -32,6 +32,7 @@ def line_through(tree, generator):
     return at
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", slow_except(REGISTRY, "dcfr"))
 def test_on_a_random_game(name, x64):
     seed = list(REGISTRY).index(name)

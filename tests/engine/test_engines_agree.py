@@ -27,6 +27,7 @@ def assert_steps_agree(game, solver, tolerance):
         state = kernel.state
 
 
+@pytest.mark.slow_except("dcfr-0")
 @pytest.mark.parametrize("seed", slow_except(range(4), 0))
 @pytest.mark.parametrize(
     "name", slow_except(FUSED, "dcfr", "pdcfr_plus", "gradient_descent", "mmd")
@@ -36,6 +37,7 @@ def test_on_random_games(name, seed, x64):
     assert_steps_agree(game, REGISTRY[name](init="random"), 1e-8)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name", slow_except(["leduc(2)", "liars_dice(3)", "von_neumann(50)"], "von_neumann(50)")
 )
@@ -43,6 +45,7 @@ def test_in_float32(name):
     assert_steps_agree(kj.load_game(name), kj.solvers.dcfr(init="random"), 1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", slow_except(["cfr_plus", "gradient_descent"], "cfr_plus"))
 def test_the_gpus_program_of_width_1_on_the_cpu(name, monkeypatch, x64, on_cpu):
     def one_at_a_time(loop, form, device, runs, checkpoints, calls):

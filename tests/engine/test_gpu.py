@@ -82,6 +82,7 @@ def test_lowering_for_cuda(name, game):
     assert all("HIGHEST, HIGHEST" in line for line in re.findall(r"stablehlo\.dot.*", text))
 
 
+@pytest.mark.slow
 def test_the_gpus_layout_of_the_xla_engine_on_the_cpu(monkeypatch, x64):
     def advance(engine, traced, *arguments):
         return xla.launch(engine.device, xla.advance, (traced.loop, "gpu"), *arguments)
@@ -118,6 +119,7 @@ def test_a_shards_tiles_fit_its_own_work():
     assert solves == 246_267 and filled < 1.07 * solves
 
 
+@pytest.mark.slow
 def test_a_cuda_back_end_that_fails_keeps_its_message_and_spares_the_cpu():
     Path("jax_plugins").mkdir()
     Path("jax_plugins/broken.py").write_text(

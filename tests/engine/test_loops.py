@@ -48,6 +48,7 @@ GAMES = {
 }
 
 
+@pytest.mark.slow_except("dice")
 @pytest.mark.parametrize("name", GAMES)
 def test_both_forms_of_each_routine_agree_with_the_blocks(name, x64):
     game = GAMES[name]()

@@ -160,6 +160,7 @@ class Shrinking(NamedTuple):
         return state
 
 
+@pytest.mark.slow
 def test_auto_fuses_what_it_can_and_a_forced_engine_says_why_not():
     game = kj.games.kuhn()
     assert kj.solve(game, iterations=2).engine == "fused"

@@ -36,6 +36,7 @@ def check_in_a_new_process(*parts):
     assert done.returncode == 0, done.stderr
 
 
+@pytest.mark.slow
 @can_fork
 def test_a_fork_works_until_jax_has_started_and_then_says_to_spawn():
     script = """

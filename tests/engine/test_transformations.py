@@ -91,6 +91,7 @@ TRANSFORMATIONS = {
 USUAL = ["grad", "jvp", "jit of vmap of grad"]
 
 
+@pytest.mark.slow_except("jvp-fused")
 @ENGINES
 @pytest.mark.parametrize("name", slow_except(TRANSFORMATIONS, *USUAL))
 def test_transformations(name, engine):
@@ -121,6 +122,7 @@ def test_the_kernel_does_the_work(name, monkeypatch):
     assert sorted(map(repr, launched)) == expected
 
 
+@pytest.mark.slow
 @ENGINES
 def test_the_history_and_a_metric_across_tidies(engine):
     stops = np.array([1, 255, 256, 257, 512, 600])

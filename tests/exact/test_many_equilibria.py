@@ -76,6 +76,7 @@ def test_the_equilibrium_that_is_best_against_a_policy():
     assert (found.nash_conv < 1e-9).all()
 
 
+@pytest.mark.slow_except("<lambda>0")
 @pytest.mark.parametrize(
     "make",
     [

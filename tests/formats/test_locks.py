@@ -34,6 +34,7 @@ def test_every_solver_respects_a_lock(name):
     assert abs(solution.value + 19 / 90) <= solution.nash_conv + 1e-12
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("seed", "players"), [(1, 2), slow(4, 2), slow(7, 2), slow(3, 3)])
 def test_a_lock_is_a_chance_move(seed, players):
     rules = random_rules(seed, players)
@@ -74,6 +75,7 @@ def test_exact_answers():
     assert kj.game_value(matrix) == pytest.approx(1.7, abs=1e-5)
 
 
+@pytest.mark.slow
 def test_locks_batch_and_differentiate():
     def overfolding(fold):
         return kj.lock(akq(), {1: {"K: bet": {"fold": fold}}})

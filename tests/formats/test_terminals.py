@@ -43,6 +43,7 @@ def test_the_table_of_kuhn_poker():
     assert table.payoff_0["J K bet fold"] == 1
 
 
+@pytest.mark.slow_except("matrix")
 @pytest.mark.parametrize(
     "name", [x if x in QUICK else pytest.param(x, marks=pytest.mark.slow) for x in GAMES]
 )

@@ -132,11 +132,13 @@ ACES_CALL = {"AA: check bet_1": {"call": 1}}
 QUEENS_FOLD = {"QQ: bet_1": {"fold": 1}}
 
 
+@pytest.mark.slow
 def test_the_first_players_lock_may_tell_suits_apart(game):
     apart = kj.lock(game, {0: {"8c7c,Ac5c": {"bet_1": 1}}, 1: QUEENS_FOLD})
     assert_figures_are_true(apart, kj.solve(apart, SOLVER, 10))
 
 
+@pytest.mark.slow
 def test_a_lock_that_tells_suits_apart_may_be_added_later(game, solution):
     alike = kj.lock(game, {0: ACES_CALL, 1: QUEENS_FOLD})
     apart = kj.lock(game, {0: ACES_CALL, 1: {"QcQs,JcTc: bet_1": {"call": 1}}})

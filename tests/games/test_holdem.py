@@ -37,6 +37,7 @@ def test_the_evaluator_orders_hands_as_phevaluator_does():
     np.testing.assert_array_equal(*ranks)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name",
     [x if x == "weighted_ranges" else pytest.param(x, marks=pytest.mark.slow) for x in SPOTS],
@@ -87,6 +88,7 @@ def test_larger_spots(changes, combos, equity, value, error):
     assert abs(report.players.ev.oop - value) <= report.nash_conv + error
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("x64")
 @pytest.mark.parametrize(
     "changes",
@@ -136,6 +138,7 @@ def test_a_raise_multiplies_only_this_streets_bet():
     assert by_line["bet_1 call [board] bet_1 raise_1"] == "raise to 300"
 
 
+@pytest.mark.slow
 def test_a_batch_agrees_with_each_spot():
     boards, stacks = ["Kd9s6h3s2c", "Kd9s6h3sAs", "Ah7h8h2d2c"], np.array([[40.0], [300.0]])
     solution = kj.solve(spot(board=boards, stack=stacks), kj.solvers.dcfr(), 1000)
@@ -159,6 +162,7 @@ def test_slopes_of_the_value():
     np.testing.assert_allclose(slopes, (ahead - kj.solve_exact(make(at)).value) / step, atol=2e-2)
 
 
+@pytest.mark.slow
 def test_work_grows_with_hands_times_nodes():
     game = holdem(**WIDE | {"oop_range": "any", "ip_range": "any"})
     program = jax.jit(kj.nash_conv).lower(game, kj.uniform_policy(game)).compile()

@@ -164,6 +164,7 @@ def test_a_policy_of_another_spot_of_the_same_size_is_refused(first, second, cau
             door(other, kj.policy_table(game, policy))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("solver", [kj.solvers.cfr_plus(), kj.solvers.mccfr()], ids=["cfr", "mc"])
 def test_a_state_of_another_spot_is_refused(solver):
     state = kj.solve(spot(raises=0), solver, 1, engine="xla").state
@@ -269,6 +270,7 @@ def test_one_copied_range_takes_the_weights_of_the_spot_into_account():
     np.testing.assert_array_equal(range_weights(folds), range_weights("TT:0.1,99:0.1"))
 
 
+@pytest.mark.slow
 def test_runs_that_release_0_2_0_solved_by_its_own_rules_still_open():
     """One has a geometric re-raise; the other a raise size of 2.5 and a weight in its lock."""
     shutil.copytree(DATA / "earlier_poker_rules", "stored")

@@ -83,11 +83,13 @@ def assert_engines_agree(game, solver, tolerance=1e-9):
     assert found.ok.all()
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("x64")
 def test_a_locked_and_raked_turn_is_the_same_in_plain_jax():
     assert_engines_agree(locked_and_raked(TURN), kj.solvers.regret_minimizer(Softplus(), gamma=2))
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("x64")
 @pytest.mark.parametrize("spot", [BUSHY, pytest.param(TURN, marks=pytest.mark.slow)])
 def test_a_rule_that_is_not_elementwise_is_the_same_in_plain_jax(spot):
@@ -102,6 +104,7 @@ def test_each_number_of_actions_is_the_same_in_plain_jax(sizes):
     assert_engines_agree(game, kj.solvers.regret_minimizer(Softplus()), tolerance=2e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("x64")
 @pytest.mark.parametrize("spot", [RIVER, pytest.param(TURN, marks=pytest.mark.slow)])
 def test_the_building_blocks_are_the_same_in_plain_jax(spot):

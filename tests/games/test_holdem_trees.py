@@ -86,6 +86,7 @@ def test_a_wager_exactly_at_the_threshold_is_all_in():
     assert opening(0.249) == ["check", "bet 50"]
 
 
+@pytest.mark.slow
 def test_batched_and_traced_thresholds_give_the_value_of_each_tree_alone():
     def river(threshold, size=0.5):
         return holdem(

@@ -12,6 +12,7 @@ from tests.helpers import kuhn_value, random_policy
 pytestmark = pytest.mark.usefixtures("x64")
 
 
+@pytest.mark.slow_except("kuhn--0.05555555555555555")
 @pytest.mark.parametrize(
     ("name", "value"),
     [
@@ -48,6 +49,7 @@ def test_closed_forms_in_the_bet():
     np.testing.assert_allclose(kj.solve_exact(akq(ante=1, bet=bets)).value, expected, atol=1e-12)
 
 
+@pytest.mark.slow_except("<lambda>0")
 @pytest.mark.parametrize(
     "make",
     [
@@ -82,6 +84,7 @@ def test_a_deal_is_as_likely_as_the_product_of_its_weights():
     np.testing.assert_allclose(playout.reach()[playout.tree.levels[3]], products / products.sum())
 
 
+@pytest.mark.slow
 def test_ten_thousand_cards_need_no_square_array():
     game = von_neumann(10_000)
     program = jax.jit(kj.nash_conv).lower(game, kj.uniform_policy(game)).compile()

@@ -63,6 +63,7 @@ def replayed(ranks, suits, ranges, ante, blinds, stack, parts, board_cards, rais
     return kj.games.from_rules(rules, players)
 
 
+@pytest.mark.slow_except("case2")
 @pytest.mark.parametrize(
     "case",
     [
@@ -109,6 +110,7 @@ def test_clairvoyance():
     assert kj.solve_exact(same).value == pytest.approx(0.25)
 
 
+@pytest.mark.slow
 def test_geometric_sizes_are_best_over_three_streets():
     value, slopes = jax.value_and_grad(lambda x: kj.game_value(clairvoyance(0.2, bets=x)))(
         jnp.array([1.0, 3, 9])
@@ -121,6 +123,7 @@ def test_geometric_sizes_are_best_over_three_streets():
     assert kj.solve_exact(game).value == pytest.approx(0.175)
 
 
+@pytest.mark.slow
 def test_jam_or_fold():
     cuts = kj.thresholds(jam_or_fold(5, cards=240)).table.set_index(["player", "action"]).low
     assert [cuts[0, "all_in"], cuts[1, "call"]] == pytest.approx([7 / 12, 3 / 4], abs=2e-3)
@@ -148,6 +151,7 @@ def test_no_rake_is_the_released_game():
     )
 
 
+@pytest.mark.slow
 def test_every_number_batches_and_differentiates():
     def make(x):
         ranges = (jnp.array([x[0], 1, 2]), [1, 1, 1])
@@ -204,6 +208,7 @@ def declared(cards=50, hand=True):
     return kj.games.from_rules(rules)
 
 
+@pytest.mark.slow
 def test_rules_that_declare_hands_get_cut_offs_and_charts():
     found = kj.thresholds(game := declared())
     assert found.table.high.tolist() == pytest.approx([0.1, 0.7, 1, 0.4, 1], abs=0.25 / 50)
@@ -211,7 +216,10 @@ def test_rules_that_declare_hands_get_cut_offs_and_charts():
     row = kj.policy_table(game, found.policy).iloc[-1]
     assert (row.infoset, row.hand, row.history) == ("49: bet", 49, "bet")
     labels = kj.plot.strategy(game, found.policy).get_yticklabels()
-    assert [label.get_text() for label in labels] == ["player 0: opening", "player 1: bet"]
+    assert [label.get_text() for label in labels] == [
+        "player 0, at the start",
+        "player 1, after bet",
+    ]
     with pytest.raises(ValueError, match="needs a hand too"):
         declared(hand=False)
 

@@ -24,6 +24,7 @@ def my_kuhn(bet=1.0):
     return from_rules(rules)
 
 
+@pytest.mark.slow
 def test_a_users_game_batches_and_differentiates():
     bets = np.array([0.5, 1.0, 1.5])
     np.testing.assert_allclose(kj.solve(my_kuhn(bets)).value, kuhn_value(bets), atol=1e-4)

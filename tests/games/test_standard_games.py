@@ -10,6 +10,7 @@ SHIPS = "battleship(board_width={},board_height={},ship_sizes={},ship_values={},
 ONCE = "allow_repeated_shots=False"
 
 
+@pytest.mark.slow_except("goofspiel-goofspiel(num_cards=4,imp_info=True,points_order=descending)")
 @pytest.mark.filterwarnings("ignore:OpenSpiel's information states")
 @pytest.mark.parametrize(
     ("ours", "theirs"),

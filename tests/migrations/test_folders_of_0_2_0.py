@@ -61,6 +61,7 @@ def test_a_finished_folder_opens_whole(name):
             assert_holds(getattr(results, data_set), stored)
 
 
+@pytest.mark.slow_except("own")
 @pytest.mark.parametrize("name", CONFIGS)
 def test_a_stored_run_gives_back_its_game_and_solution(name, x64):
     results = kj.load_results(f"finished/{name}")
@@ -134,6 +135,7 @@ def test_a_parameter_that_was_given_as_null_does_not_get_its_default():
     assert pd.isna(raise_sizes)
 
 
+@pytest.mark.slow
 def test_a_spot_from_a_users_function_is_built_as_the_release_built_it():
     """One is a turn, and the other has a geometric re-raise."""
     shutil.copytree(DATA / "own_spots", "spots")

@@ -213,6 +213,7 @@ def test_refusals(game, vary, message):
     assert not list(Path().iterdir())
 
 
+@pytest.mark.slow
 def test_the_page_is_opened_and_replaces_no_one_elses_file(monkeypatch):
     monkeypatch.setattr("webbrowser.open", (opened := []).append)
     Path("coin-toss.html").write_text("mine")

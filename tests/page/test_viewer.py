@@ -265,6 +265,7 @@ def test_a_served_page_is_the_page_of_the_file(turn, visit):
         assert text(page, ".view") == text(from_the_file, ".view")
 
 
+@pytest.mark.slow
 def test_a_file_for_too_large_a_spot_ends_at_the_next_card(turn, visit, monkeypatch):
     monkeypatch.setattr(pages, "MOST_NODES", 100)
     command("explore", turn.with_suffix(".npz"), "--output", "first.html", "--no-open")

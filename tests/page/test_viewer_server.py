@@ -96,6 +96,7 @@ def test_refusals(arguments, message, capsys):
     assert message in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_a_large_spot_is_saved_once_and_replaces_no_other_file(monkeypatch, capsys):
     monkeypatch.setattr(pages, "MOST_NODES", 0)
     Path("spot.yaml").write_text(POLAR_RIVER)
@@ -119,6 +120,7 @@ def test_without_a_browser_the_address_is_printed(monkeypatch, capsys):
     assert f"Open {Path('spot.html').resolve().as_uri()}" in capsys.readouterr().out
 
 
+@pytest.mark.slow
 def test_a_saved_solution_of_another_game_is_read_and_judged(capsys):
     command("solve", "kuhn", "--iterations", 3, "--output", "rough.npz")
     command("explore", "rough.npz", "--no-open")

@@ -116,7 +116,7 @@ def test_a_schedule_gives_the_number_of_each_iteration(name, x64):
     found = kj.solve(game, make(lambda t: 0.6 / t), 2)
     state = kj.solve(game, make(0.6), 1).state
     if name == "optimistic_mirror_descent":  # its state holds 1 over the step
-        state = state._replace(inertia=2 * state.inertia)
+        state = state.own._replace(inertia=2 * state.inertia)
     expected = kj.solve(game, make(0.3), 1, state=state)
     chex.assert_trees_all_close(found.last_policy, expected.last_policy, atol=1e-12)
 

@@ -98,6 +98,7 @@ def test_mmd_finds_the_regularized_equilibrium(x64):
     np.testing.assert_allclose(found, expected, atol=1e-8)
 
 
+@pytest.mark.slow_except("kuhn")
 @pytest.mark.parametrize(
     "make",
     [kj.games.kuhn, lambda: kj.games.kuhn(rake=0.1), lambda: random_game(2, 3, zero_sum=False)],

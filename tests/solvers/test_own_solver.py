@@ -15,6 +15,7 @@ from scripts.bench.plain_cfr_plus import CFRPlus
 from tests.helpers import outcomes, random_game, random_policy, random_rules
 
 
+@pytest.mark.slow_except("kuhn(bet=[0.7, 1.3])-fused")
 @pytest.mark.parametrize("engine", ["fused", "xla"])
 @pytest.mark.parametrize("name", ["kuhn(bet=[0.7, 1.3])", "leduc(2, max_raises=1)"])
 def test_a_plain_cfr_plus_follows_the_built_in_one(name, engine, x64):
@@ -45,6 +46,7 @@ def test_a_regret_times_its_reach_is_the_gain_of_always_taking_the_action(seed, 
     chex.assert_trees_all_close(list(kj.policy_from_plan(game, plan)), policy, atol=1e-12)
 
 
+@pytest.mark.slow_except("regrets")
 @pytest.mark.parametrize(
     "name", ["regrets", "regret_matching", "realization_plan", "policy_from_plan"]
 )

@@ -75,6 +75,7 @@ def test_adjustments_stop_the_cycling(method):
     assert (kj.solve(games, kj.solvers.gradient_play(method), 2000).nash_conv < 1e-8).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name",
     [
@@ -142,6 +143,7 @@ def test_truncated_derivatives_take_bounded_memory():
     assert memory(100_000) <= 1.05 * memory(100)
 
 
+@pytest.mark.slow_except("fused")
 @pytest.mark.parametrize("engine", ["fused", "xla"])
 def test_the_cce_gap_is_openspiels(engine):
     from open_spiel.python.policy import python_policy_to_pyspiel_policy

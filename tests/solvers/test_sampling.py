@@ -53,6 +53,7 @@ def sampled_moments(game, iterations, seeds, **options):
     return *(moments / iterations), solution
 
 
+@pytest.mark.slow_except("leduc(2, max_raises=1)-chance-None")
 @pytest.mark.parametrize("baseline_rate", [None, 0.5])
 @pytest.mark.parametrize("sampling", SAMPLERS)
 @pytest.mark.parametrize(
@@ -154,6 +155,7 @@ def assert_forms_agree(game, solver):
         chex.assert_trees_all_close(part(looped), part(plain), rtol=1e-8, atol=1e-9)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "sampling",
     ["external", *(pytest.param(x, marks=pytest.mark.slow) for x in ("chance", "outcome"))],

@@ -44,6 +44,7 @@ def check_traces(game, traces, column, engine):
         assert history.nash_conv[-1] <= 3 * expected[-1], solver
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("key", "name"),
     [pytest.param(*c, marks=() if c[1] in QUICK else pytest.mark.slow) for c in CASES],
@@ -64,6 +65,7 @@ def test_float64(key, name, x64):
         check_traces(game, facts["traces"], 2, "fused")
 
 
+@pytest.mark.slow_except("kuhn-fused")
 @ENGINES
 @pytest.mark.parametrize("key", ["kuhn", "leduc_iso"])
 def test_float32(key, engine):

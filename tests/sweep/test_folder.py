@@ -34,6 +34,7 @@ def test_rows_are_held_once_however_the_grid_changes(starts):
     assert runs.exact_value[1] == pytest.approx(-1 / 18) and list(starts) == [(3, 0)]
 
 
+@pytest.mark.slow
 def test_a_narrowed_grid_has_only_its_own_columns():
     plain = sweep(output="plain").runs
     sweep(games=[{"name": "kuhn", "bet": [0.5, 1, 2]}, "leduc"], solvers=["cfr_plus", "mmd"])

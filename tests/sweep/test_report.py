@@ -48,6 +48,7 @@ def test_scattered_ties_are_given_no_range():
     assert "tied with 1 other variant. It is lowest" in page.answers
 
 
+@pytest.mark.slow
 def test_each_game_has_its_own_answer_and_only_what_differs_is_ranked():
     close = {"name": "dcfr", "alpha": [1.5, 1.501], "init": "random"}
     games = [KUHN, "kuhn(cards=4)", "kuhn(players=3)"]
@@ -159,6 +160,7 @@ def test_a_report_on_any_sweep(config):
     assert not re.search(r"\b(nan|inf|None)\b", page.text.partition("Provenance")[0])
 
 
+@pytest.mark.slow
 def test_skill_and_luck_get_an_answer_a_chart_and_a_picture():
     page = report(games=["kuhn", "kuhn(cards=4)", "akq"], analyses="skill_luck", iterations=20)
     assert "highest in kuhn at cards 3 (-0.68)" in page.answers  # It is -13/19.

@@ -138,6 +138,7 @@ def test_failed_runs_are_rows_and_are_tried_again(solved):
     assert "&lt;b&gt;broken" in page and "<b>" not in page and "://" not in page
 
 
+@pytest.mark.slow
 def test_analyses_are_computed_once_per_game(monkeypatch):
     calls, original = [], analyses._ANALYSES["exact"]
     monkeypatch.setattr(analyses, "_results", {})
@@ -156,6 +157,7 @@ def test_analyses_are_computed_once_per_game(monkeypatch):
     assert (half.dvalue_dbet, whole["index"]) == pytest.approx((-0.06, -13 / 19), abs=1e-3)
 
 
+@pytest.mark.slow
 def test_an_analysis_that_does_not_apply_leaves_a_gap_and_a_users_game_has_a_gradient():
     games = [
         {"name": "matrix", "payoffs": [[1, 0]], "column_payoffs": [[1, 0]]},
@@ -229,6 +231,7 @@ def test_a_full_disk_harms_nothing(monkeypatch):
     assert len(sweep("seeds=4").runs) == 8
 
 
+@pytest.mark.slow_except("ValueError")
 @pytest.mark.parametrize("error", [jax.errors.JaxRuntimeError, ValueError])
 def test_running_out_of_memory_halves_the_tile_and_repeats_nothing(error, monkeypatch):
     """jaxlib raises the first on a program's first call, and the second after."""

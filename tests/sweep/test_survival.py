@@ -81,6 +81,7 @@ def is_listening(port):
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
+@pytest.mark.slow
 def test_killed_at_random_moments(plain, start):
     generator = random.Random(0)
     for _ in range(3):
@@ -94,6 +95,7 @@ def test_killed_at_random_moments(plain, start):
     assert_same(tables("out"), plain)
 
 
+@pytest.mark.slow
 def test_three_shards(plain, start):
     shards = [start([*COMMAND, *SWEEP, "--shard", f"{k}/3"]) for k in (1, 2)]
     wait_for(parts, shards[0])
@@ -104,6 +106,7 @@ def test_three_shards(plain, start):
     assert "8,192 runs" in Report().text and Path("out/convergence.png").exists()
 
 
+@pytest.mark.slow
 def test_four_devices(plain):
     assert command(*SWEEP, env=os.environ | {"JAX_NUM_CPU_DEVICES": "4"}).returncode == 0
     assert kj.load_results("out").manifest["device"].startswith("4 × cpu")
