@@ -10,20 +10,13 @@ USUAL = -n auto --dist loadfile -m "not slow and not h100"
 # The tests start many processes, and without bytecode each would compile every module again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: sweep test test-quick test-slow test-h100 test-gpu gpu-wheels test-oldest test-newest lint docs benchmark browser
+.PHONY: sweep test test-slow test-h100 test-gpu gpu-wheels test-oldest test-newest lint docs benchmark browser
 
 sweep: $(VENV)/.installed
 	$(BIN)/python scripts/sweep.py --config $(CONFIG)
 
 test: browser
 	$(BIN)/pytest $(USUAL)
-
-# Under three minutes: every docstring's example, and the cheapest tests of most packages.
-test-quick: browser
-	$(BIN)/pytest $(USUAL) kuhn_jax tests/test_docs.py tests/test_public_surface.py \
-		tests/analysis/test_explain.py tests/core/test_evaluation.py tests/compiler/test_compiler.py \
-		tests/exact/test_exact.py tests/formats tests/games/test_rules.py tests/page tests/plot \
-		tests/solvers/test_traces.py tests/sweep/test_config.py
 
 test-slow: browser
 	$(BIN)/pytest -n auto --dist worksteal -m slow
