@@ -116,6 +116,11 @@ class Shape(Pickled, abc.ABC):
                 return f"player {player} has other infosets, or has them in another order"
         return None
 
+    @property
+    def starts_with_weakest_hand(self) -> bool:
+        """Whether the table starts with player 0's weakest hand, which checks or else bluffs."""
+        return False
+
     def is_shaped_by(self, parameter: str) -> bool:
         """Whether another value of a factory's continuous parameter may give another shape."""
         return False

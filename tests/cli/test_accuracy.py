@@ -35,7 +35,10 @@ def test_solve_finds_an_equilibrium_that_cfr_circles(run):
 
 
 @pytest.mark.slow
-def test_solve_finds_an_equilibrium_of_a_matrix_too_large_to_enumerate(run):
+def test_solve_finds_an_equilibrium_of_a_matrix_too_large_to_enumerate(run, monkeypatch):
+    # The usual solver happens to converge on this game, and CFR+ does not.
+    for module in ("cli.solving", "analysis.any_method"):
+        monkeypatch.setattr(f"kuhn_jax.{module}.default_solver", lambda _: kj.solvers.cfr_plus())
     first, second = np.random.default_rng(0).normal(size=(2, 15, 15))
     rows, columns = first.T.round(3), (0.8 * second - 0.6 * first).T.round(3)
     found = run("solve", f"matrix({rows.tolist()}, {columns.tolist()})", "--json")

@@ -129,7 +129,7 @@ class RanksShape(PokerShape):
         return np.array([np.isin(np.arange(self.hands), own) for own in self.held])
 
     @property
-    def opens_or_not(self) -> bool:
+    def starts_with_weakest_hand(self) -> bool:
         """Whether player 0 begins, and wagers with every action but the first."""
         betting = self.lines.betting
         return not betting.blinds or (self.players == 2 and not betting.limp)
@@ -306,6 +306,6 @@ class RanksShape(PokerShape):
 
 def bluff_frequency(game: Game, policy: Sequence[Array]) -> Array:
     """How often player 0 opens with a bet holding the weakest hand; NaN in other kinds of game."""
-    if not (isinstance(game.shape, RanksShape) and game.shape.opens_or_not):
+    if not game.shape.starts_with_weakest_hand:
         return jnp.asarray(jnp.nan)
     return total(policy[0][1 : game.shape.treeplexes[0].actions[0]])

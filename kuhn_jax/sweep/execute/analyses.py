@@ -15,7 +15,6 @@ from kuhn_jax.core.errors import InputError
 from kuhn_jax.core.game import Game, locks
 from kuhn_jax.core.tree import TooLargeError
 from kuhn_jax.formats.calls import user_error
-from kuhn_jax.games.poker.ranks import RanksShape
 from kuhn_jax.sweep.plan.variants import Family, build
 
 Columns = dict[str, np.ndarray]
@@ -30,7 +29,7 @@ def _exact(family: Family, index: np.ndarray) -> Columns:
 
     def figures(game: Game) -> tuple[float, float, float]:
         form = SequenceForm.of(game)
-        if not (isinstance(game.shape, RanksShape) and game.shape.opens_or_not):
+        if not game.shape.starts_with_weakest_hand:
             return form.value, np.nan, np.nan
         # The first action is the weakest hand's check, and that hand bluffs the rest of the time.
         lock = locks(game)[0]
