@@ -157,7 +157,7 @@ def test_back_reload_and_a_link_keep_the_node_and_the_hand(turn, visit):
     assert page.get_attribute("#oop-KK", "aria-pressed") == "true"
     page.click("nav a:nth-child(2)")
     wait_for_steps(page, 1)
-    assert "IP with KK does not get here" in text(page, ".hand")
+    assert "IP has no KK here" in text(page, ".hand")
 
 
 def test_a_link_to_no_node_says_so_as_text(river, visit):
@@ -219,6 +219,14 @@ def test_a_lock_is_named_and_an_empty_range_has_no_frequencies(visit, tmp_path):
     assert "No hand of OOP's gets here" in text(page, "#oop-range")
     assert "%" not in text(page, ".actions, dd")
 
+    # After that check IP's whole range is still there, but it has no strategy to show or to copy.
+    page.evaluate("history.back()")
+    wait_for_steps(page, 1)
+    assert text(page, "#headline") == "IP to act" and "never gets here" in text(page, ".moves")
+    assert page.locator(".combos li").count() == 6
+    assert not page.locator(".combos .bar, .classes .bar, .actions .copy:enabled").count()
+    assert page.locator("#ip-QQ .bar span").count() == 1
+
 
 def test_every_range_is_copied_as_the_library_writes_it(many_sizes, visit):
     report = kj.spot_report(many_sizes.with_suffix(".npz"))
@@ -271,6 +279,7 @@ def test_a_file_for_too_large_a_spot_ends_at_the_next_card(turn, visit, monkeypa
     command("explore", turn.with_suffix(".npz"), "--output", "first.html", "--no-open")
     page = visit(Path("first.html"))
     follow(page, "Check", "Check")
+    assert text(page, "#headline") == "All rivers"
     assert 'run: kuhn-jax explore "page.npz"' in text(page, ".moves")
     assert page.locator(".next-cards tbody tr").count() == 48
     assert not page.locator(".picker a, .next-cards a").count()

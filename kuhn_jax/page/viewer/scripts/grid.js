@@ -17,8 +17,13 @@ const ARROWS = {
 // A range in which no hand has this much left would look empty, so it is drawn larger.
 const THIN_RANGE = 0.25;
 
-/** A player's actions at a node. Only the one who is to act has any. */
-export const actionsOf = (node, player) => (node.player === player ? node.actions : []);
+/**
+ * The actions whose frequencies are shown for a player. Only the one who is to act has any. Where
+ * play never gets, the solver had nothing to learn from, so its frequencies there are left out.
+ */
+export function actionsOf(node, player) {
+  return node.player === player && node.isReached ? node.actions : [];
+}
 
 export function rangePanel(view, player) {
   const range = view.node.ranges[player];

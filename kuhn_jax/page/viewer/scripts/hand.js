@@ -16,12 +16,14 @@ export function handPanel(view, players) {
 }
 
 function playersHand({ node, hand }, player) {
-  const heading = `${SEATS[player]} with ${hand}`;
   const combos = node.ranges[player].combos.filter((combo) => combo.hand === hand).reverse();
-  if (!combos.length) return html("h3", {}, heading, html("small", {}, " does not get here"));
+  if (!combos.length) {
+    return html("h3", {}, html("small", {}, `${SEATS[player]} has no ${hand} here.`));
+  }
+  const heading = `${SEATS[player]} with ${hand}`;
   const actions = actionsOf(node, player);
   const tiles = combos.map((combo) => {
-    const isLocked = actions.length > 0 && node.lockedCombos.includes(combo.number);
+    const isLocked = node.player === player && node.lockedCombos.includes(combo.number);
     return comboTile(combo, actions, isLocked);
   });
   const note = actions.length > 0 && html("small", {}, " each action's frequency and EV");

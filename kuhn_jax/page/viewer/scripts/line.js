@@ -51,13 +51,13 @@ function stepLabel(step) {
 export const lockedMark = () => html("span", { class: "locked" }, "locked");
 
 /** What happens at the node, and whatever the reader must know before trusting its numbers. */
-export function headline({ node }) {
+export function headline({ node, data }) {
   const isLocked = node.kind === "decision" && node.lockedCombos.length > 0;
   return [
     html(
       "h2",
       { id: "headline", tabindex: -1 },
-      whatHappens(node),
+      whatHappens(node, data),
       isLocked && [" ", lockedMark()],
     ),
     isLocked && html("p", { class: "warning" }, lockNote(node)),
@@ -65,8 +65,10 @@ export function headline({ node }) {
   ];
 }
 
-function whatHappens(node) {
+function whatHappens(node, data) {
   if (node.kind === "decision") return `${SEATS[node.player]} to act`;
+  // A file with only the first street compares the next cards, but none of them can be chosen.
+  if (node.kind === "deal" && data.solutionName) return `All ${node.street}s`;
   if (node.kind === "deal") return `Choose the ${node.street}`;
   return ENDINGS[node.result];
 }
@@ -96,7 +98,8 @@ export function actionTiles(view) {
       action.frequency !== null && html("b", {}, share(action.frequency)),
     );
     const what = `${SEATS[player]}'s range for “${action.text}”`;
-    return html("li", {}, link, copyButton("Copy", what, rangeText(view, player, k)));
+    const range = view.node.isReached ? rangeText(view, player, k) : "";
+    return html("li", {}, link, copyButton("Copy", what, range));
   });
   return html("ul", { class: "actions" }, tiles);
 }

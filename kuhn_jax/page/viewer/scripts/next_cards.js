@@ -107,6 +107,8 @@ export function nextCardsTable(view) {
   }
 
   draw(-1, false);
-  const note = "IP's frequencies are those after a check. Choose a heading to sort by it.";
+  const note =
+    "IP's frequencies are those after a check. A stronger blue marks a column's higher numbers. " +
+    "Choose a heading to sort by it.";
   return html("section", { class: "next-cards" }, holder, html("small", {}, note));
 }
