@@ -1,4 +1,9 @@
-"""Which engine runs a solver: the one that was asked for, or the one that should finish first."""
+"""Which engine runs a solver: the one that was asked for, or the one that should finish first.
+
+"xla" is JAX's own compiler. "fused" is ours, which makes one *kernel* of a solver's whole loop. A
+kernel has one of two *forms*: unrolled, with each scalar operation written out, or looped, which
+keeps the loops of a game's routines. A *verdict* is what `kuhn-jax doctor` found on a model of GPU.
+"""
 
 import json
 import math
@@ -22,14 +27,14 @@ ENGINES = ("auto", "fused", "xla")
 
 # A kernel iterates faster than XLA's program at any size, but takes about 80 µs an operation to
 # build. A small step is built sooner than XLA compiles; a large one must earn its time back.
-_SMALL_STEP, _LARGE_STEP = 60_000, 250_000
+_SMALL_STEP, _LARGE_STEP = 60_000, 250_000  # scalar operations in one iteration
 _MUCH_WORK = 2_000_000  # runs × iterations
 _MANY_RUNS = 8  # Fewer leave an unrolled kernel's vectors part empty, so loops are the faster.
 _FEWEST_THREADS = 1024  # an estimate of where a thread for each run overtakes XLA on a GPU
 
 
 class Target(NamedTuple):
-    """The engine that is `wanted`, and the `platform` and `model` of the device."""
+    """What to compile for: the engine that is `wanted`, and the device's `platform` and `model`."""
 
     wanted: str
     platform: str
@@ -82,7 +87,7 @@ def choose_engine(
 
 
 def kernel_form(target: Target, traced: TracedSolver, runs: int, iterations: int) -> str | None:
-    """How our compiler is to do the work; or None, for XLA."""
+    """The form of kernel for this work; or None, if XLA is to do it."""
     wanted = target.wanted
     if wanted == "xla" or (target.needs_verdict and not verdicts.is_checked(target.model)):
         return None
@@ -121,7 +126,7 @@ def _forms_to_try(loop: Loop, runs: int, iterations: int, is_forced: bool) -> li
 
 
 def derivative_form(target: Target, program: Loop | Pullback) -> str | None:
-    """The same, for the derivative of a loop that our compiler runs. It can only be unrolled."""
+    """The form of kernel for a fused loop's derivative: unrolled; or None, if XLA is to do it."""
     from kuhn_jax.engine import fused
 
     if _size(program.step).operations > _LARGE_STEP:
@@ -157,7 +162,7 @@ def _size(trace: Trace) -> _Size:
 
 @built_once
 def _known_size(function: Function) -> _Size:
-    """It is kept on disk, so that an outlined function need not be traced for this."""
+    """A function's `_size`. It is kept on disk, so a later process need not trace it for this."""
 
     def measure() -> bytes:
         return json.dumps(_size(function.trace)).encode()

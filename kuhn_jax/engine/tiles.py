@@ -1,7 +1,10 @@
-"""A tile: some concrete runs that the host drives together.
+"""A tile: some runs that are solved together, by a loop in Python and not inside `jax.jit`.
 
-A tile advances in launches of about half a second. Between them the host can be interrupted, or
-save the tile's progress. How a run is cut into launches does not change its result.
+A *run* is one solver on one game. A tile advances in *launches*, which are calls of the engine that
+take about half a second. Between them Python can be interrupted, or save the tile's progress. How a
+run is cut into launches does not change its result.
+
+A run *freezes* once it has met its target. Its *carry* is all that it needs to go on.
 """
 
 import functools
@@ -33,7 +36,7 @@ class Outcome(NamedTuple):
 
     state: list[Any]
     record: Record
-    policies: list[Any]  # each player's, and then each one's last unless the game is large
+    policies: list[Any]  # by player; unless the game is large, their last iterates follow
 
 
 class Solved(NamedTuple):
@@ -54,9 +57,9 @@ class Measurement(NamedTuple):
 class Tile:
     """Some runs on their way through the checkpoints.
 
-    They are launched `lanes` at a time. That is all of them, unless memory has run out and the
-    lanes were halved, which loses no progress. Results are gathered by `xp`: NumPy brings them to
-    the host, and `jax.numpy` leaves them on the device.
+    They are launched in *shares* of `lanes` runs. One share holds them all, unless memory has run
+    out and the lanes were halved, which loses no progress. Results are gathered by `xp`: NumPy
+    brings them to the host, and `jax.numpy` leaves them on the device.
 
     Runs may be `measured` at more iterations than the checkpoints, so that they freeze sooner. Only
     the checkpoints are recorded.
@@ -88,6 +91,7 @@ class Tile:
 
         work = _FIRST_CPU_WORK if engine.device.platform == "cpu" else _FIRST_GPU_WORK
         iterations = int(work / max(runs.shape.work * len(runs), 1))
+        # The stride is how many iterations the next launch takes.
         self._stride = min(max(iterations, 1), _FIRST_ITERATIONS)
 
     @property
@@ -113,6 +117,7 @@ class Tile:
         reached = ahead[ahead <= until]
         legs = legs_through(np.union1d(reached, [until]), ahead, self.done, LEGS_PER_LAUNCH)
 
+        # Time spent compiling is left out, since the next launch will not spend it again.
         started = time.perf_counter() - compile_seconds()
         record = self._advance(legs)
         seconds = max(time.perf_counter() - compile_seconds() - started, 1e-6)
@@ -186,6 +191,7 @@ class Tile:
 
     @property
     def _skips_checks(self) -> bool:
+        """A large game is dear to measure, so a lone run waits until it could meet its target."""
         return self.runs.shape.is_large and self.runs.target is not None and len(self.runs) == 1
 
     def _measurements_ahead(self) -> np.ndarray:
@@ -221,6 +227,7 @@ class Tile:
             else:
                 self._shares, self._first_carry = advanced, None
                 return record
+            # Memory ran out. The progress moves to the host, and smaller shares begin from it.
             if self._shares:
                 self._shares, self._first_carry = [], self._carry
             self.lanes = math.ceil(min(self.lanes, len(self.runs)) / 2)

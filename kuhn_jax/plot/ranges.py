@@ -35,6 +35,7 @@ def range_grid(game: Game, policy: Sequence[Any], node: str = "", ax: Axes | Non
 
 
 def figure_of(found: Node | NextCards) -> Figure:
+    """A new figure: the grid for a decision, or the EV of each next card at the end of a street."""
     if isinstance(found, Node):
         figure = style.figure(*_GRID_INCHES)
         draw_node(found, figure.add_subplot())
@@ -45,13 +46,14 @@ def figure_of(found: Node | NextCards) -> Figure:
 
 
 def draw_node(node: Node, ax: Axes | None = None) -> Axes:
+    """Draw the grid that `range_grid` describes."""
     ax = style.axes(ax, _GRID_INCHES)
     hands = node.by_hand()
     rows, columns = np.divmod(np.arange(len(hands)), _SIDE)
     heights = np.array([hand.share for hand in hands])
-    widths = np.nan_to_num([hand.frequencies for hand in hands]).T
+    widths = np.nan_to_num([hand.frequencies for hand in hands]).T  # [action, hand]
 
-    # The y axis points down, so each bar grows up from the bottom of its cell.
+    # The y axis points down, so a negative height makes a bar grow up from the bottom of its cell.
     left = columns.astype(float)
     colors = style.action_colors(node.actions)
     for action, text, frequency, width in zip(node.actions, node.texts, node.frequencies, widths):

@@ -2,6 +2,9 @@
 
 A hand's *counterfactual value* is its payoff since the spot began, summed over the other player's
 combos with the weights that reach the node. Divided by the sum of those weights, it is an EV.
+
+A *line* is a node of the betting tree, whatever the cards. The walk takes a line on many run-outs
+at once, so its arrays are `[run_out, hand]`.
 """
 
 import functools
@@ -42,8 +45,8 @@ class EarlyValues:
     A saved solution holds them. The river's nodes are so many and so cheap that they are left out.
 
     Attributes:
-        arrays: by player, `[slot, 2, hand]`. A node of the first street has one slot, and a node
-            of a flop's turn has one for each card of the deck.
+        arrays: by player, `[slot, 2, hand]`, where the 2 are the fields of `Values`. A line of the
+            first street has one slot, and a line of a flop's turn has one for each of the 52 cards.
     """
 
     def __init__(self, spot: Spot, arrays: list[Any] | None = None) -> None:
@@ -64,7 +67,10 @@ class EarlyValues:
         return early
 
     def _take_compiled_values(self, play: Play) -> None:
-        """The solver's loops work in the policy's own precision, and weigh the values otherwise."""
+        """Get the values from the solver's compiled loops, in the policy's own precision.
+
+        Those values include the odds of the deal and the hand's own weight, which `scale` removes.
+        """
         from kuhn_jax.games.poker.holdem.node_values import node_values
 
         spot = play.spot
@@ -104,7 +110,7 @@ class Walk:
         return Evs.of(self.spot, self.player, values)
 
     def values(self, line: int, run_outs: RunOuts, reach: ByHand) -> Values:
-        """At one node of the lines, where `reach` is the other player's range."""
+        """The values at a line. `reach` has the other player's weights that get there."""
         mover = self.spot.mover(line)
         if not reach.any():
             nothing = np.zeros(run_outs.live[self.player].shape)
@@ -128,6 +134,7 @@ class Walk:
     def _ending(self, line: int, run_outs: RunOuts, reach: ByHand) -> Values:
         spot = self.spot
         active = self.spot.lines.states[line].active
+        # For each hand, this is the weight of the other's combos that share no card with it.
         met = spot.meetings[self.player].met(reach)
         values = -spot.put_in[line, self.player] * met
         if len(active) == 2:
@@ -142,8 +149,8 @@ class Walk:
         cards = len(self.spot.cards_left(run_outs.each()[0]))
         played, best = np.zeros((2, *run_outs.live[self.player].shape))
         for rows, following in run_outs.with_next_card:
-            own_reach = reach[rows].repeat(cards, axis=0) * following.live[1 - self.player]
-            values = self.values(child, following, own_reach)
+            reach_after = reach[rows].repeat(cards, axis=0) * following.live[1 - self.player]
+            values = self.values(child, following, reach_after)
             played[rows] = values.played.reshape(-1, cards, played.shape[1]).sum(axis=1)
             best[rows] = values.best.reshape(-1, cards, played.shape[1]).sum(axis=1)
         unseen = self.spot.unseen(self.spot.street(line))

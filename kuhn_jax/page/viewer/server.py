@@ -35,9 +35,10 @@ class Reply(NamedTuple):
 
 
 class SpotServer(socketserver.ThreadingTCPServer):
-    """It takes its port at once, so that a busy one is found before any solving. 0 is any free one.
+    """Serves one spot. Call `show` with the solved spot, and then `serve_forever`.
 
-    Call `show` with the solved spot, and then `serve_forever`.
+    It takes its port at once, so that a busy port is found before any solving. Port 0 stands for
+    any free one.
     """
 
     daemon_threads = True
@@ -53,7 +54,7 @@ class SpotServer(socketserver.ThreadingTCPServer):
         port = self.server_address[1]
         self.address = f"http://{_LOOPBACK}:{port}/"
         self._own_hosts = {f"{_LOOPBACK}:{port}", f"localhost:{port}"}
-        if port == _HTTP_PORT:
+        if port == _HTTP_PORT:  # A browser leaves this port out of the Host header.
             self._own_hosts |= {_LOOPBACK, "localhost"}
         self._one_at_a_time = threading.Lock()  # A report fills its caches as it is asked.
 
@@ -62,7 +63,7 @@ class SpotServer(socketserver.ThreadingTCPServer):
         self._page = pages.served_page(title, report).encode()
 
     def reply(self, hosts: list[str], target: str) -> Reply:
-        """The answer to a request with these `Host` headers."""
+        """The answer to a request with these `Host` headers. `target` is its path and query."""
         if len(hosts) != 1 or hosts[0].lower() not in self._own_hosts:
             return Reply(HTTPStatus.FORBIDDEN, f"Open {self.address} instead.".encode())
         path, _, query = target.partition("?")

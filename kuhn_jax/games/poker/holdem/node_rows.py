@@ -44,8 +44,12 @@ class Numbering(NamedTuple):
 class Nodes:
     """The lines of a spot times its run-outs.
 
+    A line is known by its number in the betting `tree`. A player's *sequence* is one action at one
+    of their decisions, and their *treeplex* is the tree of those. Sequence 0 is "no move yet".
+
     Attributes:
         deck: the cards that can be dealt, in ascending order.
+        hands: how many combos each player has.
         streets: `[line]`, how many cards have been dealt.
         last_street: how many have been dealt at a showdown.
     """
@@ -68,12 +72,12 @@ class Nodes:
         return int(self._copies[self.tree.player == mover].sum())
 
     def rows(self, player: int) -> int:
-        """Of the player's table."""
+        """How many rows the player's table has: one for each decision, hand and action."""
         is_own = self.tree.player == player
         return int((self._copies * self.tree.children)[is_own].sum()) * self.hands[player]
 
     def run_outs(self, street: int) -> np.ndarray:
-        """All ways to deal so many cards: `[run_out, card]`."""
+        """All ways to deal the `street` cards since the spot began: `[run_out, card]`."""
         dealt = list(itertools.permutations(self.deck.tolist(), int(street)))
         return np.array(dealt, int).reshape(len(dealt), street)
 
@@ -82,6 +86,7 @@ class Nodes:
         dealt = np.asarray(dealt, int)
         places = np.zeros((*dealt.shape[:-1], MOST_CARDS), int)
         places[..., : dealt.shape[-1]] = np.searchsorted(self.deck, dealt)
+        # The first card has left the deck, so a second card that lay beyond it moves up by one.
         places[..., 1] -= places[..., 1] > places[..., 0]
         return places
 
@@ -102,7 +107,7 @@ class Nodes:
 
     @functools.cached_property
     def is_showdown(self) -> np.ndarray:
-        """`[line]`."""
+        """`[line]`, whether it ends the hand with both players still in."""
         nobody_folded = np.array([len(table.active) == 2 for table in self.lines.states])
         return (self.tree.player == TERMINAL) & nobody_folded
 
@@ -147,6 +152,7 @@ class Nodes:
         return parents, actions
 
     def _last_entered_by(self, mover: int) -> np.ndarray:
+        """`[line]`, the line that the mover's last move or deal led to; 0 if there was none."""
         last = np.where(self.tree.mover == mover, np.arange(len(self.streets)), 0)
         for level in self.tree.levels[1:]:
             last[level] = np.where(last[level] > 0, last[level], last[self.tree.parent[level]])
@@ -195,7 +201,7 @@ class Nodes:
 
 
 class SpotTreeplex(Treeplex):
-    """A treeplex that lists its points only when it is asked for them."""
+    """A player's tree of decisions. It lists them only when asked, since a flop has millions."""
 
     def __init__(self, nodes: Nodes, player: int) -> None:
         self._nodes, self._player = nodes, player

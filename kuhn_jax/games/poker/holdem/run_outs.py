@@ -1,12 +1,14 @@
 """The order in which a pass visits a spot: one run-out at a time, so that its work stays in cache.
 
-A pass enters a run-out, goes through each run-out that continues it, and then leaves it. The first
-card to come starts a *branch*. Branches do not depend on each other, so threads share them.
+A *run-out* is the cards dealt since the spot began. A *pass* finds one player's values in the whole
+spot. It enters a run-out, goes through each run-out that continues it, and then leaves it. The
+first card to come starts a *branch*. Branches do not depend on each other, so threads share them.
 
 All run-outs of a street have the same lines, so they share the same rows of working memory: one for
 each of a player's sequences in the lines, with a number for each hand. Row 0 is the empty sequence.
 
-Everything here is data for the `loops`, whose machine code is the same for every spot.
+Everything here is data for the `loops`, whose machine code is the same for every spot. A
+record's fields are `Any` since they hold NumPy's numbers here, and the compiler's registers there.
 """
 
 import itertools
@@ -25,7 +27,7 @@ from kuhn_jax.games.poker.holdem.suits import NO_CARD
 if TYPE_CHECKING:
     from kuhn_jax.games.poker.holdem.shape import SpotShape
 
-_WIDEST_VECTOR = 16
+_WIDEST_VECTOR = 16  # Rows are padded to a multiple of this, so that any CPU reads whole vectors.
 
 
 class Sizes(NamedTuple):
@@ -34,18 +36,21 @@ class Sizes(NamedTuple):
     stages: Any
     branches: Any
     last_street: Any
-    endings: Any  # of the lines
+    endings: Any  # how many lines end the hand
     terminals: Any  # the endings on all run-outs
     own_hands: Any
     other_hands: Any
     slots: Any  # of the own player's `Facing`
     row_length: Any  # of working memory
     rows: Any  # of working memory, which either player's sequences fit in
-    first_rows: Any  # likewise, for the first street alone
+    first_rows: Any  # how many of those rows the first street takes
 
 
 class Street(NamedTuple):
-    """What each run-out of a street has. Each pair of fields is a range."""
+    """What each run-out of a street has. Each pair of fields is a start and a stop.
+
+    They point into a `Route`'s `own_points`, `other_points` and `endings`, and into working memory.
+    """
 
     first_own: Any
     own_stop: Any
@@ -75,6 +80,8 @@ class LinePoint(NamedTuple):
     """A line at which a player decides. Parents come before their children.
 
     Its place in the treeplex and in the policy table depend on the run-out, as in `Numbering`.
+    `number` and `table_row` are those on the first run-out. The `..._per_first` and
+    `..._per_second` fields are added for each place that the first or second card lies further on.
     """
 
     actions: Any
@@ -144,8 +151,9 @@ class WorkingRows(NamedTuple):
 
 
 def working_rows(nodes: Nodes, player: int, by_leaf: int = 0) -> WorkingRows:
-    """A *leaf* is a line that ends a street. On the first `by_leaf` streets, each has a row.
+    """Give each of the player's sequences a row of working memory.
 
+    A *leaf* is a line that ends a street. On the first `by_leaf` streets, each leaf gets a row too.
     The values that reach a leaf then stay in that row, and go no further up.
     """
     tree = nodes.tree
@@ -172,7 +180,7 @@ def working_rows(nodes: Nodes, player: int, by_leaf: int = 0) -> WorkingRows:
 
 
 def final_boards(nodes: Nodes) -> np.ndarray:
-    """The cards that complete the board, `[board, card]`. Their order makes no other board."""
+    """The cards that complete the board, `[board, card]`. Each set of cards comes once."""
     boards = list(itertools.combinations(nodes.deck.tolist(), nodes.last_street))
     return np.array(boards, int).reshape(len(boards), nodes.last_street)
 

@@ -1,11 +1,16 @@
 """One player's pass over a spot, as the compiler's loops.
 
-On entering a run-out, the other's plan goes down to its endings, and their values are added to the
-own player's sequences. On leaving it, the values go up. `Walk` does that much, and its subclasses
-add what each routine does at the own player's points.
+The Python here runs once, to write machine code: `with builder.loop(stop, start)` writes a loop,
+and `pointer[0]` a load or a store. run_outs.py explains passes, stages and branches.
 
-Each branch is walked in working memory of its own, by whichever thread is free. The branches'
-values are then added in their order, so the result does not depend on the number of threads.
+A player's *plan* is how likely each of their hands is to make all their moves up to a point. On
+entering a run-out, the other's plan goes down to its endings, and their values are added to the
+own player's sequences. On leaving it, the values go up. `Walk` does that much, and its subclasses
+add what each routine does at the own player's decisions.
+
+The *trunk* is the spot's first street. Each branch is walked in working memory of its own, by
+whichever thread is free. The branches' values are then added in their order, so the result does not
+depend on the number of threads.
 """
 
 from collections.abc import Callable, Iterator
@@ -29,7 +34,7 @@ class Strategy(NamedTuple):
 
     Attributes:
         policy: their table; or None, if they always take the first action and so check down.
-        lock: their lock, which overrules the policy; or None.
+        lock: their lock, which overrules the policy; or None. It is negative where it is free.
     """
 
     policy: Any
@@ -89,10 +94,12 @@ SUMMED_KINDS = 2
 
 
 def write_pass(make_walk: Callable[[Arrays], "Walk"], arrays: Arrays) -> None:
+    """Write a whole pass: enter the trunk, share the branches among threads, leave the trunk."""
     builder = arrays.threads.builder
     zero = builder.constant(0, "i8")
 
     def walk_in(arrays: Arrays, slot: Register) -> Walk:
+        """A walk in one `Memory`. Slot 0 is the trunk's, and the threads' slots follow."""
         starts, structure = jax.tree.flatten(arrays.memory)
         lengths = (arrays.memory_lengths[k].astype("i8") for k in range(len(starts)))
         own = [start + slot * length for start, length in zip(starts, lengths)]
@@ -106,6 +113,7 @@ def write_pass(make_walk: Callable[[Arrays], "Walk"], arrays: Arrays) -> None:
     def write_branch(arrays: Arrays, thread: Register, branch: Register) -> None:
         trunk = walk_in(arrays, zero)
         walk = walk_in(arrays, thread + 1)
+        # The first and the last stage are the trunk's. The branches divide the rest evenly.
         stages = (walk.sizes.stages - 2) / walk.sizes.branches
         walk.start_branch(trunk)
         visit(arrays, thread + 1, 1 + branch * stages, 1 + (branch + 1) * stages)
@@ -231,7 +239,7 @@ class Walk:
             total[0] += term(hand).astype("f8")
         return total[0].astype(self.kind)
 
-    # The frame
+    # What `write_pass` calls
 
     def visit(self, first: Register, stop: Register) -> None:
         """Go through a range of stages."""
@@ -242,6 +250,7 @@ class Walk:
             stage = read(Stage, self.route.stages, index)
             street = read(Street, self.route.streets, stage.street)
             images = Images(self.route, self.sizes, stage, symmetries)
+            # A run-out is skipped if it mirrors another, or if it deals a card of the board.
             is_walked = images.to_solved.equals(0)
             if given is not None:
                 is_walked &= self.sums.odds(stage).differs(0)
@@ -259,10 +268,12 @@ class Walk:
         self.clear(read(Street, self.route.streets))
 
     def hand_over(self, branch: Register) -> None:
+        """Leave a finished branch's sums in `branch_rows`, for the trunk to take over."""
         for own, handed in self._each_summed_vector(branch):
             handed[0] = own[0]
 
     def take_over(self) -> None:
+        """Add the sums of all branches to the trunk's rows."""
         with self.builder.loop(self.sizes.branches) as branch:
             for own, handed in self._each_summed_vector(branch):
                 own[0] += handed[0]
