@@ -161,9 +161,17 @@ FACTORY_NAMES = {
 }
 
 
+@jax.custom_jvp
 def _floored(x: Array) -> Array:
     """max(x, 0), in a form that XLA computes once. It would redo a `maximum` for each use."""
     return jnp.where(x < 0, 0, x)
+
+
+@_floored.defjvp
+def _floored_jvp(primals: tuple[Array], tangents: tuple[Array]) -> tuple[Array, Array]:
+    # A regret of exactly 0 has no slope. If it had, play that never happens would pile slopes up.
+    (x,), (tangent,) = primals, tangents
+    return _floored(x), jnp.where(x <= 0, 0, tangent)
 
 
 def _discount(exponent: ArrayLike | Schedule, t: Array, offset: float = 1.0) -> Array:
