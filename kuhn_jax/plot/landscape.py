@@ -9,6 +9,8 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 import textalloc
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.text import Text
 
 from kuhn_jax.analysis.skill.estimate import Estimate, SkillLuckEstimate
@@ -140,8 +142,8 @@ def _name_points(
     ax.figure.figure.draw_without_rendering()  # This settles the size of the axes.
     x, y = np.transpose(list(points.values()))
     names = list(points)[:_MOST_NAMES]
-    *_, texts, _ = textalloc.allocate(
-        ax,
+    *_, texts, lines = textalloc.allocate(
+        _blank_copy(ax),
         x[: len(names)],
         y[: len(names)],
         [style.text(name) for name in names],
@@ -149,14 +151,30 @@ def _name_points(
         y_scatter=y,
         textsize=8,
         textcolor=[(colors or {}).get(name, "black") for name in names],
-        linecolor="0.7",
-        linewidth=0.6,
         margin=0.004,
         max_distance=0.6,
         nbr_candidates=3000,
     )
-    for text in texts:
-        cast(Text, text).set_in_layout(False)
+    for text in cast(list[Text], texts):
+        ax.text(
+            *text.get_position(),
+            text.get_text(),
+            size=8,
+            color=text.get_color(),
+            horizontalalignment=text.get_horizontalalignment(),
+            verticalalignment=text.get_verticalalignment(),
+            in_layout=False,
+        )
+    for line in cast(list[Line2D | None], lines):
+        if line is not None:
+            ax.plot(*line.get_data(), color="0.7", linewidth=0.6, scalex=False, scaley=False)
+
+
+def _blank_copy(ax: Axes) -> Axes:
+    """Empty axes of the same size and limits. textalloc cannot work in axes of a subfigure."""
+    dpi = ax.figure.dpi
+    figure = Figure(figsize=(ax.bbox.width / dpi, ax.bbox.height / dpi), dpi=dpi)
+    return figure.add_axes((0, 0, 1, 1), xlim=ax.get_xlim(), ylim=ax.get_ylim())
 
 
 def _spread(figure: Any) -> Estimate:

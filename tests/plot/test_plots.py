@@ -2,6 +2,7 @@ import io
 import itertools
 import types
 
+import matplotlib.figure
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
@@ -94,3 +95,9 @@ def test_bankrolls_end_at_the_expected_winnings(ax):
     result = kj.match(kj.games.kuhn(), hands=100, simulations=3)
     assert kj.plot.bankrolls(result, ax) is ax
     assert ax.lines[3].get_ydata()[-1] == pytest.approx(100 * result.edge)
+
+
+def test_names_are_placed_in_the_axes_of_a_subfigure():
+    ax = matplotlib.figure.Figure().subfigures(2)[1].add_subplot()
+    kj.plot.skill_map({"Kuhn poker": kj.skill_luck(kj.games.kuhn())}, ax)
+    assert "Kuhn poker" in [text.get_text() for text in ax.texts]
