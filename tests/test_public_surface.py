@@ -6,7 +6,8 @@
 import dataclasses
 import inspect
 import itertools
-import pydoc
+import operator
+import pkgutil
 import re
 import subprocess
 import sys
@@ -14,6 +15,7 @@ import sys
 import pytest
 import typer
 
+import kuhn_jax as kj
 from kuhn_jax.cli.app import app
 from kuhn_jax.sweep.config.model import Config
 from tests.helpers import DATA, ROOT
@@ -23,6 +25,13 @@ def documented_names():
     """Each `kj.name` in the reference, and the full path of each class of results."""
     pages = "".join(page.read_text() for page in (ROOT / "docs" / "reference").glob("*.md"))
     return sorted(re.findall(r"^::: ((?:kj|kuhn_jax)\.\S+)", pages, re.MULTILINE))
+
+
+def named(name):
+    """`kj.games.poker` is the function, though a module has that path too."""
+    if name.startswith("kj."):
+        return operator.attrgetter(name.removeprefix("kj."))(kj)
+    return pkgutil.resolve_name(name)
 
 
 def signature(function):
@@ -42,7 +51,7 @@ def attributes(cls):
 
 def surface():
     for name in documented_names():
-        member = pydoc.locate(re.sub(r"^kj\b", "kuhn_jax", name))
+        member = named(name)
         is_result = name == "kj.Solution" or not name.startswith("kj.")
         if inspect.ismodule(member):
             yield name.replace("kuhn_jax", "kj")

@@ -11,6 +11,8 @@ import types
 from importlib.machinery import ModuleSpec
 from typing import Any
 
+import jax
+
 from kuhn_jax.engine.state import StoredRecord
 from kuhn_jax.formats.saved import kinds
 from kuhn_jax.solvers import optimizers
@@ -66,9 +68,7 @@ _KINDS: dict[str, dict[str, str | None]] = {
         "GradientPlay": "gradient play",
         "PlayState": "gradient play state",
     },
-    "solvers.regret": {"CFR": "regret minimizer"},
     "solvers.running_sum": {"RunningSum": "running sum"},
-    "solvers.sampling": {"MCCFR": "sampled regret minimizer"},
     "solvers.solution": {"History": "history", "Solution": "solution"},
 }
 
@@ -107,7 +107,40 @@ class Inert:
         return super().__new__(cls)
 
 
+class EarlierSolver:
+    """A solver whose fields have changed. An object of it turns into one of today's class.
+
+    A pickle may also hold JAX's description of such a solver. JAX checks that against the fields of
+    the class that it names, so the old fields are registered below.
+    """
+
+    kind: str
+
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        self.__class__ = kinds.BY_NAME[self.kind].cls
+        self.__setstate__(attributes)
+
+
+class _CFR(EarlierSolver):
+    kind = "regret minimizer"
+
+
+class _MCCFR(EarlierSolver):
+    kind = "sampled regret minimizer"
+
+
+jax.tree_util.register_dataclass(
+    _CFR,
+    data_fields=["warm", "alpha", "beta", "gamma", "final_gamma"],
+    meta_fields=["start", "alternating", "predictive"],
+)
+jax.tree_util.register_dataclass(
+    _MCCFR, data_fields=["warm", "exploration"], meta_fields=["start", "sampling"]
+)
+
 _OTHERS = {
+    ("solvers.regret", "CFR"): _CFR,
+    ("solvers.sampling", "MCCFR"): _MCCFR,
     ("solvers.regret", "CFRState"): _CFRState,
     ("solvers.sampling", "SamplingState"): _SamplingState,
 }

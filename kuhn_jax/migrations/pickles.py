@@ -16,7 +16,7 @@ from kuhn_jax import solvers
 from kuhn_jax.formats.saved import kinds
 from kuhn_jax.games.poker.building import build
 from kuhn_jax.games.poker.sizes import CHIPS, Sizes
-from kuhn_jax.migrations.pickled_names import Inert
+from kuhn_jax.migrations.pickled_names import EarlierSolver, Inert
 from kuhn_jax.solvers.schedules import number_or_schedule
 
 Attributes = dict[str, Any]
@@ -213,7 +213,7 @@ def _unflattened(structure: Any, leaves: Iterator[Any]) -> Any:
         return next(leaves)
     cls, static_values = structure.node_data()
     children = [_unflattened(child, leaves) for child in structure.children()]
-    kind = kinds.BY_CLASS.get(cls)
+    kind = kinds.BY_NAME[cls.kind] if issubclass(cls, EarlierSolver) else kinds.BY_CLASS.get(cls)
     if kind is None or kind.name not in _SOLVER_FIELDS:
         leaf = jax.tree.structure(0)
         one_level = type(structure).from_node_data_and_children(

@@ -47,7 +47,7 @@ class Play:
         dealt = run_outs.dealt[:, : spot.street(before)]
         so_far, rows = np.unique(dealt, return_inverse=True, axis=0)
         action = spot.lines.children(before).index(after)
-        return self.strategy(before, RunOuts(spot, so_far))[action, rows]
+        return self.strategy(before, RunOuts(spot, so_far))[action, rows.ravel()]
 
     def range(self, player: int, line: int, run_outs: RunOuts) -> ByHand:
         """The weight of each of a player's hands that gets to a node."""
