@@ -88,7 +88,7 @@ def test_all_that_a_releases_manual_showed_is_still_there(release):
     for subject, words in words_by_subject(lines).items():
         words = [word for word in words if not word.startswith("_")]
         if words == [subject] and subject.startswith("kj."):
-            assert pydoc.locate(subject.replace("kj", "kuhn_jax", 1)) is not None
+            assert named(subject) is not None
             continue
         # An argument that was required may have gained a default.
         names = {word: word.partition("=")[0] for word in today[subject]}

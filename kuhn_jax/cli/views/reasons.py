@@ -18,6 +18,7 @@ from kuhn_jax.core.game import Game, is_zero_sum, locks
 from kuhn_jax.core.policy import obeying
 from kuhn_jax.display.numbers import ROUNDING, aligned, amount, error_size, percent
 from kuhn_jax.exact.family import known_families
+from kuhn_jax.exact.linear_program import SequenceForm
 from kuhn_jax.formats.tables import records
 
 _VERDICTS = {
@@ -72,7 +73,8 @@ def show_figures(game: Game, accuracy: Accuracy, exact_value: float | None = Non
 
 
 def _exact_value(game: Game) -> float | None:
-    return float(kj.solve_exact(game).value) if known_families(game) else None
+    """It needs only the linear program's value, so a saved policy is not replaced."""
+    return SequenceForm.of(game).value if known_families(game) else None
 
 
 def _with_ranges(game: Game, actions: pd.DataFrame) -> pd.DataFrame:
