@@ -1,6 +1,6 @@
 """Measure kuhn_jax beside its peers in one run, and print the tables of docs/performance.md.
 
-    python scripts/benchmark.py                       # everything; about twenty minutes
+    python scripts/benchmark.py                       # everything; about half an hour
     python scripts/benchmark.py --only iterations     # one section
     python scripts/benchmark.py --device gpu          # needs no network
 
