@@ -78,6 +78,7 @@ def eps(request):
         yield 2e-16 if request.param else 1.2e-7
 
 
+@pytest.mark.slow
 @pytest.mark.slow_except("float64-3-scale")
 @pytest.mark.parametrize("kind", changes(0))
 @pytest.mark.parametrize("seed", SEEDS)

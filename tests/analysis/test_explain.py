@@ -95,6 +95,7 @@ def test_leaks_add_up_to_nash_conv(make):
     np.testing.assert_allclose(found.best_response[0], kj.best_response(game, policy, 0)[0])
 
 
+@pytest.mark.slow
 @pytest.mark.slow_except("2")
 @pytest.mark.parametrize("bet", [1, 2])
 def test_von_neumanns_thresholds(bet):

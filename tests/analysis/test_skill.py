@@ -83,6 +83,7 @@ def test_it_batches_and_differentiates():
     assert jax.grad(index)(1.3) == pytest.approx(float(ends[1] - ends[0]) / 2e-6, abs=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.slow_except("kuhn_poker-kuhn")
 @pytest.mark.parametrize(("name", "twin"), [("kuhn_poker", "kuhn"), ("leduc_poker", "leduc")])
 def test_estimates_are_close_to_exact_figures(name, twin):

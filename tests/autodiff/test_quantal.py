@@ -72,6 +72,7 @@ def test_a_slight_edge_picks_the_convention_and_a_perfect_tie_picks_none(actions
     np.testing.assert_allclose(sharp[1:, -1], 1, atol=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.slow_except("True")
 @pytest.mark.parametrize("jit", [False, True])
 def test_symmetric_games_stay_symmetric_through_crossings(jit):
@@ -177,6 +178,7 @@ def test_stakes_a_shift_and_a_forbidden_action_change_nothing():
         assert found[0] == pytest.approx(hawk, abs=1e-6)
 
 
+@pytest.mark.slow
 def test_a_game_that_fails_is_nan_and_spares_its_batch():
     payoffs, rationality, expected = (np.array(x, float) for x in zip(*BIMATRIX))
     payoffs[0, 0, 0, 0], rationality[1] = np.nan, -1

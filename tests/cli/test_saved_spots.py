@@ -61,6 +61,7 @@ def interrupt(run, monkeypatch):
     return interrupt
 
 
+@pytest.mark.slow
 def test_all_commands_show_one_solution_whether_it_is_saved_or_not(run, forbid_solving):
     node = ("--node", "bet call 2s check", "--json")
     solved = run("solve", "spot.yaml", "--output", "spot.npz", *node)

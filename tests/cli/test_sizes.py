@@ -41,6 +41,7 @@ def test_the_best_size_is_the_peak_of_the_exact_evs(thin):
     assert thin.best.ev == pytest.approx(evs.max(), abs=0.005)
 
 
+@pytest.mark.slow
 def test_each_ev_is_within_its_error_and_each_slope_is_the_derivative(thin):
     sizes = np.array([trial.size for trial in thin.trials])
     exact = exact_evs(THIN, sizes)

@@ -171,6 +171,7 @@ class Cycling(NamedTuple):
         return kj.policy_from_plan(game, state[0])
 
 
+@pytest.mark.slow
 def test_a_routine_runs_in_loops_and_differentiates_in_its_plain_form(x64):
     def solve(rate, engine):
         return kj.solve(kj.games.kuhn(), Cycling(rate), 9, engine=engine)

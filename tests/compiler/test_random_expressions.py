@@ -121,6 +121,7 @@ def check_random_expressions(dtype, examples):
     check()
 
 
+@pytest.mark.slow
 def test_a_few_expressions(x64, on_cpu):
     check_random_expressions(np.dtype(np.float32), 2)
 

@@ -174,6 +174,7 @@ def test_a_file_cannot_drop_the_lock():
         kj.save_game(kj.lock(kuhn(), JACK), "kuhn.efg")
 
 
+@pytest.mark.slow
 def test_exploits():
     leak = {1: {"K: bet": {"fold": 0.9}}}
     whole = kj.solve_exact(kj.lock(akq(), leak)).policy

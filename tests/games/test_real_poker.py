@@ -63,6 +63,7 @@ def replayed(ranks, suits, ranges, ante, blinds, stack, parts, board_cards, rais
     return kj.games.from_rules(rules, players)
 
 
+@pytest.mark.slow
 @pytest.mark.slow_except("case2")
 @pytest.mark.parametrize(
     "case",

@@ -231,6 +231,7 @@ def test_a_full_disk_harms_nothing(monkeypatch):
     assert len(sweep("seeds=4").runs) == 8
 
 
+@pytest.mark.slow
 @pytest.mark.slow_except("ValueError")
 @pytest.mark.parametrize("error", [jax.errors.JaxRuntimeError, ValueError])
 def test_running_out_of_memory_halves_the_tile_and_repeats_nothing(error, monkeypatch):

@@ -130,6 +130,7 @@ def unbroken(tmp_path_factory):
     return tables(folder)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "number",
     [
