@@ -79,7 +79,6 @@ def eps(request):
 
 
 @pytest.mark.slow
-@pytest.mark.slow_except("float64-3-scale")
 @pytest.mark.parametrize("kind", changes(0))
 @pytest.mark.parametrize("seed", SEEDS)
 def test_every_answer(seed, kind, eps):

@@ -96,7 +96,6 @@ def test_leaks_add_up_to_nash_conv(make):
 
 
 @pytest.mark.slow
-@pytest.mark.slow_except("2")
 @pytest.mark.parametrize("bet", [1, 2])
 def test_von_neumanns_thresholds(bet):
     found, d = kj.thresholds(kj.games.von_neumann(1000, 1, bet)), (bet + 1) * (bet + 4)

@@ -84,7 +84,6 @@ def test_it_batches_and_differentiates():
 
 
 @pytest.mark.slow
-@pytest.mark.slow_except("kuhn_poker-kuhn")
 @pytest.mark.parametrize(("name", "twin"), [("kuhn_poker", "kuhn"), ("leduc_poker", "leduc")])
 def test_estimates_are_close_to_exact_figures(name, twin):
     exact = kj.skill_luck(kj.load_game(twin))

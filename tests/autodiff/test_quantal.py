@@ -73,7 +73,6 @@ def test_a_slight_edge_picks_the_convention_and_a_perfect_tie_picks_none(actions
 
 
 @pytest.mark.slow
-@pytest.mark.slow_except("True")
 @pytest.mark.parametrize("jit", [False, True])
 def test_symmetric_games_stay_symmetric_through_crossings(jit):
     rows = np.random.default_rng(0).normal(size=(200, 2, 2))

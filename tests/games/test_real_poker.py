@@ -64,7 +64,6 @@ def replayed(ranks, suits, ranges, ante, blinds, stack, parts, board_cards, rais
 
 
 @pytest.mark.slow
-@pytest.mark.slow_except("case2")
 @pytest.mark.parametrize(
     "case",
     [

@@ -232,7 +232,6 @@ def test_a_full_disk_harms_nothing(monkeypatch):
 
 
 @pytest.mark.slow
-@pytest.mark.slow_except("ValueError")
 @pytest.mark.parametrize("error", [jax.errors.JaxRuntimeError, ValueError])
 def test_running_out_of_memory_halves_the_tile_and_repeats_nothing(error, monkeypatch):
     """jaxlib raises the first on a program's first call, and the second after."""
