@@ -166,12 +166,14 @@ def test_the_house_edges_of_the_landscapes_games(name, edge):
 
 def test_a_policy_is_explained_where_the_linear_program_gives_up(monkeypatch):
     monkeypatch.setattr("kuhn_jax.exact.most_mixed._inner_point", lambda *_: None)
+    # The usual solver would reach an exact equilibrium of this game by itself.
+    monkeypatch.setattr("kuhn_jax.analysis.any_method.default_solver", lambda _: kj.solvers.dcfr())
     game = kj.games.kuhn()
     with pytest.raises(kj.InputError, match="could not tell all equilibria"):
         kj.solve_exact(game, "mixed")
     assert kj.explain(game, kj.uniform_policy(game)).verdict == "fail"
     found = central(game)
-    assert found.exploitability < (1e-7 if found.is_exact else 1e-4)
+    assert found.exploitability < 1e-4 and not found.is_exact
     assert kj.expected_value(game, found.policy)[0] == pytest.approx(-1 / 18, abs=1e-4)
 
 

@@ -65,8 +65,10 @@ def test_a_batch_that_is_solved_in_several_chunks():
         np.testing.assert_allclose(value(kuhn(bet=bets)), kuhn_value(bets), atol=1e-7)
 
 
-def test_the_linear_program_finishes_a_larger_game_under_jit():
+def test_the_linear_program_finishes_a_larger_game_under_jit(monkeypatch):
     """Float32 iterations cannot reach this tolerance. With 13 cards the value is -5/78."""
+    # Unlike the usual solver, this one stops far from exact, which shows which method answered.
+    monkeypatch.setattr("kuhn_jax.autodiff.value.default_solver", lambda _: kj.solvers.dcfr())
 
     def value(bet, tolerance):
         return kj.game_value(kuhn(13, bet=bet), tolerance=tolerance, return_info=True)
@@ -76,7 +78,7 @@ def test_the_linear_program_finishes_a_larger_game_under_jit():
     assert info.converged.all() and (info.iterations > 0).all()
     assert values[0] == pytest.approx(-5 / 78, abs=1e-8)
     # The looser tolerance is met by iterating, which leaves far more error than the linear program.
-    assert info.exploitability[1] > 1e-9
+    assert info.exploitability[1] > 1e-6
 
 
 def test_games_of_one_batch_may_lock_different_infosets():
